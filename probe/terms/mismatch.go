@@ -1,0 +1,65 @@
+package terms
+
+import (
+	"slices"
+	"strings"
+)
+
+// deal is what two copies of an offer must agree on.
+type deal struct {
+	scheme, network, asset, amount, payTo string
+}
+
+func (r *Reading) compareCopies(header, body envelope) {
+	if len(header.accepts) == MaxOffers || len(body.accepts) == MaxOffers {
+		return // the part not read may hold the match
+	}
+	inHeader, inBody := deals(header), deals(body)
+	if d, ok := firstAbsent(inBody, inHeader); ok {
+		r.raise(d.onlyIn("body"))
+	}
+	// v1 cannot express every v2 offer, so its copy may be shorter.
+	if d, ok := firstAbsent(inHeader, inBody); ok && header.version <= body.version {
+		r.raise(d.onlyIn("header"))
+	}
+}
+
+func deals(e envelope) (all []deal) {
+	for _, offer := range e.accepts {
+		if !offer.IsObject() {
+			continue
+		}
+		amount, _ := amountOf(offer, e.version)
+		all = append(all, deal{
+			offer.Get("scheme").String(), caip2(offer.Get("network").String()),
+			foldAddress(offer.Get("asset").String()), trimZeros(amount.String()), foldAddress(offer.Get("payTo").String()),
+		})
+	}
+	return all
+}
+
+func firstAbsent(these, from []deal) (deal, bool) {
+	i := slices.IndexFunc(these, func(d deal) bool { return !slices.ContainsFunc(from, d.same) })
+	if i < 0 {
+		return deal{}, false
+	}
+	return these[i], true
+}
+
+func (d deal) same(other deal) bool {
+	return d.amount == other.amount && d.payTo == other.payTo && d.asset == other.asset && d.scheme == other.scheme &&
+		(d.network == other.network || mayName(d.network, other.network) || mayName(other.network, d.network))
+}
+
+func (d deal) onlyIn(place string) Defect {
+	return defect(HeaderBodyMismatch, "Only the %s offers %s on %s for %s of %s, paid to %s.",
+		place, quote(d.scheme), quote(d.network), quote(d.amount), quote(d.asset), quote(d.payTo))
+}
+
+// foldAddress leaves other chains' addresses alone, as their case matters.
+func foldAddress(s string) string {
+	if isAddress(s) {
+		return strings.ToLower(s)
+	}
+	return s
+}

@@ -1,0 +1,211 @@
+package terms
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rails"
+)
+
+const (
+	maxAmount  = "115792089237316195423570985008687907853269984665640564039457584007913129639935" // 2^256-1
+	fieldRunes = 128
+)
+
+var isDigits = regexp.MustCompile(`^[0-9]+$`).MatchString
+
+// Offer is one entry of accepts. Its strings are safe to print, and are known
+// to be well formed only if it is Payable.
+type Offer struct {
+	Scheme  string `json:"scheme"`
+	Network string `json:"network"` // CAIP-2, unless it is a short name that we do not know
+	Asset   string `json:"asset"`   // in the seller's letter case, as is PayTo
+	Amount  string `json:"amount"`  // atomic units, with no leading zeros
+	PayTo   string `json:"pay_to"`
+	// MaxTimeoutSeconds is 0 when absent or unusable, and at most math.MaxInt32.
+	MaxTimeoutSeconds int  `json:"max_timeout_seconds"`
+	Payable           bool `json:"payable"`
+	// Skipped says why the offer is not payable.
+	Skipped string `json:"skipped,omitempty"`
+	// Raw is the entry as received.
+	Raw json.RawMessage `json:"-"`
+}
+
+func (r *Reading) readOffers(e envelope) {
+	candidates := 0
+	hasExact := map[string]bool{}
+	for i, entry := range e.accepts {
+		o := describe(entry, e.version)
+		if o.Skipped = whyNotCandidate(entry, o); o.Skipped == "" {
+			candidates++
+			o.Skipped = r.judgeCandidate(i, entry)
+		}
+		if o.Skipped == "" && e.version == 1 && hasExact[o.Network] {
+			o.Skipped = "a v1 seller takes payment only for its first exact offer on a network"
+		}
+		hasExact[o.Network] = hasExact[o.Network] || o.Scheme == "exact"
+		o.Payable = o.Skipped == ""
+		r.Offers = append(r.Offers, o)
+	}
+	if candidates == 0 {
+		r.raise(defect(NoSupportedRail, "No offer can be paid by this prober. In the first, %s.", r.Offers[0].Skipped))
+	}
+}
+
+func describe(entry loose.Value, version int) Offer {
+	field := func(key string) string { return printable(entry.Get(key).String(), fieldRunes) }
+	amount, _ := amountOf(entry, version)
+	seconds, _ := timeoutOf(entry)
+	return Offer{
+		Scheme: field("scheme"), Network: caip2(field("network")), Asset: field("asset"), PayTo: field("payTo"),
+		Amount: printable(trimZeros(amount.String()), fieldRunes), MaxTimeoutSeconds: seconds, Raw: entry.Raw(),
+	}
+}
+
+// whyNotCandidate explains an offer that may be perfectly good but is not ours to judge.
+func whyNotCandidate(entry loose.Value, o Offer) string {
+	extra := entry.Get("extra")
+	method, flow, contract := extra.Get("assetTransferMethod"), extra.Get("paymentFlow"), extra.Get("verifyingContract")
+	_, builtIn := rails.Find(o.Network)
+	_, isUSDC := usdcAt(o.Asset)
+	switch {
+	case !entry.IsObject():
+		return "the entry is not a JSON object"
+	case o.Scheme != "exact":
+		return fmt.Sprintf("the scheme is %s, not exact", show(entry.Get("scheme")))
+	case !builtIn:
+		return fmt.Sprintf("the network is %s, which is not built in", show(entry.Get("network")))
+	case method.Present() && method.Text() != "eip3009":
+		return fmt.Sprintf("the transfer method is %s, not eip3009", show(method))
+	case flow.Present() && flow.Text() != "authorization" && flow.Text() != "upfront":
+		return fmt.Sprintf("the payment flow is %s, not authorization or upfront", show(flow))
+	case extra.Get("name").Text() == "GatewayWalletBatched":
+		return "the payment needs a Circle Gateway deposit"
+	case contract.Present() && !strings.EqualFold(contract.String(), o.Asset):
+		return fmt.Sprintf("the signature is for the contract %s, not the token", show(contract))
+	case isAddress(o.Asset) && !isUSDC:
+		return "the asset is a token other than USDC"
+	}
+	return ""
+}
+
+// judgeCandidate raises a candidate's defects, and returns the first that blocks it.
+func (r *Reading) judgeCandidate(index int, entry loose.Value) (blocked string) {
+	rail, _ := rails.Find(entry.Get("network").Text())
+	for _, d := range slices.Concat(
+		checkAsset(entry, rail), checkAmount(entry, r.Version), checkPayee(entry), checkDomain(entry, rail), checkForm(entry, rail, r.Version),
+	) {
+		if blocked == "" && d.Blocks == BlocksOffer {
+			blocked = d.Says
+		}
+		d.Says = fmt.Sprintf("In offer %d, %s.", index+1, d.Says)
+		r.raise(d)
+	}
+	return blocked
+}
+
+func checkAsset(entry loose.Value, rail rails.Rail) []Defect {
+	asset := entry.Get("asset")
+	switch home, isUSDC := usdcAt(asset.Text()); {
+	case !isUSDC:
+		return []Defect{defect(BadAsset, "asset is %s, not the address %s", show(asset), rail.Token)}
+	case home.Name != rail.Name:
+		return []Defect{defect(BadAsset, "asset is the USDC of %s; on %s it is %s", home.Name, rail.Name, rail.Token)}
+	}
+	return nil
+}
+
+func checkAmount(entry loose.Value, version int) (found []Defect) {
+	amount, misspelt := amountOf(entry, version)
+	if misspelt {
+		found = append(found, defect(NonstandardField, "the price is not under %s, its name in v%d", amountKeys[version], version))
+	}
+	switch digits := trimZeros(amount.String()); {
+	case digits == "0":
+		return append(found, defect(BadAmount, "the amount is zero, so there is nothing to pay").excused())
+	case !isDigits(digits) || lessDigits(maxAmount, digits):
+		return append(found, defect(BadAmount, "the amount is %s, not a whole number from 1 to 2^256-1 in plain digits", show(amount)))
+	case amount.IsNumber():
+		return append(found, defect(NonstandardField, "the amount is the number %s, not a string", show(amount)))
+	}
+	return found
+}
+
+func checkPayee(entry loose.Value) []Defect {
+	switch payTo := entry.Get("payTo"); {
+	case !isAddress(payTo.Text()):
+		return []Defect{defect(BadPayTo, "payTo is %s, not 0x and 40 hex digits", show(payTo))}
+	case strings.Trim(payTo.Text(), "0") == "x":
+		return []Defect{defect(BadPayTo, "payTo is the zero address")}
+	}
+	return nil
+}
+
+func checkDomain(entry loose.Value, rail rails.Rail) []Defect {
+	name, version := entry.Get("extra", "name"), entry.Get("extra", "version")
+	// A name that is right for the wrong network's token is one mistake, not two.
+	home, isUSDC := usdcAt(entry.Get("asset").Text())
+	switch {
+	case name.Text() != rail.TokenName && (!isUSDC || name.Text() != home.TokenName):
+		return []Defect{defect(BadEIP712Domain, "extra.name is %s; the token's own is %q", show(name), rail.TokenName)}
+	case version.Text() != rails.TokenVersion:
+		return []Defect{defect(BadEIP712Domain, "extra.version is %s; the token's own is %q", show(version), rails.TokenVersion)}
+	}
+	return nil
+}
+
+func checkForm(entry loose.Value, rail rails.Rail, version int) (found []Defect) {
+	spelling := rail.Network
+	if version == 1 {
+		spelling = rail.Name
+	}
+	if network := entry.Get("network"); network.Text() != spelling {
+		found = append(found, defect(NonstandardField, "the network is %s, which v%d writes as %q", show(network), version, spelling))
+	}
+	timeout := entry.Get("maxTimeoutSeconds")
+	if _, readable := timeoutOf(entry); !readable {
+		found = append(found, defect(MissingField, "maxTimeoutSeconds is %s", show(timeout)))
+	} else if timeout.IsText() {
+		found = append(found, defect(NonstandardField, "maxTimeoutSeconds is the string %s, not a number", show(timeout)))
+	}
+	if version == 1 && entry.Get("resource").String() == "" {
+		found = append(found, defect(MissingField, "resource is absent"))
+	}
+	return found
+}
+
+var amountKeys = [...]string{1: "maxAmountRequired", 2: "amount"}
+
+// amountOf falls back on the other version's key only when this one's is absent.
+func amountOf(entry loose.Value, version int) (amount loose.Value, misspelt bool) {
+	if amount = entry.Get(amountKeys[version]); amount.Present() {
+		return amount, false
+	}
+	amount = entry.Any(amountKeys[1:]...)
+	return amount, amount.Present()
+}
+
+func timeoutOf(entry loose.Value) (seconds int, readable bool) {
+	timeout := entry.Get("maxTimeoutSeconds")
+	if !timeout.IsNumber() && !isDigits(timeout.Text()) {
+		return 0, false
+	}
+	value, _ := strconv.ParseFloat(timeout.String(), 64) // an overflow gives infinity, which is clamped
+	return int(min(max(value, 0), math.MaxInt32)), true
+}
+
+// trimZeros leaves anything but plain digits as it is.
+func trimZeros(s string) string {
+	if !isDigits(s) {
+		return s
+	}
+	return strings.TrimLeft(s[:len(s)-1], "0") + s[len(s)-1:]
+}
+
+func lessDigits(a, b string) bool { return len(a) < len(b) || len(a) == len(b) && a < b }

@@ -1,0 +1,102 @@
+package terms
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/teppi/teppi/internal/inputs/loose"
+)
+
+const identifierExtension = "payment-identifier"
+
+var (
+	isPaymentID = regexp.MustCompile(`^[A-Za-z0-9_-]{16,128}$`).MatchString
+	isTxHash    = regexp.MustCompile(`^0x[0-9a-f]{64}$`).MatchString
+)
+
+type paymentV1 struct {
+	Version int             `json:"x402Version"`
+	Scheme  string          `json:"scheme"`
+	Network string          `json:"network"`
+	Payload json.RawMessage `json:"payload"`
+}
+
+type paymentV2 struct {
+	Version    int             `json:"x402Version"`
+	Payload    json.RawMessage `json:"payload"`
+	Extensions json.RawMessage `json:"extensions,omitempty"`
+	Resource   json.RawMessage `json:"resource,omitempty"`
+	Accepted   json.RawMessage `json:"accepted"`
+}
+
+// Payment returns the request header that pays for one of the reading's offers
+// with a signed payload. The seller compares what comes back with what it sent,
+// so the offer, resource and extensions are echoed as received. The paymentID is
+// sent only if the seller requires one.
+func (r Reading) Payment(offer Offer, payload json.RawMessage, paymentID string) (name, value string, err error) {
+	entry := loose.Parse(offer.Raw)
+	if r.Version == 0 || !offer.Payable || !entry.IsObject() {
+		return "", "", errors.New("the offer is not a payable one from a reading")
+	}
+	if !loose.Parse(payload).IsObject() {
+		return "", "", errors.New("the payment payload is not a JSON object")
+	}
+	if r.Version == 1 {
+		return encodePayment("X-PAYMENT", paymentV1{1, offer.Scheme, entry.Get("network").Text(), payload})
+	}
+	extensions, err := withPaymentID(r.Extensions, paymentID)
+	if err != nil {
+		return "", "", err
+	}
+	return encodePayment("PAYMENT-SIGNATURE", paymentV2{2, payload, extensions, r.Resource, offer.Raw})
+}
+
+func encodePayment[T paymentV1 | paymentV2](header string, payment T) (name, value string, err error) {
+	encoded := loose.Encode(payment)
+	if encoded == nil {
+		return "", "", errors.New("a part of the payment is not valid JSON")
+	}
+	return header, base64.StdEncoding.EncodeToString(encoded), nil
+}
+
+func withPaymentID(received json.RawMessage, id string) (json.RawMessage, error) {
+	extensions := loose.Parse(received)
+	identifier := extensions.Get(identifierExtension)
+	if !identifier.Get("info", "required").Or(identifier.Get("required")).IsTrue() {
+		return received, nil
+	}
+	if !isPaymentID(id) {
+		return nil, errors.New("the seller requires a payment id of 16 to 128 letters, digits, - or _")
+	}
+	return replace(extensions, loose.Encode(id), identifierExtension, "info", "id"), nil
+}
+
+// replace returns the object with value set at the path.
+func replace(object loose.Value, value json.RawMessage, path ...string) json.RawMessage {
+	if len(path) == 0 {
+		return value
+	}
+	fields := object.Fields()
+	fields[path[0]] = replace(object.Get(path[0]), value, path[1:]...)
+	return loose.Encode(fields)
+}
+
+// SettlementHint returns, in lower case, the transaction hash that a paid reply
+// names in either settlement header, or "". It is only the seller's word, and is
+// returned even beside a claim of failure, since that transaction may yet confirm.
+func SettlementHint(header http.Header) string {
+	for _, name := range []string{"PAYMENT-RESPONSE", "X-PAYMENT-RESPONSE"} {
+		for _, value := range encodedValues(header, name) {
+			decoded, _ := decodeHeader(value)
+			hash := strings.ToLower(loose.Parse(decoded).Any("transaction", "txHash").Text())
+			if isTxHash(hash) && strings.Trim(hash, "0") != "x" {
+				return hash
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,130 @@
+package terms
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/teppi/teppi/internal/inputs/loose"
+)
+
+// maxSchemasTried bounds the work that a reply with many offers can cause.
+const maxSchemasTried = 4
+
+var (
+	schemaTypes = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+	// Keys that show a v1 object with no type to be a schema, and keys that may stand beside them.
+	schemaSigns      = []string{"$schema", "$ref", "properties", "allOf", "anyOf", "oneOf"}
+	schemaCompanions = []string{"$id", "$defs", "definitions", "title", "description", "required", "additionalProperties", "items", "examples"}
+)
+
+// readPublished collects what the seller says of its input and output, from the
+// terms used and then from the body's copy.
+func (r *Reading) readPublished(used, inBody envelope) {
+	var schemas []json.RawMessage
+	add := func(schema json.RawMessage) {
+		if schema != nil && len(schemas) < maxSchemasTried && !slices.ContainsFunc(schemas, func(s json.RawMessage) bool { return bytes.Equal(s, schema) }) {
+			schemas = append(schemas, schema)
+		}
+	}
+	// Offers may differ in what they promise, so the one to be bought comes first.
+	rail, _ := r.Rail()
+	used.accepts = slices.Insert(slices.Clone(used.accepts), 0, loose.Parse(rail.Raw))
+	for _, e := range []envelope{used, inBody} {
+		add(r.readBazaar(e.Get("extensions", "bazaar")))
+		for _, offer := range e.accepts {
+			add(r.readV1(offer.Get("outputSchema")))
+		}
+	}
+	for _, raw := range schemas {
+		schema, err := CompileSchema(raw)
+		if err == nil {
+			r.OutputSchema = schema
+			return
+		}
+		if !errors.Is(err, ErrBareSchema) && !errors.Is(err, ErrTooCostly) {
+			r.raise(defect(BadOutputSchema, "For the response, %v.", err))
+		}
+	}
+}
+
+// readBazaar fills in what is not yet known, and returns the response schema.
+func (r *Reading) readBazaar(bazaar loose.Value) json.RawMessage {
+	input, example, schema := bazaar.Get("info", "input"), bazaar.Get("info", "output", "example"), bazaar.Get("schema")
+	if r.Input.Example == nil && r.Input.Schema == nil {
+		r.Input.Example, r.Input.Schema = input.Raw(), schema.Raw()
+		r.noteMethod(input)
+	}
+	if r.OutputExample == nil {
+		r.OutputExample = example.Raw()
+	}
+	if template := bazaar.Get("routeTemplate").Text(); r.RouteTemplate == "" && isRoute(template) {
+		r.RouteTemplate = template
+	}
+	slot := schema.Get("properties", "output", "properties", "example")
+	if example.IsList() && slot.Get("type").Text() == "object" {
+		// The SDKs write that type whatever the example is. It is not the
+		// seller's promise, and would fail every honest answer.
+		fields := slot.Fields()
+		delete(fields, "type")
+		return loose.Encode(fields)
+	}
+	return slot.Raw()
+}
+
+// readV1 is readBazaar for an offer's outputSchema.
+func (r *Reading) readV1(published loose.Value) json.RawMessage {
+	if isV1Schema(published) {
+		return published.Raw()
+	}
+	if input := published.Get("input"); r.Input.Fields == nil && input.IsObject() {
+		r.Input.Fields = input.Raw()
+		r.noteMethod(input)
+	}
+	output := published.Get("output")
+	if r.OutputExample == nil {
+		r.OutputExample = output.Get("example").Raw()
+	}
+	if isV1Schema(output) {
+		return output.Raw()
+	}
+	return nil
+}
+
+func (r *Reading) noteMethod(input loose.Value) {
+	if r.Input.Method == "" {
+		r.Input.Method = strings.ToUpper(printable(input.Get("method").Text(), 16))
+	}
+}
+
+// isV1Schema tells a schema from the field maps and sample data that v1 allows
+// in the same place, which must neither be enforced nor be called broken.
+func isV1Schema(v loose.Value) bool {
+	isType := func(t loose.Value) bool { return slices.Contains(schemaTypes, t.Text()) }
+	if t := v.Get("type"); t.Present() {
+		return isType(t) || t.IsList() && !t.Empty() && !slices.ContainsFunc(slices.Collect(t.Items()), func(t loose.Value) bool { return !isType(t) })
+	}
+	if v.Get("$schema").IsText() {
+		return true
+	}
+	for key := range v.Members() {
+		if !slices.Contains(schemaSigns, key) && !slices.Contains(schemaCompanions, key) {
+			return false
+		}
+	}
+	properties := v.Get("properties")
+	for _, property := range properties.Members() {
+		if !property.IsObject() && !property.IsBool() {
+			return false
+		}
+	}
+	return v.Any(schemaSigns...).Present() && (!properties.Present() || properties.IsObject())
+}
+
+// isRoute refuses a template that could lead off the seller's own paths.
+func isRoute(template string) bool {
+	return strings.HasPrefix(template, "/") && !strings.ContainsAny(template, `?#\ `) &&
+		!strings.Contains(template, "//") && !strings.Contains(template, "..") && template == printable(template, 2048)
+}
