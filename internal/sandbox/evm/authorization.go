@@ -1,0 +1,120 @@
+package evm
+
+import (
+	"crypto/rand"
+	"math/big"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/sandbox/contracts"
+)
+
+// The hashing is spelled out, not taken from the library that the wallets
+// sign with, so that the two check each other.
+var (
+	domainSeparator = crypto.Keccak256(
+		hashText("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"),
+		hashText(Rail.TokenName), hashText(rails.TokenVersion), word(big.NewInt(Rail.ChainID)), word(Rail.Token.Big()))
+	transferType = hashText("TransferWithAuthorization(address from,address to,uint256 value," +
+		"uint256 validAfter,uint256 validBefore,bytes32 nonce)")
+)
+
+func hashText(s string) []byte { return crypto.Keccak256([]byte(s)) }
+
+func word(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
+
+func digest(fields ...[]byte) []byte {
+	return crypto.Keccak256([]byte{0x19, 0x01}, domainSeparator, crypto.Keccak256(fields...))
+}
+
+// Authorization is a signed EIP-3009 transfer of the token.
+type Authorization struct {
+	From, To                       common.Address
+	Value, ValidAfter, ValidBefore *big.Int
+	Nonce                          common.Hash
+	Signature                      []byte // r, s, then v as 27 or 28
+}
+
+// Authorize signs a transfer, under a fresh nonce, that is good until the given time.
+func (a Account) Authorize(to common.Address, value *big.Int, until time.Time) (Authorization, error) {
+	auth := Authorization{From: a.Address, To: to, Value: value, ValidAfter: new(big.Int), ValidBefore: big.NewInt(until.Unix())}
+	rand.Read(auth.Nonce[:])
+	return a.Sign(auth)
+}
+
+// Sign returns auth with this account's signature on it.
+func (a Account) Sign(auth Authorization) (Authorization, error) {
+	var err error
+	auth.Signature, err = a.sign(auth.digest())
+	return auth, err
+}
+
+func (a Account) sign(digest []byte) ([]byte, error) {
+	signature, err := crypto.Sign(digest, a.Key)
+	if err != nil {
+		return nil, err
+	}
+	signature[crypto.RecoveryIDOffset] += 27
+	return signature, nil
+}
+
+func (a Authorization) digest() []byte {
+	return digest(transferType, word(a.From.Big()), word(a.To.Big()),
+		word(a.Value), word(a.ValidAfter), word(a.ValidBefore), a.Nonce[:])
+}
+
+// Genuine reports whether the payer signed it, in a form that the token accepts.
+func (a Authorization) Genuine() bool {
+	if len(a.Signature) != crypto.SignatureLength {
+		return false
+	}
+	r, s, v := a.Signature[:32], a.Signature[32:64], a.Signature[64]-27
+	if !crypto.ValidateSignatureValues(v, new(big.Int).SetBytes(r), new(big.Int).SetBytes(s), true) {
+		return false
+	}
+	key, err := crypto.SigToPub(a.digest(), append(a.Signature[:64:64], v))
+	return err == nil && crypto.PubkeyToAddress(*key) == a.From
+}
+
+func (a Authorization) callData() ([]byte, error) {
+	return contracts.Token.ABI.Pack(contracts.Token.Overload("transferWithAuthorization", 7),
+		a.From, a.To, a.Value, a.ValidAfter, a.ValidBefore, a.Nonce, a.Signature)
+}
+
+// Settle submits the authorizations in one transaction, all or none, and
+// returns its hash. One goes straight to the token; more go through the batcher.
+func (c *Chain) Settle(auths ...Authorization) (common.Hash, error) {
+	call, err := settlement(auths)
+	if err != nil {
+		return common.Hash{}, err
+	}
+	receipt, err := c.Transact(Settler, call)
+	if receipt == nil {
+		return common.Hash{}, err
+	}
+	return receipt.TxHash, err
+}
+
+func settlement(auths []Authorization) (Call, error) {
+	if len(auths) == 1 {
+		data, err := auths[0].callData()
+		return Call{To: &Rail.Token, Data: data}, err
+	}
+	type batched struct {
+		Target   common.Address
+		CallData []byte
+	}
+	calls := make([]batched, len(auths))
+	for i, a := range auths {
+		data, err := a.callData()
+		if err != nil {
+			return Call{}, err
+		}
+		calls[i] = batched{Rail.Token, data}
+	}
+	data, err := contracts.Batcher.ABI.Pack("tryAggregate", true, calls)
+	return Call{To: &BatcherAddress, Data: data}, err
+}

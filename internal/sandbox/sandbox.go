@@ -1,0 +1,93 @@
+// Package sandbox is a small world to probe: a real EVM chain, a facilitator
+// and a market of sellers, all on loopback and all following one clock.
+//
+// It is reached as the real world is, over HTTP and JSON-RPC, and shares no
+// protocol code with the prober. Only the chain outlives the process.
+package sandbox
+
+import (
+	"errors"
+	"net/http/httptest"
+	"sync"
+	"time"
+
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/sandbox/facilitator"
+	"github.com/teppi/teppi/internal/sandbox/sellers"
+)
+
+// Options say where a sandbox is kept and whose time it follows.
+type Options struct {
+	Dir   string
+	Clock *clock.Manual
+	Port  int // the sellers' port; 0 for any
+}
+
+// Sandbox is a running world. It is safe for concurrent use.
+type Sandbox struct {
+	Chain  *evm.Chain
+	Market *sellers.Market
+
+	clock       *clock.Manual
+	facilitator *httptest.Server
+	moving      sync.Mutex
+}
+
+// Start opens the chain in o.Dir, or begins one, with a market that sellers
+// are then added to.
+func Start(o Options) (*Sandbox, error) {
+	if o.Clock == nil {
+		return nil, errors.New("the sandbox needs a clock")
+	}
+	chain, err := evm.Start(evm.Options{Dir: o.Dir, Clock: o.Clock})
+	if err != nil {
+		return nil, err
+	}
+	s := &Sandbox{Chain: chain, clock: o.Clock, facilitator: httptest.NewServer(facilitator.Handler(chain))}
+	s.Market, err = sellers.Open(sellers.Options{Port: o.Port, Facilitator: s.facilitator.URL, Chain: chain, Clock: o.Clock})
+	if err != nil {
+		s.facilitator.Close()
+		return nil, errors.Join(err, chain.Close())
+	}
+	return s, nil
+}
+
+// FacilitatorURL is where /verify, /settle and /supported are served.
+func (s *Sandbox) FacilitatorURL() string { return s.facilitator.URL }
+
+// MoveTo stops the clock at t, pausing on the way wherever a late settlement
+// is due, and leaves a final block at t.
+func (s *Sandbox) MoveTo(t time.Time) error {
+	s.moving.Lock()
+	defer s.moving.Unlock()
+	for due, ok := s.Market.NextDue(); ok && due.Before(t); due, ok = s.Market.NextDue() {
+		if due.After(s.clock.Now()) {
+			s.clock.Set(due)
+		}
+		if err := s.Market.SettleDue(); err != nil {
+			return err
+		}
+	}
+	s.clock.Set(t)
+	return s.Tick()
+}
+
+// Tick settles what is due and leaves a final block at the clock's time. Once
+// the clock is released, call it every few seconds to keep the chain moving.
+func (s *Sandbox) Tick() error {
+	if err := s.Market.SettleDue(); err != nil {
+		return err
+	}
+	if err := s.Chain.Seal(); err != nil {
+		return err
+	}
+	return s.Chain.Finalize()
+}
+
+// Close stops everything. The chain stays in its directory.
+func (s *Sandbox) Close() error {
+	err := s.Market.Close()
+	s.facilitator.Close()
+	return errors.Join(err, s.Chain.Close())
+}
