@@ -1,0 +1,40 @@
+// The official facilitator code, for x402 v1 and v2, on the sandbox chain.
+import { x402Facilitator } from "@x402/core/facilitator";
+import { toFacilitatorEvmSigner } from "@x402/evm";
+import { registerExactEvmScheme } from "@x402/evm/exact/facilitator";
+import express from "express";
+import { createWalletClient, defineChain, http, publicActions } from "viem";
+import { privateKeyToAccount } from "viem/accounts";
+
+export const network = "eip155:84532";
+
+function signer(rpcURL, key) {
+  // Not viem's baseSepolia, which carries a public RPC address.
+  const chain = defineChain({
+    id: 84532,
+    name: "Sandbox",
+    nativeCurrency: { name: "Ether", symbol: "ETH", decimals: 18 },
+    rpcUrls: { default: { http: [rpcURL] } },
+  });
+  const account = privateKeyToAccount(key);
+  const client = createWalletClient({ account, chain, transport: http(rpcURL), pollingInterval: 25 }).extend(publicActions);
+  return toFacilitatorEvmSigner({ ...client, address: account.address });
+}
+
+export function facilitatorApp(rpcURL, key) {
+  const facilitator = registerExactEvmScheme(new x402Facilitator(), { signer: signer(rpcURL, key), networks: network });
+
+  // One key sends every transaction, so settlements take turns at its nonce.
+  let last = Promise.resolve();
+  function settle({ paymentPayload, paymentRequirements }) {
+    const result = last.then(() => facilitator.settle(paymentPayload, paymentRequirements));
+    last = result.catch(() => {});
+    return result;
+  }
+
+  return express()
+    .use(express.json())
+    .get("/supported", (_, res) => res.json(facilitator.getSupported()))
+    .post("/verify", async ({ body }, res) => res.json(await facilitator.verify(body.paymentPayload, body.paymentRequirements)))
+    .post("/settle", async ({ body }, res) => res.json(await settle(body)));
+}
