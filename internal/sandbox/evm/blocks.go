@@ -95,6 +95,7 @@ func (c *Chain) AutoSeal(on bool) {
 func (c *Chain) sealArrivals() (stop func()) {
 	arrivals := make(chan core.NewTxsEvent)
 	subscription := c.eth.TxPool().SubscribeTransactions(arrivals, true)
+	ended := subscription.Err() // closed by Unsubscribe
 	wake, done := make(chan struct{}, 1), make(chan struct{})
 	wake <- struct{}{} // for what is waiting already
 
@@ -105,7 +106,7 @@ func (c *Chain) sealArrivals() (stop func()) {
 		for {
 			select {
 			case <-arrivals:
-			case <-subscription.Err():
+			case <-ended:
 				return
 			}
 			select {
