@@ -95,8 +95,7 @@ func (c *Chain) AutoSeal(on bool) {
 func (c *Chain) sealArrivals() (stop func()) {
 	arrivals := make(chan core.NewTxsEvent)
 	subscription := c.eth.TxPool().SubscribeTransactions(arrivals, true)
-	ended := subscription.Err() // closed by Unsubscribe
-	wake, done := make(chan struct{}, 1), make(chan struct{})
+	wake, ended, done := make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
 	wake <- struct{}{} // for what is waiting already
 
 	// The pool blocks until its event is taken and Seal waits for the pool,
@@ -126,6 +125,7 @@ func (c *Chain) sealArrivals() (stop func()) {
 	}()
 	return func() {
 		subscription.Unsubscribe()
+		close(ended)
 		<-done
 	}
 }
