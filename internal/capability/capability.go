@@ -26,7 +26,7 @@ import (
 const MaxURLBytes = 2048
 
 var (
-	methods     = []string{"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"}
+	methods     = []string{"GET", "POST", "PUT", "PATCH", "DELETE"}
 	defaultPort = map[string]string{"http": "80", "https": "443"}
 	hostNames   = idna.New(idna.MapForLookup(), idna.StrictDomainName(false))
 	hostForm    = regexp.MustCompile(`^[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)

@@ -2,6 +2,7 @@
 package clock
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 )
@@ -9,6 +10,8 @@ import (
 // Clock tells the time, in UTC.
 type Clock interface {
 	Now() time.Time
+	// Wait returns after d, or with the context's error.
+	Wait(ctx context.Context, d time.Duration) error
 }
 
 // System is the machine's own clock.
@@ -16,6 +19,16 @@ type System struct{}
 
 // Now returns the present.
 func (System) Now() time.Time { return time.Now().UTC() }
+
+// Wait implements Clock.
+func (System) Wait(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
 
 // Manual stands still until it is moved. It is safe for concurrent use.
 type Manual struct {
@@ -35,6 +48,14 @@ func (m *Manual) Now() time.Time {
 		return *t
 	}
 	return System{}.Now()
+}
+
+// Wait takes no time while the clock is stopped.
+func (m *Manual) Wait(ctx context.Context, d time.Duration) error {
+	if m.at.Load() != nil {
+		return ctx.Err()
+	}
+	return System{}.Wait(ctx, d)
 }
 
 // Set stops the clock at t.

@@ -1,0 +1,160 @@
+-- The public record, and the tables derived from it for quick answers.
+
+-- +goose Up
+CREATE TYPE tier AS ENUM ('LIVENESS_VERIFIED', 'DELIVERY_VERIFIED', 'OUTCOME_VERIFIED');
+CREATE DOMAIN share AS double precision CHECK (VALUE BETWEEN 0 AND 1);
+
+CREATE TABLE evidence (
+    -- Of the plain bytes.
+    hash   text PRIMARY KEY CHECK (hash ~ '^sha256:[0-9a-f]{64}$'),
+    zstd   bytea NOT NULL,
+    -- A paid request holds a live signature, so nothing is served until an
+    -- entry that cites it is published.
+    public boolean NOT NULL DEFAULT false
+);
+ALTER TABLE evidence ALTER zstd SET STORAGE EXTERNAL;
+CREATE TRIGGER append_only BEFORE UPDATE OF hash OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION refuse_change();
+
+-- Everything published, in order and without gaps.
+CREATE TABLE log (
+    position bigint PRIMARY KEY CHECK (position >= 0),
+    kind     text NOT NULL,
+    hash     text NOT NULL UNIQUE REFERENCES evidence
+);
+
+-- The columns repeat parts of the entry's bytes, which are the record.
+CREATE TABLE entries (
+    hash               text PRIMARY KEY REFERENCES evidence,
+    id                 text NOT NULL UNIQUE,
+    probe_id           text NOT NULL REFERENCES probes,
+    capability_id      text NOT NULL REFERENCES capabilities,
+    tier               tier NOT NULL,
+    at                 timestamptz NOT NULL,
+    contributor        text NOT NULL,
+    correctness        share,
+    honesty            share,
+    schema_conformance share,
+    liveness           share,
+    price_stability    share,
+    latency_ms         double precision CHECK (latency_ms >= 0),
+    delivered          boolean,
+    settlement_tx      text,
+    -- Honesty is known only once the chain has spoken.
+    attempt            text GENERATED ALWAYS AS (CASE WHEN honesty IS NOT NULL THEN probe_id END) STORED
+                       CONSTRAINT honesty_needs_the_chain REFERENCES settlements,
+    CONSTRAINT free_tier_is_unpaid CHECK (
+        tier <> 'LIVENESS_VERIFIED' OR (correctness IS NULL AND honesty IS NULL AND settlement_tx IS NULL)),
+    CONSTRAINT correctness_needs_a_schema CHECK (tier <> 'DELIVERY_VERIFIED' OR correctness IS NULL),
+    CONSTRAINT correctness_needs_a_payment CHECK (correctness IS NULL OR honesty IS NOT NULL),
+    CONSTRAINT transaction_is_ours FOREIGN KEY (probe_id, settlement_tx) REFERENCES settlements (probe_id, transaction)
+);
+CREATE INDEX ON entries (capability_id, tier, at);
+
+-- Entries that are judged but not yet in the log.
+CREATE TABLE unpublished (
+    hash          text PRIMARY KEY REFERENCES entries,
+    capability_id text NOT NULL,
+    -- The evidence that becomes public with the entry.
+    cites         text[] NOT NULL,
+    -- If set, the entry waits until this wallet is retired.
+    held_by       text REFERENCES wallets
+);
+CREATE INDEX ON unpublished (capability_id);
+
+-- Cards and withdrawals. Each names the one before it for its capability and tier.
+CREATE TABLE cards (
+    hash          text PRIMARY KEY REFERENCES evidence,
+    sequence      bigint GENERATED ALWAYS AS IDENTITY,
+    capability_id text NOT NULL REFERENCES capabilities,
+    tier          tier NOT NULL,
+    as_of         timestamptz NOT NULL,
+    -- Null for a withdrawal.
+    band          text,
+    composite     double precision,
+    sample_count  integer NOT NULL,
+    settlement_tx text,
+    previous      text UNIQUE REFERENCES cards
+);
+CREATE INDEX ON cards (capability_id, sequence);
+
+-- +goose StatementBegin
+CREATE FUNCTION require_payment() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM entries
+        WHERE capability_id = NEW.capability_id AND tier = NEW.tier AND settlement_tx = NEW.settlement_tx
+          AND at <= NEW.as_of AND at > NEW.as_of - interval '4320 hours'
+    ) THEN
+        RAISE EXCEPTION 'a paid card needs a settled payment in its window'
+            USING ERRCODE = 'check_violation', CONSTRAINT = 'paid_card_needs_a_payment';
+    END IF;
+    RETURN NEW;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER require_payment BEFORE INSERT ON cards FOR EACH ROW
+    WHEN (NEW.tier <> 'LIVENESS_VERIFIED' AND NEW.band IS NOT NULL) EXECUTE FUNCTION require_payment();
+
+-- A seller's answer to an entry. No scoring path reads it.
+CREATE TABLE counter_probes (
+    hash          text PRIMARY KEY REFERENCES evidence,
+    answers       text NOT NULL REFERENCES entries,
+    capability_id text NOT NULL REFERENCES capabilities,
+    filed_at      timestamptz NOT NULL
+);
+
+-- The median for a class on one day, and the list of members behind it.
+CREATE TABLE class_medians (
+    day       date NOT NULL,
+    tier      tier NOT NULL,
+    class     text NOT NULL,
+    -- Null when the list is empty.
+    median_ms double precision,
+    hash      text NOT NULL REFERENCES evidence,
+    PRIMARY KEY (day, tier, class)
+);
+
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON log EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON entries EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON cards EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON counter_probes EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON class_medians EXECUTE FUNCTION refuse_change();
+
+CREATE TABLE signing_keys (
+    id         text PRIMARY KEY,
+    purpose    text NOT NULL CHECK (purpose IN ('card', 'check')),
+    public_key bytea NOT NULL CHECK (length(public_key) = 32),
+    created_at timestamptz NOT NULL,
+    retired_at timestamptz
+);
+CREATE UNIQUE INDEX ON signing_keys (purpose) WHERE retired_at IS NULL;
+CREATE TRIGGER append_only BEFORE UPDATE OF id, purpose, public_key OR DELETE OR TRUNCATE ON signing_keys
+    EXECUTE FUNCTION refuse_change();
+
+-- Derived: the current card of each capability and tier.
+CREATE TABLE standings (
+    capability_id text NOT NULL REFERENCES capabilities,
+    tier          tier NOT NULL,
+    card_hash     text NOT NULL REFERENCES cards,
+    leads         boolean NOT NULL,
+    band          text NOT NULL,
+    composite     double precision,
+    p95_ms        double precision,
+    figures       json NOT NULL,
+    -- The earliest moment at which time alone could change its band or flags.
+    review_at     timestamptz NOT NULL,
+    PRIMARY KEY (capability_id, tier)
+);
+CREATE INDEX ON standings (review_at);
+CREATE INDEX ON standings (tier, (-coalesce(composite, -1)), capability_id);
+
+-- Derived: what the newest published entries tell a buyer.
+CREATE TABLE advice (
+    capability_id text PRIMARY KEY REFERENCES capabilities,
+    defects       json NOT NULL,
+    warnings      json NOT NULL,
+    -- The last offer seen.
+    pay_to        text,
+    asset         text,
+    amount        numeric(78, 0)
+);
+CREATE INDEX ON advice (pay_to);
