@@ -27,10 +27,19 @@ var (
 
 // Put keeps data privately and returns its hash. Keeping it again changes nothing.
 func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
-	hash := digest.Of(data)
-	_, err := q.Exec(ctx, `INSERT INTO evidence (hash, zstd) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-		hash, encoder.EncodeAll(data, nil))
-	return hash, err
+	hashes, err := PutAll(ctx, q, [][]byte{data})
+	return hashes[0], err
+}
+
+// PutAll is Put for several at once.
+func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, error) {
+	hashes, packed := make([]string, len(all)), make([][]byte, len(all))
+	for i, data := range all {
+		hashes[i], packed[i] = digest.Of(data), encoder.EncodeAll(data, nil)
+	}
+	_, err := q.Exec(ctx, `
+		INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1::text[], $2::bytea[]) ORDER BY 1 ON CONFLICT DO NOTHING`, hashes, packed)
+	return hashes, err
 }
 
 // Publish lets anyone read these hashes.

@@ -1,0 +1,105 @@
+package judge
+
+import (
+	"github.com/teppi/teppi/scoring"
+)
+
+// EntrySchema names the format of an Entry.
+const EntrySchema = "teppi.entry.v1"
+
+// Entry is one judged sample, in one tier. It is stored in RFC 8785 form, by
+// its hash.
+type Entry struct {
+	Schema string `json:"schema"`
+	scoring.Sample
+	CapabilityID    string       `json:"capability_id"`
+	Tier            scoring.Tier `json:"tier"`
+	VerifierVersion string       `json:"verifier_version"`
+
+	// RequestHash and ResponseHash name the paid request and the answer that was
+	// judged or, with no payment, the handshake's.
+	RequestHash           *string `json:"request_hash"`
+	ResponseHash          *string `json:"response_hash"`
+	HandshakeRequestHash  *string `json:"handshake_request_hash"`
+	HandshakeResponseHash *string `json:"handshake_response_hash"`
+
+	InputSource string `json:"input_source"`
+	// Reasons are the codes that say why it was judged so, the deciding one first.
+	Reasons []string `json:"reasons"`
+	// Detail names the fault in the output, for a person.
+	Detail   string   `json:"detail,omitempty"`
+	Defects  []Defect `json:"defects"`
+	Warnings []string `json:"warnings"`
+	// Delivered says whether a paid call gave output that passes. It is null when
+	// no call was paid, or when a failure was not the seller's.
+	Delivered *bool `json:"delivered"`
+	// AnswerFingerprint is the same for equal output, whatever its headers.
+	AnswerFingerprint string `json:"answer_fingerprint,omitempty"`
+
+	Offer      *Offer      `json:"offer"`
+	Listed     *string     `json:"listed"`
+	Quote      *string     `json:"quote"`
+	Settlement *Settlement `json:"settlement"`
+
+	Observed Observation `json:"observed"`
+}
+
+// Offer is the rail that was chosen.
+type Offer struct {
+	Network string `json:"network"`
+	Asset   string `json:"asset"`
+	PayTo   string `json:"pay_to"`
+}
+
+// Defect is one thing wrong with the handshake.
+type Defect struct {
+	// Code is one of package terms, or Unreachable.
+	Code string `json:"code"`
+	// Blocking is set when it left nothing that could be paid.
+	Blocking     bool `json:"blocking"`
+	SellersFault bool `json:"sellers_fault"`
+}
+
+// Reasons for a verdict. A defect's code can be one too.
+const (
+	Quoted           = "quoted"
+	Unreachable      = "unreachable"
+	QuoteAboveListed = "quote_above_listed"
+	Passed           = "passed"
+	EmptyOutput      = "empty_output"
+	MalformedOutput  = "malformed_output"
+	BreaksSchema     = "breaks_schema"
+	ErrorEnvelope    = "error_envelope"
+	FailsAssertion   = "fails_assertion"
+	ServerError      = "server_error"
+	NoWholeAnswer    = "no_whole_answer"
+	RefusedOurInput  = "refused_our_input"
+	RefusedUs        = "refused_us"
+	RefusedRequest   = "refused_request"
+	NeverDelivered   = "never_delivered"
+	PastOurLimit     = "past_our_limit"
+	PaymentInDoubt   = "payment_in_doubt"
+	AnswerLost       = "answer_lost"
+	Charged          = "charged"
+	NotCharged       = "not_charged"
+)
+
+// Warnings on an entry, beside PastOurLimit.
+const (
+	ExampleReturned  = "example_returned"
+	WrongTransaction = "wrong_transaction"
+)
+
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
+
+func score(ok bool) *float64 {
+	if ok {
+		return new(1.0)
+	}
+	return new(0.0)
+}

@@ -1,0 +1,119 @@
+package judge
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Observation is everything that judging uses beside the stored bytes it names.
+// Each entry carries its own, so that anyone can judge it again.
+type Observation struct {
+	ProbeID      string    `json:"probe_id"`
+	CapabilityID string    `json:"capability_id"`
+	At           time.Time `json:"at"`
+	// InputSource is "operator", "example", "schema" or "none".
+	InputSource string `json:"input_source"`
+	// OurPath is set when the URL's parameters are not the seller's own example.
+	OurPath bool `json:"our_path,omitempty"`
+	// Networks are those among which the rail was chosen.
+	Networks []string `json:"networks"`
+	// Listed is the price on record beforehand, or empty if there was none.
+	Listed string `json:"listed,omitempty"`
+	// Handshake is the unpaid request, and each redirect that was followed.
+	Handshake []Exchange `json:"handshake"`
+	// Purchase is set when the draw was to be paid.
+	Purchase *Purchase `json:"purchase,omitempty"`
+}
+
+// Purchase is the paid side of a probe.
+type Purchase struct {
+	// SchemaHash names an output schema that the seller published within 14
+	// days. It is used when this handshake has none.
+	SchemaHash string      `json:"schema_hash,omitempty"`
+	Assertions []Assertion `json:"assertions,omitempty"`
+	// Attempt is set when a payment was signed.
+	Attempt *Attempt `json:"attempt,omitempty"`
+}
+
+// Attempt is one signed payment and what came of it.
+type Attempt struct {
+	// Contributor is an opaque name for the wallet.
+	Contributor     string `json:"contributor"`
+	DeadlineSeconds int    `json:"deadline_seconds"`
+	// Exchanges are the paid request, then each poll or redirect. There are none
+	// if we lost the answer.
+	Exchanges []Exchange `json:"exchanges"`
+	// Honoured says whether the token would have accepted the authorization
+	// just after a refusal. It is null if that was not, or could not be, asked.
+	Honoured *bool `json:"honoured"`
+	// Settlement is null when the chain shows that nothing was charged.
+	Settlement *Settlement `json:"settlement"`
+}
+
+// Settlement is a payment as the chain shows it.
+type Settlement struct {
+	Network     string `json:"network"`
+	Transaction string `json:"transaction"`
+	PayTo       string `json:"pay_to"`
+	Asset       string `json:"asset"`
+	Amount      string `json:"amount"`
+}
+
+// Exchange is one request and what came back.
+type Exchange struct {
+	RequestHash string `json:"request_hash,omitempty"`
+	// ResponseHash is empty if no whole head arrived.
+	ResponseHash string `json:"response_hash,omitempty"`
+	// WaitedMS is the pause before a poll.
+	WaitedMS  float64 `json:"waited_ms,omitempty"`
+	ElapsedMS float64 `json:"elapsed_ms"`
+	Ending    Ending  `json:"ending"`
+}
+
+// Ending says how an exchange ended.
+type Ending string
+
+// The ways in which an exchange can end.
+const (
+	Complete       Ending = "complete"
+	TimedOut       Ending = "timed_out"
+	Cut            Ending = "cut" // no connection, a dropped one, or not HTTP
+	TooLarge       Ending = "too_large"
+	AddressRefused Ending = "address_refused" // by our dial guard
+	OurFailure     Ending = "our_failure"     // our machine or our network
+)
+
+// Assertion is something that the operator expects of an answer.
+type Assertion struct {
+	// Pointer is a JSON pointer (RFC 6901) to a value that must exist. Empty, it
+	// is the whole answer.
+	Pointer string `json:"pointer,omitempty"`
+	// Equals is the JSON that the value must equal.
+	Equals json.RawMessage `json:"equals,omitempty"`
+	// Contains is text that the value must contain.
+	Contains string `json:"contains,omitempty"`
+}
+
+// Evidence lists the hashes of all the bytes that the observation names.
+func (o Observation) Evidence() []string {
+	var hashes []string
+	add := func(hash string) {
+		if hash != "" {
+			hashes = append(hashes, hash)
+		}
+	}
+	addAll := func(exchanges []Exchange) {
+		for _, x := range exchanges {
+			add(x.RequestHash)
+			add(x.ResponseHash)
+		}
+	}
+	addAll(o.Handshake)
+	if o.Purchase != nil {
+		add(o.Purchase.SchemaHash)
+		if o.Purchase.Attempt != nil {
+			addAll(o.Purchase.Attempt.Exchanges)
+		}
+	}
+	return hashes
+}
