@@ -1,0 +1,60 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-playground/validator/v10"
+)
+
+// fixes says what to do about each kind of fault. %s is the rule's parameter.
+var fixes = map[string]string{
+	"required":    "must not be empty",
+	"listen":      `must be a host and a port, such as "127.0.0.1:8402"`,
+	"http_url":    "must be a URL that starts with https:// or http://",
+	"min":         "must be at least %s",
+	"max":         "must be at most %s",
+	"gt":          "must be more than %s",
+	"oneof":       "must be one of: %s",
+	"excludesall": `must be a host name alone, such as "*.example.com"`,
+}
+
+func (c Config) validate() error {
+	v := validator.New(validator.WithRequiredStructEnabled())
+	v.RegisterTagNameFunc(func(f reflect.StructField) string { return f.Tag.Get("toml") })
+	if err := v.RegisterValidation("listen", isListenAddress); err != nil {
+		return err
+	}
+	var problems []error
+	faults, _ := errors.AsType[validator.ValidationErrors](v.Struct(c))
+	for _, f := range faults {
+		// The value is left out: an RPC URL often holds a key.
+		problems = append(problems, fmt.Errorf("%s %s", strings.TrimPrefix(f.Namespace(), "Config."), strings.Replace(fixes[f.Tag()], "%s", f.Param(), 1)))
+	}
+
+	networks := c.RPC.Networks()
+	if len(c.RPC.BaseSepolia) > 0 && len(networks) > 1 {
+		problems = append(problems, errors.New("rpc.base_sepolia is a test network and can't share a record with real ones: give it a config and a database of its own"))
+	}
+	if !c.Budget.PerDay.IsZero() && len(networks) == 0 {
+		problems = append(problems, errors.New("budget.per_day is set but there is no network to pay on: add a URL under [rpc]"))
+	}
+	if c.Probe.MissedAfter.Duration < time.Minute {
+		problems = append(problems, errors.New(`probe.missed_after must be at least "1m"`))
+	}
+	if c.Catalog.SyncEvery.Duration < time.Minute {
+		problems = append(problems, errors.New(`catalog.sync_every must be at least "1m"`))
+	}
+	return errors.Join(problems...)
+}
+
+func isListenAddress(f validator.FieldLevel) bool {
+	_, port, err := net.SplitHostPort(f.Field().String())
+	_, portErr := strconv.ParseUint(port, 10, 16)
+	return err == nil && portErr == nil
+}
