@@ -1,0 +1,112 @@
+// Package jobs names the River jobs by which the parts of Teppi call on each
+// other, and the queues that keep slow sellers from delaying the rest.
+package jobs
+
+import (
+	"context"
+	"math"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+)
+
+// The queues.
+const (
+	ProbeQueue  = "probes"
+	SettleQueue = "settlements"
+	CardQueue   = "cards"
+	ChoreQueue  = "chores"
+)
+
+// Client is River on pgx.
+type Client = river.Client[pgx.Tx]
+
+// Forever is the number of attempts for a job that must never be dropped.
+const Forever = math.MaxInt16
+
+// Dispatch turns due draws into probes.
+type Dispatch struct{}
+
+// Kind implements river.JobArgs.
+func (Dispatch) Kind() string { return "dispatch" }
+
+// Probe runs steps 1 to 5 of one draw.
+type Probe struct {
+	ProbeID string `json:"probe_id"`
+}
+
+// Kind implements river.JobArgs.
+func (Probe) Kind() string { return "probe" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (Probe) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: ProbeQueue} }
+
+// Settle asks the chain about one receipt, and then judges its probe.
+type Settle struct {
+	ProbeID string `json:"probe_id"`
+}
+
+// Kind implements river.JobArgs.
+func (Settle) Kind() string { return "settle" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (Settle) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: SettleQueue, MaxAttempts: Forever}
+}
+
+// Issue publishes a capability's new entries and the cards that follow.
+type Issue struct {
+	CapabilityID string `json:"capability_id"`
+}
+
+// Kind implements river.JobArgs.
+func (Issue) Kind() string { return "issue" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (Issue) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: CardQueue} }
+
+// Review finds the cards that time alone may have changed.
+type Review struct{}
+
+// Kind implements river.JobArgs.
+func (Review) Kind() string { return "review" }
+
+// Balances reads the balances of wallets that may have changed.
+type Balances struct{}
+
+// Kind implements river.JobArgs.
+func (Balances) Kind() string { return "balances" }
+
+// Sync imports one configured listing.
+type Sync struct {
+	Source string `json:"source"`
+}
+
+// Kind implements river.JobArgs.
+func (Sync) Kind() string { return "sync" }
+
+// Finish commits a job's last writes together with its completion.
+func Finish[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.Job[T], write func(pgx.Tx) error) error {
+	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+		if err := write(tx); err != nil {
+			return err
+		}
+		_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
+		return err
+	})
+}
+
+// Enqueue adds jobs from inside a worker, as part of its transaction.
+func Enqueue(ctx context.Context, tx pgx.Tx, all ...river.JobArgs) error {
+	if len(all) == 0 {
+		return nil
+	}
+	params := make([]river.InsertManyParams, len(all))
+	for i, args := range all {
+		params[i].Args = args
+	}
+	_, err := river.ClientFromContext[pgx.Tx](ctx).InsertManyTx(ctx, tx, params)
+	return err
+}

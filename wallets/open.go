@@ -1,0 +1,125 @@
+package wallets
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/eip3009"
+	"github.com/teppi/teppi/internal/money"
+)
+
+// errEmpty means that a wallet holds less than the database believed.
+var errEmpty = errors.New("the wallet holds less than the quote")
+
+// Order is one probe's payment.
+type Order struct {
+	Want
+	ProbeID string
+	Listed  money.Amount
+	// Validity is the seller's maxTimeoutSeconds, and Version its x402 version.
+	Validity time.Duration
+	Version  int
+}
+
+// Open leases a wallet, reserves the budget, signs, and stores the receipt, in
+// one transaction that also runs alongside. That function gets the wallet's
+// public name.
+//
+// The signature is returned only if this call saw its commit succeed. After any
+// other error than a Refusal the receipt may exist all the same; its signature
+// is then gone for good, and the chain will show it as not charged.
+func (p *Pool) Open(ctx context.Context, o Order, alongside func(tx pgx.Tx, contributor string) error) (eip3009.Signed, error) {
+	if err := p.permitted(o.Want); err != nil {
+		return eip3009.Signed{}, err
+	}
+	select {
+	case p.leases <- struct{}{}:
+		defer func() { <-p.leases }()
+	case <-ctx.Done():
+		return eip3009.Signed{}, ctx.Err()
+	}
+	for range minEligible {
+		if signed, err := p.tryOpen(ctx, o, alongside); !errors.Is(err, errEmpty) {
+			return signed, err
+		}
+	}
+	return eip3009.Signed{}, noWallet
+}
+
+func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, string) error) (eip3009.Signed, error) {
+	reader := p.o.Chains[o.Network]
+	start, err := reader.Finalized(ctx)
+	if err != nil {
+		return eip3009.Signed{}, p.unreachable(err)
+	}
+	var signed eip3009.Signed
+	empty := false
+	err = pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
+		w, err := lease(ctx, tx, o.Want, p.o.Clock.Now())
+		if err != nil {
+			return err
+		}
+		// The wallet has rested for longer than any signature lives, so all of
+		// its balance is free.
+		held, err := reader.Balances(ctx, common.HexToAddress(w.Address))
+		if err != nil {
+			return p.unreachable(err)
+		}
+		left := held[0]
+		if empty = o.Quote.Exceeds(left); !empty {
+			if signed, err = p.reserve(ctx, tx, o, w, uint64(start.Number)); err != nil {
+				return err
+			}
+			if err := alongside(tx, w.Contributor); err != nil {
+				return err
+			}
+			left = left.Sub(o.Quote)
+		}
+		return p.noteBalances(ctx, tx, o.Network, []string{w.Address}, []money.Amount{left})
+	})
+	if err == nil && empty {
+		err = errEmpty
+	}
+	if err != nil {
+		return eip3009.Signed{}, err
+	}
+	return signed, nil
+}
+
+// reserve signs and writes the receipt. Receipts take turns on the instance
+// row, which makes the budgets and the count of eligible wallets exact, and
+// lets a pause wait for a signature that is under way.
+func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, o Order, w wallet, startBlock uint64) (eip3009.Signed, error) {
+	key, err := p.keys.key(w.Derivation)
+	if err != nil {
+		return eip3009.Signed{}, err
+	}
+	if _, err := tx.Exec(ctx, `SELECT FROM instance FOR UPDATE`); err != nil {
+		return eip3009.Signed{}, err
+	}
+	now := p.o.Clock.Now()
+	if err := p.payable(ctx, tx, o.Want, now); err != nil {
+		return eip3009.Signed{}, err
+	}
+	signed, err := eip3009.Sign(key, eip3009.Transfer{
+		Rail: p.o.Chains[o.Network].Rail, To: o.PayTo, Amount: o.Quote, Validity: o.Validity, Version: o.Version,
+	}, p.o.Budget.PerCall.Amount, now)
+	if err != nil {
+		return eip3009.Signed{}, err
+	}
+	payload, err := signed.Payload()
+	if err != nil {
+		return eip3009.Signed{}, err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce, listed, quote, opened_at, valid_before, start_block)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		digest.Of(payload), o.ProbeID, lower(signed.From), o.Seller, o.Network, lower(o.PayTo), signed.Nonce.Hex(),
+		o.Listed, o.Quote, now, time.Unix(signed.ValidBefore, 0), startBlock)
+	return signed, err
+}

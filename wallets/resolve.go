@@ -1,0 +1,82 @@
+package wallets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+// ErrUndecided means that the chain has not decided yet, or could not be asked.
+// The sum stays reserved.
+var ErrUndecided = errors.New("the chain has not decided")
+
+// Resolution is the chain's final word on a receipt.
+type Resolution struct {
+	Network string
+	PayTo   string
+	// Transaction is empty if nothing was charged.
+	Transaction string
+	Amount      money.Amount
+}
+
+type receipt struct {
+	Resolution
+	Resolved    bool
+	Wallet      string
+	Nonce       string
+	OpenedAt    time.Time
+	ValidBefore time.Time
+	StartBlock  uint64
+}
+
+// Resolve asks the chain about a probe's receipt, and settles or releases its
+// reservation, once. The hint is the transaction that the seller named.
+func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, error) {
+	r, err := postgres.One[receipt](ctx, p.o.DB, `
+		SELECT r.network, r.pay_to, coalesce(s.transaction, ''), coalesce(s.amount, 0), s.probe_id IS NOT NULL,
+		       r.wallet, r.nonce, r.opened_at, r.valid_before, r.start_block
+		FROM receipts r LEFT JOIN settlements s USING (probe_id) WHERE r.probe_id = $1`, probeID)
+	if err != nil || r.Resolved {
+		return r.Resolution, err
+	}
+	outcome, err := p.find(ctx, r, hint)
+	if err != nil {
+		p.o.Log.Warn("a payment's outcome is unknown, and its sum stays reserved", "probe", probeID, "error", err)
+	}
+	if err != nil || outcome.State == chain.Pending {
+		return Resolution{}, ErrUndecided
+	}
+	if outcome.State == chain.Settled {
+		r.Transaction, r.Amount = outcome.Transaction.Hex(), outcome.Amount
+	}
+	return r.Resolution, pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
+		if r.Transaction == "" {
+			// The wallet has more than we noted, so it is due to be read again.
+			if _, err := tx.Exec(ctx, `UPDATE balances SET checked_at = 'epoch' WHERE wallet = $1 AND network = $2`, r.Wallet, r.Network); err != nil {
+				return err
+			}
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO settlements VALUES ($1, $2, nullif($3, ''), $4, $5, $6)`,
+			probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
+		return err
+	})
+}
+
+func (p *Pool) find(ctx context.Context, r receipt, hint string) (chain.Outcome, error) {
+	reader := p.o.Chains[r.Network]
+	if reader == nil {
+		return chain.Outcome{}, fmt.Errorf("%s has no RPC URL in the config any more", r.Network)
+	}
+	return reader.Find(ctx, chain.Authorization{
+		Payer: common.HexToAddress(r.Wallet), Nonce: common.HexToHash(r.Nonce),
+		SignedAt: r.OpenedAt, ValidBefore: r.ValidBefore, StartBlock: r.StartBlock,
+	}, hint)
+}
