@@ -1,0 +1,78 @@
+// Package catalog keeps the list of capabilities, and the operator's word on
+// which of them are paid.
+//
+// A capability is never deleted: its entries and cards outlive its probing.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+// ErrUnknown means that no capability has this id.
+var ErrUnknown = errors.New("no such capability: `teppi catalog list` shows them")
+
+// Status says whether a capability is drawn.
+type Status string
+
+// The statuses that the operator sets. A sync may also set "delisted".
+const (
+	Active  Status = "active"
+	Paused  Status = "paused"
+	Retired Status = "retired"
+)
+
+// Capability is one row of the catalog.
+type Capability struct {
+	ID string `json:"id"`
+	capability.Address
+	Name   string `json:"name"`
+	Class  string `json:"class"`
+	Status Status `json:"status"`
+	// Pay is the operator's own word; null leaves it to the rules.
+	Pay         *bool               `json:"pay"`
+	Price       *money.Amount       `json:"price"`
+	DrawsPerDay *float64            `json:"draws_per_day"`
+	Inputs      []Input             `json:"inputs"`
+	AddedAt     time.Time           `json:"added_at"`
+	Declared    capability.Declared `json:"-"`
+	// ListedAt is when a listing last named it.
+	ListedAt *time.Time `json:"-"`
+}
+
+const columns = `id, method, url, name, class, status, pay, price, draws_per_day, inputs, added_at, declared,
+	(SELECT max(seen_at) FROM listings WHERE capability_id = id)`
+
+// Get returns one capability.
+func Get(ctx context.Context, q postgres.Querier, id string) (Capability, error) {
+	c, err := postgres.One[Capability](ctx, q, `SELECT `+columns+` FROM capabilities WHERE id = $1`, id)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = fmt.Errorf("%q: %w", id, ErrUnknown)
+	}
+	return c, err
+}
+
+// List returns every capability, by URL.
+func List(ctx context.Context, q postgres.Querier) ([]Capability, error) {
+	return postgres.All[Capability](ctx, q, `SELECT `+columns+` FROM capabilities ORDER BY url, method`)
+}
+
+// SetStatus pauses, retires or resumes a capability. The draws of a pause are
+// not owed afterwards.
+func SetStatus(ctx context.Context, q postgres.Querier, id string, status Status, now time.Time) error {
+	tag, err := q.Exec(ctx, `
+		UPDATE capabilities SET status = $2, next_draw_at = CASE WHEN status = $2 THEN next_draw_at ELSE greatest(next_draw_at, $3) END
+		WHERE id = $1`, id, status, now)
+	if err == nil && tag.RowsAffected() == 0 {
+		err = fmt.Errorf("%q: %w", id, ErrUnknown)
+	}
+	return err
+}

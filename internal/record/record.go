@@ -1,0 +1,37 @@
+// Package record appends entries.
+package record
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+// Append stores an entry. It is not public until a jobs.Issue has put it in the log.
+func Append(ctx context.Context, tx pgx.Tx, e judge.Entry) error {
+	document, err := digest.Canonical(e)
+	if err != nil {
+		return err
+	}
+	hash, err := evidence.Put(ctx, tx, document)
+	if err != nil {
+		return err
+	}
+	var transaction *string
+	if e.Settlement != nil {
+		transaction = &e.Settlement.Transaction
+	}
+	_, err = tx.Exec(ctx, `
+		WITH entry AS (
+			INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty,
+			                     schema_conformance, liveness, price_stability, latency_ms, delivered, settlement_tx)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8::float8, $9::float8, $10::float8, $11::float8, $12::float8, $13, $14, $15))
+		INSERT INTO unpublished (hash, capability_id, cites) VALUES ($1, $4, $16)`,
+		hash, e.ID, e.Observed.ProbeID, e.CapabilityID, e.Tier, e.At, e.Contributor, e.Correctness, e.Honesty,
+		e.SchemaConformance, e.Liveness, e.PriceStability, e.LatencyMS, e.Delivered, transaction, e.Observed.Evidence())
+	return err
+}
