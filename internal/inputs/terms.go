@@ -1,0 +1,112 @@
+package inputs
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+// The names that sellers give to each part of a request.
+var (
+	pathKeys   = []string{"pathParams", "path_params"}
+	queryKeys  = []string{"queryParams", "query_params", "query", "params"}
+	headerKeys = []string{"headers", "headerFields", "header_fields"}
+	bodyKeys   = []string{"body", "bodyFields", "body_fields", "bodyParams", "data"}
+	infoKeys   = slices.Concat([]string{"type", "method", "toolName"}, pathKeys, queryKeys, headerKeys, bodyKeys)
+)
+
+// FromTerms returns the input that a 402, or a listing's copy of one, declares
+// for this address. An example for another method is none for this one.
+func FromTerms(r terms.Reading, address capability.Address) capability.Declared {
+	published := r.Input
+	if published.Method != "" && published.Method != address.Method {
+		return capability.Declared{}
+	}
+	if max(len(published.Example), len(published.Schema), len(published.Fields)) > MaxBytes {
+		return capability.Declared{Missing: []string{tooLarge}}
+	}
+	example, schema, fields := loose.Parse(published.Example), loose.Parse(published.Schema), loose.Parse(published.Fields)
+	if example.Get("type").Text() == "mcp" {
+		return capability.Declared{Missing: []string{"(an MCP tool call)"}}
+	}
+	var declared capability.Declared
+	if example.Present() || schema.Present() {
+		declared = describe(example, schema, address, r.RouteTemplate).Declare(address)
+	}
+	if declared.Input == nil && declared.Missing == nil && fields.Present() {
+		v1 := describe(fields, loose.Value{}, address, r.RouteTemplate)
+		v1.Prose = true
+		declared = v1.Declare(address)
+	}
+	return declared
+}
+
+func describe(example, schema loose.Value, address capability.Address, template string) Description {
+	slots, whole := schemaSlots(schema)
+	part := func(keys []string) Part { return Part{example.Any(keys...), slots.Any(keys...)} }
+	d := Description{Path: part(pathKeys), Query: part(queryKeys), Headers: part(headerKeys), Body: part(bodyKeys)}
+	main := &d.Body
+	if address.Method == http.MethodGet || address.Method == http.MethodDelete {
+		main = &d.Query
+	}
+	main.Schema = main.Schema.Or(whole)
+	// The SDKs nest the seller's schema whole, so its references start at the slot.
+	if d.Refs = loose.NewRefs(schema); main.Schema.Any("$defs", "definitions").Present() {
+		d.Refs = loose.NewRefs(main.Schema)
+	}
+	d.Path.Example = renamed(d.Path.Example, template, address)
+	switch example.Any("bodyType", "body_type").Text() {
+	case "form-data":
+		d.MediaType, d.Guessed = Multipart, true // some mean a URL-encoded form by it
+	case "multipart-form-data":
+		d.MediaType = Multipart
+	case "text":
+		d.MediaType = "text/plain"
+	case "binary":
+		d.MediaType = "application/octet-stream"
+	}
+	return d
+}
+
+// schemaSlots returns the schemas of the request's parts. Some sellers put the
+// request's own schema where that of the whole extension belongs, which is
+// returned as whole.
+func schemaSlots(schema loose.Value) (slots, whole loose.Value) {
+	input := schema.Get("properties", "input")
+	if slots = input.Get("properties"); slots.Any(infoKeys...).Present() && (slots.Any("method", "type").Present() || describesInfo(schema)) {
+		return slots, loose.Value{}
+	}
+	if describesInfo(schema) {
+		return loose.Value{}, input
+	}
+	return loose.Value{}, schema
+}
+
+func describesInfo(schema loose.Value) bool {
+	for name, property := range schema.Get("properties").Members() {
+		if kind := property.Get("type").Text(); name != "input" && name != "output" || kind != "" && kind != "object" {
+			return false
+		}
+	}
+	return true
+}
+
+// renamed gives path values the names that the address has for the same segments.
+func renamed(values loose.Value, template string, address capability.Address) loose.Value {
+	theirs, ours := strings.Split(template, "/"), strings.Split(address.Path(), "/")
+	if len(theirs) != len(ours) {
+		return values
+	}
+	var fields []field
+	for name, value := range values.Members() {
+		if i := slices.Index(theirs, ":"+name); i >= 0 && strings.HasPrefix(ours[i], ":") {
+			name = ours[i][1:]
+		}
+		fields = append(fields, field{name, value})
+	}
+	return object(fields)
+}
