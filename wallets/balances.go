@@ -29,7 +29,7 @@ type Status struct {
 }
 
 // Register adds the pool's periodic work.
-func (p *Pool) Register(workers *river.Workers) {
+func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Balances]) error {
 		// A low wallet is read often, since the operator may be funding it.
 		now := p.o.Clock.Now()
@@ -38,6 +38,9 @@ func (p *Pool) Register(workers *river.Workers) {
 		}
 		return jobs.Finish(ctx, p.o.DB, job, func(pgx.Tx) error { return nil })
 	}))
+	return []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(30*time.Second), func() (river.JobArgs, *river.InsertOpts) {
+		return jobs.Balances{}, &river.InsertOpts{Queue: jobs.ChoreQueue, MaxAttempts: 1}
+	}, &river.PeriodicJobOpts{RunOnStart: true})}
 }
 
 // Status reads every balance from the chain, and lists the wallets.

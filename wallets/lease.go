@@ -21,6 +21,11 @@ const (
 
 // Want is a payment that a probe would like to make.
 type Want struct {
+	// CapabilityID and DrawsPerDay, its present rate, tell the pool what the
+	// schedule needs.
+	CapabilityID string
+	DrawsPerDay  float64
+
 	Seller  string
 	Network string
 	PayTo   common.Address

@@ -30,8 +30,11 @@ type Options struct {
 	Chains  chain.Readers
 	Budget  config.Budget
 	Wallets config.Wallets
-	Clock   clock.Clock
-	Log     *slog.Logger
+	Funding config.Funding
+	// FundingKeys are the private keys of the imported funding wallets.
+	FundingKeys [][]byte
+	Clock       clock.Clock
+	Log         *slog.Logger
 }
 
 // Pool is the probe wallets. Any number of processes may share one.

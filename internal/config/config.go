@@ -30,6 +30,7 @@ type Config struct {
 	RPC     RPC     `toml:"rpc" envPrefix:"RPC_"`
 	Budget  Budget  `toml:"budget" envPrefix:"BUDGET_"`
 	Wallets Wallets `toml:"wallets" envPrefix:"WALLETS_"`
+	Funding Funding `toml:"funding" envPrefix:"FUNDING_"`
 	Probe   Probe   `toml:"probe" envPrefix:"PROBE_"`
 	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
 }
@@ -88,7 +89,35 @@ type Budget struct {
 
 // Wallets describes the pool.
 type Wallets struct {
-	Size int `toml:"size" validate:"min=5,max=100000"`
+	Size    int    `toml:"size" validate:"min=5,max=100000"`
+	MaxSize int    `toml:"max_size" validate:"min=0,max=100000"`
+	Policy  string `toml:"policy" validate:"oneof=rotate retire_before_publish"`
+}
+
+// The values of wallets.policy.
+const (
+	Rotate              = "rotate"
+	RetireBeforePublish = "retire_before_publish"
+)
+
+// Funding is the cap on topping wallets up, and the prices at which gas counts
+// against it.
+type Funding struct {
+	PerDay    Dollars `toml:"per_day"`
+	EthPrice  Dollars `toml:"eth_price"`
+	PolPrice  Dollars `toml:"pol_price"`
+	AvaxPrice Dollars `toml:"avax_price"`
+}
+
+// Coin returns the coin that pays for gas on a rail, and the price of one.
+func (f Funding) Coin(r rails.Rail) (symbol string, price money.Amount) {
+	switch r.Name {
+	case "polygon":
+		return "POL", f.PolPrice.Amount
+	case "avalanche":
+		return "AVAX", f.AvaxPrice.Amount
+	}
+	return "ETH", f.EthPrice.Amount
 }
 
 // Probe says how often and how gently sellers are probed.

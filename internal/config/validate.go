@@ -44,6 +44,14 @@ func (c Config) validate() error {
 	if !c.Budget.PerDay.IsZero() && len(networks) == 0 {
 		problems = append(problems, errors.New("budget.per_day is set but there is no network to pay on: add a URL under [rpc]"))
 	}
+	if c.Wallets.Policy == RetireBeforePublish && !c.Budget.PerDay.IsZero() && c.Funding.PerDay.IsZero() {
+		problems = append(problems, errors.New("wallets.policy retire_before_publish replaces wallets every day, so it needs funding.per_day"))
+	}
+	for _, n := range networks {
+		if coin, price := c.Funding.Coin(n.Rail); price.IsZero() {
+			problems = append(problems, fmt.Errorf("funding.%s_price must be more than 0, or gas would go uncounted", strings.ToLower(coin)))
+		}
+	}
 	if c.Probe.MissedAfter.Duration < time.Minute {
 		problems = append(problems, errors.New(`probe.missed_after must be at least "1m"`))
 	}

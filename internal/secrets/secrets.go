@@ -127,6 +127,12 @@ type sealed struct {
 }
 
 func (s Store) generate(name Name, place func(draft, path string) error) error {
+	secret := make([]byte, size)
+	rand.Read(secret) //nolint:errcheck // It never fails.
+	return s.seal(name, secret, place)
+}
+
+func (s Store) seal(name Name, secret []byte, place func(draft, path string) error) error {
 	passphrase, err := s.passphrase()
 	if err != nil {
 		return err
@@ -135,8 +141,6 @@ func (s Store) generate(name Name, place func(draft, path string) error) error {
 	if strings.HasPrefix(passphrase, generatedPrefix) && len(passphrase) == generatedLength {
 		cost = keystore.LightScryptN
 	}
-	secret := make([]byte, size)
-	rand.Read(secret) //nolint:errcheck // It never fails.
 	crypto, err := keystore.EncryptDataV3(secret, []byte(passphrase), cost, keystore.StandardScryptP)
 	if err != nil {
 		return err
