@@ -61,6 +61,17 @@ CREATE TABLE unpublished (
 );
 CREATE INDEX ON unpublished (capability_id);
 
+CREATE VIEW publishable AS
+SELECT u.hash, u.capability_id FROM unpublished u LEFT JOIN wallets w ON w.address = u.held_by
+WHERE u.held_by IS NULL OR w.retired_at IS NOT NULL;
+
+-- The entries that anyone may see.
+CREATE VIEW published AS
+SELECT * FROM entries e WHERE NOT EXISTS (SELECT FROM unpublished u WHERE u.hash = e.hash);
+
+-- The entries that cards are made of.
+CREATE VIEW counted AS SELECT * FROM published;
+
 -- Cards and withdrawals. Each names the one before it for its capability and tier.
 CREATE TABLE cards (
     hash          text PRIMARY KEY REFERENCES evidence,
@@ -75,7 +86,7 @@ CREATE TABLE cards (
     settlement_tx text,
     previous      text UNIQUE REFERENCES cards
 );
-CREATE INDEX ON cards (capability_id, sequence);
+CREATE INDEX ON cards (capability_id, tier, sequence);
 
 -- +goose StatementBegin
 CREATE FUNCTION require_payment() RETURNS trigger LANGUAGE plpgsql AS $$

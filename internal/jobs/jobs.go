@@ -5,11 +5,13 @@ package jobs
 import (
 	"context"
 	"math"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 )
 
 // The queues.
@@ -86,6 +88,17 @@ type Sync struct {
 
 // Kind implements river.JobArgs.
 func (Sync) Kind() string { return "sync" }
+
+// Every runs a chore at start and then at an interval, unless the one before is
+// still waiting. A failed one is not retried, since the next takes its place, and
+// one that died with its process holds the others back for ten intervals at most.
+func Every(interval time.Duration, args river.JobArgs) *river.PeriodicJob {
+	opts := &river.InsertOpts{Queue: ChoreQueue, MaxAttempts: 1, UniqueOpts: river.UniqueOpts{ByArgs: true, ByPeriod: 10 * interval, ByState: []rivertype.JobState{
+		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
+	}}}
+	return river.NewPeriodicJob(river.PeriodicInterval(interval), func() (river.JobArgs, *river.InsertOpts) { return args, opts },
+		&river.PeriodicJobOpts{RunOnStart: true})
+}
 
 // Finish commits a job's last writes together with its completion.
 func Finish[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.Job[T], write func(pgx.Tx) error) error {

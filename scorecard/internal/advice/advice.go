@@ -1,0 +1,90 @@
+// Package advice works out what a capability's newest entries tell a buyer, long
+// before there are enough of them for a grade.
+//
+// A defect makes clients refuse to pay, so only a repeated fault that is the
+// seller's own raises one. Everything else is a warning.
+package advice
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/scoring"
+)
+
+const (
+	// inFull is how many of the newest handshakes, and of the newest paid calls, are read whole.
+	inFull = 5
+	// lastCalls is how many paid calls are counted.
+	lastCalls = 30
+)
+
+// Entry is an entry as the entries table sums it up.
+type Entry struct {
+	Hash string
+	Tier scoring.Tier
+	scoring.Sample
+	Delivered *bool
+	Charged   bool
+}
+
+// Read returns the whole entry.
+func (e Entry) Read(ctx context.Context, q postgres.Querier) (whole judge.Entry, err error) {
+	data, err := evidence.Get(ctx, q, e.Hash)
+	if err == nil {
+		err = json.Unmarshal(data, &whole)
+	}
+	return whole, err
+}
+
+// recent is what the rules look at. Every list has the newest first.
+type recent struct {
+	capability        catalog.Capability
+	handshakes, calls []judge.Entry
+	// attempts are the paid calls that were judged.
+	attempts []Entry
+}
+
+// Update stores the advice that follows from a capability's entries, which are
+// in time order.
+func Update(ctx context.Context, q postgres.Querier, c catalog.Capability, entries []Entry) error {
+	r := recent{capability: c}
+	for _, e := range slices.Backward(entries) {
+		whole := &r.handshakes
+		if e.Tier != scoring.Liveness {
+			if e.Honesty == nil || len(r.attempts) == lastCalls {
+				continue
+			}
+			r.attempts, whole = append(r.attempts, e), &r.calls
+		}
+		if len(*whole) < inFull {
+			entry, err := e.Read(ctx, q)
+			if err != nil {
+				return err
+			}
+			*whole = append(*whole, entry)
+		}
+	}
+	var payTo, asset, amount *string
+	if quoted := r.quoted(); len(quoted) > 0 {
+		payTo, asset, amount = &quoted[0].Offer.PayTo, &quoted[0].Offer.Asset, quoted[0].Quote
+	}
+	defects := r.defects()
+	// While a seller is down, the last offer that it made stands.
+	_, err := q.Exec(ctx, `
+		INSERT INTO advice AS a (capability_id, defects, warnings, pay_to, asset, amount) VALUES ($1, $2, $3, lower($4), $5, $6::text::numeric)
+		ON CONFLICT (capability_id) DO UPDATE SET defects = $2, warnings = $3, pay_to = coalesce(EXCLUDED.pay_to, a.pay_to),
+			asset = coalesce($5, a.asset), amount = coalesce(EXCLUDED.amount, a.amount)`,
+		c.ID, defects, r.warnings(defects), payTo, asset, amount)
+	return err
+}
+
+// quoted returns the handshakes that had an offer.
+func (r recent) quoted() []judge.Entry {
+	return slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return e.Offer == nil })
+}

@@ -1,0 +1,108 @@
+package issue
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scorecard/internal/advice"
+	"github.com/teppi/teppi/scoring"
+)
+
+// regrade returns what a tier needs published, or nil.
+func (i issuer) regrade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (change, error) {
+	last := r.lastIn(tier)
+	news := slices.ContainsFunc(r.fresh, func(e freshEntry) bool { return e.Tier == tier })
+	if !news && (last.ReviewAt == nil || last.ReviewAt.After(r.asOf)) {
+		return nil, nil
+	}
+	var samples []scoring.Sample
+	var hashes []string
+	var cited *advice.Entry
+	for n, e := range r.entries {
+		if e.Tier != tier {
+			continue
+		}
+		samples, hashes = append(samples, e.Sample), append(hashes, e.Hash)
+		if e.Charged || tier == scoring.Liveness {
+			cited = &r.entries[n]
+		}
+	}
+	if cited == nil {
+		return withdraw(r, last), nil
+	}
+
+	g, err := i.grade(ctx, tx, r, tier, samples)
+	if err != nil {
+		return nil, err
+	}
+	if !news && g.card.Band == last.Figures.Band && slices.Equal(g.card.Flags, last.Figures.Flags) {
+		_, err := tx.Exec(ctx, `UPDATE standings SET review_at = $3 WHERE capability_id = $1 AND tier = $2`, r.capability.ID, tier, g.reviewAt)
+		return nil, err
+	}
+	entry, err := cited.Read(ctx, tx)
+	if err != nil {
+		return nil, err
+	}
+	g.card.EvidenceHashes, g.card.RequestHash, g.card.ResponseHash = hashes, entry.RequestHash, entry.ResponseHash
+	if entry.Settlement != nil {
+		g.card.SettlementTx = &entry.Settlement.Transaction
+	}
+	if last.Hash != "" {
+		g.card.Previous = &last.Hash
+	}
+	return g, nil
+}
+
+func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier, samples []scoring.Sample) (*grade, error) {
+	c := r.capability
+	median, err := classMedian(ctx, tx, r.asOf, tier, c.Class)
+	if err != nil {
+		return nil, err
+	}
+	g := &grade{reviewAt: reviewAt(r.asOf, tier, samples), card: scorecard.Card{
+		Schema: scorecard.CardSchema, CapabilityID: c.ID, Name: c.Name, URL: c.URL, Method: c.Method, Class: c.Class,
+		Tier: tier, AsOf: r.asOf, ClassMedianMS: 1, ClassHash: median.Hash,
+		DrawsPerDay:    i.Rates.For(c.DrawsPerDay).At(c.AddedAt, r.asOf),
+		WeightsVersion: scoring.WeightsVersion, VerifierVersion: judge.Version,
+		MethodURL: i.Origin + "/method/" + scorecard.MethodVersion,
+	}}
+	if p95, measured := scoring.TrimmedP95(r.asOf, samples); measured {
+		g.p95, g.card.ClassMedianMS = &p95, max(1, p95)
+	}
+	if median.MS != nil {
+		g.card.ClassMedianMS = *median.MS
+	}
+	g.card.Figures, err = scoring.Score(scoring.Input{CapabilityID: c.ID, Tier: tier, AsOf: r.asOf, ClassMedianMS: g.card.ClassMedianMS, Samples: samples})
+	return g, err
+}
+
+// reviewAt is the first moment at which time alone changes a card's input: its
+// oldest sample leaves the window, or its newest counted one goes stale.
+func reviewAt(asOf time.Time, tier scoring.Tier, samples []scoring.Sample) time.Time {
+	expiry := samples[0].At.Add(scoring.Span)
+	for _, s := range slices.Backward(samples) {
+		if tier == scoring.Liveness || s.Honesty != nil {
+			if stale := s.At.Add(scoring.StaleAfter + time.Second); stale.After(asOf) && stale.Before(expiry) {
+				return stale
+			}
+			break
+		}
+	}
+	return expiry
+}
+
+func withdraw(r *record, last lastCard) change {
+	if last.Figures == nil {
+		return nil
+	}
+	reason := "no settled payment is left in the window"
+	if last.Tier == scoring.Liveness {
+		reason = "no sample is left in the window"
+	}
+	return withdrawal{Schema: scorecard.WithdrawalSchema, CapabilityID: r.capability.ID, Tier: last.Tier, AsOf: r.asOf, Reason: reason, Previous: last.Hash}
+}
