@@ -1,0 +1,66 @@
+// Package console is the operator's listener: an overview with pause and
+// resume, River's queue pages, and Prometheus metrics.
+//
+// It holds no key. What it shows is read from the database, so any process can
+// serve it for all the others.
+package console
+
+import (
+	"embed"
+	"log/slog"
+	"net/http"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"riverqueue.com/riverui"
+
+	"github.com/teppi/teppi/api/internal/look"
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/jobs"
+)
+
+// queuePolicy lets River's pages run their own script and styles, from this origin alone.
+const queuePolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+
+//go:embed templates
+var templates embed.FS
+
+// Options are a console's parts.
+type Options struct {
+	DB *pgxpool.Pool
+	// Queue need not be started.
+	Queue  *jobs.Client
+	Chains chain.Readers
+	Config config.Config
+	Clock  clock.Clock
+	Log    *slog.Logger
+}
+
+// New returns the handler for api.operator_listen. It refuses an address that
+// is not loopback unless api.operator_token is set.
+func New(o Options) (http.Handler, error) {
+	g, err := newGuard(o)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := riverui.NewHandler(&riverui.HandlerOpts{Endpoints: riverui.NewEndpoints(o.Queue, nil), Logger: o.Log, Prefix: "/queues"})
+	if err != nil {
+		return nil, err
+	}
+
+	private := http.NewServeMux()
+	private.HandleFunc("/queues/", func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", queuePolicy)
+		queues.ServeHTTP(w, r)
+	})
+
+	all := http.NewServeMux()
+	for path, asset := range look.Assets() {
+		all.Handle("GET "+path, asset)
+	}
+	all.HandleFunc("POST /sign-in", g.signIn)
+	all.HandleFunc("POST /sign-out", g.signOut)
+	all.Handle("/", g.requireToken(private))
+	return g.requireOwnSite(all), nil
+}
