@@ -1,0 +1,81 @@
+package onchain
+
+import (
+	"context"
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/rpc"
+
+	"github.com/teppi/teppi/assay/internal/contracts"
+)
+
+// SetHostKey names the P-256 key that signs an agent's anchors.
+func (c *Client) SetHostKey(ctx context.Context, owner *Wallet, agent uint64, qx, qy common.Hash) (*types.Receipt, error) {
+	return c.Send(ctx, owner, c.Anchor, contracts.Anchor.PackSetHostKey(ID(agent), qx, qy))
+}
+
+// HostKey is an agent's present key, which is zero if it has none.
+func (c *Client) HostKey(ctx context.Context, agent uint64) (qx, qy common.Hash, err error) {
+	key, err := Read(ctx, c, c.Anchor, contracts.Anchor.PackHostKeys(ID(agent)), contracts.Anchor.UnpackHostKeys)
+	return key.Qx, key.Qy, err
+}
+
+// AnchoredAt is the Unix time at which an agent anchored a root, or zero, as of
+// a block such as rpc.LatestBlockNumber.
+func (c *Client) AnchoredAt(ctx context.Context, agent uint64, root common.Hash, asOf rpc.BlockNumber) (uint64, error) {
+	batch, err := readAt(ctx, c, asOf, c.Anchor, contracts.Anchor.PackAnchors(ID(agent), root), contracts.Anchor.UnpackAnchors)
+	return batch.AnchoredAt, err
+}
+
+// Cosigned reports whether a passkey, or a wallet padded to 32 bytes, has co-signed a receipt.
+func (c *Client) Cosigned(ctx context.Context, receipt, cosigner common.Hash) (bool, error) {
+	if wallet := common.BytesToAddress(cosigner[:]); common.BytesToHash(wallet[:]) == cosigner {
+		return Read(ctx, c, c.Anchor, contracts.Anchor.PackCosignedK(receipt, wallet), contracts.Anchor.UnpackCosignedK)
+	}
+	return Read(ctx, c, c.Anchor, contracts.Anchor.PackCosigned(receipt, cosigner), contracts.Anchor.UnpackCosigned)
+}
+
+// Anchoring is the transaction that anchored a root.
+type Anchoring struct {
+	Tx      common.Hash
+	KeyHash common.Hash // of the host's key at that moment
+}
+
+// FindAnchoring finds the event of an anchor from its time. Public nodes search
+// only a few blocks' logs at once, so it first finds that second's blocks.
+func (c *Client) FindAnchoring(ctx context.Context, agent uint64, root common.Hash, anchoredAt uint64) (Anchoring, error) {
+	return ask(ctx, c, func(ctx context.Context, e *endpoint) (Anchoring, error) {
+		first, err := e.firstBlockAt(ctx, anchoredAt)
+		if err != nil {
+			return Anchoring{}, err
+		}
+		last := first
+		for {
+			next, err := e.block(ctx, rpc.BlockNumber(last+1))
+			if err != nil || uint64(next.Time) != anchoredAt {
+				break // at the head, too, there is no next block
+			}
+			last++
+		}
+		logs, err := e.FilterLogs(ctx, ethereum.FilterQuery{
+			FromBlock: big.NewInt(first), ToBlock: big.NewInt(last),
+			Addresses: []common.Address{c.Anchor},
+			Topics:    [][]common.Hash{{contracts.Anchor.GetABI().Events["Anchored"].ID}, {common.BigToHash(ID(agent))}, {root}},
+		})
+		if err != nil {
+			return Anchoring{}, err
+		}
+		if len(logs) == 0 {
+			return Anchoring{}, fmt.Errorf("blocks %d to %d hold no event for root %s", first, last, root)
+		}
+		event, err := contracts.Anchor.UnpackAnchoredEvent(&logs[0])
+		if err != nil {
+			return Anchoring{}, err
+		}
+		return Anchoring{logs[0].TxHash, event.KeyHash}, nil
+	})
+}
