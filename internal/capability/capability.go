@@ -36,6 +36,9 @@ var (
 	plain     = regexp.MustCompile(`^[A-Za-z0-9\-._~]$`)
 )
 
+// Methods lists the methods that a capability may have, GET first.
+func Methods() []string { return slices.Clone(methods) }
+
 // Address is a method and a normalised URL.
 type Address struct {
 	Method string `json:"method"`

@@ -20,14 +20,19 @@ import (
 // ErrUnknown means that no capability has this id.
 var ErrUnknown = errors.New("no such capability: `teppi catalog list` shows them")
 
+// InvalidError marks a request that was refused, as against one that failed.
+type InvalidError struct{ error }
+
 // Status says whether a capability is drawn.
 type Status string
 
-// The statuses that the operator sets. A sync may also set "delisted".
+// The statuses.
 const (
 	Active  Status = "active"
 	Paused  Status = "paused"
 	Retired Status = "retired"
+	// Delisted is set by an import, and a later import may undo it.
+	Delisted Status = "delisted"
 )
 
 // Capability is one row of the catalog.
