@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -44,70 +45,146 @@ type Outcome struct {
 	Amount      money.Amount
 }
 
+// searches is how many shared searches a caller sits through before it asks alone.
+const searches = 8
+
+// explains reports whether an outflow is the use of this authorization.
+func (a Authorization) explains(f Outflow) bool { return f.From == a.Payer && f.Nonce == a.Nonce }
+
+// within reports whether the outflow claims a sealed block no later than this one.
+func (f Outflow) within(b Block) bool {
+	return f.BlockHash != (common.Hash{}) && f.BlockNumber > 0 && f.BlockNumber <= uint64(b.Number)
+}
+
+// outcome is what the outflow means if its block is final.
+func (f Outflow) outcome() Outcome {
+	if f.cancelled {
+		return Outcome{State: NotCharged, BlockNumber: f.BlockNumber, BlockHash: f.BlockHash}
+	}
+	return Outcome{Settled, f.BlockNumber, f.BlockHash, f.Transaction, f.To, f.Amount}
+}
+
+func (f Outflow) pending() Outcome {
+	o := f.outcome()
+	o.State = Pending
+	return o
+}
+
 // Find asks what became of an authorization. The hint is the transaction that
 // the seller named, if any; it saves calls and is never believed.
 func (r *Reader) Find(ctx context.Context, a Authorization, hint string) (Outcome, error) {
-	return ask(ctx, r, func(e *endpoint) (Outcome, error) {
-		final, err := e.finalized(ctx)
-		if err != nil || int64(final.Time) < a.SignedAt.Unix() {
-			return Outcome{}, err
+	r.Expect(a)
+	outcome, err := r.decide(ctx, session.finalized, func(s session, final Block) (Outcome, error) {
+		if !final.reached(a.SignedAt) {
+			return Outcome{}, nil
 		}
-		return e.find(ctx, a, hint, final)
+		for range searches {
+			known := r.watched.add(a, r.clock.Now())
+			if known.found.State != Pending || known.searched.Number >= final.Number && !final.reached(a.ValidBefore) {
+				return known.found, nil
+			}
+			// Some providers refuse such searches, and a receipt may still do.
+			if searched, err := r.watched.search(ctx, s, a, final); err != nil && !mayBeTooLarge(err) {
+				return Outcome{}, err
+			} else if err != nil || !searched {
+				break
+			}
+		}
+		// A search may have ended since we last looked.
+		if known := r.watched.add(a, r.clock.Now()); known.found.State != Pending {
+			return known.found, nil
+		}
+		return s.find(ctx, a, hint, final)
 	})
+	if outcome.State != Pending {
+		r.watched.remove(a)
+	}
+	return outcome, err
 }
 
 // Peek is Find for someone who is waiting: it looks at once, and so can show a
 // payment that is not final yet.
 func (r *Reader) Peek(ctx context.Context, a Authorization, hint string) (Outcome, error) {
-	return ask(ctx, r, func(e *endpoint) (Outcome, error) {
-		final, err := e.block(ctx, "finalized")
+	return r.decide(ctx, session.readFinal, func(s session, final Block) (Outcome, error) { return s.find(ctx, a, hint, final) })
+}
+
+// decide takes a decision from any endpoint, but "pending" from a lagging one
+// only if no other knows better.
+func (r *Reader) decide(ctx context.Context, read func(session, context.Context) (reading, error), look func(session, Block) (Outcome, error)) (Outcome, error) {
+	return ask(ctx, r, func(s session) (Outcome, error) {
+		final, err := read(s, ctx)
 		if err != nil {
 			return Outcome{}, err
 		}
-		return e.find(ctx, a, hint, final)
+		outcome, err := look(s, final.Block)
+		if err == nil && outcome.State == Pending {
+			err = final.caveat()
+		}
+		return outcome, err
 	})
 }
 
-func (e *endpoint) find(ctx context.Context, a Authorization, hint string, final Block) (Outcome, error) {
-	if hint != "" {
-		// Whatever is wrong with the hint, the search below still decides.
-		if found, err := e.inTransaction(ctx, a, common.HexToHash(hint)); err == nil {
-			return e.confirm(ctx, found, final)
+// find asks about one payment alone.
+func (s session) find(ctx context.Context, a Authorization, hint string, final Block) (Outcome, error) {
+	// Whatever is wrong with the hint or its receipt, the token's state still decides.
+	if flow, ok := s.inTransaction(ctx, a, hint); ok {
+		if !flow.within(final) && !final.reached(a.ValidBefore) {
+			return flow.pending(), nil
+		}
+		if flow.within(final) && s.canonical(ctx, flow) {
+			return flow.outcome(), nil
 		}
 	}
 	// The state is read at the head, which a pruned node still has. What is
-	// unused there is unused in the final block below it.
-	head, err := e.block(ctx, "latest")
+	// unused there is unused in the final block below it. The head goes by number,
+	// so that a lagging node behind the same URL must refuse to answer.
+	head, err := s.block(ctx, "latest")
 	if err != nil {
 		return Outcome{}, err
 	}
-	if head.Number < final.Number {
+	if head.Number < final.Number || head.Number == final.Number && head.Hash != final.Hash {
 		return Outcome{}, errors.New("the node's head is behind its final block")
 	}
-	used, err := e.used(ctx, a, head)
+	used, err := s.used(ctx, a, head)
 	switch {
 	case err != nil:
 		return Outcome{}, err
-	case !used && int64(final.Time) >= a.ValidBefore.Unix():
+	case used:
+		return s.findUse(ctx, a, final, head)
+	case final.reached(a.ValidBefore):
 		return Outcome{State: NotCharged, BlockNumber: uint64(final.Number), BlockHash: final.Hash}, nil
-	case !used:
-		return Outcome{}, nil
 	}
-	event, err := e.findUse(ctx, a, uint64(head.Number))
-	if err != nil {
-		return Outcome{}, err
-	}
-	found := Outcome{State: NotCharged, BlockNumber: uint64(event.BlockNumber), BlockHash: event.BlockHash}
-	if event.Topics[0] == authorizationUsed {
-		if found, err = e.inTransaction(ctx, a, event.Transaction); err != nil {
-			return Outcome{}, err
-		}
-	}
-	return e.confirm(ctx, found, final)
+	return Outcome{}, nil
 }
 
-func (e *endpoint) used(ctx context.Context, a Authorization, at Block) (bool, error) {
-	result, err := call[hexutil.Bytes](ctx, e, "eth_call", e.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce), at.Number)
+func (s session) inTransaction(ctx context.Context, a Authorization, hint string) (Outflow, bool) {
+	type receipt struct {
+		Logs []event `json:"logs"`
+	}
+	var transaction common.Hash
+	if transaction.UnmarshalText([]byte(hint)) != nil {
+		return Outflow{}, false
+	}
+	r, err := call[*receipt](ctx, s, "eth_getTransactionReceipt", transaction)
+	if err != nil || r == nil {
+		return Outflow{}, false
+	}
+	flows, _ := outflows(s.rail.Token, r.Logs)
+	if i := slices.IndexFunc(flows, a.explains); i >= 0 {
+		return flows[i], true
+	}
+	return Outflow{}, false
+}
+
+// canonical reports whether the chain has the outflow's block at that height. A
+// provider may go on serving a receipt from an abandoned one.
+func (s session) canonical(ctx context.Context, f Outflow) bool {
+	b, err := s.block(ctx, hexutil.EncodeUint64(f.BlockNumber))
+	return err == nil && b.Hash == f.BlockHash
+}
+
+func (s session) used(ctx context.Context, a Authorization, at Block) (bool, error) {
+	result, err := call[hexutil.Bytes](ctx, s, "eth_call", s.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce), at.Number)
 	if err != nil {
 		return false, err
 	}
@@ -115,19 +192,27 @@ func (e *endpoint) used(ctx context.Context, a Authorization, at Block) (bool, e
 	return !state.IsZero(), err
 }
 
-// confirm lets an outcome stand only if its block is sealed, final, and the one
-// that the chain has at that height.
-func (e *endpoint) confirm(ctx context.Context, found Outcome, final Block) (Outcome, error) {
-	if found.BlockHash == (common.Hash{}) || found.BlockNumber > uint64(final.Number) {
-		found.State = Pending
-		return found, nil
+// findUse searches the logs for the use of an authorization that is spent at the head.
+func (s session) findUse(ctx context.Context, a Authorization, final, head Block) (Outcome, error) {
+	var use *Outflow
+	look := func(flows []Outflow) bool {
+		if i := slices.IndexFunc(flows, a.explains); i >= 0 {
+			use = &flows[i]
+		}
+		return use != nil
 	}
-	canonical, err := e.block(ctx, hexutil.EncodeUint64(found.BlockNumber))
-	if err != nil {
+	payer := []common.Address{a.Payer}
+	if err := s.scan(ctx, payer, a.StartBlock, final, look); err != nil {
 		return Outcome{}, err
 	}
-	if canonical.Hash != found.BlockHash {
-		return Outcome{}, fmt.Errorf("the node gave a receipt from an abandoned block %d", found.BlockNumber)
+	if use != nil && use.within(final) {
+		return use.outcome(), nil
 	}
-	return found, nil
+	if err := s.scan(ctx, payer, uint64(final.Number)+1, head, look); err != nil {
+		return Outcome{}, err
+	}
+	if use == nil {
+		return Outcome{}, fmt.Errorf("the authorization is used, but the node shows no log of it from block %d on", a.StartBlock)
+	}
+	return use.pending(), nil
 }

@@ -3,16 +3,15 @@
 // An error always means "unknown", never "not paid". Each question is put to
 // one endpoint from start to finish, so that answers from nodes at different
 // heights are not mixed; when it fails, the next endpoint is asked afresh.
+// Errors name an endpoint by its host alone, since the rest often holds a key.
 package chain
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -23,20 +22,15 @@ import (
 	"github.com/teppi/teppi/internal/rails"
 )
 
-const (
-	callTimeout = 15 * time.Second
-	// finalityCache is how long one reading of the final block serves every caller.
-	finalityCache = 2 * time.Second
-)
-
 // ErrWrongChain means that an endpoint answers, but not for the pinned chain or token.
 var ErrWrongChain = errors.New("not the pinned chain and token")
 
-// Reader reads one rail through one or more endpoints.
+// Reader reads one rail through one or more endpoints. It is safe for concurrent use.
 type Reader struct {
 	Rail      rails.Rail
+	clock     clock.Clock
 	endpoints []*endpoint
-	preferred atomic.Int64
+	watched   watchlist
 }
 
 // Readers holds a reader for each configured network, by CAIP-2 id.
@@ -49,38 +43,19 @@ func (rs Readers) Close() {
 	}
 }
 
-type endpoint struct {
-	client   *rpc.Client
-	host     string // the rest of the URL often holds a key, so it stays out of errors
-	rail     rails.Rail
-	clock    clock.Clock
-	verified atomic.Bool
-
-	mu      sync.Mutex
-	final   Block
-	finalAt time.Time
-}
-
-// Block is the part of a header that we use.
-type Block struct {
-	Number hexutil.Uint64 `json:"number"`
-	Hash   common.Hash    `json:"hash"`
-	Time   hexutil.Uint64 `json:"timestamp"`
-}
-
-// Open prepares a reader for HTTP endpoints. It makes no call.
+// Open prepares a reader for HTTP endpoints, the preferred one first. It makes no call.
 func Open(rail rails.Rail, urls []string, clk clock.Clock) (*Reader, error) {
-	r := &Reader{Rail: rail}
+	r := &Reader{Rail: rail, clock: clk}
 	for i, raw := range urls {
 		u, err := url.Parse(raw)
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return nil, fmt.Errorf("RPC URL number %d for %s must start with https:// or http://", i+1, rail.Name)
 		}
-		client, err := rpc.DialHTTP(raw)
+		e, err := newEndpoint(u, rail, clk)
 		if err != nil {
 			return nil, err
 		}
-		r.endpoints = append(r.endpoints, &endpoint{client: client, host: u.Host, rail: rail, clock: clk})
+		r.endpoints = append(r.endpoints, e)
 	}
 	if len(r.endpoints) == 0 {
 		return nil, fmt.Errorf("no RPC URL for %s", rail.Name)
@@ -91,7 +66,7 @@ func Open(rail rails.Rail, urls []string, clk clock.Clock) (*Reader, error) {
 // Close closes the reader's connections.
 func (r *Reader) Close() {
 	for _, e := range r.endpoints {
-		e.client.Close()
+		e.transport.CloseIdleConnections()
 	}
 }
 
@@ -100,11 +75,14 @@ func (r *Reader) Close() {
 func (r *Reader) Verify(ctx context.Context) error {
 	var down []error
 	for _, e := range r.endpoints {
-		if err := e.verify(ctx); errors.Is(err, ErrWrongChain) {
-			return fmt.Errorf("%s: %w", e.host, err)
-		} else if err != nil {
-			down = append(down, fmt.Errorf("%s: %w", e.host, err))
+		err := session{e, len(down) == len(r.endpoints)-1}.verify(ctx)
+		if err == nil {
+			continue
 		}
+		if err = e.failed(err); errors.Is(err, ErrWrongChain) {
+			return err
+		}
+		down = append(down, err)
 	}
 	if len(down) == len(r.endpoints) {
 		return errors.Join(down...)
@@ -112,99 +90,65 @@ func (r *Reader) Verify(ctx context.Context) error {
 	return nil
 }
 
-func (e *endpoint) verify(ctx context.Context) error {
-	if e.verified.Load() {
+func (s session) verify(ctx context.Context) error {
+	if s.verified.Load() {
 		return nil
 	}
-	id, err := call[hexutil.Uint64](ctx, e, "eth_chainId")
-	if err != nil {
-		return err
-	}
-	if int64(id) != e.rail.ChainID {
-		return fmt.Errorf("%w: it serves chain %d, and %s is %d", ErrWrongChain, id, e.rail.Name, e.rail.ChainID)
-	}
-	got, err := call[hexutil.Bytes](ctx, e, "eth_call", e.tokenCall(domainSeparator), "latest")
-	if err != nil {
-		return err
-	}
-	want, err := eip3009.DomainSeparator(e.rail)
-	if err != nil {
-		return err
-	}
-	if common.BytesToHash(got) != want {
-		return fmt.Errorf("%w: the token at %s does not have USDC's signing domain", ErrWrongChain, e.rail.Token)
-	}
-	e.verified.Store(true)
-	return nil
-}
-
-// ask puts a question to each endpoint in turn, starting with the last that worked.
-func ask[T any](ctx context.Context, r *Reader, question func(*endpoint) (T, error)) (answer T, err error) {
-	var failures []error
-	first := int(r.preferred.Load())
-	for i := range r.endpoints {
-		index := (first + i) % len(r.endpoints)
-		e := r.endpoints[index]
-		if err = e.verify(ctx); err == nil {
-			if answer, err = question(e); err == nil {
-				r.preferred.Store(int64(index))
-				return answer, nil
-			}
+	return s.share(ctx, "verify", func(ctx context.Context) error {
+		id, err := call[hexutil.Uint64](ctx, s, "eth_chainId")
+		if err != nil {
+			return err
 		}
-		failures = append(failures, fmt.Errorf("%s RPC %s: %w", r.Rail.Name, e.host, err))
-	}
-	return answer, errors.Join(failures...)
+		if int64(id) != s.rail.ChainID {
+			return fmt.Errorf("%w: it serves chain %d, and %s is %d", ErrWrongChain, id, s.rail.Name, s.rail.ChainID)
+		}
+		got, err := call[hexutil.Bytes](ctx, s, "eth_call", s.tokenCall(domainSeparator), "latest")
+		if err != nil {
+			return err
+		}
+		if len(got) == 0 {
+			return fmt.Errorf("the node has no contract at %s, so it may still be syncing", s.rail.Token)
+		}
+		want, err := eip3009.DomainSeparator(s.rail)
+		if err != nil {
+			return err
+		}
+		if common.BytesToHash(got) != want {
+			return fmt.Errorf("%w: the token at %s does not have USDC's signing domain", ErrWrongChain, s.rail.Token)
+		}
+		s.verified.Store(true)
+		return nil
+	})
 }
 
-func call[T any](ctx context.Context, e *endpoint, method string, args ...any) (result T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	err = e.client.CallContext(ctx, &result, method, args...)
-	return result, withoutURL(err)
+// share runs one piece of work for all who want it at the same time. It goes on
+// if the caller that began it leaves.
+func (s session) share(ctx context.Context, name string, work func(context.Context) error) error {
+	select {
+	case result := <-s.flights.DoChan(fmt.Sprint(name, s.patient), func() (any, error) { return nil, work(context.WithoutCancel(ctx)) }):
+		return result.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
+// Call makes any one JSON-RPC call, with the reader's failover. It must be safe
+// to repeat. A node's own refusal can be found in the error as an rpc.Error.
+func (r *Reader) Call(ctx context.Context, result any, method string, args ...any) error {
+	raw, err := ask(ctx, r, func(s session) (json.RawMessage, error) {
+		raw, err := call[json.RawMessage](ctx, s, method, args...)
+		if _, answered := errors.AsType[rpc.Error](err); answered {
+			err = declined{err}
+		}
+		return raw, err
+	})
+	if err != nil || result == nil {
+		return err
 	}
-	return err
+	return json.Unmarshal(raw, result)
 }
 
-// block reads a header by tag or hex number.
-func (e *endpoint) block(ctx context.Context, which string) (Block, error) {
-	b, err := call[*Block](ctx, e, "eth_getBlockByNumber", which, false)
-	if err != nil {
-		return Block{}, err
-	}
-	if b == nil {
-		return Block{}, fmt.Errorf("the node has no block %s", which)
-	}
-	return *b, nil
-}
+// declined is a refusal such as "nonce too low", which says nothing of the node's health.
+type declined struct{ error }
 
-func (e *endpoint) finalized(ctx context.Context) (Block, error) {
-	now := e.clock.Now()
-	e.mu.Lock()
-	cached, age := e.final, now.Sub(e.finalAt)
-	e.mu.Unlock()
-	if age >= 0 && age < finalityCache {
-		return cached, nil
-	}
-	b, err := e.block(ctx, "finalized")
-	if err == nil {
-		e.mu.Lock()
-		e.final, e.finalAt = b, now
-		e.mu.Unlock()
-	}
-	return b, err
-}
-
-// Finalized returns a recent final block.
-func (r *Reader) Finalized(ctx context.Context) (Block, error) {
-	return ask(ctx, r, func(e *endpoint) (Block, error) { return e.finalized(ctx) })
-}
-
-// Head returns the newest block. It always makes a call.
-func (r *Reader) Head(ctx context.Context) (Block, error) {
-	return ask(ctx, r, func(e *endpoint) (Block, error) { return e.block(ctx, "latest") })
-}
+func (d declined) Unwrap() error { return d.error }

@@ -17,9 +17,6 @@ import (
 	"github.com/teppi/teppi/internal/money"
 )
 
-// balanceBatch is the most calls that the strictest public endpoints take at once.
-const balanceBatch = 10
-
 var (
 	domainSeparator    = selector("DOMAIN_SEPARATOR()")
 	balanceOf          = selector("balanceOf(address)")
@@ -57,8 +54,8 @@ func number(result []byte) (money.Amount, error) {
 // Balances returns the USDC of each address at the newest block.
 func (r *Reader) Balances(ctx context.Context, addresses ...common.Address) ([]money.Amount, error) {
 	var all []money.Amount
-	for batch := range slices.Chunk(addresses, balanceBatch) {
-		some, err := ask(ctx, r, func(e *endpoint) ([]money.Amount, error) { return e.balances(ctx, batch) })
+	for batch := range slices.Chunk(addresses, largestBatch) {
+		some, err := ask(ctx, r, func(s session) ([]money.Amount, error) { return s.balances(ctx, batch) })
 		if err != nil {
 			return nil, err
 		}
@@ -67,35 +64,25 @@ func (r *Reader) Balances(ctx context.Context, addresses ...common.Address) ([]m
 	return all, nil
 }
 
-func (e *endpoint) balances(ctx context.Context, addresses []common.Address) ([]money.Amount, error) {
+func (s session) balances(ctx context.Context, addresses []common.Address) ([]money.Amount, error) {
 	results := make([]hexutil.Bytes, len(addresses))
 	calls := make([]rpc.BatchElem, len(addresses))
 	for i, address := range addresses {
-		calls[i] = rpc.BatchElem{Method: "eth_call", Args: []any{e.tokenCall(balanceOf, addressWord(address)), "latest"}, Result: &results[i]}
+		calls[i] = rpc.BatchElem{Method: "eth_call", Args: []any{s.tokenCall(balanceOf, addressWord(address)), "latest"}, Result: &results[i]}
 	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	if err := e.client.BatchCallContext(ctx, calls); err != nil {
-		return nil, withoutURL(err)
-	}
+	err := s.batch(ctx, calls...)
 	amounts := make([]money.Amount, len(addresses))
-	for i, result := range results {
-		err := calls[i].Error
-		if err == nil {
-			amounts[i], err = number(result)
-		}
-		if err != nil {
-			return nil, err
-		}
+	for i := 0; err == nil && i < len(results); i++ {
+		amounts[i], err = number(results[i])
 	}
-	return amounts, nil
+	return amounts, err
 }
 
 // Honours reports whether the token would accept the authorization now. It
 // moves nothing.
 func (r *Reader) Honours(ctx context.Context, s eip3009.Signed) (bool, error) {
-	return ask(ctx, r, func(e *endpoint) (bool, error) {
-		_, err := call[hexutil.Bytes](ctx, e, "eth_call", e.tokenCall(transferWithAuth,
+	return ask(ctx, r, func(via session) (bool, error) {
+		_, err := call[hexutil.Bytes](ctx, via, "eth_call", via.tokenCall(transferWithAuth,
 			addressWord(s.From), addressWord(s.To), common.BigToHash(s.Amount.Big()),
 			numberWord(s.ValidAfter), numberWord(s.ValidBefore), s.Nonce,
 			numberWord(int64(s.Signature[64])), common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]),

@@ -1,0 +1,99 @@
+package chain
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+const (
+	// finalityCache is how long one reading of the final block serves every caller.
+	finalityCache = 2 * time.Second
+	// longestLag is well beyond the time that finality takes on any rail.
+	longestLag = 45 * time.Minute
+)
+
+// Block is the part of a header that we use.
+type Block struct {
+	Number hexutil.Uint64 `json:"number"`
+	Hash   common.Hash    `json:"hash"`
+	Time   hexutil.Uint64 `json:"timestamp"`
+}
+
+// At is the block's time.
+func (b Block) At() time.Time { return time.Unix(int64(b.Time), 0).UTC() }
+
+// reached reports whether the block was made at or after t, in whole seconds as the token counts.
+func (b Block) reached(t time.Time) bool { return int64(b.Time) >= t.Unix() }
+
+// reading is an endpoint's final block, and when it was read by the record's
+// clock and by the machine's. It expires by either, so a stopped clock can't
+// hold finality back.
+type reading struct {
+	Block
+	at, machineAt time.Time
+	lagging       bool
+}
+
+// caveat is errLagging if answers that rest on this reading may be out of date.
+func (r reading) caveat() error {
+	if r.lagging {
+		return errLagging
+	}
+	return nil
+}
+
+// block reads a header by tag or hex number.
+func (s session) block(ctx context.Context, which string) (Block, error) {
+	b, err := call[*Block](ctx, s, "eth_getBlockByNumber", which, false)
+	if err != nil {
+		return Block{}, err
+	}
+	if b == nil || b.Hash == (common.Hash{}) {
+		return Block{}, fmt.Errorf("the node has no block %s", which)
+	}
+	return *b, nil
+}
+
+func (s session) readFinal(ctx context.Context) (reading, error) {
+	now := s.clock.Now()
+	b, err := s.block(ctx, "finalized")
+	if err != nil {
+		return reading{}, err
+	}
+	final := reading{b, now, time.Now(), now.Sub(b.At()) > longestLag}
+	s.note(func(h *Health) { s.final, h.FinalBlock, h.FinalTime = final, uint64(b.Number), b.At() })
+	return final, nil
+}
+
+func (s session) finalized(ctx context.Context) (final reading, err error) {
+	s.note(func(*Health) { final = s.final })
+	if age := s.clock.Now().Sub(final.at); age >= 0 && age < finalityCache && time.Since(final.machineAt) < finalityCache {
+		return final, nil
+	}
+	err = s.share(ctx, "finalized", func(ctx context.Context) error {
+		_, err := s.readFinal(ctx)
+		return err
+	})
+	s.note(func(*Health) { final = s.final })
+	return final, err
+}
+
+// Finalized returns a recent final block.
+func (r *Reader) Finalized(ctx context.Context) (Block, error) {
+	return ask(ctx, r, func(s session) (Block, error) {
+		final, err := s.finalized(ctx)
+		if err != nil {
+			return Block{}, err
+		}
+		return final.Block, final.caveat()
+	})
+}
+
+// Head returns the newest block. It always makes a call.
+func (r *Reader) Head(ctx context.Context) (Block, error) {
+	return ask(ctx, r, func(s session) (Block, error) { return s.block(ctx, "latest") })
+}

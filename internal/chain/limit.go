@@ -1,0 +1,57 @@
+package chain
+
+import (
+	"sync"
+	"time"
+
+	"github.com/teppi/teppi/internal/clock"
+)
+
+// limitMemory is how long a learned limit is kept. It may have been a passing fault.
+const limitMemory = 10 * time.Minute
+
+// limit is how much a provider takes at once, learned by being refused.
+type limit struct {
+	most  uint64
+	clock clock.Clock
+
+	mu      sync.Mutex
+	learned uint64
+	until   time.Time
+}
+
+func (l *limit) size() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.clock.Now().Before(l.until) {
+		return l.learned
+	}
+	return l.most
+}
+
+// cover hands out total items in order, in pieces that are halved when refused,
+// until one reports that the work is done. The smaller size is remembered only
+// if it led to success.
+func (l *limit) cover(total uint64, piece func(offset, n uint64) (done bool, err error)) error {
+	size, shrunk := l.size(), false
+	for offset := uint64(0); offset < total; {
+		n := min(size, total-offset)
+		done, err := piece(offset, n)
+		if err != nil {
+			if n == 1 || !mayBeTooLarge(err) {
+				return err
+			}
+			size, shrunk = n/2, true
+			continue
+		}
+		if offset += n; done {
+			break
+		}
+	}
+	if shrunk {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.learned, l.until = size, l.clock.Now().Add(limitMemory)
+	}
+	return nil
+}
