@@ -101,11 +101,12 @@ func (c Client) Connect(ctx context.Context, target *url.URL) (net.Conn, error) 
 	return secured, nil
 }
 
-// ours reports whether an error comes from this machine and not from the seller.
+// ours reports whether an error comes from this machine or its proxy, and not from the seller.
 func ours(err error) bool {
 	local := []error{
 		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.EADDRNOTAVAIL,
 		syscall.EAFNOSUPPORT, syscall.ENETDOWN, syscall.ENETUNREACH, syscall.EACCES, syscall.EPERM,
+		dial.ErrProxy,
 	}
 	_, noRoots := errors.AsType[x509.SystemRootsError](err)
 	return noRoots || slices.ContainsFunc(local, func(e error) bool { return errors.Is(err, e) })
