@@ -1,0 +1,129 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/wallets"
+)
+
+const (
+	// A paid answer exists only in memory until it is stored, so storing outlasts
+	// a restart of the database.
+	storeAttempts = 120
+	storePause    = 2 * time.Second
+	// lostAfter is the time beyond the paid request's own deadline.
+	lostAfter = call.FollowDeadline + storeAttempts*storePause + 2*time.Minute
+)
+
+// buy runs steps 3 to 5: the receipt, the paid request and its transcript.
+func (r *run) buy(ctx context.Context, offer terms.Offer) error {
+	order, err := r.order(offer)
+	if err != nil {
+		return err
+	}
+	if why := r.objection(order); why != "" {
+		return r.finishUnpaid(ctx, why)
+	}
+	deadline := r.caller.Deadline(offer)
+	attempt := &judge.Attempt{DeadlineSeconds: int(deadline.Seconds()), Exchanges: []judge.Exchange{}}
+	signed, err := r.Wallets.Open(ctx, order, func(tx pgx.Tx, contributor string) error {
+		attempt.Contributor, r.observation.Purchase.Attempt = contributor, attempt
+		return r.beginPaying(ctx, tx, r.Clock.Now().Add(deadline+lostAfter))
+	})
+	if refusal, err := asRefusal(err); err != nil {
+		return err
+	} else if refusal != "" {
+		return r.finishUnpaid(ctx, refusal)
+	}
+
+	// The money is committed. Whatever happens now, what came back is kept.
+	steps := r.caller.Buy(ctx, r.handshake, offer, signed)
+	ctx = context.WithoutCancel(ctx)
+	if err := r.persist(ctx, func() error { return r.transcripts.keep(ctx, steps.Transcripts()...) }); err != nil {
+		return err
+	}
+	attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now())
+	r.excuse(ctx, steps.Last())
+	attempt.Exchanges = steps.Exchanges()
+	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
+	return r.persist(ctx, func() error {
+		return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
+			// No row changes if the answer has been given up as lost.
+			if _, err := tx.Exec(ctx, `UPDATE probes SET state = 'answered', observation = $2 WHERE id = $1 AND state = 'paying'`,
+				order.ProbeID, r.observation); err != nil {
+				return err
+			}
+			return r.handBack(ctx, tx, steps)
+		})
+	})
+}
+
+func (r *run) order(offer terms.Offer) (wallets.Order, error) {
+	amount, err := money.Parse(offer.Amount)
+	listed := amount
+	if err == nil && r.observation.Listed != "" {
+		listed, err = money.Parse(r.observation.Listed)
+	}
+	return wallets.Order{
+		Want: r.want(r.capability, quote{offer.Network, amount, common.HexToAddress(offer.PayTo)}), ProbeID: r.job.Args.ProbeID,
+		Listed: listed, Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: r.handshake.Reading.Version,
+	}, err
+}
+
+// objection says why these very terms are not paid after all, or "".
+func (r *run) objection(order wallets.Order) string {
+	select {
+	case <-r.Stopping:
+		return shuttingDown
+	default:
+	}
+	switch {
+	case order.Quote.Exceeds(order.Listed):
+		return priceRose
+	case r.Rules.Denies(r.handshake.Request.Method, r.handshake.Request.URL.String()):
+		// A redirect or an input can lead to a route that the catalog does not show.
+		return "denied"
+	}
+	return cmp.Or(r.Rules.Refuses(r.capability, order.Quote), r.handshake.Unfit(r.capability.Address))
+}
+
+// beginPaying is part of the receipt's transaction. From its commit on, the
+// settle job will see the probe to its end whatever becomes of this process.
+func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) error {
+	if err := r.remember(ctx, tx); err != nil {
+		return err
+	}
+	id := r.job.Args.ProbeID
+	if err := changedOne(tx.Exec(ctx, `
+		UPDATE probes SET state = 'paying', outcome = $2, lost_at = $3, observation = $4 WHERE id = $1 AND state = 'drawn'`,
+		id, outcomePaid, lostAt, r.observation)); err != nil {
+		return err
+	}
+	// The queue runs on the machine's clock, not the record's.
+	_, err := river.ClientFromContext[pgx.Tx](ctx).InsertTx(ctx, tx, jobs.Settle{ProbeID: id},
+		&river.InsertOpts{ScheduledAt: time.Now().Add(shortestSnooze)})
+	return err
+}
+
+func (r *run) persist(ctx context.Context, store func() error) (err error) {
+	for range storeAttempts {
+		if err = store(); err == nil {
+			return nil
+		}
+		r.log.Warn("could not store a paid answer; trying again", "error", err)
+		_ = clock.System{}.Wait(ctx, storePause) // the database recovers in real time
+	}
+	return err
+}

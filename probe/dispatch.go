@@ -1,0 +1,88 @@
+package probe
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/draws"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+// drawsPerRound bounds one round's transaction.
+const drawsPerRound = 2000
+
+type dueDraw struct {
+	CapabilityID, Seller string
+	AddedAt, At          time.Time
+	OwnRate              *float64
+}
+
+// dispatch gives each seller whose turn has come one probe, for its longest
+// waiting draw. A seller with many listings thus delays only itself.
+func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) error {
+	return jobs.Finish(ctx, p.DB, job, func(tx pgx.Tx) error {
+		if err := postgres.Lock(ctx, tx, "dispatch"); err != nil {
+			return err
+		}
+		now := p.Clock.Now()
+		tooLate := now.Add(-p.Settings.MissedAfter.Duration)
+		due, err := postgres.All[dueDraw](ctx, tx, `
+			SELECT id, seller, added_at, next_draw_at, draws_per_day FROM capabilities
+			WHERE status = 'active' AND next_draw_at <= $1 AND id IN (
+				(SELECT id FROM capabilities WHERE status = 'active' AND next_draw_at < $2 LIMIT $3)
+				UNION ALL
+				(SELECT id FROM (
+					SELECT DISTINCT ON (seller) id, next_draw_at FROM capabilities JOIN sellers USING (seller)
+					WHERE status = 'active' AND next_draw_at BETWEEN $2 AND $1 AND next_slot_at <= $1
+					  AND (SELECT offline_until FROM instance) <= $1
+					ORDER BY seller, next_draw_at) turns ORDER BY next_draw_at LIMIT $3))
+			ORDER BY next_draw_at, name FOR NO KEY UPDATE SKIP LOCKED`, now, tooLate, drawsPerRound)
+		if err != nil {
+			return err
+		}
+		var writes pgx.Batch
+		var probes []river.JobArgs
+		for _, d := range due {
+			next, missed := p.advance(d, now)
+			if !d.At.Before(tooLate) {
+				missed--
+				id := newProbeID()
+				probes = append(probes, jobs.Probe{ProbeID: id})
+				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $2, $3, 'drawn')`, id, d.CapabilityID, d.At)
+				// The probe hands the turn back. If it dies, the turn expires.
+				writes.Queue(`UPDATE sellers SET next_slot_at = $2 WHERE seller = $1`, d.Seller, now.Add(JobTimeout))
+			}
+			if missed > 0 {
+				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, draws, state, outcome) VALUES ($1, $2, $3, $4, 'done', 'missed')`,
+					newProbeID(), d.CapabilityID, d.At, missed)
+			}
+			writes.Queue(`UPDATE capabilities SET next_draw_at = $2 WHERE id = $1`, d.CapabilityID, next)
+		}
+		if err := tx.SendBatch(ctx, &writes).Close(); err != nil {
+			return err
+		}
+		return jobs.Enqueue(ctx, tx, probes...)
+	})
+}
+
+// advance walks a capability's draws from the due one to the first that is still
+// to come. All but the one that fires are missed, so nothing comes in a burst.
+func (p *prober) advance(d dueDraw, now time.Time) (next time.Time, passed int) {
+	rates := p.rates(d.OwnRate)
+	for next = d.At; !next.After(now); passed++ {
+		next = rates.Next(d.AddedAt, next, p.Random)
+	}
+	return next, passed
+}
+
+func (p *prober) rates(own *float64) draws.Rates {
+	return draws.Rates{New: p.Settings.DrawsPerDayNew, Established: p.Settings.DrawsPerDay}.For(own)
+}
+
+func newProbeID() string { return "prb_" + strings.ToLower(rand.Text()[:16]) }

@@ -1,0 +1,111 @@
+// Package call makes a probe's requests. The scheduled prober and `teppi check`
+// both go through it, so a seller can't tell them apart.
+package call
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+const longestRetryAfter = 24 * time.Hour
+
+// Caller makes requests.
+type Caller struct {
+	Wire  wire.Client
+	Clock clock.Clock
+	// Patience, if set, shortens every deadline to at most this long.
+	Patience time.Duration
+}
+
+func (c Caller) within(deadline time.Duration) time.Duration {
+	if c.Patience > 0 {
+		return min(deadline, c.Patience)
+	}
+	return deadline
+}
+
+// Step is one exchange.
+type Step struct {
+	wire.Result
+	Waited time.Duration
+	// Reply has status 0 if no head arrived.
+	Reply transcript.Response
+}
+
+func newStep(r wire.Result) Step {
+	reply, _ := transcript.ParseResponse(r.Response)
+	return Step{Result: r, Reply: reply}
+}
+
+// Steps are a request and whatever followed from it.
+type Steps []Step
+
+// Last is the step that is judged.
+func (s Steps) Last() *Step { return &s[len(s)-1] }
+
+// Transcripts returns every request and response.
+func (s Steps) Transcripts() [][]byte {
+	var all [][]byte
+	for _, step := range s {
+		for _, message := range [][]byte{step.Request, step.Response} {
+			if message != nil {
+				all = append(all, message)
+			}
+		}
+	}
+	return all
+}
+
+// Exchanges describes the steps for the judge. Errors are left out, since their
+// text can hold our own address.
+func (s Steps) Exchanges() []judge.Exchange {
+	hash := func(message []byte) string {
+		if message == nil {
+			return ""
+		}
+		return digest.Of(message)
+	}
+	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()/100) / 10 }
+	exchanges := make([]judge.Exchange, len(s))
+	for i, step := range s {
+		exchanges[i] = judge.Exchange{
+			RequestHash: hash(step.Request), ResponseHash: hash(step.Response),
+			WaitedMS: milliseconds(step.Waited), ElapsedMS: milliseconds(step.Elapsed), Ending: step.Ending,
+		}
+	}
+	return exchanges
+}
+
+// RetryAfter is how long the seller asked to be left alone, up to a day.
+func (s Step) RetryAfter(now time.Time) time.Duration {
+	value := s.Reply.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
+		return time.Duration(min(seconds, uint64(longestRetryAfter.Seconds()))) * time.Second
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return min(max(at.Sub(now), 0), longestRetryAfter)
+	}
+	return 0
+}
+
+// onSameOrigin resolves a reference that a seller gave, unless it leads elsewhere.
+func onSameOrigin(from *url.URL, reference string) (*url.URL, bool) {
+	to, err := from.Parse(strings.TrimSpace(reference))
+	if err != nil || reference == "" {
+		return nil, false
+	}
+	here, _ := capability.NormalizeURL(from.Scheme + "://" + from.Host)
+	there, _ := capability.NormalizeURL(to.Scheme + "://" + to.Host)
+	to.Host, to.User = from.Host, nil
+	return to, here == there
+}

@@ -1,0 +1,133 @@
+package call
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/inputs"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+const (
+	handshakeDeadline = 30 * time.Second
+	maxRedirects      = 5
+)
+
+// Handshake is an unpaid request and its reading.
+type Handshake struct {
+	Steps
+	Input capability.Input
+	// Request is the last one made, which the paid request repeats.
+	Request wire.Request
+	Reading terms.Reading
+	// Unread is why there is no reading, if there is none.
+	Unread string
+	// Published is what the terms say of the input.
+	Published capability.Declared
+}
+
+// Request builds the request for an input. A path parameter with no value stays
+// in the URL as it is written.
+func Request(address capability.Address, in capability.Input) wire.Request {
+	target, _ := address.Expand(in)
+	u, _ := url.Parse(target) // a normalised URL with escaped values
+	req := wire.Request{Method: address.Method, URL: u, Headers: in.Headers}
+	if address.Method == http.MethodGet || address.Method == http.MethodDelete && in.Body == "" {
+		return req
+	}
+	// An empty object passes the body parsers that run before a paywall.
+	if req.Body = in.Body; in.ContentType == "" {
+		req.Body = cmp.Or(in.Body, "{}")
+	}
+	for name := range in.Headers {
+		if strings.EqualFold(name, "content-type") {
+			return req
+		}
+	}
+	return req.With("content-type", cmp.Or(in.ContentType, "application/json"))
+}
+
+// Key is the same for two inputs that give the same request.
+func Key(address capability.Address, in capability.Input) string {
+	request, _ := Request(address, in).Bytes()
+	return digest.Of(request)
+}
+
+// Usable reports whether a declaration holds a whole input for this address.
+func Usable(address capability.Address, d capability.Declared) bool {
+	if d.Input == nil || len(d.Missing) > 0 {
+		return false
+	}
+	_, missing := address.Expand(*d.Input)
+	return len(missing) == 0
+}
+
+// Handshake makes the unpaid request. Unless the input is the operator's, and if
+// the terms publish another, it makes the request once more with that: a seller
+// is judged on its example of today, and quotes for the input that will be paid.
+func (c Caller) Handshake(ctx context.Context, address capability.Address, in capability.Input) Handshake {
+	h := c.handshake(ctx, address, in)
+	if in.Source == capability.FromOperator || !Usable(address, h.Published) {
+		return h
+	}
+	if Key(address, *h.Published.Input) == Key(address, in) {
+		h.Input = *h.Published.Input
+		return h
+	}
+	again := c.handshake(ctx, address, *h.Published.Input)
+	if again.Reading.Version == 0 {
+		again.Published = h.Published
+	}
+	return again
+}
+
+func (c Caller) handshake(ctx context.Context, address capability.Address, in capability.Input) Handshake {
+	h := Handshake{Input: in, Request: Request(address, in)}
+	for left := c.within(handshakeDeadline); ; {
+		step := newStep(c.Wire.Do(ctx, h.Request, left))
+		h.Steps, left = append(h.Steps, step), left-step.Elapsed
+		next, same := onSameOrigin(h.Request.URL, step.Reply.Header.Get("Location"))
+		// A 303 changes the method, and so leads to another capability.
+		seeOther := step.Reply.Status == http.StatusSeeOther && address.Method != http.MethodGet
+		if step.Reply.Status/100 != 3 || !same || seeOther || len(h.Steps) > maxRedirects {
+			break
+		}
+		h.Request.URL = next
+	}
+	h.Reading, h.Unread = judge.ReadTerms(h.Last().Ending, h.Last().Response)
+	h.Published = inputs.FromTerms(h.Reading, address)
+	return h
+}
+
+// Observation starts the judge's account of this handshake.
+func (h Handshake) Observation(address capability.Address) judge.Observation {
+	_, missing := address.Expand(h.Input)
+	return judge.Observation{
+		CapabilityID: address.ID(), InputSource: string(h.Input.Source), Handshake: h.Exchanges(),
+		OurPath: len(address.Parameters()) > 0 && (h.Input.Source != capability.FromExample || len(missing) > 0),
+	}
+}
+
+// Unfit says why this request must not be paid for, or "". Paying for a request
+// that the seller has said it can't serve would blame the seller for our input.
+func (h Handshake) Unfit(address capability.Address) string {
+	_, missing := address.Expand(h.Input)
+	switch method := h.Reading.Input.Method; {
+	case method != "" && method != address.Method && h.Input.Source != capability.FromOperator:
+		return "wrong_method"
+	case len(missing) > 0, h.Input.Source == capability.NoInput && len(h.Published.Missing) > 0:
+		return NeedsInput
+	}
+	return ""
+}
+
+// NeedsInput is recorded when a required input has no value.
+const NeedsInput = "needs_input"

@@ -1,0 +1,62 @@
+// Package probe buys from sellers and records what happened.
+//
+// A probe is a chain of River jobs, each of which may be run again after a
+// crash. A rerun that finds a receipt never signs or sends, so a probe pays at
+// most once. docs/method.md lists the steps.
+package probe
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/wallets"
+)
+
+// JobTimeout outlasts the slowest probe, with its polls and its efforts to store
+// the answer.
+const JobTimeout = 20 * time.Minute
+
+// Options are the prober's parts.
+type Options struct {
+	DB       *pgxpool.Pool
+	Wallets  *wallets.Pool
+	Chains   chain.Readers
+	Wire     wire.Client
+	Settings config.Probe
+	Rules    catalog.Rules
+	// Networks are those whose quotes this record holds: the real ones, or the test ones.
+	Networks []string
+	Clock    clock.Clock
+	// Random times the draws. Only one goroutine uses it at a time.
+	Random *rand.Rand
+	// Stopping is closed at shutdown, after which nothing new is paid.
+	Stopping <-chan struct{}
+	// Patience, if set, shortens every deadline to at most this long.
+	Patience time.Duration
+	Log      *slog.Logger
+}
+
+type prober struct {
+	Options
+	caller call.Caller
+}
+
+// Register adds the prober's workers.
+func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
+	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}}
+	river.AddWorker(workers, river.WorkFunc(p.dispatch))
+	river.AddWorker(workers, river.WorkFunc(p.run))
+	river.AddWorker(workers, river.WorkFunc(p.settle))
+	return []*river.PeriodicJob{jobs.Every(time.Second, jobs.Dispatch{})}
+}

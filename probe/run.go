@@ -1,0 +1,197 @@
+package probe
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+// run is one attempt at steps 1 to 5 of a probe.
+type run struct {
+	*prober
+	job        *river.Job[jobs.Probe]
+	log        *slog.Logger
+	capability catalog.Capability
+	started    time.Time
+	// before and after are the memory on either side of the handshake. Each is
+	// nil while the capability has never answered with terms.
+	before, after *memory
+	handshake     call.Handshake
+	transcripts   transcripts
+	observation   judge.Observation
+}
+
+func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
+	r := &run{prober: p, job: job, log: p.Log.With("probe", job.Args.ProbeID), started: p.Clock.Now(), transcripts: newTranscripts(p.DB)}
+	var id, state string
+	var drawnAt time.Time
+	if err := p.DB.QueryRow(ctx, `
+		SELECT c.id, p.state, p.drawn_at, c.learned FROM probes p JOIN capabilities c ON c.id = p.capability_id WHERE p.id = $1`,
+		job.Args.ProbeID).Scan(&id, &state, &drawnAt, &r.before); err != nil {
+		return err
+	}
+	if state != "drawn" {
+		// An earlier attempt opened the receipt, and the settle job has it from there.
+		return nil
+	}
+	var err error
+	if r.capability, err = catalog.Get(ctx, p.DB, id); err != nil {
+		return err
+	}
+	if r.capability.Status != catalog.Active || r.started.Sub(drawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
+		return r.finishUnpaid(ctx, outcomeMissed)
+	}
+	return r.probe(ctx)
+}
+
+func (r *run) probe(ctx context.Context) error {
+	var known memory
+	if r.before != nil {
+		known = *r.before
+	}
+	in, lacking := chooseInput(r.capability, known, r.started)
+	decision, err := r.decide(ctx, r.capability, known, in.Input, lacking)
+	if err != nil {
+		return err
+	}
+	if err := r.shakeHands(ctx, known, in.Input); err != nil {
+		return err
+	}
+	if r.after == nil {
+		return r.finishUnpaid(ctx, noTerms)
+	}
+	if len(known.Last) == 0 {
+		// There were no terms to decide on, and no failure counted either.
+		_, lacking = chooseInput(r.capability, *r.after, r.started)
+		if decision, err = r.decide(ctx, r.capability, *r.after, r.handshake.Input, lacking); err != nil {
+			return err
+		}
+	}
+
+	offer, payable := r.chooseRail(known, decision)
+	if decision.refusal != "" {
+		return r.finishUnpaid(ctx, decision.refusal)
+	}
+	r.observation.Purchase = &judge.Purchase{Assertions: in.Expect}
+	if r.observation.Purchase.SchemaHash, err = r.earlierSchema(ctx, known); err != nil {
+		return err
+	}
+	if !payable {
+		return r.finishUnpaid(ctx, noRail)
+	}
+	return r.buy(ctx, offer)
+}
+
+// shakeHands makes the unpaid request and stores it.
+func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input) error {
+	address := r.capability.Address
+	r.handshake = r.caller.Handshake(ctx, address, in)
+	if err := r.transcripts.keep(ctx, r.handshake.Transcripts()...); err != nil {
+		return err
+	}
+	r.excuse(ctx, r.handshake.Last())
+	r.observation = r.handshake.Observation(address)
+	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
+	if r.after = r.before; r.handshake.Reading.Version == 0 {
+		return nil
+	}
+	r.after = new(known.after(r.capability, r.handshake, r.Networks, r.started))
+	if r.after.SchemaHash != known.SchemaHash {
+		return r.transcripts.keep(ctx, r.handshake.Reading.OutputSchema.Raw())
+	}
+	return nil
+}
+
+// chooseRail notes the networks and the listed price that the quote is judged
+// by, and returns the offer if it is on a network that we can pay on.
+func (r *run) chooseRail(known memory, decision intent) (offer terms.Offer, payable bool) {
+	r.observation.Networks = decision.networks
+	if len(decision.networks) > 0 {
+		offer, payable = r.handshake.Reading.Rail(decision.networks...)
+	}
+	if !payable {
+		r.observation.Networks = r.Networks
+		offer, _ = r.handshake.Reading.Rail(r.Networks...)
+	}
+	if listed := known.listed(r.capability, r.handshake.Input, offer.Network); listed != nil {
+		r.observation.Listed = listed.String()
+	}
+	return offer, payable
+}
+
+// earlierSchema names a schema that the seller published lately, if this
+// handshake has none.
+func (r *run) earlierSchema(ctx context.Context, known memory) (string, error) {
+	c := r.capability
+	switch {
+	case r.handshake.Reading.OutputSchema != nil:
+		return "", nil
+	case known.SchemaHash != "" && r.started.Sub(known.SchemaAt) <= published:
+		return known.SchemaHash, nil
+	case c.ListedAt == nil || r.started.Sub(*c.ListedAt) > published:
+		return "", nil
+	}
+	if _, err := terms.CompileSchema(c.Declared.OutputSchema); err != nil {
+		return "", nil //nolint:nilerr // The listing has no usable schema, which is no fault.
+	}
+	return digest.Of(c.Declared.OutputSchema), r.transcripts.keep(ctx, c.Declared.OutputSchema)
+}
+
+// finishUnpaid ends a probe that opened no receipt.
+func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
+	var verdict judge.Verdict
+	if r.after != nil {
+		var err error
+		if verdict, err = judge.Judge(r.observation, r.transcripts.source(ctx)); err != nil {
+			return err
+		}
+	}
+	return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
+		if err := r.remember(ctx, tx); err != nil {
+			return err
+		}
+		if err := conclude(ctx, tx, r.job.Args.ProbeID, "drawn", outcome, r.observation, verdict); err != nil {
+			return err
+		}
+		r.log.Info("probed without paying", "capability", r.capability.ID, "why", outcome, "inconclusive", verdict.Inconclusive)
+		return r.handBack(ctx, tx, r.handshake.Steps)
+	})
+}
+
+func (r *run) remember(ctx context.Context, tx pgx.Tx) error {
+	if r.after == r.before || r.after == nil {
+		return nil
+	}
+	_, err := tx.Exec(ctx, `UPDATE capabilities SET learned = $2 WHERE id = $1`, r.capability.ID, r.after)
+	return err
+}
+
+// handBack ends the seller's turn. The next begins after the pace, or after as
+// long as the seller asked for.
+func (r *run) handBack(ctx context.Context, tx pgx.Tx, steps call.Steps) error {
+	now, pause := r.Clock.Now(), r.Settings.Pace.Duration
+	answered, silent := false, false
+	if len(steps) > 0 {
+		if steps.Last().Reply.Status >= 400 {
+			pause = max(pause, steps.Last().RetryAfter(now))
+		}
+		answered = steps.Last().Reply.Status != 0
+		silent = !answered && steps.Last().Ending != judge.OurFailure
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE sellers SET next_slot_at = $2, answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
+			answered_at = CASE WHEN $3 THEN $6 WHEN NOT $4 THEN answered_at END
+		WHERE seller = $1`, r.capability.Seller(), now.Add(pause), answered, silent, r.capability.Origin(), now)
+	return err
+}

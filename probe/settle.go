@@ -1,0 +1,112 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/record"
+	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/wallets"
+)
+
+const (
+	shortestSnooze = 5 * time.Second
+	longestSnooze  = 2 * time.Minute
+)
+
+var errOvertaken = errors.New("another attempt has moved the probe on")
+
+// settle runs steps 6 and 7: it asks the chain until it knows, then judges.
+func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error {
+	id := job.Args.ProbeID
+	var state string
+	var lostAt time.Time
+	var o judge.Observation
+	err := p.DB.QueryRow(ctx, `SELECT state, lost_at, observation FROM probes WHERE id = $1 AND state <> 'done'`, id).Scan(&state, &lostAt, &o)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	now := p.Clock.Now()
+	later := river.JobSnooze(min(max(now.Sub(o.At)/4, shortestSnooze), longestSnooze))
+	if state == "paying" && now.Before(lostAt) {
+		return later
+	}
+
+	read := newTranscripts(p.DB).source(ctx)
+	attempt := o.Purchase.Attempt
+	// Money is accounted for even if the transcript can't be read.
+	resolution, err := p.Wallets.Resolve(ctx, id, hint(attempt, read))
+	if errors.Is(err, wallets.ErrUndecided) {
+		return later
+	} else if err != nil {
+		return err
+	}
+	if rail, _ := rails.Find(resolution.Network); resolution.Transaction != "" {
+		attempt.Settlement = &judge.Settlement{
+			Network: rail.Network, Transaction: resolution.Transaction, PayTo: resolution.PayTo,
+			Asset: rail.Token.Hex(), Amount: resolution.Amount.String(),
+		}
+	}
+	verdict, err := judge.Judge(o, read)
+	if err != nil {
+		return err
+	}
+	return jobs.Finish(ctx, p.DB, job, func(tx pgx.Tx) error {
+		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID, "charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
+		return conclude(ctx, tx, id, state, outcomePaid, o, verdict)
+	})
+}
+
+// hint is the transaction that the seller named, if any.
+func hint(a *judge.Attempt, read judge.Source) string {
+	if len(a.Exchanges) == 0 || a.Exchanges[0].ResponseHash == "" {
+		return ""
+	}
+	stored, _ := read(a.Exchanges[0].ResponseHash)
+	reply, _ := transcript.ParseResponse(stored)
+	return terms.SettlementHint(reply.Header)
+}
+
+// conclude ends a probe that is still in the given state: it appends the entries
+// and queues the card.
+func conclude(ctx context.Context, tx pgx.Tx, id, state, outcome string, o judge.Observation, v judge.Verdict) error {
+	// Entries carry their own observation. Without one, this row is what leads
+	// to the transcripts.
+	var kept *judge.Observation
+	if len(o.Handshake) > 0 && (v.Free == nil || v.Paid == nil && v.Inconclusive != "") {
+		kept = &o
+	}
+	if err := changedOne(tx.Exec(ctx, `
+		UPDATE probes SET state = 'done', outcome = $3, inconclusive = nullif($4, ''), observation = $5, lost_at = NULL
+		WHERE id = $1 AND state = $2`, id, state, outcome, v.Inconclusive, kept)); err != nil {
+		return err
+	}
+	entries := v.Entries()
+	for _, e := range entries {
+		if err := record.Append(ctx, tx, e); err != nil {
+			return err
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	return jobs.Enqueue(ctx, tx, jobs.Issue{CapabilityID: o.CapabilityID})
+}
+
+func changedOne(tag pgconn.CommandTag, err error) error {
+	if err == nil && tag.RowsAffected() != 1 {
+		return errOvertaken
+	}
+	return err
+}

@@ -1,0 +1,39 @@
+package probe
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+// transcripts is one job's view of the evidence store, which spares it reading
+// back what it has just stored.
+type transcripts struct {
+	db   *pgxpool.Pool
+	held map[string][]byte
+}
+
+func newTranscripts(db *pgxpool.Pool) transcripts { return transcripts{db, map[string][]byte{}} }
+
+// keep stores bytes in a commit of their own, so that they outlive whatever goes
+// wrong in judging them.
+func (t transcripts) keep(ctx context.Context, all ...[]byte) error {
+	hashes, err := evidence.PutAll(ctx, t.db, all)
+	for i, hash := range hashes {
+		t.held[hash] = all[i]
+	}
+	return err
+}
+
+func (t transcripts) source(ctx context.Context) judge.Source {
+	return func(hash string) (data []byte, err error) {
+		if data = t.held[hash]; data == nil {
+			data, err = evidence.Get(ctx, t.db, hash)
+			t.held[hash] = data
+		}
+		return data, err
+	}
+}
