@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/signing"
+)
+
+func keysCommand() *cobra.Command {
+	var only string
+	rotate := &cobra.Command{
+		Use: "rotate", Short: "Replace the signing keys; the old ones stay listed, so old cards still verify", Args: cobra.NoArgs,
+		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
+			purposes := []signing.Purpose{signing.Cards, signing.Checks}
+			switch purpose := signing.Purpose(only); purpose {
+			case signing.Cards, signing.Checks:
+				purposes = []signing.Purpose{purpose}
+			case "":
+			default:
+				return cli.Refused(fmt.Errorf("--purpose is card or check, not %q", only))
+			}
+			type rotated struct {
+				Purpose signing.Purpose `json:"purpose"`
+				ID      string          `json:"id"`
+			}
+			var result struct {
+				Keys []rotated `json:"keys"`
+			}
+			for _, purpose := range purposes {
+				if err := in.Secrets.Replace(purpose.Secret()); err != nil {
+					return err
+				}
+				signer, err := in.Signer(cmd.Context(), purpose)
+				if err != nil {
+					return err
+				}
+				key, err := signer.Key(cmd.Context(), in.DB)
+				if err != nil {
+					return err
+				}
+				result.Keys = append(result.Keys, rotated{purpose, key.ID})
+			}
+			return cli.Print(cmd, result, func(p *cli.Page) {
+				for _, key := range result.Keys {
+					p.Line("The %s key is now %s, in %s.", key.Purpose, key.ID, in.Secrets.Path(key.Purpose.Secret()))
+				}
+				p.Line("A daemon that reads those files follows at once. Copy them to any other machine.")
+			})
+		}),
+	}
+	rotate.Flags().StringVar(&only, "purpose", "", "rotate only the card key or the check key")
+	return cli.Group("keys", "Manage the signing keys", rotate)
+}
