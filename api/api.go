@@ -1,0 +1,67 @@
+// Package api is Teppi's public listener. It holds the key for check answers
+// and no other: it can neither sign a card nor spend.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/api/internal/check"
+	"github.com/teppi/teppi/api/internal/grades"
+	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/signing"
+)
+
+// Options are the listener's parts.
+type Options struct {
+	DB *pgxpool.Pool
+	// Signer holds the key for signing.Checks.
+	Signer   *signing.Signer
+	Settings config.API
+	// Origin is this instance's public address.
+	Origin string
+	Clock  clock.Clock
+	Log    *slog.Logger
+	// Queue only inserts jobs.
+	Queue *jobs.Client
+	// Ready says whether /readyz may answer 200, if the database does.
+	Ready func() bool
+	Dial  *dial.Guard
+}
+
+// New returns the handler of every public route.
+func New(o Options) (http.Handler, error) {
+	r := rest.New(o.Settings, &huma.OpenAPI{
+		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key."},
+		Servers: []*huma.Server{{URL: o.Origin}},
+	}, o.Log)
+	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: o.Settings.CheckCache.Duration,
+		Queue: func(context.Context, capability.Address) (bool, error) { return false, nil }})
+	checker.Mount(r)
+	grades.Mount(r, o.DB)
+	mountHealth(r, o)
+	return r.Echo, mountDescriptions(r)
+}
+
+// WorkerOptions are the parts of the workers that finish what requests begin.
+type WorkerOptions struct {
+	DB    *pgxpool.Pool
+	Clock clock.Clock
+	Log   *slog.Logger
+	Dial  *dial.Guard
+}
+
+// Register adds those workers.
+func Register(_ *river.Workers, _ WorkerOptions) []*river.PeriodicJob {
+	return nil
+}

@@ -1,0 +1,58 @@
+package check
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scoring"
+)
+
+// why sums an answer up in one sentence, none of which is a seller's text.
+func why(a *scorecard.Answer) string {
+	switch {
+	case a.Queued:
+		return "We have no record of this URL, and have queued a free handshake with it."
+	case a.Matched == scorecard.MatchNone:
+		return "We have no record of this URL."
+	case len(a.Defects) > 0:
+		// The last is the gravest: money kept, then failed calls, then the handshake.
+		says, _, _ := strings.Cut(a.Defects[len(a.Defects)-1].Says, ". ")
+		return "Do not pay: " + lowerFirst(strings.TrimSuffix(says, ".")) + "."
+	case a.Tier == nil:
+		return "It is in the catalog, but no probe of it is published yet."
+	case a.Band == scoring.Unrated:
+		return "It has no grade yet: the evidence is too little or too recent, at " + evidence(a) + "."
+	}
+	sentence := "It earned " + string(a.Band) + " on " + evidence(a)
+	switch {
+	case slices.Contains(a.Flags, scoring.FlagStale):
+		sentence += ", though none is recent"
+	case slices.Contains(a.Flags, scoring.FlagEvidenceLimited):
+		sentence += ", as a flawless seller would on so few"
+	}
+	return sentence + "."
+}
+
+func evidence(a *scorecard.Answer) string {
+	count, plural := strconv.Itoa(a.SampleCount), "s"
+	if a.SampleCount == 1 {
+		plural = ""
+	}
+	switch *a.Tier {
+	case scoring.Outcome:
+		return count + " paid call" + plural + " checked against its own schema"
+	case scoring.Delivery:
+		return count + " paid call" + plural + " checked for delivery only"
+	}
+	return count + " free handshake" + plural + " with nothing bought"
+}
+
+// lowerFirst leaves a name such as USDC as it is.
+func lowerFirst(s string) string {
+	if len(s) < 2 || 'A' <= s[1] && s[1] <= 'Z' {
+		return s
+	}
+	return strings.ToLower(s[:1]) + s[1:]
+}

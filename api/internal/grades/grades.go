@@ -1,0 +1,62 @@
+// Package grades serves the record as it was stored: the list of capabilities,
+// their cards, the evidence behind those, and the keys that signed them.
+package grades
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/scorecard"
+)
+
+type routes struct{ db *pgxpool.Pool }
+
+// Mount adds the routes.
+func Mount(r *rest.Router, db *pgxpool.Pool) {
+	s := routes{db}
+	rest.JSON(r, huma.Operation{OperationID: "listCapabilities", Method: http.MethodGet, Path: "/v1/capabilities",
+		Summary: "List capabilities, or rank those of one tier"}, s.list)
+	rest.Bytes(r, huma.Operation{OperationID: "getCard", Method: http.MethodGet, Path: "/v1/trust/{id}",
+		Summary: "Get a capability's leading signed card, or that of one tier"}, rest.Document[scorecard.Card](), s.card)
+	rest.JSON(r, huma.Operation{OperationID: "getHistory", Method: http.MethodGet, Path: "/v1/trust/{id}/history",
+		Summary: "List a capability's cards and withdrawals, newest first"}, s.history)
+	rest.Bytes(r, huma.Operation{OperationID: "getEvidence", Method: http.MethodGet, Path: "/v1/evidence/{hash}",
+		Summary: "Get the exact bytes that a hash names"}, rest.Content{MediaType: "application/octet-stream"}, s.evidence)
+	rest.JSON(r, huma.Operation{OperationID: "getKeys", Method: http.MethodGet, Path: "/.well-known/teppi-keys.json",
+		Summary: "List the signing keys, retired ones too"}, s.keys)
+}
+
+func (s routes) keys(ctx context.Context, _ *struct{}) (scorecard.Keys, error) {
+	keys, err := postgres.All[scorecard.Key](ctx, s.db, `
+		SELECT id, public_key, CASE purpose WHEN 'card' THEN '' ELSE purpose END, CASE WHEN retired_at IS NULL THEN 'active' ELSE 'retired' END
+		FROM signing_keys ORDER BY retired_at DESC, purpose, id`)
+	return scorecard.Keys{Keys: keys}, err
+}
+
+type evidenceInput struct {
+	Hash string `path:"hash" doc:"64 hex digits, with or without sha256: before them."`
+}
+
+func (s routes) evidence(ctx context.Context, in *evidenceInput) (rest.Blob, error) {
+	hash, ok := digest.Parse(rest.Unescape(in.Hash))
+	if !ok {
+		return rest.Blob{}, rest.BadRequest("a hash is 64 hex digits, with or without sha256: before them")
+	}
+	data, err := evidence.GetPublic(ctx, s.db, hash)
+	if errors.Is(err, evidence.ErrUnknown) {
+		err = rest.NotFound("no published evidence has the hash %s", hash)
+	}
+	// The bytes are a stranger's. They never change, but may be withheld one day.
+	return rest.Blob{Data: data, Hash: hash, Cache: "public, max-age=3600", Header: http.Header{
+		"Content-Disposition":     {"attachment"},
+		"Content-Security-Policy": {"default-src 'none'; sandbox"},
+	}}, err
+}
