@@ -32,8 +32,11 @@ CREATE TABLE capabilities (
     path          text NOT NULL,
     templated     boolean NOT NULL,
     seller        text NOT NULL REFERENCES sellers,
+    -- No listing names its method, so GET was taken.
+    method_assumed boolean NOT NULL DEFAULT false,
+    -- The operator's name, class and price win over a listing's.
     name          text NOT NULL,
-    -- The operator's class wins over the listing's.
+    own_name      text,
     own_class     text,
     listed_class  text,
     class         text NOT NULL GENERATED ALWAYS AS (coalesce(own_class, listed_class, 'other')) STORED,
@@ -42,6 +45,7 @@ CREATE TABLE capabilities (
     -- The operator's own word on paying; null leaves it to the rules.
     pay           boolean,
     price         numeric(78, 0) CHECK (price > 0),
+    own_price     numeric(78, 0),
     draws_per_day double precision CHECK (draws_per_day > 0),
     inputs        json NOT NULL DEFAULT '[]',
     declared      json NOT NULL DEFAULT '{}',
@@ -51,14 +55,21 @@ CREATE TABLE capabilities (
     next_draw_at  timestamptz NOT NULL
 );
 CREATE INDEX ON capabilities (next_draw_at) WHERE status = 'active';
-CREATE INDEX ON capabilities (origin, path);
-CREATE INDEX ON capabilities (origin) WHERE templated;
+CREATE INDEX ON capabilities (origin, path, method, status, id);
+CREATE INDEX ON capabilities (origin, split_part(path, '/:', 1)) WHERE templated;
 
 -- Which listings name a capability. It is delisted when the last one drops it.
 CREATE TABLE listings (
     source        text NOT NULL,
     capability_id text NOT NULL REFERENCES capabilities,
     seen_at       timestamptz NOT NULL,
+    -- What this listing says of it; null where it says nothing.
+    name          text,
+    class         text,
+    price         numeric(78, 0),
+    method_named  boolean NOT NULL DEFAULT false,
+    input         json,
+    output_schema json,
     PRIMARY KEY (source, capability_id)
 );
 CREATE INDEX ON listings (capability_id);
