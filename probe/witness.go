@@ -46,11 +46,13 @@ func (r *run) networkDown(ctx context.Context, step *call.Step) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if len(origins)+len(r.Chains) == 0 {
+	// The RPC does not go through a proxy, so it is no witness for one.
+	askChains := len(r.Chains) > 0 && r.Settings.Proxy == ""
+	if len(origins) == 0 && !askChains {
 		// With nobody to ask, only the seller's own machine can show that we got through.
 		return step.Response == nil && !errors.Is(step.Err, syscall.ECONNREFUSED) && !errors.Is(step.Err, syscall.ECONNRESET), nil
 	}
-	if r.anySellerAnswers(ctx, origins) || len(origins) < witnesses && r.anyChainAnswers(ctx) {
+	if r.anySellerAnswers(ctx, origins) || len(origins) < witnesses && askChains && r.anyChainAnswers(ctx) {
 		// The network may have been down for another probe while this one waited.
 		var wasDown bool
 		err := r.DB.QueryRow(ctx, `SELECT offline_until > $1 FROM instance`, r.started).Scan(&wasDown)

@@ -64,6 +64,9 @@ func Open(ctx context.Context, c config.Config, getenv func(string) string, clk 
 }
 
 func (in *Installation) prepare(ctx context.Context) (err error) {
+	if err := in.Dial.Through(in.Config.Probe.Proxy); err != nil {
+		return err
+	}
 	if err := migrations.Up(ctx, in.DB); err != nil {
 		return err
 	}

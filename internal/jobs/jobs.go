@@ -20,6 +20,8 @@ const (
 	SettleQueue = "settlements"
 	CardQueue   = "cards"
 	ChoreQueue  = "chores"
+	// OutboundQueue is for requests that a stranger has asked us to make.
+	OutboundQueue = "outbound"
 )
 
 // Client is River on pgx.

@@ -13,7 +13,8 @@ type Observation struct {
 	At           time.Time `json:"at"`
 	// InputSource is "operator", "example", "schema" or "none".
 	InputSource string `json:"input_source"`
-	// OurPath is set when the URL's parameters are not the seller's own example.
+	// OurPath is set when the URL's parameters are not the seller's own example,
+	// or the method is only our guess.
 	OurPath bool `json:"our_path,omitempty"`
 	// Networks are those among which the rail was chosen.
 	Networks []string `json:"networks"`

@@ -83,7 +83,7 @@ func (c Caller) Handshake(ctx context.Context, address capability.Address, in ca
 		return h
 	}
 	again := c.handshake(ctx, address, *h.Published.Input)
-	if again.Reading.Version == 0 {
+	if !again.Quotes() {
 		again.Published = h.Published
 	}
 	return again
@@ -122,12 +122,28 @@ func (h Handshake) Unfit(address capability.Address) string {
 	_, missing := address.Expand(h.Input)
 	switch method := h.Reading.Input.Method; {
 	case method != "" && method != address.Method && h.Input.Source != capability.FromOperator:
-		return "wrong_method"
+		return WrongMethod
 	case len(missing) > 0, h.Input.Source == capability.NoInput && len(h.Published.Missing) > 0:
 		return NeedsInput
 	}
 	return ""
 }
 
-// NeedsInput is recorded when a required input has no value.
-const NeedsInput = "needs_input"
+// Why a request is unfit.
+const (
+	NeedsInput  = "needs_input"
+	WrongMethod = "wrong_method"
+)
+
+// Quotes reports whether the reply holds x402 terms.
+func (h Handshake) Quotes() bool { return h.Reading.Version != 0 }
+
+// MayNeedPost reports whether the reply to a GET suggests that the route is sold
+// by POST. A 200 may be the page that describes it.
+func (h Handshake) MayNeedPost() bool {
+	if h.Quotes() {
+		return h.Reading.Input.Method == http.MethodPost
+	}
+	status := h.Last().Reply.Status
+	return status != 0 && status/100 != 3 && status != http.StatusTooManyRequests
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/daemon"
+	"github.com/teppi/teppi/internal/install"
+)
+
+func serveCommand() *cobra.Command {
+	var names []string
+	cmd := &cobra.Command{
+		Use: "serve", Short: "Run the daemon: probe, pay, grade and serve", Args: cobra.NoArgs,
+		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
+			var roles []daemon.Role
+			for _, name := range names {
+				roles = append(roles, daemon.Role(strings.TrimSpace(name)))
+			}
+			d, err := daemon.Start(cmd.Context(), in, daemon.Options{Roles: roles})
+			if err != nil {
+				return err
+			}
+			in.Log.Info("serving", "roles", strings.Join(names, ","), "origin", d.Origin, "console", d.ConsoleURL)
+			if in.Config.Budget.PerDay.IsZero() {
+				in.Log.Info("budget.per_day is 0, so probes are free handshakes and nothing is spent")
+			}
+			return d.Wait(cmd.Context())
+		}),
+	}
+	cmd.Flags().StringSliceVar(&names, "roles", []string{"api", "worker", "console"}, "what this process runs")
+	return cmd
+}

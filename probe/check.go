@@ -1,0 +1,95 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+// Checked is one probe that a person asked for. It sends what the scheduled
+// prober sends, to any address, and needs no database.
+type Checked struct {
+	Method, URL string
+	// Status is that of the unpaid reply, or 0 if there was none.
+	Status  int
+	Reading terms.Reading
+	// Unread is why the reply could not be read, or nil.
+	Unread error
+	// MissingInput names the required inputs for which there was no value.
+	MissingInput []string
+	Verdict      judge.Verdict
+	// Evidence holds the transcripts, by hash.
+	Evidence map[string][]byte
+
+	address     capability.Address
+	handshake   call.Handshake
+	observation judge.Observation
+}
+
+// Check makes the unpaid request. With no method it tries GET and then POST, or
+// POST alone if there is a body. An error means that the request is malformed.
+func Check(ctx context.Context, method, url, body string) (*Checked, error) {
+	in := capability.Input{Source: capability.NoInput}
+	guess := method == "" && body == ""
+	if body != "" {
+		if in.Source, in.Body = capability.FromOperator, body; method == "" {
+			method = http.MethodPost
+		}
+	}
+	address, err := capability.Parse(method, url)
+	if err != nil {
+		return nil, err
+	}
+	if address.Method == http.MethodGet && body != "" {
+		return nil, errors.New("a GET carries no body: use POST")
+	}
+	c := &Checked{Evidence: map[string][]byte{}, address: address}
+	caller, started := userCaller(clock.System{}), time.Now()
+	c.handshake = caller.Handshake(ctx, address, in)
+	if guess && c.handshake.MayNeedPost() {
+		post := capability.Address{Method: http.MethodPost, URL: address.URL}
+		// Of two refusals, a 405 says the less.
+		if h := caller.Handshake(ctx, post, in); h.Quotes() || c.handshake.Last().Reply.Status == http.StatusMethodNotAllowed {
+			c.address, c.handshake = post, h
+		}
+	}
+	h := c.handshake
+	c.Method, c.URL, c.Status, c.Reading = c.address.Method, c.address.URL, h.Last().Reply.Status, h.Reading
+	if h.Unread != "" {
+		if c.Unread = h.Last().Err; h.Unread == judge.PastOurLimit {
+			c.Unread = errors.New("the reply is past our size limit")
+		}
+	}
+	if h.Input.Source == capability.NoInput {
+		c.MissingInput = h.Published.Missing
+	}
+	c.observation = h.Observation(c.address)
+	c.observation.ProbeID, c.observation.At = newProbeID(), started.UTC().Truncate(time.Second)
+	c.keep(h.Steps)
+	return c, c.judge()
+}
+
+func userCaller(clk clock.Clock) call.Caller {
+	return call.Caller{Wire: wire.Client{Dial: dial.New(dial.Anywhere).DialContext}, Clock: clk}
+}
+
+func (c *Checked) keep(steps call.Steps) {
+	for _, message := range steps.Transcripts() {
+		c.Evidence[digest.Of(message)] = message
+	}
+}
+
+func (c *Checked) judge() (err error) {
+	c.Verdict, err = judge.Judge(c.observation, func(hash string) ([]byte, error) { return c.Evidence[hash], nil })
+	return err
+}

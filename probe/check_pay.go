@@ -1,0 +1,147 @@
+package probe
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/eip3009"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+const askChainEvery = 2 * time.Second
+
+// ErrNotPaid means that nothing was signed, because of the terms or the limit.
+var ErrNotPaid = errors.New("nothing was paid")
+
+// Payer is a person's own means to pay for one check.
+type Payer struct {
+	Key      *ecdsa.PrivateKey
+	Chain    *chain.Reader
+	MaxPrice money.Amount
+	// Wait is how long the chain is given to show the payment.
+	Wait  time.Duration
+	Clock clock.Clock
+	// Keep stores the receipt and the evidence so far. It is called before the
+	// payment is sent, which it can stop, and again when the answer is in.
+	Keep func(Receipt) error
+}
+
+// Receipt is what finds a check's payment on the chain.
+type Receipt struct {
+	Network     string    `json:"network"`
+	Payer       string    `json:"payer"`
+	PayTo       string    `json:"pay_to"`
+	Quote       string    `json:"quote"`
+	Nonce       string    `json:"nonce"`
+	ValidBefore time.Time `json:"valid_before"`
+	// State is "unknown", "provisional" (in a block that is not final yet),
+	// "settled" or "not_charged".
+	State       string `json:"state"`
+	Transaction string `json:"transaction,omitempty"`
+	Amount      string `json:"amount,omitempty"`
+}
+
+// Pay runs the rest of the probe, paying at most once. The verdict gains a paid
+// entry unless the receipt's state stays unknown.
+func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
+	offer, price, err := c.payable(ctx, p)
+	if err != nil {
+		return Receipt{}, err
+	}
+	start, err := p.Chain.Finalized(ctx)
+	if err != nil {
+		return Receipt{}, err
+	}
+	now := p.Clock.Now()
+	signed, err := eip3009.Sign(p.Key, eip3009.Transfer{
+		Rail: p.Chain.Rail, To: common.HexToAddress(offer.PayTo), Amount: price,
+		Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: c.Reading.Version,
+	}, p.MaxPrice, now)
+	if err != nil {
+		return Receipt{}, err
+	}
+	r := Receipt{
+		Network: offer.Network, Payer: signed.From.Hex(), PayTo: offer.PayTo, Quote: offer.Amount,
+		Nonce: signed.Nonce.Hex(), ValidBefore: time.Unix(signed.ValidBefore, 0).UTC(), State: "unknown",
+	}
+	if err := p.Keep(r); err != nil {
+		return Receipt{}, err
+	}
+
+	caller := userCaller(p.Clock)
+	attempt := &judge.Attempt{Contributor: "own-wallet", DeadlineSeconds: int(caller.Deadline(offer).Seconds())}
+	c.observation.Networks, c.observation.Purchase = []string{offer.Network}, &judge.Purchase{Attempt: attempt}
+	steps := caller.Buy(ctx, c.handshake, offer, signed)
+	c.keep(steps)
+	if err := p.Keep(r); err != nil {
+		return r, err
+	}
+	attempt.Exchanges, attempt.Honoured = steps.Exchanges(), steps.Honoured(ctx, p.Chain, signed, p.Clock.Now())
+
+	outcome := p.await(ctx, chain.Authorization{
+		Payer: signed.From, Nonce: signed.Nonce, SignedAt: now, ValidBefore: r.ValidBefore, StartBlock: uint64(start.Number),
+	}, terms.SettlementHint(steps[0].Reply.Header))
+	switch {
+	case outcome.State == chain.NotCharged:
+		r.State = "not_charged"
+	case outcome.Transaction == common.Hash{}:
+		return r, nil
+	default:
+		r.State, r.Transaction, r.Amount = "provisional", outcome.Transaction.Hex(), outcome.Amount.String()
+		if outcome.State == chain.Settled {
+			r.State = "settled"
+		}
+		attempt.Settlement = &judge.Settlement{
+			Network: r.Network, Transaction: r.Transaction, PayTo: strings.ToLower(r.PayTo), Asset: p.Chain.Rail.Token.Hex(), Amount: r.Amount,
+		}
+	}
+	return r, errors.Join(c.judge(), p.Keep(r))
+}
+
+func (c *Checked) payable(ctx context.Context, p Payer) (offer terms.Offer, price money.Amount, err error) {
+	refuse := func(format string, args ...any) (terms.Offer, money.Amount, error) {
+		return offer, price, fmt.Errorf("%w: %s", ErrNotPaid, fmt.Sprintf(format, args...))
+	}
+	offer, found := c.Reading.Rail(p.Chain.Rail.Network)
+	price, _ = money.Parse(offer.Amount) // a payable offer's amount is sound
+	switch unfit := c.handshake.Unfit(c.address); {
+	case c.observation.Purchase != nil:
+		return refuse("this check has been paid for already")
+	case !found:
+		return refuse("no offer can be paid on %s, the RPC's network", p.Chain.Rail.Name)
+	case price.Exceeds(p.MaxPrice):
+		return refuse("the price is %s, above the limit of %s", price.Dollars(), p.MaxPrice.Dollars())
+	case unfit != "":
+		return refuse("%s: the seller's terms ask for another request, so give its method, and its input in the URL or the body", unfit)
+	}
+	from := crypto.PubkeyToAddress(p.Key.PublicKey)
+	held, err := p.Chain.Balances(ctx, from)
+	if err == nil && price.Exceeds(held[0]) {
+		return refuse("%s holds %s of USDC on %s, and the price is %s", from, held[0].Dollars(), p.Chain.Rail.Name, price.Dollars())
+	}
+	return offer, price, err
+}
+
+// await asks until the payment is seen, can no longer settle, or the wait is over.
+func (p Payer) await(ctx context.Context, a chain.Authorization, hint string) chain.Outcome {
+	for left := p.Wait; ; left -= askChainEvery {
+		outcome, err := p.Chain.Peek(ctx, a, hint)
+		if err == nil && (outcome.State != chain.Pending || outcome.Transaction != common.Hash{}) {
+			return outcome
+		}
+		if left <= 0 || p.Clock.Wait(ctx, askChainEvery) != nil {
+			return chain.Outcome{}
+		}
+	}
+}
