@@ -205,3 +205,17 @@ func TestCall(t *testing.T) {
 		t.Errorf("got %s, %v", number, err)
 	}
 }
+
+func TestDetect(t *testing.T) {
+	p := faulty.NewRPC(t, world.URL())
+	if r, err := chain.Detect(t.Context(), p.URL, now); err != nil || r.Rail != evm.Rail {
+		t.Errorf("got %+v, %v", r, err)
+	}
+	// The second is Base, whose token this chain does not have.
+	for _, id := range []string{`"0x1"`, `"0x2105"`} {
+		p.Set(nil, faulty.Only("eth_chainId", faulty.Always(faulty.Answer(id))))
+		if _, err := chain.Detect(t.Context(), p.URL+"/"+key, now); err == nil || strings.Contains(err.Error(), key) {
+			t.Errorf("chain %s: got %v", id, err)
+		}
+	}
+}

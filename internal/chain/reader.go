@@ -63,6 +63,33 @@ func Open(rail rails.Rail, urls []string, clk clock.Clock) (*Reader, error) {
 	return r, nil
 }
 
+// Detect opens a verified reader for whichever built-in rail an endpoint serves.
+func Detect(ctx context.Context, url string, clk clock.Clock) (*Reader, error) {
+	unknown, err := Open(rails.Rail{Name: "the"}, []string{url}, clk)
+	if err != nil {
+		return nil, errors.New("the RPC URL must start with https:// or http://")
+	}
+	defer unknown.Close()
+	e := unknown.endpoints[0]
+	id, err := call[hexutil.Uint64](ctx, session{e, true}, "eth_chainId")
+	if err != nil {
+		return nil, e.failed(err)
+	}
+	rail, found := rails.Find(fmt.Sprintf("eip155:%d", id))
+	if !found {
+		return nil, e.failed(fmt.Errorf("%w: it serves chain %d, on which Teppi does not pay", ErrWrongChain, id))
+	}
+	r, err := Open(rail, []string{url}, clk)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.Verify(ctx); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
 // Close closes the reader's connections.
 func (r *Reader) Close() {
 	for _, e := range r.endpoints {
