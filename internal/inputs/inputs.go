@@ -50,6 +50,8 @@ type Description struct {
 	Prose bool
 	// Refs resolves the schemas' references.
 	Refs *loose.Refs
+	// Work, if set, grows by the bytes of schema that were read.
+	Work *int
 }
 
 // Declare returns the input for a request to this address. It has no Input if
@@ -60,6 +62,9 @@ func (d Description) Declare(address capability.Address) capability.Declared {
 	in.ContentType, in.Body = b.body(d.Body, d.MediaType)
 	if address.Method == http.MethodGet && in.Body != "" {
 		in.ContentType, in.Body, b.chosen = "", "", true
+	}
+	if d.Work != nil {
+		*d.Work += maxWork - b.budget
 	}
 	target, unfilled := address.Expand(in)
 	if b.budget < 0 || len(target) > maxTargetBytes || len(loose.Encode(in.Headers)) > maxTargetBytes || len(in.Body) > MaxBytes {

@@ -1,8 +1,66 @@
 package listing
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/teppi/teppi/internal/inputs/loose"
+)
+
+// Other is the class of a capability for which nobody has named one.
+const Other = "other"
+
+const maxNameRunes, maxClassRunes = 120, 60
+
+// vague are the tags that every seller could use.
+var vague = []string{"x402", "api", "paid", "payment-required", "http", "default", "v1", "v2"}
 
 // Class spells a category as the catalog does: lower case, with hyphens.
 func Class(category string) string {
-	return strings.Join(strings.Fields(strings.ToLower(category)), "-")
+	return strings.ReplaceAll(line(strings.ToLower(category), maxClassRunes), " ", "-")
+}
+
+// Name makes any text one short line of valid UTF-8 without control characters.
+func Name(text string) string { return line(text, maxNameRunes) }
+
+func line(text string, runes int) string {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r):
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || isInvisible(r):
+			return -1
+		}
+		return r
+	}, text)
+	kept := []rune(strings.Join(strings.Fields(text), " "))
+	return strings.TrimSpace(string(kept[:min(len(kept), runes)]))
+}
+
+// isInvisible is true for what pasting leaves around a word.
+func isInvisible(r rune) bool { return r == '\ufeff' || r == '\u200b' }
+
+// classOf returns the first category in any of these places, else the first tag that says something.
+func classOf(places ...loose.Value) string {
+	for _, key := range []string{"class", "category", "categories", "tags"} {
+		for _, place := range places {
+			value := place.Get(key)
+			for _, word := range slices.AppendSeq([]loose.Value{value}, value.Items()) {
+				if class := Class(word.Text()); class != "" && !slices.Contains(vague, class) {
+					return class
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func nameOf(candidates ...loose.Value) string {
+	for _, candidate := range candidates {
+		if name := Name(candidate.Text()); name != "" {
+			return name
+		}
+	}
+	return ""
 }
