@@ -44,6 +44,9 @@ CREATE TABLE capabilities (
     status        text NOT NULL DEFAULT 'active' CHECK (status IN ('active', 'paused', 'retired', 'delisted')),
     -- The operator's own word on paying; null leaves it to the rules.
     pay           boolean,
+    -- Here only because a buyer asked about it. Until the operator or a listing
+    -- names it, pay is false and is not the operator's word.
+    asked         boolean NOT NULL DEFAULT false,
     price         numeric(78, 0) CHECK (price > 0),
     own_price     numeric(78, 0),
     draws_per_day double precision CHECK (draws_per_day > 0),

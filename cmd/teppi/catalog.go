@@ -1,9 +1,114 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/listing"
+	"github.com/teppi/teppi/internal/money"
 )
 
-func catalogCommand() *cobra.Command { return cli.Group("catalog", "Choose what is probed") }
+func catalogCommand() *cobra.Command {
+	return cli.Group("catalog", "Choose what is probed",
+		catalogAddCommand(), catalogImportCommand(), catalogListCommand(),
+		catalogStatusCommand("pause", "Stop probing a capability for now", catalog.Paused),
+		catalogStatusCommand("resume", "Probe a paused, retired or delisted capability again", catalog.Active),
+		catalogStatusCommand("retire", "Stop probing a capability; its record stays, and no import brings it back", catalog.Retired),
+	)
+}
+
+// catalogError gives exit code 1 to what the catalog refused.
+func catalogError(err error) error {
+	if errors.Is(err, catalog.ErrUnknown) || errors.As(err, new(catalog.InvalidError)) || errors.As(err, new(listing.InvalidError)) {
+		return cli.Refused(err)
+	}
+	return err
+}
+
+// catalogRow is a capability, and whether the rules let it be paid at its price.
+type catalogRow struct {
+	catalog.Capability
+	// Paid is "paid", or "denied", "free_only" or "not_selected".
+	Paid string `json:"paid"`
+}
+
+func newCatalogRow(c catalog.Capability, rules catalog.Rules) catalogRow {
+	var price money.Amount
+	if c.Price != nil {
+		price = *c.Price
+	}
+	if refusal := rules.Refuses(c, price); refusal != "" {
+		return catalogRow{c, refusal}
+	}
+	return catalogRow{c, "paid"}
+}
+
+func catalogListCommand() *cobra.Command {
+	var status, class, search string
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the capabilities, and which of them are paid", Args: cobra.NoArgs,
+		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
+			wanted := catalog.Status(strings.ToLower(status))
+			if !slices.Contains([]catalog.Status{"", catalog.Active, catalog.Paused, catalog.Retired, catalog.Delisted}, wanted) {
+				return cli.Refused(fmt.Errorf("--status is active, paused, retired or delisted, not %q", status))
+			}
+			found, err := catalog.List(cmd.Context(), in.DB, catalog.Filter{Status: wanted, Class: listing.Class(class), Text: search})
+			if err != nil {
+				return err
+			}
+			rules, rows := catalog.NewRules(in.Config.Catalog), make([]catalogRow, len(found))
+			for i, c := range found {
+				rows[i] = newCatalogRow(c, rules)
+			}
+			return cli.Print(cmd, struct {
+				Capabilities []catalogRow `json:"capabilities"`
+			}{rows}, func(p *cli.Page) {
+				if len(rows) == 0 {
+					p.Line("No capabilities. `teppi catalog add` and `teppi catalog import` add them.")
+					return
+				}
+				p.Line("ID\tSTATUS\tPAID\tPRICE\tCLASS\tNAME\tMETHOD\tURL")
+				for _, r := range rows {
+					price := "-"
+					if r.Price != nil {
+						price = r.Price.Dollars()
+					}
+					p.Line("%s\t%s\t%s\t%s\t%s\t%.40s\t%s\t%s", r.ID, r.Status, r.Paid, price, r.Class, r.Name, r.Method, r.URL)
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&status, "status", "", "only those that are active, paused, retired or delisted")
+	cmd.Flags().StringVar(&class, "class", "", "only those of this class")
+	cmd.Flags().StringVar(&search, "search", "", "only those with this text in their URL or name")
+	return cmd
+}
+
+func catalogStatusCommand(verb, short string, status catalog.Status) *cobra.Command {
+	var method string
+	cmd := &cobra.Command{
+		Use: verb + " ID_OR_URL", Short: short, Args: cobra.ExactArgs(1),
+		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) error {
+			c, err := catalog.Find(cmd.Context(), in.DB, method, args[0])
+			if err != nil {
+				return catalogError(err)
+			}
+			if err := catalog.SetStatus(cmd.Context(), in.DB, c.ID, status, in.Clock.Now()); err != nil {
+				return err
+			}
+			c.Status = status
+			return cli.Print(cmd, newCatalogRow(c, catalog.NewRules(in.Config.Catalog)), func(p *cli.Page) {
+				p.Line("%s (%s %s) is %s.", c.ID, c.Method, c.URL, status)
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&method, "method", "", "the method, if the URL is in the catalog under several")
+	return cmd
+}

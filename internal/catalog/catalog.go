@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/listing"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres"
 )
@@ -39,9 +40,11 @@ const (
 type Capability struct {
 	ID string `json:"id"`
 	capability.Address
-	Name   string `json:"name"`
-	Class  string `json:"class"`
-	Status Status `json:"status"`
+	// MethodAssumed means that nobody named a method, and GET was taken.
+	MethodAssumed bool   `json:"method_assumed"`
+	Name          string `json:"name"`
+	Class         string `json:"class"`
+	Status        Status `json:"status"`
 	// Pay is the operator's own word; null leaves it to the rules.
 	Pay         *bool               `json:"pay"`
 	Price       *money.Amount       `json:"price"`
@@ -49,12 +52,16 @@ type Capability struct {
 	Inputs      []Input             `json:"inputs"`
 	AddedAt     time.Time           `json:"added_at"`
 	Declared    capability.Declared `json:"-"`
-	// ListedAt is when a listing last named it.
+	// ListedAt is when a listing last said all of Declared, or nil if none says any of it.
 	ListedAt *time.Time `json:"-"`
 }
 
-const columns = `id, method, url, name, class, status, pay, price, draws_per_day, inputs, added_at, declared,
-	(SELECT max(seen_at) FROM listings WHERE capability_id = id)`
+const (
+	shownColumns = `id, method, url, method_assumed, name, class, status, pay, price, draws_per_day, inputs, added_at`
+	columns      = shownColumns + `, declared, (
+		SELECT least(max(seen_at) FILTER (WHERE input IS NOT NULL), max(seen_at) FILTER (WHERE output_schema IS NOT NULL))
+		FROM listings WHERE capability_id = id)`
+)
 
 // Get returns one capability.
 func Get(ctx context.Context, q postgres.Querier, id string) (Capability, error) {
@@ -65,9 +72,20 @@ func Get(ctx context.Context, q postgres.Querier, id string) (Capability, error)
 	return c, err
 }
 
-// List returns every capability, by URL.
-func List(ctx context.Context, q postgres.Querier) ([]Capability, error) {
-	return postgres.All[Capability](ctx, q, `SELECT `+columns+` FROM capabilities ORDER BY url, method`)
+// Filter narrows a list. What is left empty matches everything.
+type Filter struct {
+	Status Status
+	Class  string
+	// Text is looked for in the URL and the name, in any letter case.
+	Text string
+}
+
+// List returns capabilities by URL, without what their listings declare.
+func List(ctx context.Context, q postgres.Querier, f Filter) ([]Capability, error) {
+	return postgres.All[Capability](ctx, q, `
+		SELECT `+shownColumns+`, '{}'::json, NULL::timestamptz FROM capabilities
+		WHERE $1 IN ('', status) AND $2 IN ('', class) AND strpos(lower(url || ' ' || name), lower($3)) > 0
+		ORDER BY url, method`, f.Status, f.Class, listing.Name(f.Text))
 }
 
 // SetStatus pauses, retires or resumes a capability. The draws of a pause are

@@ -5,12 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/wire"
 	"github.com/teppi/teppi/probe/judge"
 )
+
+// MaxInputsBytes is the most that one capability's inputs may take up.
+const MaxInputsBytes = 1 << 20
 
 // Input is one of the operator's inputs, with what is expected of its answer.
 // All of it becomes public evidence.
@@ -19,22 +30,47 @@ type Input struct {
 	Expect []judge.Assertion `json:"expect,omitempty"`
 }
 
-// ParseInputs reads a JSON list of inputs as an operator writes them.
-func ParseInputs(data []byte) ([]Input, error) {
-	var written []struct {
-		Path        map[string]scalar `json:"path"`
-		Query       map[string]scalar `json:"query"`
-		Headers     map[string]string `json:"headers"`
-		ContentType string            `json:"content_type"`
-		Body        scalar            `json:"body"`
-		Expect      []judge.Assertion `json:"expect"`
+// ReadInputs reads a JSON list of inputs as an operator writes them.
+func ReadInputs(r io.Reader) ([]Input, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxInputsBytes+1))
+	if err != nil {
+		return nil, err
 	}
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	inputs, err := parseInputs(data)
+	if err != nil {
+		return nil, InvalidError{err}
+	}
+	return inputs, nil
+}
+
+func parseInputs(data []byte) ([]Input, error) {
+	if len(data) > MaxInputsBytes {
+		return nil, fmt.Errorf("the inputs are larger than the limit of %d MiB", MaxInputsBytes>>20)
+	}
+	if !utf8.Valid(data) {
+		return nil, errors.New("the inputs are not UTF-8: save the file as UTF-8")
+	}
+	var written []struct {
+		Path        map[string]scalar  `json:"path"`
+		Query       map[string]scalars `json:"query"`
+		Headers     map[string]string  `json:"headers"`
+		ContentType string             `json:"content_type"`
+		Body        scalar             `json:"body"`
+		Expect      []judge.Assertion  `json:"expect"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&written); err != nil {
+	err := decoder.Decode(&written)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d is not valid JSON: %w", bytes.Count(data[:syntax.Offset], []byte("\n"))+1, err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("line %d has an unexpected %s", bytes.Count(data[:wrong.Offset], []byte("\n"))+1, wrong.Value)
+	}
+	if err != nil {
 		return nil, fmt.Errorf(`inputs must be a JSON list such as [{"query": {"port": "Aldport"}}], with the fields path, query, headers, content_type, body and expect: %w`, err)
 	}
-	if decoder.More() {
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("there is more text after the list of inputs")
 	}
 	inputs := make([]Input, len(written))
@@ -46,39 +82,64 @@ func ParseInputs(data []byte) ([]Input, error) {
 		for name, value := range w.Path {
 			in.Path[name] = string(value)
 		}
-		for name, value := range w.Query {
-			in.Query[name] = []string{string(value)}
+		for name, values := range w.Query {
+			for _, value := range values {
+				in.Query[name] = append(in.Query[name], string(value))
+			}
 		}
 		inputs[i] = Input{in, w.Expect}
 	}
 	return inputs, nil
 }
 
-// scalar is a JSON string's text, or any other JSON value as written.
+// scalar is a JSON string's text, or any other JSON value as written, less its spacing.
 type scalar string
 
 func (s *scalar) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(s)) != nil {
-		*s = scalar(data)
+	if data[0] == '"' || data[0] == 'n' {
+		return json.Unmarshal(data, (*string)(s))
 	}
-	return nil
+	var compact bytes.Buffer
+	err := json.Compact(&compact, data)
+	*s = scalar(compact.String())
+	return err
 }
 
-// check refuses an input that would fail through our fault.
+// scalars is a list of values, or one.
+type scalars []scalar
+
+func (s *scalars) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]scalar)(s))
+}
+
+// check refuses an input that would fail through our fault, or not be sent as written.
 func (in Input) check(a capability.Address) error {
 	if _, missing := a.Expand(in.Input); len(missing) > 0 {
-		return fmt.Errorf("an input has no value for the URL's :%s", missing[0])
+		return fmt.Errorf("it has no value for the URL's :%s", missing[0])
 	}
-	if in.Body != "" && a.Method == "GET" {
-		return errors.New("a GET carries no body: add --method POST")
-	}
-	if err := wire.CheckHeader("content-type", in.ContentType); err != nil {
-		return err
-	}
-	for name, value := range in.Headers {
-		if err := wire.CheckHeader(name, value); err != nil {
-			return err
+	for name := range in.Path {
+		if !slices.Contains(a.Parameters(), name) {
+			return fmt.Errorf("the URL has no parameter :%s", name)
 		}
+	}
+	_, query, _ := strings.Cut(a.URL, "?")
+	fixed, _ := url.ParseQuery(query)
+	for name := range in.Query {
+		if fixed.Has(name) {
+			return fmt.Errorf("the URL already sets %q: take it out of one or the other", name)
+		}
+	}
+	typed, err := in.checkHeaders()
+	switch {
+	case err != nil:
+		return err
+	case in.Body != "" && a.Method == http.MethodGet:
+		return errors.New("a GET carries no body: add --method POST")
+	case in.Body != "" && !typed && !json.Valid([]byte(in.Body)):
+		return errors.New("the body is not JSON: mend it, or name its content_type in a file for --inputs")
 	}
 	for _, assertion := range in.Expect {
 		if assertion.Pointer != "" && !strings.HasPrefix(assertion.Pointer, "/") {
@@ -86,4 +147,19 @@ func (in Input) check(a capability.Address) error {
 		}
 	}
 	return nil
+}
+
+// checkHeaders also reports whether the body's type is named.
+func (in Input) checkHeaders() (typed bool, err error) {
+	typed = in.ContentType != ""
+	for name, value := range in.Headers {
+		if strings.EqualFold(name, "x-payment") || strings.EqualFold(name, "payment-signature") {
+			return false, fmt.Errorf("header %q is set by Teppi itself", name)
+		}
+		if err := wire.CheckHeader(name, value); err != nil {
+			return false, err
+		}
+		typed = typed || strings.EqualFold(name, "content-type")
+	}
+	return typed, wire.CheckHeader("content-type", in.ContentType)
 }

@@ -36,10 +36,11 @@ type Found struct {
 	Address capability.Address
 }
 
-// matchQuery reads a few index entries however many listings the origin has.
+// MatchSQL selects the id, method and url of the best match, if there is one. It
+// reads a few index entries however many listings the origin has.
 // Among equals it prefers one that is still probed, then the earlier method,
 // then the template with the most fixed segments.
-const matchQuery = `
+const MatchSQL = `
 	SELECT id, method, url FROM (
 		SELECT id, method, url, status, 0 AS kind, 0 AS parameters FROM capabilities WHERE id = ANY($1)
 		UNION ALL
@@ -63,15 +64,8 @@ func Match(ctx context.Context, q postgres.Querier, method, url string) (Found, 
 	if strings.TrimSpace(method) == "" {
 		methods = capability.Methods()
 	}
-	path := asked.Path()
-	var prefixes []string
-	for i := 0; i < len(path) && len(prefixes) < maxFixedSegments; i++ {
-		if path[i] == '/' {
-			prefixes = append(prefixes, path[:i])
-		}
-	}
 	f := Found{Asked: asked, Matched: None}
-	err = q.QueryRow(ctx, matchQuery, ids(asked.URL, methods), methods, asked.Origin(), path, prefixes).Scan(&f.ID, &f.Address.Method, &f.Address.URL)
+	err = q.QueryRow(ctx, MatchSQL, MatchArgs(asked, methods)...).Scan(&f.ID, &f.Address.Method, &f.Address.URL)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
 		return f, nil
@@ -83,6 +77,18 @@ func Match(ctx context.Context, q postgres.Querier, method, url string) (Found, 
 		f.Matched = Path
 	}
 	return f, nil
+}
+
+// MatchArgs returns the five arguments of MatchSQL. The URL's query is not among them.
+func MatchArgs(asked capability.Address, methods []string) []any {
+	path := asked.Path()
+	var prefixes []string
+	for i := 0; i < len(path) && len(prefixes) < maxFixedSegments; i++ {
+		if path[i] == '/' {
+			prefixes = append(prefixes, path[:i])
+		}
+	}
+	return []any{ids(asked.URL, methods), methods, asked.Origin(), path, prefixes}
 }
 
 func ids(url string, methods []string) []string {

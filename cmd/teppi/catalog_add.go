@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+type catalogAddFlags struct {
+	method, name, class, price, body, inputs string
+	drawsPerDay                              float64
+	freeOnly                                 bool
+}
+
+func catalogAddCommand() *cobra.Command {
+	var f catalogAddFlags
+	cmd := &cobra.Command{
+		Use: "add URL", Short: "Probe and pay a capability, or change one; a flag left out keeps its value", Args: cobra.ExactArgs(1),
+		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) error {
+			a, err := f.addition(cmd, args[0])
+			if err == nil && f.method == "" {
+				err = chooseMethod(cmd.Context(), in.DB, &a)
+			}
+			if err != nil {
+				return catalogError(err)
+			}
+			c, err := catalog.Add(cmd.Context(), in.DB, a, in.Clock.Now())
+			if err != nil {
+				return catalogError(err)
+			}
+			row := newCatalogRow(c, catalog.NewRules(in.Config.Catalog))
+			return cli.Print(cmd, row, func(p *cli.Page) {
+				p.Line("%s is %s %s, in the class %s.", c.ID, c.Method, c.URL, c.Class)
+				switch {
+				case row.Paid == "denied":
+					p.Line("It gets only free handshakes, because catalog.deny names it.")
+				case row.Paid != "paid":
+					p.Line("It gets only free handshakes. --free-only=false lets it be paid.")
+				case in.Config.Budget.PerDay.IsZero():
+					p.Line("It gets only free handshakes until budget.per_day is set.")
+				default:
+					p.Line("It is paid within the budget.")
+				}
+			})
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.method, "method", "", "GET, POST, PUT, PATCH or DELETE (default: as in the catalog, else POST with a body, else GET)")
+	flags.StringVar(&f.name, "name", "", "the name to show")
+	flags.StringVar(&f.class, "class", "", "the class within which its latency is compared")
+	flags.StringVar(&f.price, "price", "", "the advertised price in dollars, such as 0.01")
+	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "mean probes a day, in place of the configured rates")
+	flags.BoolVar(&f.freeOnly, "free-only", false, "never pay it; --free-only=false undoes that")
+	flags.StringVar(&f.body, "body", "", "the JSON body to send, which becomes public")
+	flags.StringVar(&f.inputs, "inputs", "", "a JSON file of inputs and assertions, which become public")
+	return cmd
+}
+
+func (f catalogAddFlags) addition(cmd *cobra.Command, url string) (a catalog.Addition, err error) {
+	given := cmd.Flags().Changed
+	a.Name, a.Class = f.name, f.class
+	if a.Address, err = capability.Parse(f.method, url); err != nil {
+		return a, cli.Refused(err)
+	}
+	if given("price") {
+		price, err := money.ParseDollars(f.price)
+		if err != nil {
+			return a, cli.Refused(fmt.Errorf("--price: %w", err))
+		}
+		a.Price = &price
+	}
+	if given("draws-per-day") {
+		a.DrawsPerDay = &f.drawsPerDay
+	}
+	if given("free-only") {
+		a.Pay = new(!f.freeOnly)
+	}
+	switch {
+	case given("body") && given("inputs"):
+		return a, cli.Refused(errors.New("give --body or --inputs, not both: an input in the file can have a body"))
+	case given("body"):
+		a.Inputs = []catalog.Input{{Input: capability.Input{Source: capability.FromOperator, Body: f.body}}}
+	case given("inputs"):
+		file, err := os.Open(f.inputs)
+		if err != nil {
+			return a, err
+		}
+		defer file.Close()
+		if a.Inputs, err = catalog.ReadInputs(file); err != nil {
+			return a, fmt.Errorf("%s: %w", f.inputs, err)
+		}
+	}
+	return a, nil
+}
+
+// chooseMethod stands in for --method.
+func chooseMethod(ctx context.Context, db postgres.Querier, a *catalog.Addition) error {
+	known, err := catalog.Find(ctx, db, "", a.URL)
+	if err == nil {
+		a.Method = known.Method
+	} else if !errors.Is(err, catalog.ErrUnknown) {
+		return err
+	}
+	if a.Method == http.MethodGet && slices.ContainsFunc(a.Inputs, func(in catalog.Input) bool { return in.Body != "" }) {
+		a.Method = http.MethodPost
+	}
+	a.MethodAssumed = a.Method == http.MethodGet
+	return nil
+}

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/draws"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/listing"
+)
+
+// rejectionsShown is how many rejected lines a person is shown.
+const rejectionsShown = 50
+
+var webAddress = regexp.MustCompile(`(?i)^https?://`)
+
+type importedCapability struct {
+	capability.Address
+	Name  string `json:"name"`
+	Class string `json:"class"`
+}
+
+type importReport struct {
+	Format       string               `json:"format"`
+	Capabilities []importedCapability `json:"capabilities"`
+	Rejected     []listing.Rejection  `json:"rejected"`
+	// Partial says why nothing was delisted.
+	Partial string `json:"partial,omitempty"`
+	// Changes is absent from a dry run.
+	Changes *catalog.Changes `json:"changes,omitempty"`
+}
+
+func catalogImportCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use: "import FILE_OR_URL", Short: "Import a Bazaar listing, /.well-known/x402, OpenAPI, CSV or a list of URLs", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dryRun {
+				return importListing(cmd, args, nil)
+			}
+			return installed(importListing)(cmd, args)
+		},
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what the listing names, with no settings or database")
+	return cmd
+}
+
+// importListing changes nothing if there is no installation.
+func importListing(cmd *cobra.Command, args []string, in *install.Installation) error {
+	source := strings.TrimSpace(args[0])
+	l, unread := readListing(cmd, source, in)
+	if unread != nil {
+		if unread = fmt.Errorf("%s: %w", listing.Shown(source), unread); l.Partial == "" {
+			return catalogError(unread)
+		}
+		cli.Progress(cmd, "%v", unread)
+	}
+	for _, note := range l.Notes {
+		cli.Progress(cmd, "%s", note)
+	}
+	report := importReport{Format: l.Format, Capabilities: []importedCapability{}, Rejected: append([]listing.Rejection{}, l.Rejected...), Partial: l.Partial}
+	for _, e := range l.Entries {
+		name, class := catalog.Shown(e)
+		report.Capabilities = append(report.Capabilities, importedCapability{e.Address, name, class})
+	}
+	if in != nil {
+		cli.Progress(cmd, "storing %d capabilities", len(l.Entries))
+		changes, err := catalog.Import(cmd.Context(), in.DB, l, catalog.Timing{Now: in.Clock.Now(), Rates: in.Rates(), Random: draws.Unpredictable()})
+		if err != nil {
+			return err
+		}
+		report.Changes = &changes
+	}
+	switch err := cli.Print(cmd, report, report.show); {
+	case err != nil:
+		return err
+	case unread != nil:
+		return cli.ErrIncomplete
+	case len(l.Rejected) > 0:
+		return cli.ErrFinding
+	}
+	return nil
+}
+
+func readListing(cmd *cobra.Command, source string, in *install.Installation) (listing.Listing, error) {
+	if !webAddress.MatchString(source) {
+		l, err := listing.ReadFile(source)
+		if path, ok := errors.AsType[*fs.PathError](err); ok {
+			err = path.Err
+		}
+		return l, err
+	}
+	guard := dial.New(dial.Anywhere) // the operator typed the address
+	if in != nil {
+		guard.Connect = in.Dial.Connect // which may be a proxy
+	}
+	return listing.Fetcher{
+		Client: guard.Client(listing.RequestTimeout), Clock: clock.System{},
+		Progress: func(message string) { cli.Progress(cmd, "%s", message) },
+	}.Fetch(cmd.Context(), source)
+}
+
+func (r importReport) show(p *cli.Page) {
+	if r.Changes == nil && len(r.Capabilities) > 0 {
+		p.Line("CLASS\tNAME\tMETHOD\tURL")
+		for _, c := range r.Capabilities {
+			p.Line("%s\t%.40s\t%s\t%s", c.Class, c.Name, c.Method, c.URL)
+		}
+		p.Line("")
+	}
+	for _, rejected := range r.Rejected[:min(len(r.Rejected), rejectionsShown)] {
+		p.Line("Line %d: %s", rejected.Line, rejected.Why)
+	}
+	if more := len(r.Rejected) - rejectionsShown; more > 0 {
+		p.Line("And %d more, which --json lists.", more)
+	}
+	p.Line("Read as %s: %d listed, %d rejected.", r.Format, len(r.Capabilities), len(r.Rejected))
+	if c := r.Changes; c != nil {
+		p.Line("%d added, %d updated, %d relisted, %d delisted.", c.Added, c.Updated, c.Relisted, c.Delisted)
+		if c.Added > 0 {
+			p.Line("They get free handshakes, and are paid only if a [[catalog.pay]] rule selects them.")
+		}
+	}
+	if r.Partial != "" {
+		p.Line("This import delists nothing, because %s.", r.Partial)
+	}
+}
