@@ -6,21 +6,43 @@ CREATE DOMAIN share AS double precision CHECK (VALUE BETWEEN 0 AND 1);
 
 CREATE TABLE evidence (
     -- Of the plain bytes.
-    hash   text PRIMARY KEY CHECK (hash ~ '^sha256:[0-9a-f]{64}$'),
-    zstd   bytea NOT NULL,
+    hash        text PRIMARY KEY CHECK (hash ~ '^sha256:[0-9a-f]{64}$'),
+    zstd        bytea,
     -- A paid request holds a live signature, so nothing is served until an
     -- entry that cites it is published.
-    public boolean NOT NULL DEFAULT false
+    public      boolean NOT NULL DEFAULT false,
+    -- A card is compressed with an earlier one of its series as the dictionary.
+    base        text REFERENCES evidence,
+    revision    integer NOT NULL DEFAULT 0,
+    -- Why the bytes are not served.
+    gone        text,
+    -- Set while withheld bytes are kept for a probe that is still to be judged.
+    needed_at   timestamptz,
+    CONSTRAINT bytes_or_a_reason CHECK ((zstd IS NOT NULL) = (gone IS NULL OR needed_at IS NOT NULL))
 );
 ALTER TABLE evidence ALTER zstd SET STORAGE EXTERNAL;
+CREATE INDEX ON evidence (needed_at) WHERE needed_at IS NOT NULL;
 CREATE TRIGGER append_only BEFORE UPDATE OF hash OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION refuse_change();
 
--- Everything published, in order and without gaps.
+-- Everything published, in order and without gaps: the leaves of a Merkle tree.
 CREATE TABLE log (
-    position bigint PRIMARY KEY CHECK (position >= 0),
-    kind     text NOT NULL,
-    hash     text NOT NULL UNIQUE REFERENCES evidence
+    position      bigint PRIMARY KEY CHECK (position >= 0),
+    kind          text NOT NULL,
+    hash          text NOT NULL UNIQUE REFERENCES evidence,
+    capability_id text,
+    tier          tier,
+    -- The leaf's hash, then that of each subtree that it completes.
+    nodes         bytea NOT NULL
 );
+CREATE INDEX ON log (capability_id, position);
+
+-- The newest signed head of the log.
+CREATE TABLE checkpoint (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    size     bigint NOT NULL,
+    note     text NOT NULL
+);
+CREATE TRIGGER append_only BEFORE UPDATE ON checkpoint FOR EACH ROW WHEN (NEW.size < OLD.size) EXECUTE FUNCTION refuse_change();
 
 -- The columns repeat parts of the entry's bytes, which are the record.
 CREATE TABLE entries (
@@ -39,6 +61,9 @@ CREATE TABLE entries (
     latency_ms         double precision CHECK (latency_ms >= 0),
     delivered          boolean,
     settlement_tx      text,
+    -- Who was paid, in lower case, if anything settled.
+    pay_to             text,
+    verifier_version   text,
     -- Honesty is known only once the chain has spoken.
     attempt            text GENERATED ALWAYS AS (CASE WHEN honesty IS NOT NULL THEN probe_id END) STORED
                        CONSTRAINT honesty_needs_the_chain REFERENCES settlements,
@@ -49,6 +74,7 @@ CREATE TABLE entries (
     CONSTRAINT transaction_is_ours FOREIGN KEY (probe_id, settlement_tx) REFERENCES settlements (probe_id, transaction)
 );
 CREATE INDEX ON entries (capability_id, tier, at);
+CREATE INDEX ON entries (pay_to, at) WHERE pay_to IS NOT NULL;
 
 -- Entries that are judged but not yet in the log.
 CREATE TABLE unpublished (
@@ -69,8 +95,35 @@ WHERE u.held_by IS NULL OR w.retired_at IS NOT NULL;
 CREATE VIEW published AS
 SELECT * FROM entries e WHERE NOT EXISTS (SELECT FROM unpublished u WHERE u.hash = e.hash);
 
+-- Each sets one entry aside.
+CREATE TABLE corrections (
+    hash          text PRIMARY KEY REFERENCES evidence,
+    entry         text NOT NULL UNIQUE REFERENCES entries,
+    capability_id text NOT NULL REFERENCES capabilities,
+    reason        text NOT NULL,
+    at            timestamptz NOT NULL
+);
+CREATE INDEX ON corrections (capability_id);
+
+-- A correction enters the log with the cards that follow from it, and never
+-- before its entry.
+CREATE TABLE unpublished_corrections (
+    hash          text PRIMARY KEY REFERENCES corrections,
+    capability_id text NOT NULL
+);
+CREATE INDEX ON unpublished_corrections (capability_id);
+
+CREATE VIEW publishable_corrections AS
+SELECT u.hash, u.capability_id FROM unpublished_corrections u JOIN corrections c USING (hash)
+WHERE NOT EXISTS (SELECT FROM unpublished e WHERE e.hash = c.entry);
+
+-- The corrections that anyone may see.
+CREATE VIEW set_aside AS
+SELECT * FROM corrections c WHERE NOT EXISTS (SELECT FROM unpublished_corrections u WHERE u.hash = c.hash);
+
 -- The entries that cards are made of.
-CREATE VIEW counted AS SELECT * FROM published;
+CREATE VIEW counted AS
+SELECT * FROM published e WHERE NOT EXISTS (SELECT FROM set_aside c WHERE c.entry = e.hash);
 
 -- Cards and withdrawals. Each names the one before it for its capability and tier.
 CREATE TABLE cards (
@@ -110,10 +163,31 @@ CREATE TABLE counter_probes (
     hash          text PRIMARY KEY REFERENCES evidence,
     answers       text NOT NULL REFERENCES entries,
     capability_id text NOT NULL REFERENCES capabilities,
-    filed_at      timestamptz NOT NULL
+    filed_at      timestamptz NOT NULL,
+    -- What it costs of the day's allowance, and whether that was the seller's
+    -- own allowance, for filings that were proven beforehand.
+    bytes         integer NOT NULL DEFAULT 0,
+    on_proof      boolean NOT NULL DEFAULT false
+);
+CREATE INDEX ON counter_probes (capability_id, filed_at);
+CREATE INDEX ON counter_probes (answers);
+
+-- That a counter-probe's hash was seen on the seller's origin.
+CREATE TABLE origin_proofs (
+    hash          text PRIMARY KEY REFERENCES evidence,
+    counter_probe text NOT NULL UNIQUE REFERENCES counter_probes,
+    seen_at       timestamptz NOT NULL
 );
 
--- The median for a class on one day, and the list of members behind it.
+-- The origins on which a proof is awaited.
+CREATE TABLE proof_searches (
+    origin  text PRIMARY KEY,
+    since   timestamptz NOT NULL,
+    next_at timestamptz NOT NULL
+);
+
+-- The median for a class on one day, and the list of members behind it. The
+-- empty class is the whole tier, which also serves the classes that have no row.
 CREATE TABLE class_medians (
     day       date NOT NULL,
     tier      tier NOT NULL,
@@ -128,6 +202,8 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON log EXECUTE FU
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON entries EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON cards EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON counter_probes EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON origin_proofs EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON corrections EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON class_medians EXECUTE FUNCTION refuse_change();
 
 CREATE TABLE signing_keys (
@@ -153,6 +229,8 @@ CREATE TABLE standings (
     figures       json NOT NULL,
     -- The earliest moment at which time alone could change its band or flags.
     review_at     timestamptz NOT NULL,
+    -- As the card states it, which the catalog may since have changed.
+    card_class    text NOT NULL DEFAULT 'other',
     PRIMARY KEY (capability_id, tier)
 );
 CREATE INDEX ON standings (review_at);

@@ -83,10 +83,17 @@ func TestRefusals(t *testing.T) {
 		{"paid card with an invented payment", card("OUTCOME", "2026-03-02", "'0xother'"), "paid_card_needs_a_payment"},
 		{"paid card on another tier's payment", card("DELIVERY", "2026-03-02", "'0xtx'"), "paid_card_needs_a_payment"},
 		{"paid card whose payment left the window", card("OUTCOME", "2026-08-28", "'0xtx'"), "paid_card_needs_a_payment"},
+
+		{"bytes dropped with a reason", "UPDATE evidence SET zstd = NULL, gone = 'why'", ""},
+		{"bytes dropped with no reason", "UPDATE evidence SET zstd = NULL", "bytes_or_a_reason"},
+		{"bytes withheld and still kept", "UPDATE evidence SET gone = 'why'", "bytes_or_a_reason"},
+		{"checkpoint grows", "INSERT INTO checkpoint VALUES (true, 2, ''); UPDATE checkpoint SET size = 3", ""},
+		{"checkpoint shrinks", "INSERT INTO checkpoint VALUES (true, 2, ''); UPDATE checkpoint SET size = 1", "append_only"},
 	}
 	for table, column := range map[string]string{
 		"entries": "contributor", "cards": "band", "counter_probes": "filed_at",
 		"receipts": "quote", "settlements": "amount", "log": "kind", "evidence": "hash",
+		"corrections": "reason", "origin_proofs": "seen_at", "class_medians": "median_ms", "signing_keys": "public_key",
 	} {
 		rules = append(rules,
 			rule{"update " + table, fmt.Sprintf("UPDATE %s SET %s = %[2]s", table, column), "append_only"},

@@ -32,7 +32,9 @@ type Card struct {
 	Tier         scoring.Tier `json:"tier"`
 	AsOf         time.Time    `json:"as_of"`
 
-	ClassMedianMS float64 `json:"class_median_ms"`
+	// P95MS is the trimmed p95 of its latencies, or null if it has none.
+	P95MS         *float64 `json:"p95_ms"`
+	ClassMedianMS float64  `json:"class_median_ms"`
 	// ClassHash names the Class from which the median was taken.
 	ClassHash string `json:"class_hash"`
 	// DrawsPerDay is stated because more evidence lifts a bound.
@@ -71,6 +73,9 @@ type Withdrawal struct {
 	Signed
 }
 
+// SmallestClass is the fewest members for which a class has its own median.
+const SmallestClass = 5
+
 // Class is one day's list of the rated capabilities behind a class median. With
 // no members, each capability is measured against itself.
 type Class struct {
@@ -79,13 +84,15 @@ type Class struct {
 	Tier   scoring.Tier `json:"tier"`
 	// Class is null when the list is the whole tier, as it is for a class of
 	// fewer than five.
-	Class   *string  `json:"class"`
+	Class *string `json:"class"`
+	// LogSize is the point in the log at which these were the current cards.
+	LogSize int64    `json:"log_size"`
 	Members []Member `json:"members"`
 }
 
 // Member is one capability's part in a class median.
 type Member struct {
-	// Card is the hash of its card of the time, whose samples give P95MS.
+	// Card is the hash of its card of the time, which states P95MS.
 	Card  string  `json:"card"`
 	P95MS float64 `json:"p95_ms"`
 }

@@ -1,7 +1,7 @@
 // Package evidence keeps bytes under the hash of their plain form.
 //
 // Bytes are private until published, and are checked against their name on
-// every read.
+// every read. Withheld bytes leave the database, and their reason stays.
 package evidence
 
 import (
@@ -10,7 +10,6 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/postgres"
@@ -19,11 +18,11 @@ import (
 // ErrUnknown means that no such bytes are kept, or that they are not public.
 var ErrUnknown = errors.New("no evidence with that hash")
 
-// Neither constructor can fail with these options.
-var (
-	encoder, _ = zstd.NewWriter(nil, zstd.WithZeroFrames(true))
-	decoder, _ = zstd.NewReader(nil)
-)
+// GoneError means that a hash is on record, but its bytes are withheld or were
+// never kept.
+type GoneError struct{ Hash, Reason string }
+
+func (e *GoneError) Error() string { return fmt.Sprintf("evidence %s is gone: %s", e.Hash, e.Reason) }
 
 // Put keeps data privately and returns its hash. Keeping it again changes nothing.
 func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
@@ -32,45 +31,87 @@ func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
 }
 
 // PutAll is Put for several at once.
+//
+// A seller may send withheld bytes again. They are then kept, and never served,
+// until Sweep finds that their probe has been judged.
 func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, error) {
 	hashes, packed := make([]string, len(all)), make([][]byte, len(all))
 	for i, data := range all {
-		hashes[i], packed[i] = digest.Of(data), encoder.EncodeAll(data, nil)
+		hashes[i], packed[i] = digest.Of(data), pack(nil, data)
 	}
 	_, err := q.Exec(ctx, `
-		INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1::text[], $2::bytea[]) ORDER BY 1 ON CONFLICT DO NOTHING`, hashes, packed)
+		WITH returned AS (
+			UPDATE evidence SET zstd = ($2::bytea[])[array_position($1, hash)], needed_at = now()
+			WHERE hash = ANY ($1::text[]) AND gone IS NOT NULL)
+		INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1, $2) ORDER BY 1 ON CONFLICT DO NOTHING`, hashes, packed)
 	return hashes, err
 }
 
+// Capabilities can share bytes, so rows are locked in one order.
+const publish = `
+	UPDATE evidence SET public = true WHERE hash = ANY (ARRAY(
+		SELECT hash FROM evidence WHERE hash = ANY ($1) AND NOT public ORDER BY hash FOR NO KEY UPDATE))`
+
 // Publish lets anyone read these hashes.
 func Publish(ctx context.Context, q postgres.Querier, hashes ...string) error {
-	// Capabilities can share bytes, so rows are locked in one order.
-	_, err := q.Exec(ctx, `
-		UPDATE evidence SET public = true WHERE hash IN (
-			SELECT hash FROM evidence WHERE hash = ANY ($1) AND NOT public ORDER BY hash FOR NO KEY UPDATE)`, hashes)
+	_, err := q.Exec(ctx, publish, hashes)
 	return err
+}
+
+// QueuePublish is Publish as part of a batch.
+func QueuePublish(batch *pgx.Batch, hashes []string) { batch.Queue(publish, hashes) }
+
+// PutPublic keeps a document's RFC 8785 form, for anyone to read.
+func PutPublic[T any](ctx context.Context, q postgres.Querier, document T) (string, error) {
+	data, err := digest.Canonical(document)
+	if err != nil {
+		return "", err
+	}
+	hash, err := Put(ctx, q, data)
+	if err != nil {
+		return "", err
+	}
+	return hash, Publish(ctx, q, hash)
 }
 
 // Get returns the bytes, public or not.
 func Get(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
-	return read(q.QueryRow(ctx, `SELECT zstd FROM evidence WHERE hash = $1`, hash), hash)
-}
-
-// GetPublic returns the bytes only if they are published.
-func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
-	return read(q.QueryRow(ctx, `SELECT zstd FROM evidence WHERE hash = $1 AND public`, hash), hash)
-}
-
-func read(row pgx.Row, hash string) ([]byte, error) {
-	var packed []byte
-	if err := row.Scan(&packed); errors.Is(err, pgx.ErrNoRows) {
-		return nil, fmt.Errorf("%s: %w", hash, ErrUnknown)
-	} else if err != nil {
+	c, err := readChain(ctx, q, hash)
+	if err != nil {
 		return nil, err
 	}
-	data, err := decoder.DecodeAll(packed, nil)
-	if err != nil || digest.Of(data) != hash {
-		return nil, fmt.Errorf("evidence %s is damaged: the stored bytes do not match their hash", hash)
+	return c.unpack()
+}
+
+// GetPublic returns the bytes only if they are published. The error is ErrUnknown
+// if they are not, and a *GoneError if they are withheld.
+func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
+	c, err := readChain(ctx, q, hash)
+	switch {
+	case err != nil:
+		return nil, err
+	case !c[0].Public:
+		return nil, fmt.Errorf("%s: %w", hash, ErrUnknown)
+	case c[0].Gone != nil:
+		return nil, &GoneError{hash, *c[0].Gone}
 	}
-	return data, nil
+	return c.unpack()
+}
+
+// GetAll returns, by hash, those of the named bytes that are kept and not
+// withheld, public or not.
+func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[string][]byte, error) {
+	rows, err := postgres.All[row](ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
+	all := make(map[string][]byte, len(rows))
+	for _, r := range rows {
+		if r.Base == nil {
+			all[r.Hash], err = chain{r}.unpack()
+		} else {
+			all[r.Hash], err = Get(ctx, q, r.Hash)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, err
 }

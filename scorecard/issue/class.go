@@ -2,77 +2,102 @@ package issue
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
-const (
-	smallestClass = 5
-	wholeTier     = ""
-)
+// selectMedians finds a day's medians for a capability: its class's, if that has
+// one, before the whole tier's.
+const selectMedians = `
+	SELECT day::text, tier, class, median_ms, hash FROM class_medians
+	WHERE day = $1 AND class = ANY (ARRAY['', (SELECT class FROM capabilities WHERE id = $2)]) ORDER BY class DESC`
 
 type median struct {
+	Day   string
+	Tier  scoring.Tier
+	Class string
 	// MS is nil when nothing is rated yet.
 	MS   *float64
 	Hash string
 }
 
-// classMedian returns the day's median for a class, taking it if no card has
-// needed it yet.
-func classMedian(ctx context.Context, tx pgx.Tx, now time.Time, tier scoring.Tier, class string) (median, error) {
-	day := now.UTC().Format(time.DateOnly)
-	stored := func() (median, error) {
-		return postgres.One[median](ctx, tx, `SELECT median_ms, hash FROM class_medians WHERE day = $1 AND tier = $2 AND class = $3`, day, tier, class)
-	}
-	if m, err := stored(); !errors.Is(err, pgx.ErrNoRows) {
-		return m, err
-	}
-	if err := postgres.Lock(ctx, tx, "class medians"); err != nil {
-		return median{}, err
-	}
-	if m, err := stored(); !errors.Is(err, pgx.ErrNoRows) {
-		return m, err
-	}
+func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
-	members, err := postgres.All[scorecard.Member](ctx, tx, `
-		SELECT card_hash, p95_ms FROM standings s JOIN capabilities c ON c.id = s.capability_id
-		WHERE tier = $1 AND composite IS NOT NULL AND p95_ms IS NOT NULL AND $2 IN ('', c.class) ORDER BY p95_ms, card_hash`, tier, class)
+// classMedian returns the day's median for a capability, taking the tier's
+// medians if no card has needed them yet.
+func classMedian(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (median, error) {
+	day := dayOf(r.asOf)
+	applies := func(m median) bool {
+		return m.Day == day && m.Tier == tier && (m.Class == "" || m.Class == r.capability.Class)
+	}
+	if i := slices.IndexFunc(r.medians, applies); i >= 0 {
+		return r.medians[i], nil
+	}
+	if err := takeMedians(ctx, tx, day, tier); err != nil {
+		return median{}, err
+	}
+	medians, err := postgres.All[median](ctx, tx, `
+		SELECT day::text, tier, class, median_ms, hash FROM class_medians WHERE day = $1 AND tier = $2 AND class IN ('', $3) ORDER BY class DESC`,
+		day, tier, r.capability.Class)
 	if err != nil {
 		return median{}, err
 	}
-	list := scorecard.Class{Schema: scorecard.ClassSchema, Day: day, Tier: tier, Members: members}
-	var m median
-	switch {
-	case class == wholeTier:
-		m, err = keepClass(ctx, tx, list)
-	case len(members) < smallestClass:
-		m, err = classMedian(ctx, tx, now, tier, wholeTier)
-	default:
-		list.Class = &class
-		m, err = keepClass(ctx, tx, list)
-	}
-	if err != nil {
-		return median{}, err
-	}
-	_, err = tx.Exec(ctx, `INSERT INTO class_medians VALUES ($1, $2, $3, $4, $5)`, day, tier, class, m.MS, m.Hash)
-	return m, err
+	return medians[0], nil
 }
 
-func keepClass(ctx context.Context, tx pgx.Tx, list scorecard.Class) (m median, err error) {
-	if ms, ok := list.Median(); ok {
-		m.MS = &ms
+// takeMedians lists the whole tier, and each class that is large enough, at one
+// point in the log, so that a stranger can check who belongs on each list.
+func takeMedians(ctx context.Context, tx pgx.Tx, day string, tier scoring.Tier) error {
+	if err := postgres.Lock(ctx, tx, "class medians"); err != nil {
+		return err
 	}
-	data, err := digest.Canonical(list)
-	if err == nil {
-		m.Hash, err = evidence.Put(ctx, tx, data)
+	var taken bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM class_medians WHERE day = $1 AND tier = $2)`, day, tier).Scan(&taken); taken || err != nil {
+		return err
 	}
-	return m, err
+	whole := scorecard.Class{Schema: scorecard.ClassSchema, Day: day, Tier: tier, Members: []scorecard.Member{}}
+	var classes, cards []string
+	var p95s []float64
+	if err := tx.QueryRow(ctx, `
+		SELECT (SELECT coalesce(max(position) + 1, 0) FROM log), array_agg(card_class), array_agg(card_hash), array_agg(p95_ms)
+		FROM (SELECT * FROM standings WHERE tier = $1 AND composite IS NOT NULL AND p95_ms IS NOT NULL ORDER BY p95_ms, card_hash COLLATE "C") rated`,
+		tier).Scan(&whole.LogSize, &classes, &cards, &p95s); err != nil {
+		return err
+	}
+	byClass := map[string][]scorecard.Member{}
+	for n, class := range classes {
+		member := scorecard.Member{Card: cards[n], P95MS: p95s[n]}
+		whole.Members, byClass[class] = append(whole.Members, member), append(byClass[class], member)
+	}
+	for class, members := range byClass {
+		if len(members) < scorecard.SmallestClass || class == "" {
+			continue
+		}
+		list := whole
+		list.Class, list.Members = &class, members
+		if err := keepClass(ctx, tx, list); err != nil {
+			return err
+		}
+	}
+	return keepClass(ctx, tx, whole)
+}
+
+func keepClass(ctx context.Context, tx pgx.Tx, list scorecard.Class) error {
+	hash, err := evidence.PutPublic(ctx, tx, list)
+	if err != nil {
+		return err
+	}
+	var ms *float64
+	if median, ok := list.Median(); ok {
+		ms = &median
+	}
+	_, err = tx.Exec(ctx, `INSERT INTO class_medians VALUES ($1, $2, coalesce($3, ''), $4, $5)`, list.Day, list.Tier, list.Class, ms, hash)
+	return err
 }

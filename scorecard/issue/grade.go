@@ -7,72 +7,68 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scorecard"
-	"github.com/teppi/teppi/scorecard/internal/advice"
 	"github.com/teppi/teppi/scoring"
 )
 
 // regrade returns what a tier needs published, or nil.
-func (i issuer) regrade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (change, error) {
+func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, tier scoring.Tier) (change, error) {
 	last := r.lastIn(tier)
-	news := slices.ContainsFunc(r.fresh, func(e freshEntry) bool { return e.Tier == tier })
+	news := slices.ContainsFunc(r.fresh, func(f fresh) bool { return f.Tier == tier })
 	if !news && (last.ReviewAt == nil || last.ReviewAt.After(r.asOf)) {
 		return nil, nil
 	}
-	var samples []scoring.Sample
-	var hashes []string
-	var cited *advice.Entry
-	for n, e := range r.entries {
-		if e.Tier != tier {
-			continue
-		}
-		samples, hashes = append(samples, e.Sample), append(hashes, e.Hash)
-		if e.Charged || tier == scoring.Liveness {
-			cited = &r.entries[n]
-		}
-	}
+	cited := r.cited(tier)
 	if cited == nil {
 		return withdraw(r, last), nil
 	}
-
-	g, err := i.grade(ctx, tx, r, tier, samples)
+	g, err := i.grade(ctx, tx, r, tier)
 	if err != nil {
 		return nil, err
 	}
 	if !news && g.card.Band == last.Figures.Band && slices.Equal(g.card.Flags, last.Figures.Flags) {
-		_, err := tx.Exec(ctx, `UPDATE standings SET review_at = $3 WHERE capability_id = $1 AND tier = $2`, r.capability.ID, tier, g.reviewAt)
+		unlocked.Queue(`UPDATE standings SET review_at = $3 WHERE capability_id = $1 AND tier = $2`, r.capability.ID, tier, g.reviewAt)
+		return nil, nil
+	}
+
+	if err := r.readWhole(ctx, tx); err != nil {
 		return nil, err
 	}
-	entry, err := cited.Read(ctx, tx)
-	if err != nil {
-		return nil, err
-	}
-	g.card.EvidenceHashes, g.card.RequestHash, g.card.ResponseHash = hashes, entry.RequestHash, entry.ResponseHash
-	if entry.Settlement != nil {
-		g.card.SettlementTx = &entry.Settlement.Transaction
+	if g.card.SettlementTx = cited.SettlementTx; cited.Whole != nil {
+		g.card.RequestHash, g.card.ResponseHash = cited.Whole.RequestHash, cited.Whole.ResponseHash
 	}
 	if last.Hash != "" {
 		g.card.Previous = &last.Hash
 	}
-	return g, nil
+	if last.Figures != nil {
+		g.revision, err = evidence.After(ctx, tx, last.Hash)
+	}
+	return g, err
 }
 
-func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier, samples []scoring.Sample) (*grade, error) {
+func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (*grade, error) {
+	samples, hashes := make([]scoring.Sample, 0, len(r.entries)), make([]string, 0, len(r.entries))
+	for _, e := range r.entries {
+		if e.Tier == tier {
+			samples, hashes = append(samples, e.Sample), append(hashes, e.Hash)
+		}
+	}
 	c := r.capability
-	median, err := classMedian(ctx, tx, r.asOf, tier, c.Class)
+	median, err := classMedian(ctx, tx, r, tier)
 	if err != nil {
 		return nil, err
 	}
 	g := &grade{reviewAt: reviewAt(r.asOf, tier, samples), card: scorecard.Card{
 		Schema: scorecard.CardSchema, CapabilityID: c.ID, Name: c.Name, URL: c.URL, Method: c.Method, Class: c.Class,
-		Tier: tier, AsOf: r.asOf, ClassMedianMS: 1, ClassHash: median.Hash,
+		Tier: tier, AsOf: r.asOf, ClassMedianMS: 1, ClassHash: median.Hash, EvidenceHashes: hashes,
 		DrawsPerDay:    i.Rates.For(c.DrawsPerDay).At(c.AddedAt, r.asOf),
 		WeightsVersion: scoring.WeightsVersion, VerifierVersion: judge.Version,
 		MethodURL: i.Origin + "/method/" + scorecard.MethodVersion,
 	}}
 	if p95, measured := scoring.TrimmedP95(r.asOf, samples); measured {
-		g.p95, g.card.ClassMedianMS = &p95, max(1, p95)
+		g.card.P95MS, g.card.ClassMedianMS = &p95, max(1, p95)
 	}
 	if median.MS != nil {
 		g.card.ClassMedianMS = *median.MS

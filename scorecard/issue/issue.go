@@ -1,8 +1,8 @@
 // Package issue publishes entries, and signs the cards that follow from them.
 //
-// A capability's new entries and its new cards enter the log in one
-// transaction, so no card leaves out an entry that was public before it. A
-// rerun finds nothing new and issues nothing.
+// A capability's new entries, corrections and cards enter the log in one
+// transaction, under one checkpoint, so no card leaves out an entry that was
+// public before it. A rerun finds nothing new and issues nothing.
 package issue
 
 import (
@@ -12,15 +12,16 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/draws"
+	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/signing"
 	"github.com/teppi/teppi/scorecard/internal/advice"
-	"github.com/teppi/teppi/scoring"
+	"github.com/teppi/teppi/scorecard/internal/leading"
 )
 
 // Options are the issuer's parts.
@@ -39,43 +40,28 @@ type issuer struct{ Options }
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	i := issuer{o}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Issue]) error {
-		return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return i.issue(ctx, tx, job.Args.CapabilityID) })
+		return pgx.BeginFunc(ctx, o.DB, func(tx pgx.Tx) error {
+			// First, since the log's lock is held from the last step to the commit.
+			if _, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job); err != nil {
+				return err
+			}
+			return i.issue(ctx, tx, job.Args.CapabilityID)
+		})
 	}))
 	river.AddWorker(workers, river.WorkFunc(i.review))
 	return []*river.PeriodicJob{jobs.Every(time.Minute, jobs.Review{})}
 }
 
-// review queues the capabilities that time alone may have changed, and those
-// whose entries a retired wallet has set free.
-func (i issuer) review(ctx context.Context, job *river.Job[jobs.Review]) error {
-	return jobs.Finish(ctx, i.DB, job, func(tx pgx.Tx) error {
-		due, err := postgres.All[jobs.Issue](ctx, tx, `
-			(SELECT capability_id FROM standings WHERE review_at <= $1 UNION SELECT capability_id FROM publishable)
-			EXCEPT SELECT args ->> 'capability_id' FROM river_job
-			       WHERE state IN ('available', 'running', 'retryable', 'scheduled') AND queue = $2`, i.Clock.Now(), jobs.CardQueue)
-		if err != nil {
-			return err
-		}
-		all := make([]river.JobArgs, len(due))
-		for n, args := range due {
-			all[n] = args
-		}
-		return jobs.Enqueue(ctx, tx, all...)
-	})
-}
-
 func (i issuer) issue(ctx context.Context, tx pgx.Tx, capabilityID string) error {
-	if err := postgres.Lock(ctx, tx, "cards of "+capabilityID); err != nil {
-		return err
-	}
-	r, err := readRecord(ctx, tx, capabilityID, i.Clock.Now())
+	r, err := readRecord(ctx, tx, capabilityID, i.Clock)
 	if err != nil {
 		return err
 	}
-	// Scoring is the slow part, so it is done before the log is locked.
+	// All that can be is done before the log is locked.
+	unlocked := new(pgx.Batch)
 	var changes []change
-	for _, tier := range []scoring.Tier{scoring.Liveness, scoring.Delivery, scoring.Outcome} {
-		c, err := i.regrade(ctx, tx, r, tier)
+	for _, tier := range leading.Tiers {
+		c, err := i.regrade(ctx, tx, unlocked, r, tier)
 		if err != nil {
 			return err
 		}
@@ -84,46 +70,43 @@ func (i issuer) issue(ctx context.Context, tx pgx.Tx, capabilityID string) error
 		}
 	}
 	if len(changes)+len(r.fresh) == 0 {
-		return nil
+		return tx.SendBatch(ctx, unlocked).Close()
 	}
-	if err := advice.Update(ctx, tx, r.capability, r.entries); err != nil {
+	if err := r.readWhole(ctx, tx); err != nil {
 		return err
 	}
-	return i.publish(ctx, tx, r, changes)
+	advice.Update(unlocked, r.capability, r.entries)
+	return i.publish(ctx, tx, unlocked, r, changes)
 }
 
-func (i issuer) publish(ctx context.Context, tx pgx.Tx, r *record, changes []change) error {
+func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, changes []change) error {
 	key, err := i.Signer.Key(ctx, tx)
 	if err != nil {
 		return err
 	}
-	log, err := ledger.Open(ctx, tx)
+	var cited []string
+	for _, f := range r.fresh {
+		cited = append(append(cited, f.Hash), f.Cites...)
+	}
+	evidence.QueuePublish(unlocked, cited)
+
+	log, err := ledger.OpenAfter(ctx, tx, unlocked)
 	if err != nil {
 		return err
 	}
-	for _, e := range r.fresh {
-		if err := log.Append(ctx, ledger.Entry, e.Hash, e.Cites...); err != nil {
-			return err
-		}
+	for _, f := range r.fresh {
+		log.Append(f.leaf(r.capability.ID))
 	}
+	current := r.current()
 	for _, c := range changes {
-		if err := c.publish(ctx, tx, log, key); err != nil {
+		if err := c.publish(log, key, current); err != nil {
 			return err
 		}
 	}
-	return chooseLeader(ctx, tx, r.capability.ID)
-}
-
-// chooseLeader marks the card that speaks for a capability: the worst paid one
-// that is rated and fresh, else the worst rated paid one, else the paid one with
-// the newest sample, else the free one. So a good handshake never hides bad
-// deliveries, and adding or dropping a schema sheds no grade.
-func chooseLeader(ctx context.Context, tx pgx.Tx, capabilityID string) error {
-	_, err := tx.Exec(ctx, `
-		UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier = (
-			SELECT tier FROM standings WHERE capability_id = $1
-			ORDER BY tier = 'LIVENESS_VERIFIED', composite IS NULL, composite IS NOT NULL AND (figures -> 'flags')::jsonb ? 'stale',
-			         composite, figures -> 'window' ->> 'end' DESC, tier DESC
-			LIMIT 1))`, capabilityID)
-	return err
+	log.Batch.Queue(`UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier::text = $2)`,
+		r.capability.ID, leading.Tier(current))
+	if err := log.Seal(i.Origin, key.Private); err != nil {
+		return err
+	}
+	return log.Flush(ctx)
 }

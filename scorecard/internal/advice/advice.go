@@ -6,13 +6,11 @@
 package advice
 
 import (
-	"context"
-	"encoding/json"
 	"slices"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scoring"
 )
@@ -29,17 +27,28 @@ type Entry struct {
 	Hash string
 	Tier scoring.Tier
 	scoring.Sample
-	Delivered *bool
-	Charged   bool
+	Delivered    *bool
+	SettlementTx *string
+	// Whole is nil unless the entry has been read, and if it is withheld.
+	Whole *judge.Entry
 }
 
-// Read returns the whole entry.
-func (e Entry) Read(ctx context.Context, q postgres.Querier) (whole judge.Entry, err error) {
-	data, err := evidence.Get(ctx, q, e.Hash)
-	if err == nil {
-		err = json.Unmarshal(data, &whole)
+// Wanted returns the entries that Update looks into.
+func Wanted(entries []Entry) (wanted []*Entry) {
+	var handshakes, calls int
+	for i, e := range slices.Backward(entries) {
+		seen := &handshakes
+		if e.Tier != scoring.Liveness {
+			if e.Honesty == nil {
+				continue
+			}
+			seen = &calls
+		}
+		if *seen++; *seen <= inFull {
+			wanted = append(wanted, &entries[i])
+		}
 	}
-	return whole, err
+	return wanted
 }
 
 // recent is what the rules look at. Every list has the newest first.
@@ -50,24 +59,22 @@ type recent struct {
 	attempts []Entry
 }
 
-// Update stores the advice that follows from a capability's entries, which are
-// in time order.
-func Update(ctx context.Context, q postgres.Querier, c catalog.Capability, entries []Entry) error {
+// Update queues the advice that follows from a capability's entries, which are in
+// time order, with the Wanted ones read.
+func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 	r := recent{capability: c}
 	for _, e := range slices.Backward(entries) {
-		whole := &r.handshakes
-		if e.Tier != scoring.Liveness {
-			if e.Honesty == nil || len(r.attempts) == lastCalls {
-				continue
-			}
-			r.attempts, whole = append(r.attempts, e), &r.calls
+		if e.Honesty != nil && len(r.attempts) < lastCalls {
+			r.attempts = append(r.attempts, e)
 		}
-		if len(*whole) < inFull {
-			entry, err := e.Read(ctx, q)
-			if err != nil {
-				return err
-			}
-			*whole = append(*whole, entry)
+	}
+	for _, e := range Wanted(entries) {
+		switch {
+		case e.Whole == nil:
+		case e.Tier == scoring.Liveness:
+			r.handshakes = append(r.handshakes, *e.Whole)
+		default:
+			r.calls = append(r.calls, *e.Whole)
 		}
 	}
 	var payTo, asset, amount *string
@@ -76,12 +83,11 @@ func Update(ctx context.Context, q postgres.Querier, c catalog.Capability, entri
 	}
 	defects := r.defects()
 	// While a seller is down, the last offer that it made stands.
-	_, err := q.Exec(ctx, `
+	batch.Queue(`
 		INSERT INTO advice AS a (capability_id, defects, warnings, pay_to, asset, amount) VALUES ($1, $2, $3, lower($4), $5, $6::text::numeric)
 		ON CONFLICT (capability_id) DO UPDATE SET defects = $2, warnings = $3, pay_to = coalesce(EXCLUDED.pay_to, a.pay_to),
 			asset = coalesce($5, a.asset), amount = coalesce(EXCLUDED.amount, a.amount)`,
 		c.ID, defects, r.warnings(defects), payTo, asset, amount)
-	return err
 }
 
 // quoted returns the handshakes that had an offer.

@@ -41,7 +41,7 @@ func (r recent) defects() []scorecard.Finding {
 
 func bars(d judge.Defect) bool { return d.Blocking && d.SellersFault }
 func failed(e Entry) bool      { return e.Delivered == nil || !*e.Delivered }
-func keptMoney(e Entry) bool   { return failed(e) && e.Charged }
+func keptMoney(e Entry) bool   { return failed(e) && e.SettlementTx != nil }
 
 func lowerEnd(hits, n int) float64 {
 	lower, _ := scoring.Wilson(float64(hits)/float64(n), float64(n))

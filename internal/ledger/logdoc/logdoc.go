@@ -1,0 +1,95 @@
+// Package logdoc is the public format of the log: its leaves, checkpoints and
+// proofs, and the documents that amend the record. It does no I/O.
+package logdoc
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/teppi/teppi/scoring"
+)
+
+// Kind says what a logged document is.
+type Kind string
+
+// The kinds of document.
+const (
+	KindEntry        Kind = "entry"
+	KindCard         Kind = "card"
+	KindWithdrawal   Kind = "withdrawal"
+	KindCorrection   Kind = "correction"
+	KindCounterProbe Kind = "counter_probe"
+	KindOriginProof  Kind = "origin_proof"
+	KindWithholding  Kind = "withholding"
+)
+
+// Leaf puts one document on record. It names the capability and the tier, so
+// that a reader can find all of theirs without fetching every document.
+type Leaf struct {
+	Position     int64        `json:"position"`
+	Kind         Kind         `json:"kind"`
+	CapabilityID string       `json:"capability_id,omitempty"`
+	Tier         scoring.Tier `json:"tier,omitempty"`
+	Hash         string       `json:"hash"`
+}
+
+// TreeHash is the leaf's RFC 6962 hash, of four lines of text.
+func (l Leaf) TreeHash() tlog.Hash {
+	return tlog.RecordHash(fmt.Appendf(nil, "%s\n%s\n%s\n%s\n", l.Kind, l.CapabilityID, l.Tier, l.Hash))
+}
+
+// Leaves is one page of the log.
+type Leaves struct {
+	Items []Leaf `json:"items"`
+	// Next is the start of the following page, or null.
+	Next *int64 `json:"next"`
+}
+
+// Inclusion proves that a leaf is in the tree of a given size.
+type Inclusion struct {
+	Leaf  Leaf        `json:"leaf"`
+	Size  int64       `json:"size"`
+	Proof []tlog.Hash `json:"proof"`
+}
+
+// Consistency proves that the tree of one size is the start of a larger one.
+type Consistency struct {
+	From  int64       `json:"from"`
+	To    int64       `json:"to"`
+	Proof []tlog.Hash `json:"proof"`
+}
+
+// The formats of the documents.
+const (
+	CorrectionSchema  = "teppi.correction.v1"
+	WithholdingSchema = "teppi.withholding.v1"
+	OriginProofSchema = "teppi.origin-proof.v1"
+)
+
+// Correction sets one entry aside.
+type Correction struct {
+	Schema       string       `json:"schema"`
+	CapabilityID string       `json:"capability_id"`
+	Tier         scoring.Tier `json:"tier"`
+	SetsAside    string       `json:"sets_aside"`
+	Reason       string       `json:"reason"`
+	At           time.Time    `json:"at"`
+}
+
+// Withholding says that some bytes are no longer served, or were never kept.
+type Withholding struct {
+	Schema   string    `json:"schema"`
+	Evidence string    `json:"evidence"`
+	Reason   string    `json:"reason"`
+	At       time.Time `json:"at"`
+}
+
+// OriginProof says that a counter-probe's hash was seen on the seller's origin.
+type OriginProof struct {
+	Schema       string    `json:"schema"`
+	CounterProbe string    `json:"counter_probe"`
+	URL          string    `json:"url"`
+	SeenAt       time.Time `json:"seen_at"`
+}
