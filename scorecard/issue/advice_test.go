@@ -44,6 +44,7 @@ func TestAdvice(t *testing.T) {
 		{name: "three failures", calls: times(3, refusal), defects: "not_delivering"},
 		{name: "three failures, then a delivery", calls: append(times(3, refusal), good)},
 		{name: "one theft", calls: []call{theft, good, good}, warnings: "charged_for_failure"},
+		{name: "a theft at the only call", calls: []call{theft}, defects: "kept_money", warnings: "charged_for_failure"},
 		{name: "three thefts", calls: append(times(20, good), times(3, theft)...), defects: "not_delivering kept_money", warnings: "charged_for_failure"},
 		{name: "10 thefts in 30", calls: times(10, theft, good, good), warnings: "charged_for_failure"},
 		{name: "11 thefts in 30", calls: append(times(8, theft, good, good), times(3, theft, good)...), defects: "kept_money", warnings: "charged_for_failure"},
@@ -57,7 +58,7 @@ func TestAdvice(t *testing.T) {
 		{name: "its example for our input", calls: []call{{Paid: true, Query: "q=1", Handshake: withExample, Body: `{"n":7}`}}, warnings: "example_returned"},
 		{name: "a stranger's transaction", warnings: "wrong_transaction",
 			calls: []call{{Paid: true, Header: "X-Payment-Response: " + encoded(`{"transaction":"0x`+strings.Repeat("ab", 32)+`"}`)}}},
-		{name: "past our limit", calls: []call{{Paid: true, Header: "Content-Encoding: br,br,br,br"}}, warnings: "charged_for_failure past_our_limit"},
+		{name: "past our limit", calls: []call{good, {Paid: true, Header: "Content-Encoding: br,br,br,br"}}, warnings: "charged_for_failure past_our_limit"},
 	}
 	r := recordtest.New(t)
 	ids := make([]string, len(tests))

@@ -1,7 +1,7 @@
 // Package advice works out what a capability's newest entries tell a buyer, long
 // before there are enough of them for a grade.
 //
-// A defect makes clients refuse to pay, so only a repeated fault that is the
+// A defect makes clients refuse to pay, so only a persistent fault that is the
 // seller's own raises one. Everything else is a warning.
 package advice
 
