@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -63,6 +64,19 @@ func (a Amount) Sub(b Amount) Amount { return Amount{new(big.Int).Sub(a.Big(), b
 // Times returns a × n.
 func (a Amount) Times(n int64) Amount { return Amount{new(big.Int).Mul(a.Big(), big.NewInt(n))} }
 
+// Div returns a / n, rounded down.
+func (a Amount) Div(n int64) Amount { return Amount{new(big.Int).Div(a.Big(), big.NewInt(n))} }
+
+// Min returns the least of the amounts.
+func Min(a Amount, more ...Amount) Amount {
+	return slices.MinFunc(append([]Amount{a}, more...), Amount.Cmp)
+}
+
+// Max returns the greatest of the amounts.
+func Max(a Amount, more ...Amount) Amount {
+	return slices.MaxFunc(append([]Amount{a}, more...), Amount.Cmp)
+}
+
 // Cmp returns -1, 0 or 1 as a is less than, equal to or more than b.
 func (a Amount) Cmp(b Amount) int { return a.Big().Cmp(b.Big()) }
 
@@ -77,6 +91,9 @@ func (a Amount) String() string { return a.Big().String() }
 
 // Dollars writes the amount for a person, exactly, with at least two decimals.
 func (a Amount) Dollars() string {
+	if a.Big().Sign() < 0 {
+		return "-" + a.Times(-1).Dollars()
+	}
 	s := new(big.Rat).SetFrac(a.Big(), big.NewInt(1e6)).FloatString(decimals)
 	cents := len(s) - (decimals - 2)
 	return "$" + s[:cents] + strings.TrimRight(s[cents:], "0")

@@ -54,19 +54,25 @@ func (s Store) Path(name Name) string { return filepath.Join(s.Dir, string(name)
 // replaces one.
 func (s Store) Init() (created []string, err error) {
 	var missing []Name
-	anyKept := false
+	var kept Name
 	for _, name := range []Name{WalletSeed, CardKey, CheckKey} {
 		if _, err := os.Stat(s.Path(name)); err == nil {
-			anyKept = true
+			kept = name
 		} else if s.Getenv(name.Variable()) == "" {
 			missing = append(missing, name)
 		}
 	}
-	if _, err := s.passphrase(); errors.Is(err, fs.ErrNotExist) && len(missing) > 0 && !anyKept {
+	if _, err := s.passphrase(); errors.Is(err, fs.ErrNotExist) && len(missing) > 0 && kept == "" {
 		if err := writeFile(s.PassphraseFile, []byte(generatedPrefix+rand.Text()+"\n"), os.Link); err != nil {
 			return nil, err
 		}
 		created = append(created, s.PassphraseFile)
+	}
+	if kept != "" && len(missing) > 0 {
+		// Keys under two passphrases could never be opened together.
+		if _, err := s.Load(kept); err != nil {
+			return nil, err
+		}
 	}
 	for _, name := range missing {
 		if err := s.generate(name, os.Link); err != nil {
@@ -107,8 +113,8 @@ func (s Store) Load(name Name) ([]byte, error) {
 		return nil, fmt.Errorf("%w: run `teppi init`, or set %s", err, name.Variable())
 	}
 	var file sealed
-	if err := json.Unmarshal(data, &file); err != nil {
-		return nil, fmt.Errorf("%s is not a keystore file: %w", s.Path(name), err)
+	if err := json.Unmarshal(data, &file); err != nil || file.Crypto.KDFParams["salt"] == nil {
+		return nil, fmt.Errorf("%s is not a keystore file: restore it from a backup", s.Path(name))
 	}
 	passphrase, err := s.passphrase()
 	if err != nil {
@@ -160,7 +166,11 @@ func (s Store) passphrase() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("no passphrase for the keys (set TEPPI_PASSPHRASE or passphrase_file): %w", err)
 	}
-	return strings.TrimRight(string(data), "\r\n"), nil
+	passphrase := strings.TrimRight(strings.TrimPrefix(string(data), "\ufeff"), "\r\n")
+	if passphrase == "" {
+		return "", fmt.Errorf("%s is empty: put the passphrase for the keys in it", s.PassphraseFile)
+	}
+	return passphrase, nil
 }
 
 // writeFile makes the file whole and durable before it gets its name.
