@@ -62,6 +62,7 @@ CREATE TABLE receipts (
     CONSTRAINT wallet_new_to_payee EXCLUDE USING gist (wallet WITH =, pay_to WITH =, held_for(opened_at, 14 * 86400) WITH &&)
 );
 CREATE INDEX ON receipts (wallet, opened_at) INCLUDE (seller, pay_to);
+CREATE INDEX ON receipts (opened_at);
 
 -- The chain's final word on a receipt. With no transaction, it was not charged.
 CREATE TABLE settlements (

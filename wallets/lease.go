@@ -10,13 +10,7 @@ import (
 
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres"
-)
-
-// The rotation rules. The receipts table enforces the first two as well.
-const (
-	rest        = 90 * time.Minute
-	sellerGap   = 14 * 24 * time.Hour
-	minEligible = 5
+	"github.com/teppi/teppi/internal/schedule"
 )
 
 // Want is a payment that a probe would like to make.
@@ -33,30 +27,47 @@ type Want struct {
 }
 
 // eligible selects the wallets that are in service, rested, funded, and unused
-// for this seller or payee since a given time.
+// for this seller or payee since a given time. A top-up counts once it is final,
+// since a reorganisation could leave a seller with a signature that bounces. Under
+// retire_before_publish, a wallet that has paid under plain rotation is public.
 const eligible = `
 	FROM wallets w JOIN balances b ON b.wallet = w.address
-	WHERE w.retired_at IS NULL AND w.last_used_at <= $1 AND b.network = $2 AND b.amount >= $3
+	WHERE ` + serving + ` AND w.last_used_at <= $2 AND b.network = $3 AND b.amount >= $4
 	  AND NOT EXISTS (
-	      SELECT FROM receipts r WHERE r.wallet = w.address AND r.opened_at > $4 AND (r.seller = $5 OR r.pay_to = $6))`
+	      SELECT FROM receipts r WHERE r.wallet = w.address AND r.opened_at > $5 AND (r.seller = $6 OR r.pay_to = $7))
+	  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $3 AND t.state = 'open')
+	  AND NOT ($8 AND w.serves_until IS NULL AND w.last_used_at > 'epoch')`
 
-func (w Want) eligibleArgs(now, unusedSince time.Time) []any {
-	return []any{now.Add(-rest), w.Network, w.Quote, unusedSince, w.Seller, lower(w.PayTo)}
+func (p *Pool) eligibleArgs(w Want, now, unusedSince time.Time) []any {
+	return []any{now, now.Add(-schedule.Rest), w.Network, w.Quote, unusedSince, w.Seller, lower(w.PayTo), p.retiring()}
 }
 
 type wallet struct {
 	Address     string
 	Derivation  int
 	Contributor string
+	ServesUntil *time.Time
 }
 
-// CanPay says whether a payment could be opened now. If not, the error is a Refusal.
+// CanPay says whether a draw is to be paid. If not, the error is a Refusal. Ask
+// before the seller has answered: a tight budget is shared out here, and Open
+// holds only to the caps.
 func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	if err := p.permitted(w); err != nil {
 		return err
 	}
 	now := p.o.Clock.Now()
-	if err := p.payable(ctx, p.o.DB, w, now); err != nil {
+	if err := p.noteDemand(ctx, w, now); err != nil {
+		return err
+	}
+	left, err := p.affordable(ctx, p.o.DB, w, now)
+	if err != nil {
+		return err
+	}
+	if err := p.withinShare(ctx, w, left, now); err != nil {
+		return err
+	}
+	if err := p.enoughWallets(ctx, p.o.DB, w, now); err != nil {
 		return err
 	}
 	if _, err := p.o.Chains[w.Network].Finalized(ctx); err != nil {
@@ -65,14 +76,11 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	return nil
 }
 
-func (p *Pool) payable(ctx context.Context, q postgres.Querier, w Want, now time.Time) error {
-	if err := p.affordable(ctx, q, w, now); err != nil {
-		return err
-	}
+func (p *Pool) enoughWallets(ctx context.Context, q postgres.Querier, w Want, now time.Time) error {
 	var n int
-	err := q.QueryRow(ctx, `SELECT count(*) FROM (SELECT `+eligible+` ORDER BY w.last_used_at, w.address LIMIT $7) some_wallets`,
-		append(w.eligibleArgs(now, now.Add(-sellerGap)), minEligible)...).Scan(&n)
-	if err == nil && n < minEligible {
+	err := q.QueryRow(ctx, `SELECT count(*) FROM (SELECT `+eligible+` ORDER BY w.last_used_at, w.address LIMIT $9) some_wallets`,
+		append(p.eligibleArgs(w, now, now.Add(-schedule.SellerGap)), schedule.MinEligible)...).Scan(&n)
+	if err == nil && n < schedule.MinEligible {
 		return noWallet
 	}
 	return err
@@ -85,10 +93,15 @@ func (p *Pool) unreachable(err error) error {
 
 // lease locks the longest rested eligible wallet, preferring one that the seller
 // has never seen.
-func lease(ctx context.Context, tx pgx.Tx, w Want, now time.Time) (wallet, error) {
-	for _, unusedSince := range []time.Time{{}, now.Add(-sellerGap)} {
-		found, err := postgres.One[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor `+eligible+`
-			ORDER BY w.last_used_at, w.address LIMIT 1 FOR NO KEY UPDATE OF w SKIP LOCKED`, w.eligibleArgs(now, unusedSince)...)
+func (p *Pool) lease(ctx context.Context, tx pgx.Tx, w Want, now time.Time) (wallet, error) {
+	order := `w.last_used_at, w.address`
+	if p.retiring() {
+		// Each wallet that starts its day costs a top-up and a sweep.
+		order = `w.serves_until NULLS LAST, ` + order
+	}
+	for _, unusedSince := range []time.Time{{}, now.Add(-schedule.SellerGap)} {
+		found, err := postgres.One[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor, w.serves_until `+eligible+`
+			ORDER BY `+order+` LIMIT 1 FOR NO KEY UPDATE OF w SKIP LOCKED`, p.eligibleArgs(w, now, unusedSince)...)
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return found, err
 		}

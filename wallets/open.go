@@ -8,13 +8,17 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/eip3009"
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/pause"
+	"github.com/teppi/teppi/internal/schedule"
 )
 
-// errEmpty means that a wallet holds less than the database believed.
-var errEmpty = errors.New("the wallet holds less than the quote")
+// errUnfit means that a leased wallet holds less than the database believed, or
+// has just ended its day.
+var errUnfit = errors.New("the wallet cannot pay after all")
 
 // Order is one probe's payment.
 type Order struct {
@@ -43,8 +47,8 @@ func (p *Pool) Open(ctx context.Context, o Order, alongside func(tx pgx.Tx, cont
 	case <-ctx.Done():
 		return eip3009.Signed{}, ctx.Err()
 	}
-	for range minEligible {
-		if signed, err := p.tryOpen(ctx, o, alongside); !errors.Is(err, errEmpty) {
+	for range schedule.MinEligible {
+		if signed, err := p.tryOpen(ctx, o, alongside); !errors.Is(err, errUnfit) {
 			return signed, err
 		}
 	}
@@ -58,9 +62,9 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 		return eip3009.Signed{}, p.unreachable(err)
 	}
 	var signed eip3009.Signed
-	empty := false
+	began, empty := p.o.Clock.Now(), false
 	err = pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
-		w, err := lease(ctx, tx, o.Want, p.o.Clock.Now())
+		w, err := p.lease(ctx, tx, o.Want, began)
 		if err != nil {
 			return err
 		}
@@ -83,11 +87,14 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 		return p.noteBalances(ctx, tx, o.Network, []string{w.Address}, []money.Amount{left})
 	})
 	if err == nil && empty {
-		err = errEmpty
+		err = errUnfit
 	}
 	if err != nil {
 		return eip3009.Signed{}, err
 	}
+	reader.Expect(chain.Authorization{
+		Payer: signed.From, Nonce: signed.Nonce, SignedAt: began, ValidBefore: time.Unix(signed.ValidBefore, 0), StartBlock: uint64(start.Number),
+	})
 	return signed, nil
 }
 
@@ -95,16 +102,27 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 // row, which makes the budgets and the count of eligible wallets exact, and
 // lets a pause wait for a signature that is under way.
 func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, o Order, w wallet, startBlock uint64) (eip3009.Signed, error) {
-	key, err := p.keys.key(w.Derivation)
+	key, err := p.keys.Key(w.Derivation)
 	if err != nil {
 		return eip3009.Signed{}, err
 	}
-	if _, err := tx.Exec(ctx, `SELECT FROM instance FOR UPDATE`); err != nil {
+	if _, err := pause.Hold(ctx, tx); err != nil {
 		return eip3009.Signed{}, err
 	}
 	now := p.o.Clock.Now()
-	if err := p.payable(ctx, tx, o.Want, now); err != nil {
+	if _, err := p.affordable(ctx, tx, o.Want, now); err != nil {
 		return eip3009.Signed{}, err
+	}
+	if err := p.enoughWallets(ctx, tx, o.Want, now); err != nil {
+		return eip3009.Signed{}, err
+	}
+	switch {
+	case w.ServesUntil != nil && !w.ServesUntil.After(now):
+		return eip3009.Signed{}, errUnfit
+	case w.ServesUntil == nil && p.retiring():
+		if _, err := tx.Exec(ctx, `UPDATE wallets SET serves_until = $2 WHERE address = $1`, w.Address, now.Add(schedule.Service)); err != nil {
+			return eip3009.Signed{}, err
+		}
 	}
 	signed, err := eip3009.Sign(key, eip3009.Transfer{
 		Rail: p.o.Chains[o.Network].Rail, To: o.PayTo, Amount: o.Quote, Validity: o.Validity, Version: o.Version,

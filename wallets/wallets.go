@@ -9,18 +9,22 @@ package wallets
 
 import (
 	"context"
-	"errors"
+	"crypto/ecdsa"
+	"fmt"
 	"log/slog"
-	"strings"
+	"maps"
+	"slices"
+	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/jackc/pgx/v5"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/wallets/internal/keyring"
+	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
 // Options are a pool's parts.
@@ -40,56 +44,64 @@ type Options struct {
 // Pool is the probe wallets. Any number of processes may share one.
 type Pool struct {
 	o    Options
-	keys keyring
+	keys keyring.Keyring
+	// fundingKeys begins with the one from the seed.
+	fundingKeys []*ecdsa.PrivateKey
 	// A lease holds a database connection while it asks the chain, so a slow
 	// RPC must not be able to take them all.
 	leases chan struct{}
+	recent atomic.Pointer[forecast]
 }
 
 // New derives any wallets that the database lacks. It refuses a seed other than
 // the one that the database was begun with.
 func New(ctx context.Context, o Options) (*Pool, error) {
-	keys, err := newKeyring(o.Seed)
+	keys, err := keyring.New(o.Seed)
 	if err != nil {
 		return nil, err
 	}
 	p := &Pool{o: o, keys: keys, leases: make(chan struct{}, max(1, o.DB.Config().MaxConns/3))}
-	return p, pgx.BeginFunc(ctx, o.DB, func(tx pgx.Tx) error { return p.grow(ctx, tx, o.Wallets.Size) })
+	if err := p.grow(ctx, o.Wallets.Size); err != nil {
+		return nil, err
+	}
+	for _, raw := range append([][]byte{crypto.FromECDSA(keys.Funding)}, o.FundingKeys...) {
+		if err := p.addFunder(ctx, raw); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
 }
 
-func (p *Pool) grow(ctx context.Context, tx pgx.Tx, size int) error {
-	if err := postgres.Lock(ctx, tx, "wallet pool"); err != nil {
-		return err
-	}
-	first, err := p.keys.address(0)
+func (p *Pool) addFunder(ctx context.Context, raw []byte) error {
+	key, err := crypto.ToECDSA(raw)
 	if err != nil {
+		return fmt.Errorf("a funding key: %w", err)
+	}
+	address := crypto.PubkeyToAddress(key.PublicKey)
+	if slices.ContainsFunc(p.fundingKeys, func(k *ecdsa.PrivateKey) bool { return crypto.PubkeyToAddress(k.PublicKey) == address }) {
+		return nil
+	}
+	if ours, err := p.isProbeWallet(ctx, address); err != nil {
 		return err
+	} else if ours {
+		return fmt.Errorf("%s is a probe wallet, and can't also fund them: remove its imported key", address)
 	}
-	var next, inService int
-	var sameSeed bool
-	if err := tx.QueryRow(ctx, `
-		SELECT coalesce(max(derivation) + 1, 0), count(*) FILTER (WHERE retired_at IS NULL),
-		       coalesce(bool_or(address = $1) FILTER (WHERE derivation = 0), true)
-		FROM wallets`, lower(first)).Scan(&next, &inService, &sameSeed); err != nil {
-		return err
-	}
-	if !sameSeed {
-		return errors.New("this database's wallets come from another seed: restore that seed, or use a new database")
-	}
-	var addresses, contributors []string
-	for i := range size - inService {
-		address, err := p.keys.address(next + i)
-		if err != nil {
-			return err
-		}
-		addresses, contributors = append(addresses, lower(address)), append(contributors, p.keys.contributor(address))
-	}
-	_, err = tx.Exec(ctx, `
-		INSERT INTO wallets (address, contributor, derivation)
-		SELECT address, contributor, $3 + n - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)`,
-		addresses, contributors, next)
+	_, err = p.o.DB.Exec(ctx, `INSERT INTO funding_wallets VALUES ($1, $2) ON CONFLICT DO NOTHING`, lower(address), len(p.fundingKeys) > 0)
+	p.fundingKeys = append(p.fundingKeys, key)
 	return err
 }
 
-// lower is an address as the database spells it.
-func lower(address common.Address) string { return strings.ToLower(address.Hex()) }
+func (p *Pool) isProbeWallet(ctx context.Context, address common.Address) (is bool, err error) {
+	err = p.o.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM wallets WHERE address = $1)`, lower(address)).Scan(&is)
+	return is, err
+}
+
+func (p *Pool) retiring() bool { return p.o.Wallets.Policy == config.RetireBeforePublish }
+
+func (p *Pool) networks() []string { return slices.Sorted(maps.Keys(p.o.Chains)) }
+
+func (p *Pool) book(network string) transfers.Book {
+	return transfers.Book{DB: p.o.DB, Chain: p.o.Chains[network], Clock: p.o.Clock, Funding: p.o.Funding, Keys: p.fundingKeys}
+}
+
+func lower(address common.Address) string { return transfers.Lower(address) }

@@ -1,7 +1,194 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"strings"
 
-func walletsCommand() *cobra.Command { return &cobra.Command{Use: "wallets"} }
-func pauseCommand() *cobra.Command   { return &cobra.Command{Use: "pause"} }
-func resumeCommand() *cobra.Command  { return &cobra.Command{Use: "resume"} }
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/pause"
+	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/wallets"
+)
+
+func walletsCommand() *cobra.Command {
+	return cli.Group("wallets", "See, fund and empty the wallets",
+		walletsStatusCommand(), walletsFundCommand(), walletsSweepCommand(), walletsRetireCommand(), walletsImportCommand())
+}
+
+func pauseCommand() *cobra.Command {
+	return setPauseCommand("pause", "Stop all signing, in every process, at once", true,
+		"Signing is paused: no payment, top-up or sweep. What is signed already can be cashed for up to ten minutes.")
+}
+
+func resumeCommand() *cobra.Command {
+	return setPauseCommand("resume", "Start signing again", false, "Signing is on.")
+}
+
+func setPauseCommand(name, short string, paused bool, says string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
+			changed, err := pause.Set(cmd.Context(), in.DB, paused)
+			if err != nil {
+				return err
+			}
+			return cli.Print(cmd, struct {
+				Paused  bool `json:"paused"`
+				Changed bool `json:"changed"`
+			}{paused, changed}, func(p *cli.Page) { p.Line("%s", says) })
+		}),
+	}
+}
+
+// withPool runs a command that needs the seed.
+func withPool(run func(*cobra.Command, []string, *install.Installation, *wallets.Pool) error) func(*cobra.Command, []string) error {
+	return installed(func(cmd *cobra.Command, args []string, in *install.Installation) error {
+		if len(in.Chains) == 0 {
+			return errors.New("there is no network for the wallets to be on: add a URL under [rpc]")
+		}
+		pool, err := in.Wallets(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return run(cmd, args, in, pool)
+	})
+}
+
+func walletsFundCommand() *cobra.Command {
+	var each string
+	fund := &cobra.Command{
+		Use: "fund", Short: "Top up the low wallets now, within funding.per_day", Args: cobra.NoArgs,
+		RunE: withPool(func(cmd *cobra.Command, _ []string, _ *install.Installation, pool *wallets.Pool) (err error) {
+			var amount money.Amount
+			if cmd.Flags().Changed("each") {
+				if amount, err = money.ParseDollars(each); err != nil {
+					return cli.Refused(fmt.Errorf("--each: %w", err))
+				} else if amount.IsZero() {
+					return cli.Refused(errors.New("--each must be more than 0"))
+				}
+			}
+			report, err := pool.Fund(cmd.Context(), amount)
+			return printTransfers(cmd, report, err, "No wallet is low.")
+		}),
+	}
+	fund.Flags().StringVar(&each, "each", "", "bring every wallet in service up to this many dollars, whatever the schedule needs")
+	return fund
+}
+
+func walletsSweepCommand() *cobra.Command {
+	var o wallets.SweepOptions
+	var to string
+	sweep := &cobra.Command{
+		Use: "sweep", Short: "Move what the retired wallets hold back to the funding wallets", Args: cobra.NoArgs,
+		RunE: withPool(func(cmd *cobra.Command, _ []string, _ *install.Installation, pool *wallets.Pool) error {
+			if cmd.Flags().Changed("scan") && !o.Recover {
+				return cli.Refused(errors.New("--scan goes with --recover"))
+			}
+			if cmd.Flags().Changed("to") {
+				address, err := parseWalletAddress(to)
+				if err != nil {
+					return err
+				}
+				o.To = &address
+			}
+			report, err := pool.Sweep(cmd.Context(), o)
+			return printTransfers(cmd, report, err, "No retired wallet holds anything.")
+		}),
+	}
+	sweep.Flags().BoolVar(&o.All, "all", false, "retire every wallet first")
+	sweep.Flags().BoolVar(&o.Recover, "recover", false, "as --all, and search the seed for wallets that the database does not know")
+	sweep.Flags().IntVar(&o.Scan, "scan", 0, "with --recover, search at least this many wallets")
+	sweep.Flags().StringVar(&to, "to", "", "send it to this address instead, along with all USDC of the funding wallets")
+	return sweep
+}
+
+// printTransfers shows what was sent even if the rest failed.
+func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, nothing string) error {
+	if failure != nil && len(report.Sent) == 0 {
+		return failure
+	}
+	err := cli.Print(cmd, report, func(p *cli.Page) {
+		var total money.Amount
+		for _, t := range report.Sent {
+			p.Line("%s\t%s\t%s\tfrom %s\tto %s", strings.ReplaceAll(t.Kind, "_", "-"), railName(t.Network), t.Amount.Dollars(), t.From, t.To)
+			total = total.Add(t.Amount)
+		}
+		if len(report.Sent) > 0 {
+			p.Line("Sent %s. `teppi wallets status` shows when it is final.", total.Dollars())
+		} else if len(report.Obstacles) == 0 {
+			p.Line("%s", nothing)
+		}
+		for _, obstacle := range report.Obstacles {
+			p.Line("Not sent: %s.", obstacle)
+		}
+	})
+	switch {
+	case err != nil:
+		return err
+	case failure != nil:
+		cli.Progress(cmd, "teppi: stopped early, and safe to run again: %v", failure)
+		return cli.ErrIncomplete
+	case len(report.Obstacles) > 0:
+		return cli.ErrFinding
+	}
+	return nil
+}
+
+func walletsRetireCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "retire ADDRESS...", Short: "Take probe wallets out of service for good, and replace them", Args: cobra.MinimumNArgs(1),
+		RunE: withPool(func(cmd *cobra.Command, args []string, _ *install.Installation, pool *wallets.Pool) error {
+			var addresses []common.Address
+			for _, arg := range args {
+				address, err := parseWalletAddress(arg)
+				if err != nil {
+					return err
+				}
+				addresses = append(addresses, address)
+			}
+			waiting, err := pool.Retire(cmd.Context(), addresses...)
+			if errors.Is(err, wallets.ErrUnknownWallet) {
+				return cli.Refused(err)
+			} else if err != nil {
+				return err
+			}
+			return cli.Print(cmd, struct {
+				Stopped []common.Address `json:"stopped"`
+				Waiting []common.Address `json:"waiting"`
+			}{addresses, waiting}, func(p *cli.Page) {
+				for _, address := range waiting {
+					p.Line("%s retires once the chain has decided its last payment.", address)
+				}
+				p.Line("They pay no more. `teppi wallets sweep` empties them.")
+			})
+		}),
+	}
+}
+
+// parseWalletAddress holds an address in mixed case to its checksum, since money
+// sent to a mistyped one is gone.
+func parseWalletAddress(text string) (common.Address, error) {
+	text = strings.TrimSpace(text)
+	if !common.IsHexAddress(text) {
+		// It is not repeated, since it may be a private key pasted by mistake.
+		return common.Address{}, cli.Refused(errors.New("an address is 0x and 40 hex digits"))
+	}
+	address, digits := common.HexToAddress(text), text[len(text)-2*common.AddressLength:]
+	if digits != strings.ToLower(digits) && digits != strings.ToUpper(digits) && digits != address.Hex()[2:] {
+		return common.Address{}, cli.Refused(fmt.Errorf("%s fails its checksum, so it holds a typing mistake: copy it again", text))
+	}
+	return address, nil
+}
+
+func railName(network string) string {
+	if rail, ok := rails.Find(network); ok {
+		return rail.Name
+	}
+	return network
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"maps"
+	"math/big"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/wallets"
+)
+
+type walletsStatus struct {
+	wallets.Summary
+	Funders []wallets.Funder `json:"funding_wallets"`
+	Wallets []wallets.Status `json:"wallets"`
+}
+
+func walletsStatusCommand() *cobra.Command {
+	var all bool
+	status := &cobra.Command{
+		Use: "status", Short: "Show today's spending, every balance, and which addresses to fund", Args: cobra.NoArgs,
+		RunE: withPool(func(cmd *cobra.Command, _ []string, in *install.Installation, pool *wallets.Pool) (err error) {
+			var s walletsStatus
+			if s.Wallets, err = pool.Status(cmd.Context()); err != nil {
+				return err
+			}
+			if s.Funders, err = pool.Funders(cmd.Context()); err != nil {
+				return err
+			}
+			if s.Summary, err = pool.Summary(cmd.Context()); err != nil {
+				return err
+			}
+			s.Wallets = slices.DeleteFunc(s.Wallets, func(w wallets.Status) bool { return !all && w.Retired && sumOf(w.Balances).IsZero() })
+			return cli.Print(cmd, s, func(p *cli.Page) {
+				s.printWallets(p, in.Config)
+				s.printToday(p, in.Config)
+				s.printAdvice(p, in.Config)
+			})
+		}),
+	}
+	status.Flags().BoolVar(&all, "all", false, "also list the wallets that are retired and empty")
+	return status
+}
+
+func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
+	p.Line("PROBE WALLET\tNETWORK\tUSDC\tLACKS\tSTATE")
+	for _, w := range s.Wallets {
+		state := "rested"
+		switch {
+		case w.Retired:
+			state = "retired"
+		case w.ServesUntil != nil:
+			state = "serves until " + w.ServesUntil.Format(time.RFC3339)
+		case w.RestsUntil != nil:
+			state = "rests until " + w.RestsUntil.Format(time.RFC3339)
+		}
+		for _, network := range slices.Sorted(maps.Keys(w.Balances)) {
+			lacks := "-"
+			if amount, low := w.Lacks[network]; low {
+				lacks = amount.Dollars()
+			}
+			p.Line("%s\t%s\t%s\t%s\t%s", w.Address, railName(network), w.Balances[network].Dollars(), lacks, state)
+		}
+	}
+	p.Line("")
+	p.Line("FUNDING WALLET\tNETWORK\tUSDC\tGAS\tKEY")
+	for _, f := range s.Funders {
+		key := "from the seed"
+		if f.Imported {
+			key = "imported"
+		}
+		rail, _ := rails.Find(f.Network)
+		coin, _ := c.Funding.Coin(rail)
+		p.Line("%s\t%s\t%s\t%s %s\t%s", f.Address, rail.Name, f.USDC.Dollars(), new(big.Rat).SetFrac(f.GasWei.Big(), big.NewInt(1e18)).FloatString(6), coin, key)
+	}
+	p.Line("")
+}
+
+func (s walletsStatus) printToday(p *cli.Page, c config.Config) {
+	p.Line("Paid today (UTC): %s of %s.", s.Spent.Dollars(), c.Budget.PerDay.Dollars())
+	p.Line("Funded today: %s and %s of gas, of %s. Transfers not yet final: %d.", s.TopUps.Dollars(), s.Gas.Dollars(), c.Funding.PerDay.Dollars(), s.OpenTransfers)
+	if s.WalletsNeeded > 0 {
+		p.Line("The schedule spends about %s a day, and needs %d wallets that hold %s.", s.PerDay.Dollars(), s.WalletsNeeded, s.FloatNeeded.Dollars())
+	}
+}
+
+func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
+	if s.Paused {
+		p.Line("Signing is paused: `teppi resume` starts it again.")
+	}
+	if s.WalletsNeeded > max(c.Wallets.Size, c.Wallets.MaxSize) {
+		p.Line("Raise wallets.max_size to %d, or some draws will find no wallet.", s.WalletsNeeded)
+	}
+	for _, n := range c.RPC.Networks() {
+		var lacking, funds, gas money.Amount
+		for _, w := range s.Wallets {
+			lacking = lacking.Add(w.Lacks[n.Rail.Network])
+		}
+		for _, f := range s.Funders {
+			if f.Network == n.Rail.Network {
+				funds, gas = funds.Add(f.USDC), gas.Add(f.GasWei)
+			}
+		}
+		if lacking.Exceeds(funds) {
+			p.Line("Send at least %s of USDC on %s to %s.", lacking.Sub(funds).Dollars(), n.Rail.Name, s.Funders[0].Address)
+		}
+		if coin, _ := c.Funding.Coin(n.Rail); !lacking.IsZero() && gas.IsZero() {
+			p.Line("Send a little %s for gas on %s to %s.", coin, n.Rail.Name, s.Funders[0].Address)
+		}
+	}
+	if c.Funding.PerDay.IsZero() {
+		p.Line("Funding is off. Set funding.per_day, or send each probe wallet what it lacks yourself.")
+	}
+}
+
+func sumOf(amounts map[string]money.Amount) (sum money.Amount) {
+	for _, amount := range amounts {
+		sum = sum.Add(amount)
+	}
+	return sum
+}

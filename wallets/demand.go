@@ -1,0 +1,59 @@
+package wallets
+
+import (
+	"context"
+	"time"
+
+	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/schedule"
+)
+
+// forecastLife is how long one reading of the demand serves every draw.
+const forecastLife = time.Minute
+
+type forecast struct {
+	schedule.Schedule
+	at time.Time
+}
+
+func (w Want) scheduled() bool { return w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero() }
+
+// noteDemand records that a capability is to be paid, whether or not it can be.
+func (p *Pool) noteDemand(ctx context.Context, w Want, now time.Time) error {
+	if !w.scheduled() {
+		return nil
+	}
+	_, err := p.o.DB.Exec(ctx, `
+		INSERT INTO demand SELECT id, $2, $3, $4, $5, $6 FROM capabilities WHERE id = $1
+		ON CONFLICT (capability_id, network) DO UPDATE
+		SET pay_to = EXCLUDED.pay_to, quote = EXCLUDED.quote, draws_per_day = EXCLUDED.draws_per_day, asked_at = EXCLUDED.asked_at`,
+		w.CapabilityID, w.Network, lower(w.PayTo), w.Quote, w.DrawsPerDay, now)
+	return err
+}
+
+// schedule counts each capability once, on the cheapest network that we can fund.
+// One that has not asked for seven of its mean gaps is no longer being paid.
+func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
+	now := p.o.Clock.Now()
+	demands, err := postgres.All[schedule.Demand](ctx, p.o.DB, `
+		SELECT DISTINCT ON (c.id) c.id, c.seller, d.pay_to, d.network, d.quote, d.draws_per_day
+		FROM (SELECT *, max(asked_at) OVER (PARTITION BY capability_id) AS newest FROM demand WHERE network = ANY ($2)) d
+		JOIN capabilities c ON c.id = d.capability_id
+		WHERE c.status = 'active' AND c.pay IS NOT FALSE AND d.asked_at > d.newest - interval '1 minute'
+		  AND extract(epoch FROM $1 - d.asked_at) < 86400 * greatest(2, 7 / d.draws_per_day)
+		ORDER BY c.id, d.network IN (SELECT network FROM funding_balances WHERE amount > 0 AND gas_wei > 0) DESC, d.quote, d.network`,
+		now, p.networks())
+	if err != nil {
+		return schedule.Schedule{}, err
+	}
+	s := schedule.New(demands, p.o.Budget, p.o.Wallets.Policy)
+	p.recent.Store(&forecast{s, now})
+	return s, nil
+}
+
+func (p *Pool) recentSchedule(ctx context.Context, now time.Time) (schedule.Schedule, error) {
+	if recent := p.recent.Load(); recent != nil && now.Sub(recent.at).Abs() < forecastLife {
+		return recent.Schedule, nil
+	}
+	return p.schedule(ctx)
+}

@@ -1,0 +1,114 @@
+package wallets
+
+import (
+	"context"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/schedule"
+)
+
+// Status is one probe wallet, for the operator's eyes only.
+type Status struct {
+	Address common.Address `json:"address"`
+	// Balances holds USDC by network, and Lacks what would fill it where it is low.
+	Balances map[string]money.Amount `json:"balances"`
+	Lacks    map[string]money.Amount `json:"lacks"`
+	// RestsUntil is null once it has rested.
+	RestsUntil *time.Time `json:"rests_until"`
+	// ServesUntil is null until it is due to retire.
+	ServesUntil *time.Time `json:"serves_until"`
+	Retired     bool       `json:"retired"`
+}
+
+// Status reads the balances from the chain, and lists the probe wallets.
+func (p *Pool) Status(ctx context.Context) ([]Status, error) {
+	if err := p.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	s, err := p.schedule(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wallets, err := postgres.All[Status](ctx, p.o.DB, `
+		SELECT decode(substr(address, 3), 'hex'),
+		       coalesce((SELECT json_object_agg(network, amount::text) FROM balances WHERE wallet = address), '{}'), json '{}',
+		       CASE WHEN last_used_at + $2 > $1 THEN last_used_at + $2 END, serves_until, retired_at IS NOT NULL
+		FROM wallets ORDER BY derivation`, p.o.Clock.Now(), schedule.Rest)
+	if err != nil {
+		return nil, err
+	}
+	lacks := map[string]map[string]money.Amount{}
+	for _, w := range wallets {
+		lacks[lower(w.Address)] = w.Lacks
+	}
+	for _, network := range p.networks() {
+		low, err := p.lowWallets(ctx, network, p.targetsOf(s))
+		if err != nil {
+			return nil, err
+		}
+		for _, l := range low {
+			if listed := lacks[l.Address]; listed != nil {
+				listed[network] = l.Full.Sub(l.Amount)
+			}
+		}
+	}
+	return wallets, nil
+}
+
+// Funder is one funding wallet on one network.
+type Funder struct {
+	Address common.Address `json:"address"`
+	// Imported is false for the one that the seed gives.
+	Imported bool         `json:"imported"`
+	Network  string       `json:"network"`
+	USDC     money.Amount `json:"usdc"`
+	GasWei   money.Amount `json:"gas_wei"`
+}
+
+// Funders reads the funding wallets from the chain.
+func (p *Pool) Funders(ctx context.Context) ([]Funder, error) {
+	all := []Funder{}
+	for _, network := range p.networks() {
+		funders, err := p.book(network).Funders(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for i, f := range funders {
+			all = append(all, Funder{f.Address, i > 0, network, f.USDC, f.Gas})
+		}
+	}
+	return all, nil
+}
+
+// Summary is today's money, and what the schedule asks for.
+type Summary struct {
+	Paused bool `json:"paused"`
+	// Spent, TopUps and Gas are today's, with what is reserved. Gas is in USDC.
+	Spent  money.Amount `json:"spent_today"`
+	TopUps money.Amount `json:"top_ups_today"`
+	Gas    money.Amount `json:"gas_today"`
+	// OpenTransfers are sent, but not final.
+	OpenTransfers int `json:"open_transfers"`
+
+	WalletsNeeded int          `json:"wallets_needed"`
+	FloatNeeded   money.Amount `json:"float_needed"`
+	PerDay        money.Amount `json:"expected_per_day"`
+}
+
+// Summary needs only the database.
+func (p *Pool) Summary(ctx context.Context) (Summary, error) {
+	s, err := p.schedule(ctx)
+	if err != nil {
+		return Summary{}, err
+	}
+	sum := Summary{WalletsNeeded: s.Wallets(), FloatNeeded: s.Float(), PerDay: s.PerDay()}
+	err = p.o.DB.QueryRow(ctx, `
+		SELECT paused, coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0), top_ups, gas,
+		       (SELECT count(*) FROM transfers WHERE state = 'open')
+		FROM instance, funding_spend($1)`, p.o.Clock.Now().UTC()).Scan(&sum.Paused, &sum.Spent, &sum.TopUps, &sum.Gas, &sum.OpenTransfers)
+	return sum, err
+}
