@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/probe/internal/call"
@@ -51,7 +52,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	// The money is committed. Whatever happens now, what came back is kept.
 	steps := r.caller.Buy(ctx, r.handshake, offer, signed)
 	ctx = context.WithoutCancel(ctx)
-	if err := r.persist(ctx, func() error { return r.transcripts.keep(ctx, steps.Transcripts()...) }); err != nil {
+	if err := r.persist(ctx, func() error { return r.keepAnswer(ctx, steps) }); err != nil {
 		return err
 	}
 	attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now())
@@ -67,6 +68,24 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 			}
 			return r.handBack(ctx, tx, steps)
 		})
+	})
+}
+
+// keepAnswer stores the transcripts in one commit with the observation that leads
+// to them, so that a stored answer is judged even if this process dies next.
+// Silence is ours until a witness has been asked.
+func (r *run) keepAnswer(ctx context.Context, steps call.Steps) error {
+	exchanges := steps.Exchanges()
+	if last := &exchanges[len(exchanges)-1]; last.Ending == judge.TimedOut || last.Ending == judge.Cut {
+		last.Ending = judge.OurFailure
+	}
+	r.observation.Purchase.Attempt.Exchanges = exchanges
+	return pgx.BeginFunc(ctx, r.DB, func(tx pgx.Tx) error {
+		if _, err := evidence.PutAll(ctx, tx, steps.Transcripts()); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `UPDATE probes SET observation = $2 WHERE id = $1 AND state = 'paying'`, r.job.Args.ProbeID, r.observation)
+		return err
 	})
 }
 

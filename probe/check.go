@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -25,6 +26,9 @@ type Checked struct {
 	Reading terms.Reading
 	// Unread is why the reply could not be read, or nil.
 	Unread error
+	// ExampleStatus is set if the request that carried the seller's own example
+	// got no terms. The reading is then that of the request without it.
+	ExampleStatus *int
 	// MissingInput names the required inputs for which there was no value.
 	MissingInput []string
 	Verdict      judge.Verdict
@@ -59,17 +63,12 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 	if guess && c.handshake.MayNeedPost() {
 		post := capability.Address{Method: http.MethodPost, URL: address.URL}
 		// Of two refusals, a 405 says the less.
-		if h := caller.Handshake(ctx, post, in); h.Quotes() || c.handshake.Last().Reply.Status == http.StatusMethodNotAllowed {
+		if h := caller.Handshake(ctx, post, in); h.Quotes() || h.First != nil || c.handshake.Last().Reply.Status == http.StatusMethodNotAllowed {
 			c.address, c.handshake = post, h
 		}
 	}
 	h := c.handshake
-	c.Method, c.URL, c.Status, c.Reading = c.address.Method, c.address.URL, h.Last().Reply.Status, h.Reading
-	if h.Unread != "" {
-		if c.Unread = h.Last().Err; h.Unread == judge.PastOurLimit {
-			c.Unread = errors.New("the reply is past our size limit")
-		}
-	}
+	c.describe(h)
 	if h.Input.Source == capability.NoInput {
 		c.MissingInput = h.Published.Missing
 	}
@@ -77,6 +76,20 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 	c.observation.ProbeID, c.observation.At = newProbeID(), started.UTC().Truncate(time.Second)
 	c.keep(h.Steps)
 	return c, c.judge()
+}
+
+func (c *Checked) describe(h call.Handshake) {
+	if !h.Quotes() && h.First != nil {
+		c.ExampleStatus, h = new(h.Last().Reply.Status), *h.First
+	}
+	c.Method, c.URL, c.Status, c.Reading = c.address.Method, c.address.URL, h.Last().Reply.Status, h.Reading
+	switch h.Unread {
+	case "":
+	case judge.PastOurLimit:
+		c.Unread = errors.New("the reply is past our size limit")
+	default:
+		c.Unread = cmp.Or(h.Last().Err, errors.New("the reply is not HTTP"))
+	}
 }
 
 func userCaller(clk clock.Clock) call.Caller {

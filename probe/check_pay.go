@@ -118,6 +118,8 @@ func (c *Checked) payable(ctx context.Context, p Payer) (offer terms.Offer, pric
 	switch unfit := c.handshake.Unfit(c.address); {
 	case c.observation.Purchase != nil:
 		return refuse("this check has been paid for already")
+	case c.ExampleStatus != nil:
+		return refuse("the seller gives no terms for its own example")
 	case !found:
 		return refuse("no offer can be paid on %s, the RPC's network", p.Chain.Rail.Name)
 	case price.Exceeds(p.MaxPrice):

@@ -68,6 +68,9 @@ func (r *run) probe(ctx context.Context) error {
 	if err := r.shakeHands(ctx, known, in.Input); err != nil {
 		return err
 	}
+	if r.sellsByPost(ctx) {
+		return r.switchToPost(ctx)
+	}
 	if r.after == nil {
 		return r.finishUnpaid(ctx, noTerms)
 	}
@@ -84,7 +87,7 @@ func (r *run) probe(ctx context.Context) error {
 		return r.finishUnpaid(ctx, decision.refusal)
 	}
 	r.observation.Purchase = &judge.Purchase{Assertions: in.Expect}
-	if r.observation.Purchase.SchemaHash, err = r.earlierSchema(ctx, known); err != nil {
+	if r.observation.Purchase.SchemaHash, err = r.earlierSchema(ctx, *r.after); err != nil {
 		return err
 	}
 	if !payable {
@@ -103,12 +106,19 @@ func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input)
 	r.excuse(ctx, r.handshake.Last())
 	r.observation = r.handshake.Observation(address)
 	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
-	if r.after = r.before; r.handshake.Reading.Version == 0 {
-		return nil
-	}
-	r.after = new(known.after(r.capability, r.handshake, r.Networks, r.started))
-	if r.after.SchemaHash != known.SchemaHash {
-		return r.transcripts.keep(ctx, r.handshake.Reading.OutputSchema.Raw())
+	r.observation.OurPath = r.observation.OurPath || r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
+	r.after = r.before
+	for _, h := range []*call.Handshake{r.handshake.First, &r.handshake} {
+		if h == nil || !h.Quotes() {
+			continue
+		}
+		learned := known.after(r.capability, *h, r.Networks, r.started)
+		if learned.SchemaHash != known.SchemaHash {
+			if err := r.transcripts.keep(ctx, h.Reading.OutputSchema.Raw()); err != nil {
+				return err
+			}
+		}
+		known, r.after = learned, &learned
 	}
 	return nil
 }

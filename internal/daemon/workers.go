@@ -46,7 +46,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 			jobs.SettleQueue:   {MaxWorkers: 32},
 			jobs.CardQueue:     {MaxWorkers: 4},
 			jobs.OutboundQueue: {MaxWorkers: 50},
-			jobs.ChoreQueue:    {MaxWorkers: 16},
+			jobs.ChoreQueue:    {MaxWorkers: 16 + len(in.Config.Catalog.Sources)},
 		},
 		Middleware:   []rivertype.Middleware{interruptible(stopping)},
 		ErrorHandler: failures{in.Log},
@@ -87,6 +87,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	}
 	return slices.Concat(
 		api.Register(workers, api.WorkerOptions{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
+		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock, Log: in.Log}),
 		pool.Register(workers),
 		probe.Register(workers, probe.Options{
 			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext},

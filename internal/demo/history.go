@@ -49,7 +49,7 @@ func (d *Demo) replay(ctx context.Context) (err error) {
 		return err
 	}
 
-	driver := replay.Driver{In: d.in, Sandbox: d.world, Progress: func(t time.Time) {
+	driver := replay.Driver{In: d.in, Sandbox: d.world, Gather: 58 * time.Minute, Progress: func(t time.Time) {
 		d.options.Progress(int((history-end.Sub(t))/day)+1, int(history/day))
 	}}
 	for _, p := range cast() {

@@ -26,6 +26,9 @@ const (
 type Driver struct {
 	In      *install.Installation
 	Sandbox *sandbox.Sandbox
+	// Gather lets a draw wait this long for others, so that their probes run side
+	// by side. A second draw of one capability in that time is missed.
+	Gather time.Duration
 	// Progress, if set, is told of each moment reached.
 	Progress func(time.Time)
 
@@ -44,16 +47,22 @@ func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 		}
 		var next *time.Time
 		if err := d.In.DB.QueryRow(ctx, `
-			SELECT min(greatest(next_draw_at, next_slot_at, offline_until, $1))
-			FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'`, now).Scan(&next); err != nil {
+			WITH due AS (
+				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
+				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active')
+			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather).Scan(&next); err != nil {
 			return err
 		}
-		if next == nil || next.After(end) {
+		if next == nil {
 			break
 		}
 		if err := d.step(ctx, *next); err != nil {
 			return err
 		}
+	}
+	// A look-up that is under way has read the old time, and would not be woken.
+	if err := d.await(ctx, jobs.SettleQueue); err != nil {
+		return err
 	}
 	if err := d.MoveTo(ctx, end); err != nil {
 		return err
@@ -69,6 +78,11 @@ func (d *Driver) step(ctx context.Context, at time.Time) error {
 	if d.Progress != nil {
 		d.Progress(at)
 	}
+	return d.Dispatch(ctx)
+}
+
+// Dispatch fires the draws that are due, and waits for their requests to end.
+func (d *Driver) Dispatch(ctx context.Context) error {
 	if err := d.enqueue(ctx, jobs.Dispatch{}); err != nil {
 		return err
 	}

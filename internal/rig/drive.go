@@ -55,9 +55,12 @@ func (r *Rig) AddURL(method, url string, a catalog.Addition) catalog.Capability 
 // time its entries and cards are published.
 func (r *Rig) Probe(all ...catalog.Capability) {
 	r.t.Helper()
-	r.drawAt(r.Clock.Now(), all...)
+	r.Draw(all...)
 	r.Run(probeGap)
 }
+
+// Draw makes a draw of each capability due now.
+func (r *Rig) Draw(all ...catalog.Capability) { r.drawAt(r.Clock.Now(), all...) }
 
 func (r *Rig) drawAt(t time.Time, all ...catalog.Capability) {
 	for _, c := range all {

@@ -55,6 +55,7 @@ func (r *Rig) Entries(c catalog.Capability) (free, paid []judge.Entry) {
 
 // Draw is what became of one draw.
 type Draw struct {
+	ProbeID string
 	// Outcome is "paid", or why it was not.
 	Outcome      string
 	Inconclusive string
@@ -64,7 +65,7 @@ type Draw struct {
 func (r *Rig) Draws(c catalog.Capability) []Draw {
 	r.t.Helper()
 	draws, err := postgres.All[Draw](r.t.Context(), r.DB, `
-		SELECT coalesce(outcome, ''), coalesce(inconclusive, '') FROM probes WHERE capability_id = $1 ORDER BY drawn_at`, c.ID)
+		SELECT id, coalesce(outcome, ''), coalesce(inconclusive, '') FROM probes WHERE capability_id = $1 ORDER BY drawn_at`, c.ID)
 	r.check(err)
 	return draws
 }

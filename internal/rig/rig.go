@@ -53,7 +53,8 @@ type Rig struct {
 	// Env holds the secrets, by the names of their variables.
 	Env map[string]string
 
-	t testing.TB
+	t             testing.TB
+	daemonOptions daemon.Options
 }
 
 // New starts a rig that lasts until the test ends.
@@ -77,10 +78,8 @@ func New(t testing.TB, o Options) *Rig {
 		o.Prepare(r.Installation)
 	}
 
-	r.Daemon, err = daemon.Start(t.Context(), r.Installation, daemon.Options{
-		Roles: daemon.Roles, Driven: true, Patience: o.Patience, Random: mathrand.New(mathrand.NewPCG(1, 2)),
-	})
-	r.check(err)
+	r.daemonOptions = daemon.Options{Roles: daemon.Roles, Driven: true, Patience: o.Patience, Random: mathrand.New(mathrand.NewPCG(1, 2))}
+	r.Restart()
 	t.Cleanup(func() { r.check(r.Daemon.Stop()) })
 	if !o.Unfunded {
 		r.check(r.Chain.Mint(big.NewInt(10e6), r.WalletAddresses()...))
@@ -88,6 +87,17 @@ func New(t testing.TB, o Options) *Rig {
 	r.Driver = &replay.Driver{In: r.Installation, Sandbox: r.Sandbox}
 	r.Run(time.Minute)
 	return r
+}
+
+// Restart stops the daemon, if it runs, and starts another, on new ports.
+func (r *Rig) Restart() {
+	r.t.Helper()
+	if r.Daemon != nil {
+		r.check(r.Daemon.Stop())
+	}
+	started, err := daemon.Start(r.t.Context(), r.Installation, r.daemonOptions)
+	r.check(err)
+	r.Daemon = started
 }
 
 func (r *Rig) settings(o Options) config.Config {

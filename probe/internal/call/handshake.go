@@ -32,6 +32,8 @@ type Handshake struct {
 	Unread string
 	// Published is what the terms say of the input.
 	Published capability.Declared
+	// First is the request that taught us the example, if there was one. It has terms.
+	First *Handshake
 }
 
 // Request builds the request for an input. A path parameter with no value stays
@@ -83,9 +85,7 @@ func (c Caller) Handshake(ctx context.Context, address capability.Address, in ca
 		return h
 	}
 	again := c.handshake(ctx, address, *h.Published.Input)
-	if !again.Quotes() {
-		again.Published = h.Published
-	}
+	again.First = &h
 	return again
 }
 
@@ -141,7 +141,7 @@ func (h Handshake) Quotes() bool { return h.Reading.Version != 0 }
 // MayNeedPost reports whether the reply to a GET suggests that the route is sold
 // by POST. A 200 may be the page that describes it.
 func (h Handshake) MayNeedPost() bool {
-	if h.Quotes() {
+	if h.Quotes() || h.First != nil {
 		return h.Reading.Input.Method == http.MethodPost
 	}
 	status := h.Last().Reply.Status

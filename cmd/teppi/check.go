@@ -1,0 +1,144 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/probe"
+	"github.com/teppi/teppi/probe/terms"
+)
+
+type checkReport struct {
+	URL             string         `json:"url"`
+	Method          string         `json:"method"`
+	Status          int            `json:"status"`
+	Payable         bool           `json:"payable"`
+	X402Version     *int           `json:"x402_version"`
+	Rail            *checkRail     `json:"rail"`
+	HasOutputSchema bool           `json:"has_output_schema"`
+	Defects         []string       `json:"defects"`
+	DefectDetails   []terms.Defect `json:"defect_details"`
+	Offers          []terms.Offer  `json:"offers"`
+	MissingInput    []string       `json:"missing_input"`
+	ExampleStatus   *int           `json:"example_status,omitempty"`
+	Paid            *paidReport    `json:"paid,omitempty"`
+}
+
+type checkRail struct {
+	Scheme  string `json:"scheme"`
+	Network string `json:"network"`
+	Asset   string `json:"asset"`
+	Amount  string `json:"amount"`
+	PayTo   string `json:"pay_to"`
+}
+
+func checkCommand() *cobra.Command {
+	var method, body string
+	var strict bool
+	var pay payFlags
+	cmd := &cobra.Command{
+		Use: "check URL", Short: "Send the prober's own request, and read the 402", Args: cobra.ExactArgs(1),
+		Long: "Send the prober's own request to any address, and read the 402. It needs no config.\n\n" +
+			"Exits 1 if nothing can be paid, with --strict on any defect, and with --pay if the\n" +
+			"output does not pass. Exits 2 if the seller or the chain gives no answer.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			payer, err := pay.payer(cmd)
+			if err != nil {
+				return err
+			}
+			checked, err := probe.Check(cmd.Context(), method, args[0], body)
+			if err != nil {
+				return cli.Refused(err)
+			}
+			if checked.Unread != nil {
+				return fmt.Errorf("%s %s: %w", checked.Method, checked.URL, checked.Unread)
+			}
+			report := newCheckReport(checked)
+			var verdict error
+			if !report.Payable || strict && (len(report.Defects) > 0 || report.ExampleStatus != nil) {
+				verdict = cli.ErrFinding
+			}
+			if payer != nil && verdict == nil {
+				if report.Paid, err = pay.run(cmd, checked, *payer); err != nil {
+					return err
+				}
+				verdict = report.Paid.verdict()
+			}
+			return errors.Join(cli.Print(cmd, report, report.print), verdict)
+		},
+	}
+	cmd.Flags().StringVar(&method, "method", "", "the HTTP method (default: GET, then POST)")
+	cmd.Flags().StringVar(&body, "body", "", "the JSON to send (default: the seller's example)")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on any defect, blocking or not")
+	pay.register(cmd)
+	return cmd
+}
+
+func newCheckReport(c *probe.Checked) checkReport {
+	terms := c.Reading
+	r := checkReport{
+		URL: c.URL, Method: c.Method, Status: c.Status, HasOutputSchema: terms.OutputSchema != nil,
+		Defects: terms.Codes(), DefectDetails: list(terms.Defects), Offers: list(terms.Offers), MissingInput: list(c.MissingInput),
+		ExampleStatus: c.ExampleStatus,
+	}
+	if terms.Version != 0 {
+		r.X402Version = &terms.Version
+	}
+	if o, found := terms.Rail(); found {
+		r.Payable, r.Rail = true, &checkRail{o.Scheme, o.Network, o.Asset, o.Amount, o.PayTo}
+	}
+	return r
+}
+
+// list keeps an empty list from being printed as null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+func (r checkReport) print(p *cli.Page) {
+	p.Line("%s %s answered %d.", r.Method, r.URL, r.Status)
+	if len(r.Offers) > 0 {
+		p.Line("\nOffers, in x402 v%d:", *r.X402Version)
+	}
+	for i, o := range r.Offers {
+		if o.Payable {
+			p.Line("  %d. %s", i+1, describeOffer(o.Amount, o.Network, o.PayTo))
+		} else {
+			p.Line("  %d. %s on %s, skipped: %s", i+1, o.Scheme, o.Network, o.Skipped)
+		}
+	}
+	for _, d := range r.DefectDetails {
+		effect := map[terms.Blocks]string{terms.BlocksReply: "blocks payment", terms.BlocksOffer: "blocks an offer", terms.BlocksNone: "does not block"}
+		p.Line("\nDefect %s (%s)\n  %s\n  Fix: %s", d.Code, effect[d.Blocks], d.Says, d.Fix)
+	}
+	if !r.Payable {
+		p.Line("\nNot payable.")
+		return
+	}
+	p.Line("\nPayable. The chosen rail is %s.", describeOffer(r.Rail.Amount, r.Rail.Network, r.Rail.PayTo))
+	if r.HasOutputSchema {
+		p.Line("It publishes an output schema, so paid probes earn an OUTCOME_VERIFIED card.")
+	} else {
+		p.Line("It publishes no output schema, so paid probes earn only a DELIVERY_VERIFIED card.")
+	}
+	if len(r.MissingInput) > 0 {
+		p.Line("It needs input for which it publishes no example, so the prober can't pay: %s.", strings.Join(r.MissingInput, ", "))
+	}
+	if r.ExampleStatus != nil {
+		p.Line("But the request with its own example got no terms (status %d), and the prober sends that one. Fix the example.", *r.ExampleStatus)
+	}
+	if r.Paid != nil {
+		r.Paid.print(p)
+	}
+}
+
+// describeOffer is for a payable offer, whose amount and network are sound.
+func describeOffer(atomic, network, payTo string) string {
+	amount, _ := money.Parse(atomic)
+	rail, _ := rails.Find(network)
+	return fmt.Sprintf("%s in USDC on %s (%s), to %s", amount.Dollars(), rail.Name, network, payTo)
+}

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/probe"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+const payerKeyVariable = "TEPPI_PAYER_KEY"
+
+// payFlags are the flags of a probe that a person pays for.
+type payFlags struct {
+	on                          bool
+	maxPrice, rpc, keyFile, out string
+	wait                        time.Duration
+}
+
+func (f *payFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.on, "pay", false, "run the whole probe, paying once from your own key")
+	cmd.Flags().StringVar(&f.maxPrice, "max-price", "", "with --pay: the most to pay, in dollars")
+	cmd.Flags().StringVar(&f.rpc, "rpc", "", "with --pay: a JSON-RPC URL of the network to pay on")
+	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+payerKeyVariable+")")
+	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where the folder of the transcript is made")
+	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute, "with --pay: how long the chain is given to show the payment")
+}
+
+// payer is nil without --pay.
+func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
+	if !f.on {
+		return nil, nil
+	}
+	if f.maxPrice == "" || f.rpc == "" {
+		return nil, cli.Refused(errors.New("--pay needs --max-price, such as 0.05, and --rpc, so that the amount comes from the chain"))
+	}
+	p := &probe.Payer{Wait: f.wait, Clock: clock.System{}}
+	var err error
+	if p.MaxPrice, err = money.ParseDollars(f.maxPrice); err != nil {
+		return nil, cli.Refused(fmt.Errorf("--max-price: %w", err))
+	}
+	key := []byte(os.Getenv(payerKeyVariable))
+	if f.keyFile != "" {
+		if key, err = os.ReadFile(f.keyFile); err != nil {
+			return nil, err
+		}
+	}
+	// The library's error would quote part of the key.
+	if p.Key, err = crypto.HexToECDSA(strings.TrimPrefix(strings.Trim(string(key), "\ufeff \t\r\n"), "0x")); err != nil {
+		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, in --key-file or %s", payerKeyVariable))
+	}
+	if p.Chain, err = chain.Detect(cmd.Context(), f.rpc, p.Clock); err != nil {
+		return nil, fmt.Errorf("--rpc: %w", err)
+	}
+	return p, nil
+}
+
+type paidReport struct {
+	Receipt probe.Receipt `json:"receipt"`
+	// Entry is null if the chain has not spoken, or if the probe is inconclusive
+	// and was not charged.
+	Entry        *judge.Entry `json:"entry"`
+	Inconclusive string       `json:"inconclusive,omitempty"`
+	SavedIn      string       `json:"saved_in"`
+}
+
+func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.Payer) (*paidReport, error) {
+	defer payer.Chain.Close()
+	var dir string
+	payer.Keep = func(r probe.Receipt) error {
+		dir = filepath.Join(f.out, "teppi-check-"+r.Nonce[2:14])
+		return saveCheck(dir, checked, r)
+	}
+	receipt, err := checked.Pay(cmd.Context(), payer)
+	if errors.Is(err, probe.ErrNotPaid) {
+		return nil, cli.Refused(err)
+	} else if err != nil && receipt.Nonce != "" {
+		return nil, fmt.Errorf("the payment was sent, and its receipt is in %s: %w", dir, err)
+	}
+	return &paidReport{receipt, checked.Verdict.Paid, checked.Verdict.Inconclusive, dir}, err
+}
+
+// saveCheck writes the receipt, each transcript under its hash, and the entry
+// once there is one. The folder is private, as a paid request holds a signature.
+func saveCheck(dir string, c *probe.Checked, r probe.Receipt) error {
+	receipt, err := json.MarshalIndent(r, "", "  ")
+	errs := []error{err, os.MkdirAll(dir, 0o700)}
+	write := func(name string, data []byte) {
+		errs = append(errs, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+	}
+	write("receipt.json", receipt)
+	for hash, message := range c.Evidence {
+		write(strings.TrimPrefix(hash, "sha256:")+".http", message)
+	}
+	if c.Verdict.Paid != nil {
+		entry, err := digest.Canonical(c.Verdict.Paid)
+		errs = append(errs, err)
+		write("entry.json", entry)
+	}
+	return cmp.Or(errs...)
+}
+
+func (r paidReport) verdict() error {
+	switch {
+	case r.Entry == nil || r.Inconclusive != "":
+		return cli.ErrIncomplete
+	case r.Entry.Reasons[0] != judge.Passed:
+		return cli.ErrFinding
+	}
+	return nil
+}
+
+func (r paidReport) print(p *cli.Page) {
+	amount, _ := money.Parse(r.Receipt.Amount) // zero if nothing was seen
+	switch r.Receipt.State {
+	case "unknown":
+		p.Line("\nThe payment was sent, and the chain has not shown it. The seller can cash it until %s.", r.Receipt.ValidBefore.Format(time.RFC3339))
+		p.Line("A longer --wait sees it to the end. Running this again pays again.")
+	case "not_charged":
+		p.Line("\nThe chain shows that nothing was charged.")
+	default:
+		p.Line("\nThe chain shows %s taken in %s (%s).", amount.Dollars(), r.Receipt.Transaction, r.Receipt.State)
+	}
+	if r.Inconclusive != "" {
+		p.Line("Inconclusive: %s.", r.Inconclusive)
+	} else if r.Entry != nil {
+		p.Line("Judged: %s. %s", strings.Join(r.Entry.Reasons, ", "), r.Entry.Detail)
+	}
+	p.Line("The receipt and the transcripts are in %s.", r.SavedIn)
+}

@@ -1,0 +1,39 @@
+package probe
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+// sellsByPost reports whether a capability whose GET was only our guess turns
+// out to be sold by POST.
+func (r *run) sellsByPost(ctx context.Context) bool {
+	c := r.capability
+	if !c.MethodAssumed || r.before != nil || !r.handshake.MayNeedPost() || r.Rules.Denies(http.MethodPost, c.URL) {
+		return false
+	}
+	post := capability.Address{Method: http.MethodPost, URL: c.URL}
+	h := r.caller.Handshake(ctx, post, capability.Input{Source: capability.NoInput})
+	return h.Quotes() || h.First != nil
+}
+
+// switchToPost ends the probe with no entry, since the wrong guess was ours.
+func (r *run) switchToPost(ctx context.Context) error {
+	return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
+		if err := catalog.UsePost(ctx, tx, r.capability.ID, r.Clock.Now()); err != nil {
+			return err
+		}
+		if err := conclude(ctx, tx, r.job.Args.ProbeID, "drawn", call.WrongMethod, r.observation, judge.Verdict{}); err != nil {
+			return err
+		}
+		return r.handBack(ctx, tx, r.handshake.Steps)
+	})
+}

@@ -1,0 +1,202 @@
+package probe_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/sandbox/sellers"
+)
+
+const (
+	passed     = "O 1 1 1 1 passed timed took 10000"
+	passedFree = "O 1 1 1 1 passed timed"
+)
+
+func twice(line string) string { return line + "; " + line }
+
+// Each seller is probed twice. The stories are the rows of the judging table.
+func TestEverySellerIsJudgedByTheTable(t *testing.T) {
+	stories := map[string]string{
+		"charges-then-500":   twice("O 0 0 0 0 server_error took 10000"),
+		"charges-then-402":   twice("O 1 0 0 0 refused_request took 10000"),
+		"charges-then-drops": twice("O 0 0 0 0 no_whole_answer took 10000"),
+		"charges-then-202":   twice("O 1 0 0 0 never_delivered took 10000"),
+		"error-in-200":       twice("O 1 0 0 0 breaks_schema timed took 10000"),
+		"settles-late":       twice(passed),
+		"no-hash":            twice(passed),
+		"no-hash-free":       twice(passedFree),
+		"strangers-tx":       twice(passed + " wrong_transaction"),
+		"strangers-tx-free":  twice(passedFree),
+		"old-tx":             passed + "; " + passed + " wrong_transaction",
+		"old-tx-free":        passed + "; " + passedFree,
+		"batches":            twice(passed),
+
+		"redirects-away":      twice("O 1 0 0 0 never_delivered took 10000"),
+		"redirects-away-free": twice("paid never_delivered"),
+		"refuses-input":       twice("O 1 - - 0 refused_our_input took 10000"),
+		"refuses-input-free":  twice("paid refused_our_input"),
+		"drops-schema":        "O 1 0 0 0 breaks_schema timed took 10000; " + passed,
+		"changes-payee":       twice(passed),
+		"raises-price":        twice("O - - - - quote_above_listed"),
+		"quotes-1000-dollars": twice("over_per_call_cap"),
+		"blocks-handshake":    twice("no_terms"),
+		"blocks-after-first":  twice("no_rail unexpected_status"),
+		"blocks-payment":      twice("paid refused_us"),
+
+		"gzip":                twice(passed),
+		"brotli":              twice(passed),
+		"binary":              twice("D 1 1 - 1 passed timed took 10000"),
+		"event-stream":        twice("D 1 1 - 1 passed timed took 10000"),
+		"polls":               twice(passed),
+		"redirects-home":      twice(passed),
+		"needs-input":         twice("needs_input"),
+		"template":            twice(passed),
+		"rate-limits":         twice("no_terms"),
+		"rate-limits-payment": twice("paid refused_us"),
+		"echoes-example":      twice(passed),
+	}
+	r := rig.New(t, rig.Options{Config: func(c *config.Config) { c.Wallets.Size = 60 }})
+	var all []catalog.Capability
+	for _, s := range slices.Concat(sellers.Misbehaving(), sellers.Oddities()) {
+		// TestTrickledBodyEndsAtTheDeadline has a rig with less patience.
+		if s.Name != "trickles" {
+			all = append(all, r.Add(s, catalog.Addition{Price: new(money.Units(sellers.DefaultPrice))}))
+		}
+	}
+	r.Probe(all...)
+	r.Probe(all...)
+
+	for _, c := range all {
+		wantStory(t, r, c, stories[c.Name])
+		paid := 0
+		for _, d := range r.Draws(c) {
+			if d.Outcome == "paid" {
+				paid++
+			}
+		}
+		if got := r.Market.Record(c.Name).Paid; got != paid {
+			t.Errorf("%s got %d payments in %d paid probes", c.Name, got, paid)
+		}
+	}
+	if got := r.Market.Record(sellers.Bystander).Requests; len(got) > 0 {
+		t.Errorf("a redirect to another origin was followed: %+v", got)
+	}
+	checkBooks(t, r)
+}
+
+func TestTrickledBodyEndsAtTheDeadline(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{Patience: 4 * time.Second})
+	c := r.Add(r.Seller("trickles"), catalog.Addition{})
+	r.Probe(c)
+	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000")
+	checkBooks(t, r)
+}
+
+func TestErrorInA200FailsWithoutASchemaToo(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	s := r.Seller("error-in-200")
+	s.NoSchema = true
+	c := r.Add(s, catalog.Addition{})
+	r.Probe(c)
+	wantStory(t, r, c, "D 1 1 - 0 error_envelope timed took 10000")
+}
+
+func TestARaisedPriceIsPaidOnceItIsOnRecord(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	s := sellers.Seller{Name: "dearer"}
+	c := r.Add(s, catalog.Addition{})
+	r.Probe(c)
+	s.Price = 15000
+	r.Market.Add(s)
+	r.Probe(c)
+	r.Probe(c)
+	wantStory(t, r, c, passed+"; O - - - - quote_above_listed; O 1 1 1 1 passed timed took 15000")
+	if _, paid := r.Entries(c); *paid[1].PriceStability != 0.5 || *paid[2].PriceStability != 1 {
+		t.Errorf("price stability %v then %v, want 0.5 then 1", *paid[1].PriceStability, *paid[2].PriceStability)
+	}
+}
+
+func TestADroppedSchemaBindsForFourteenDays(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	s := sellers.Seller{Name: "forgetful"}
+	c := r.Add(s, catalog.Addition{})
+	r.Probe(c)
+	s.NoSchema = true
+	r.Market.Add(s)
+	r.Run(13 * 24 * time.Hour)
+	r.Probe(c)
+	r.Run(24 * time.Hour)
+	r.Probe(c)
+	wantStory(t, r, c, twice(passed)+"; D 1 1 - 1 passed timed took 10000")
+}
+
+func TestOperatorsInputsComeFirst(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	inputs := func(text string) catalog.Addition {
+		parsed, err := catalog.ReadInputs(strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return catalog.Addition{Inputs: parsed}
+	}
+	cities := inputs(`[{"query": {"city": "Oslo"}}, {"query": {"city": "Lima"}}]`)
+	right := r.Add(sellers.Seller{Name: "right"}, inputs(`[{"query": {"city": "Oslo"}, "expect": [{"pointer": "/city", "equals": "Oslo"}]}]`))
+	wrong := r.Add(sellers.Seller{Name: "wrong"}, inputs(`[{"query": {"city": "Oslo"}, "expect": [{"pointer": "/city", "equals": "Lima"}]}]`))
+	given := r.Add(r.Seller("needs-input"), inputs(`[{"body": {"text": "one two"}, "expect": [{"pointer": "/words", "equals": 2}]}]`))
+	canned := r.Add(r.Seller("echoes-example"), cities)
+	r.Probe(right, wrong, given, canned)
+	wantStory(t, r, right, passed)
+	wantStory(t, r, wrong, "O 1 1 0 0 fails_assertion timed took 10000")
+	wantStory(t, r, given, passed)
+	wantStory(t, r, canned, passed+" example_returned")
+	if _, paid := r.Entries(right); paid[0].InputSource != "operator" {
+		t.Errorf("input_source is %q", paid[0].InputSource)
+	}
+
+	// The inputs are picked at random, so the second comes within 30 draws but for one time in 5e8.
+	sent := func(city string) bool {
+		return slices.ContainsFunc(r.Market.Record(canned.Name).Requests, func(q sellers.Request) bool { return strings.HasSuffix(q.Target, city) })
+	}
+	for n := 0; n < 30 && (!sent("Oslo") || !sent("Lima")); n++ {
+		r.Probe(canned)
+	}
+	if _, answer := r.Get("/v1/check?url=" + canned.URL); !strings.Contains(string(answer), "unchanging_answer") {
+		t.Errorf("two inputs got one answer, and the check says %s", answer)
+	}
+}
+
+func TestAGuessedGetGivesWayToPost(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	guessed := r.AddURL("GET", r.Market.Add(sellers.Seller{Name: "posts", Product: sellers.WordCount}), catalog.Addition{MethodAssumed: true})
+	r.Probe(guessed)
+	wantStory(t, r, guessed, "wrong_method")
+	post, err := catalog.Find(t.Context(), r.DB, "POST", guessed.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantStory(t, r, post, passed)
+}
+
+func TestRefusingItsOwnExampleIsTheSellersFault(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	c := r.Add(sellers.Seller{Name: "fussy", Behaviour: sellers.Behaviour{Unpaid: func(c *sellers.Call) {
+		if c.Input["city"] != "" {
+			c.Fail(400, "unknown city")
+		}
+	}}}, catalog.Addition{})
+	r.Probe(c)
+	wantStory(t, r, c, "O 1 0 - - input_rejected")
+}
