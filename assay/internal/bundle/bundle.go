@@ -1,0 +1,127 @@
+// Package bundle reads and writes the evidence behind grades, in Assay's format.
+//
+// Ours holds what Assay's does, and also the cases and the responses, so that a
+// recount need not take the verifier's word for any verdict.
+package bundle
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/suite"
+)
+
+const stampLayout = "20060102T150405Z"
+
+// Line is one case asked of one host.
+type Line struct {
+	Case string `json:"case"`
+	Tag  string `json:"tag"`
+	// HTTP is 0 when no whole response came. Absent, it counts as 200.
+	HTTP     *int            `json:"http,omitempty"`
+	Latency  float64         `json:"latency_s"`
+	ServedBy string          `json:"served_by,omitempty"`
+	OK       bool            `json:"ok"`
+	Reason   string          `json:"reason,omitempty"`
+	Usage    json.RawMessage `json:"usage,omitempty"`
+	// Response is the body of a 200.
+	Response *string `json:"response,omitempty"`
+	// Receipt is an Assay host's signature on the exchange, and Salt opens its commits.
+	Receipt string `json:"receipt,omitempty"`
+	Salt    string `json:"salt,omitempty"`
+}
+
+// Answered reports whether the host's answer came.
+func (l Line) Answered() bool { return l.HTTP == nil || *l.HTTP == http.StatusOK }
+
+// Provenance says who ran what.
+type Provenance struct {
+	Grader           Grader            `json:"grader"`
+	HostKeyPreimages map[string]string `json:"hostKeyPreimages"`
+	Operator         *string           `json:"operator"`
+	Stance           string            `json:"stance"`
+
+	// Assay's own bundles have none of these.
+	Model     string       `json:"model,omitempty"`
+	Reference string       `json:"reference,omitempty"`
+	Suite     *suite.Suite `json:"suite,omitempty"`
+}
+
+// Grader identifies the program that judged.
+type Grader struct {
+	Checks string `json:"checks"`
+	Commit string `json:"commit"`
+	Dirty  bool   `json:"dirty"`
+	Repo   string `json:"repo"`
+}
+
+// Grades is the file grades_<stamp>.json.
+type Grades struct {
+	Stamp        string      `json:"stamp"`
+	ModelID      string      `json:"modelId"`
+	ChecksID     string      `json:"checksId"`
+	Reference    string      `json:"reference"`
+	EvidenceFile string      `json:"evidenceFile"`
+	Evidence     common.Hash `json:"evidence"`
+	Grades       []Entry     `json:"grades"`
+	// Skipped lists the tags with nothing to count.
+	Skipped []string `json:"skipped"`
+}
+
+// Entry is a grade with the names behind its host key.
+type Entry struct {
+	Tag  string `json:"tag"`
+	Host string `json:"hostKeyPreimage"`
+	grade.Grade
+}
+
+// ReferenceGrade is nil if the reference gave no answer that counts.
+func (g *Grades) ReferenceGrade() *grade.Grade {
+	for _, entry := range g.Grades {
+		if entry.Tag == g.Reference {
+			return &entry.Grade
+		}
+	}
+	return nil
+}
+
+// Below reports whether the run found this host below its reference.
+func (g *Grades) Below(entry Entry) bool {
+	reference := g.ReferenceGrade()
+	return reference != nil && entry.Below(*reference)
+}
+
+// Tally counts one host's lines.
+type Tally struct {
+	Passed uint32 `json:"passed"`
+	Total  uint32 `json:"total"`
+	// Unanswered cases are outside Total.
+	Unanswered uint32 `json:"unanswered"`
+}
+
+func (t *Tally) add(l Line) {
+	switch {
+	case l.Case == suite.Uncounted:
+	case !l.Answered():
+		t.Unanswered++
+	case l.OK:
+		t.Passed++
+		fallthrough
+	default:
+		t.Total++
+	}
+}
+
+// Count tallies lines by tag.
+func Count(lines []Line) map[string]Tally {
+	tallies := map[string]Tally{}
+	for _, l := range lines {
+		tally := tallies[l.Tag]
+		tally.add(l)
+		tallies[l.Tag] = tally
+	}
+	return tallies
+}

@@ -1,0 +1,183 @@
+package bundle
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/suite"
+)
+
+// Run is what one grading of a model's hosts saw.
+type Run struct {
+	At    time.Time
+	Model string
+	Suite *suite.Suite
+	// Hosts has the reference first.
+	Hosts    []Host
+	Lines    []Line
+	Operator string
+	Stance   string
+}
+
+// Host is an endpoint as a run's records name it.
+type Host struct {
+	Tag string
+	// Name is hashed into the host key.
+	Name         string
+	Quantization string
+}
+
+// Sealed is a bundle and the grades that cite it.
+type Sealed struct {
+	Grades *Grades
+	Bundle []byte
+}
+
+// Seal packs the run and grades its hosts. The same run gives the same bytes.
+func (r *Run) Seal() (*Sealed, error) {
+	stamp := r.At.UTC().Format(stampLayout)
+	g := &Grades{
+		Stamp: stamp, ModelID: r.Model, ChecksID: r.Suite.ID, Reference: r.Hosts[0].Tag,
+		EvidenceFile: evidenceName(stamp), Grades: []Entry{}, Skipped: []string{},
+	}
+	tallies := Count(r.Lines)
+	for _, host := range r.Hosts {
+		if tally := tallies[host.Tag]; tally.Total == 0 {
+			g.Skipped = append(g.Skipped, host.Tag)
+		} else {
+			g.Grades = append(g.Grades, g.entry(host.Tag, host.Name, tally, r.At))
+		}
+	}
+	provenance, provenanceErr := json.MarshalIndent(r.provenance(), "", "  ")
+	raw, rawErr := jsonLines(r.Lines)
+	summary, summaryErr := r.summary(g, tallies)
+	if err := errors.Join(provenanceErr, rawErr, summaryErr); err != nil {
+		return nil, err
+	}
+	packed, err := pack(map[string][]byte{
+		"provenance_" + stamp + ".json": provenance,
+		"raw_" + stamp + ".jsonl":       raw,
+		"summary_" + stamp + ".csv":     summary,
+	})
+	if err != nil {
+		return nil, err
+	}
+	g.Evidence = sha256.Sum256(packed)
+	for i := range g.Grades {
+		g.Grades[i].Evidence = g.Evidence
+	}
+	return &Sealed{g, packed}, nil
+}
+
+func evidenceName(stamp string) string { return "evidence_" + stamp + ".tar.gz" }
+
+// entry is the grade that follows from a tally.
+func (g *Grades) entry(tag, host string, tally Tally, at time.Time) Entry {
+	low, high := grade.Interval(tally.Passed, tally.Total)
+	return Entry{Tag: tag, Host: host, Grade: grade.Grade{
+		Model: grade.ID(g.ModelID), HostKey: grade.ID(host), Checks: grade.ID(g.ChecksID),
+		Passed: tally.Passed, Total: tally.Total, CiLowBps: low, CiHighBps: high,
+		RefModel: grade.ID(g.Reference), Evidence: g.Evidence, T: uint64(at.Unix()),
+	}}
+}
+
+func (r *Run) provenance() Provenance {
+	p := Provenance{
+		Grader:           Grader{Checks: r.Suite.ID, Commit: "unknown", Repo: "https://github.com/teppi/teppi"},
+		HostKeyPreimages: map[string]string{},
+		Stance:           r.Stance, Model: r.Model, Reference: r.Hosts[0].Tag, Suite: r.Suite,
+	}
+	if r.Operator != "" {
+		p.Operator = &r.Operator
+	}
+	for _, host := range r.Hosts {
+		p.HostKeyPreimages[host.Tag] = host.Name
+	}
+	build, known := debug.ReadBuildInfo()
+	if !known {
+		return p
+	}
+	// A binary from `go install` has a version where one from a checkout has a commit.
+	if strings.HasPrefix(build.Main.Version, "v") {
+		p.Grader.Commit = build.Main.Version
+	}
+	for _, setting := range build.Settings {
+		switch setting.Key {
+		case "vcs.revision":
+			p.Grader.Commit = setting.Value
+		case "vcs.modified":
+			p.Grader.Dirty = setting.Value == "true"
+		}
+	}
+	return p
+}
+
+func (r *Run) summary(g *Grades, tallies map[string]Tally) ([]byte, error) {
+	rows := [][]string{strings.Fields(`tag quantization tool_pass tool_n pass_rate ci_low ci_high max_tokens_ok http_errors
+		delta_vs_reference flag model reference checks`)}
+	share := func(x float64) string { return strconv.FormatFloat(x, 'f', 4, 64) }
+	rate := func(t Tally) float64 { return float64(t.Passed) / float64(t.Total) }
+	reference := tallies[g.Reference]
+	for _, host := range r.Hosts {
+		tally := tallies[host.Tag]
+		var passRate, low, high, delta, flag string
+		if tally.Total > 0 {
+			entry := g.entry(host.Tag, host.Name, tally, r.At)
+			passRate, low, high = share(rate(tally)), share(float64(entry.CiLowBps)/1e4), share(float64(entry.CiHighBps)/1e4)
+			if reference.Total > 0 {
+				delta = share(rate(tally) - rate(reference))
+			}
+			if g.Below(entry) {
+				flag = "BELOW REFERENCE"
+			}
+		}
+		rows = append(rows, []string{
+			cell(host.Tag), cell(host.Quantization), fmt.Sprint(tally.Passed), fmt.Sprint(tally.Total), passRate, low, high,
+			r.keptCaps(host.Tag), fmt.Sprint(tally.Unanswered), delta, flag, cell(r.Model), truth(host.Tag == g.Reference), cell(r.Suite.ID),
+		})
+	}
+	var text bytes.Buffer
+	writer := csv.NewWriter(&text)
+	writer.UseCRLF = true
+	err := writer.WriteAll(rows)
+	return text.Bytes(), err
+}
+
+// keptCaps says whether the host kept to every token cap, or is empty if it answered no such case.
+func (r *Run) keptCaps(tag string) string {
+	var verdicts []bool
+	for _, l := range r.Lines {
+		if l.Tag == tag && l.Answered() && slices.ContainsFunc(r.Suite.Cases, func(c suite.Case) bool { return c.Expect.WithinCap && c.Name == l.Case }) {
+			verdicts = append(verdicts, l.OK)
+		}
+	}
+	if len(verdicts) == 0 {
+		return ""
+	}
+	return truth(!slices.Contains(verdicts, false))
+}
+
+func truth(b bool) string {
+	if b {
+		return "True"
+	}
+	return "False"
+}
+
+// cell keeps a spreadsheet from taking others' text for a formula.
+func cell(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		return "'" + text
+	}
+	return text
+}
