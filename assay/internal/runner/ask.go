@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/tidwall/gjson"
+
+	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/suite"
+)
+
+const (
+	// maxResponse is ample for any answer within the suite's token limits. A
+	// longer body is cut, and so is not JSON.
+	maxResponse = 128 << 10
+	maxReceipt  = 64 << 10
+	// A shorter key is a placeholder, and hiding it would garble the answers.
+	shortestSecret = 12
+)
+
+var pauses = []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second, 40 * time.Second}
+
+// attempt is one request's outcome.
+type attempt struct {
+	bundle.Line
+	again bool
+	pause time.Duration
+	// detail is for the operator alone: errors tell of accounts and addresses.
+	detail string
+}
+
+func (a *attempt) unanswered(status int, reason string) {
+	a.HTTP, a.Reason = &status, reason
+	a.again = status == http.StatusTooManyRequests || status >= 500
+}
+
+// ask repeats a request while the obstacle may pass. An answer is never asked
+// for twice, however wrong.
+func (r *Runner) ask(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
+	a := r.try(ctx, e, c)
+	for _, pause := range pauses {
+		if !a.again || r.Clock.Wait(ctx, max(pause, min(a.pause, timeout))) != nil {
+			break
+		}
+		a = r.try(ctx, e, c)
+	}
+	return a
+}
+
+func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
+	a := attempt{Line: bundle.Line{Case: c.Name, Tag: e.Tag}}
+	var salt common.Hash
+	rand.Read(salt[:])
+	began := r.Clock.Now()
+	status, header, body, err := e.send(ctx, c, salt)
+	a.Latency = r.Clock.Now().Sub(began).Round(time.Millisecond).Seconds()
+	if err != nil {
+		a.unanswered(0, "no response")
+		// A request that timed out may have been billed, and would hold up the run again.
+		failure, ok := errors.AsType[net.Error](err)
+		a.again, a.detail = !ok || !failure.Timeout(), err.Error()
+		return a
+	}
+	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
+	a.pause, a.detail = time.Duration(seconds)*time.Second, fmt.Sprintf("%.300s", body)
+	var code int
+	if json.Valid([]byte(body)) {
+		// OpenRouter sends 200 early, and puts a later error's status in the body.
+		code = int(max(gjson.Get(body, "error.code").Int(), gjson.Get(body, "choices.0.error.code").Int()))
+		a.ServedBy = gjson.Get(body, "provider").Str
+	}
+	receipt := header.Get("X-Assay-Receipt")
+	switch impostor := e.impostor(a.ServedBy, receipt); {
+	case status != http.StatusOK:
+		a.unanswered(status, fmt.Sprint("HTTP ", status))
+	case code == http.StatusUnauthorized, code == http.StatusPaymentRequired, code == http.StatusForbidden, code == http.StatusTooManyRequests:
+		a.unanswered(code, fmt.Sprint("error ", code, " inside an HTTP 200"))
+	case impostor != "":
+		a.unanswered(http.StatusMisdirectedRequest, impostor)
+	default:
+		a.HTTP, a.Response, a.Reason = &status, &body, c.Fault(body)
+		a.OK, a.again = a.Reason == "", code >= 500
+		if usage := gjson.Get(body, "usage"); usage.IsObject() && len(usage.Raw) < 1000 && json.Valid([]byte(usage.Raw)) {
+			a.Usage = json.RawMessage(usage.Raw)
+		}
+		if receipt != "" && len(receipt) <= maxReceipt {
+			a.Receipt, a.Salt = receipt, salt.Hex()
+		}
+	}
+	return a
+}
+
+// send returns the body as it will be kept, so that a recount judges the same text.
+func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (status int, header http.Header, body string, err error) {
+	chat := c.Request(e.model)
+	if e.pinned() {
+		chat.Provider = &suite.Pin{Only: []string{e.Tag}}
+	}
+	data, err := json.Marshal(chat)
+	if err != nil {
+		return 0, nil, "", err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, e.url, bytes.NewReader(data))
+	if err != nil {
+		return 0, nil, "", err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if e.key != "" {
+		request.Header.Set("Authorization", "Bearer "+e.key)
+	}
+	if !e.pinned() {
+		request.Header.Set("X-Assay-Salt", salt.Hex())
+	}
+	// Following a redirect would grade whoever it leads to.
+	client := *e.client
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, nil, "", err
+	}
+	defer response.Body.Close()
+	data, err = io.ReadAll(io.LimitReader(response.Body, maxResponse))
+	body = strings.ToValidUTF8(string(data), "\ufffd")
+	if len(e.key) >= shortestSecret {
+		body = strings.ReplaceAll(body, e.key, "[key]")
+	}
+	return response.StatusCode, response.Header, body, err
+}
+
+// impostor says how an answer shows that it is not of this host and model, or returns "".
+func (e *Endpoint) impostor(servedBy, receipt string) string {
+	if e.pinned() {
+		slug, _, _ := strings.Cut(e.Tag, "/")
+		if by := plain(servedBy); by != "" && by != plain(slug) && by != plain(e.provider) {
+			return fmt.Sprintf("served by %.80q", servedBy)
+		}
+		return ""
+	}
+	signed, _ := base64.RawURLEncoding.DecodeString(receipt)
+	model, agent := gjson.GetBytes(signed, "body.model").Str, gjson.GetBytes(signed, "body.host.agentId").Str
+	switch {
+	case model != "" && model != e.model:
+		return fmt.Sprintf("the receipt is for the model %.80q", model)
+	case agent != "" && agent != e.Name && strings.HasPrefix(e.Name, agentPrefix):
+		return fmt.Sprintf("the receipt is from %.80q", agent)
+	}
+	return ""
+}
+
+var punctuation = regexp.MustCompile(`[^a-z0-9]`)
+
+func plain(name string) string { return punctuation.ReplaceAllString(strings.ToLower(name), "") }

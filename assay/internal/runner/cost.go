@@ -1,0 +1,90 @@
+package runner
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+
+	"github.com/teppi/teppi/assay/internal/suite"
+)
+
+const (
+	// Assay's own figures for one request.
+	leastInput    = 700
+	typicalOutput = 200
+	// Codes and schemas take more tokens than prose.
+	bytesPerToken = 3
+)
+
+// price is in US dollars a token.
+type price struct{ in, out *big.Rat }
+
+// newPrice is nil unless both amounts are plain numbers.
+func newPrice(in, out string, scale *big.Rat) *price {
+	p := &price{dollars(in), dollars(out)}
+	if p.in == nil || p.out == nil {
+		return nil
+	}
+	p.in.Mul(p.in, scale)
+	p.out.Mul(p.out, scale)
+	return p
+}
+
+func (p *price) of(in, out int) *big.Rat {
+	cost := new(big.Rat).Mul(p.in, big.NewRat(int64(in), 1))
+	return cost.Add(cost, new(big.Rat).Mul(p.out, big.NewRat(int64(out), 1)))
+}
+
+// Cost is what a run would spend, in US dollars.
+type Cost struct {
+	Model    string `json:"model"`
+	Checks   string `json:"checks"`
+	Requests int    `json:"requests_per_host"`
+	// Likely and Most leave out the hosts with no known price. Most is the cost
+	// if every answer uses all the tokens that it may.
+	Likely string     `json:"likely_usd"`
+	Most   string     `json:"most_usd"`
+	Hosts  []HostCost `json:"hosts"`
+}
+
+// HostCost is one host's share. Likely is nil if its price is unknown.
+type HostCost struct {
+	Host         string  `json:"host"`
+	Quantization string  `json:"quantization,omitempty"`
+	Likely       *string `json:"likely_usd"`
+}
+
+// Estimate prices a run.
+func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
+	asked := cases.Asked()
+	var in, out, mostOut int
+	for _, c := range asked {
+		body, _ := json.Marshal(c.Request(plan.Model)) // a prepared case always encodes
+		in += max(leastInput, len(body)/bytesPerToken)
+		out += min(typicalOutput, c.MaxTokens)
+		mostOut += c.MaxTokens
+	}
+	cost := Cost{Model: plan.Model, Checks: cases.ID, Requests: len(asked)}
+	likely, most := new(big.Rat), new(big.Rat)
+	for _, e := range endpoints {
+		host := HostCost{Host: e.Name, Quantization: e.Quantization}
+		if e.price != nil {
+			share := e.price.of(in, out)
+			host.Likely = new(share.FloatString(4))
+			likely.Add(likely, share)
+			most.Add(most, e.price.of(in, mostOut))
+		}
+		cost.Hosts = append(cost.Hosts, host)
+	}
+	cost.Likely, cost.Most = likely.FloatString(4), most.FloatString(4)
+	return cost
+}
+
+// Within refuses a cost over the plan's limit.
+func (c Cost) Within(plan Plan) error {
+	limit := dollars(plan.MaxCost)
+	if likely := dollars(c.Likely); limit != nil && (likely == nil || likely.Cmp(limit) > 0) {
+		return fmt.Errorf("the run would cost about $%s, over the limit of $%s", c.Likely, limit.FloatString(2))
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/grade"
+)
+
+const (
+	openRouterKey = "OPENROUTER_API_KEY"
+	maxDocument   = 1 << 20
+)
+
+// ErrUnlisted means that OpenRouter does not have the model or the tag.
+var ErrUnlisted = errors.New("OpenRouter does not list")
+
+// Endpoint is a host, ready to be asked.
+type Endpoint struct {
+	bundle.Host
+	// Problem is why the host cannot be asked, if it cannot.
+	Problem error
+
+	url, model, provider string
+	keyVariable, key     string
+	price                *price
+	client               *http.Client
+}
+
+func (e *Endpoint) pinned() bool { return strings.HasPrefix(e.Name, openRouterPrefix) }
+
+// Unusable is the endpoint's Problem, or else that its key is missing.
+func (e *Endpoint) Unusable() error {
+	if e.Problem == nil && e.keyVariable != "" && e.key == "" {
+		return fmt.Errorf("%s is not set: it should hold an API key", e.keyVariable)
+	}
+	return e.Problem
+}
+
+// Resolve finds each of the plan's hosts, the reference first. It costs nothing
+// and sends no key. A host that cannot be found comes back with its Problem.
+func (r *Runner) Resolve(ctx context.Context, plan Plan) ([]Endpoint, error) {
+	targets, err := plan.targets()
+	if err != nil {
+		return nil, err
+	}
+	var endpoints []Endpoint
+	for _, t := range targets {
+		if t.name != everyEndpoint {
+			endpoints = append(endpoints, r.resolve(ctx, t, cmp.Or(t.model, plan.Model)))
+		}
+	}
+	if !slices.ContainsFunc(targets, func(t target) bool { return t.name == everyEndpoint }) {
+		return endpoints, nil
+	}
+	listed, err := r.listing(ctx, plan.Model)
+	for _, l := range listed {
+		name := openRouterPrefix + l.Tag
+		if grade.IsHostName(name) && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return e.Name == name || e.Tag == l.Tag }) {
+			endpoints = append(endpoints, r.routed(l, plan.Model))
+		}
+	}
+	return endpoints, err
+}
+
+func (r *Runner) resolve(ctx context.Context, t target, model string) Endpoint {
+	e := Endpoint{
+		Host: bundle.Host{Tag: t.name, Name: t.name}, url: t.url, model: model,
+		keyVariable: t.keyVariable, key: strings.TrimSpace(r.Getenv(t.keyVariable)), price: t.price, client: r.Typed,
+	}
+	var err error
+	if tag, routed := strings.CutPrefix(t.name, openRouterPrefix); routed {
+		var l listed
+		l, err = r.find(ctx, model, tag)
+		e = r.routed(l, model)
+	} else if t.url == "" {
+		e.client = r.Guarded
+		e.url, err = r.chatURL(ctx, t.name)
+	}
+	if err != nil {
+		e.Problem = fmt.Errorf("%s: %w", t.name, err)
+	}
+	return e
+}
+
+// listed is one of OpenRouter's endpoints for a model.
+type listed struct {
+	Tag          string `json:"tag"`
+	Provider     string `json:"provider_name"`
+	Quantization string `json:"quantization"`
+	Pricing      struct {
+		Prompt     string `json:"prompt"`
+		Completion string `json:"completion"`
+	} `json:"pricing"`
+}
+
+func (r *Runner) routed(l listed, model string) Endpoint {
+	return Endpoint{
+		Host: bundle.Host{Tag: l.Tag, Name: openRouterPrefix + l.Tag, Quantization: l.Quantization},
+		url:  strings.TrimRight(r.OpenRouter, "/") + "/chat/completions", model: model, provider: l.Provider,
+		keyVariable: openRouterKey, key: strings.TrimSpace(r.Getenv(openRouterKey)),
+		price: newPrice(l.Pricing.Prompt, l.Pricing.Completion, big.NewRat(1, 1)), client: r.Typed,
+	}
+}
+
+func (r *Runner) find(ctx context.Context, model, tag string) (listed, error) {
+	all, err := r.listing(ctx, model)
+	var tags []string
+	for _, l := range all {
+		if l.Tag == tag {
+			return l, nil
+		}
+		tags = append(tags, l.Tag)
+	}
+	return listed{Tag: tag}, cmp.Or(err, fmt.Errorf("%w that tag for %s; it lists: %s", ErrUnlisted, model, strings.Join(tags, ", ")))
+}
+
+func (r *Runner) listing(ctx context.Context, model string) ([]listed, error) {
+	path := url.URL{Path: "/models/" + model + "/endpoints"}
+	data, err := get(ctx, r.Typed, strings.TrimRight(r.OpenRouter, "/")+path.EscapedPath())
+	if errors.Is(err, errNotFound) {
+		return nil, fmt.Errorf("%w the model %s", ErrUnlisted, model)
+	}
+	var reply struct {
+		Data struct {
+			Endpoints []listed `json:"endpoints"`
+		} `json:"data"`
+	}
+	if err = cmp.Or(err, json.Unmarshal(data, &reply)); err != nil {
+		return nil, fmt.Errorf("list OpenRouter's endpoints: %w", err)
+	}
+	return reply.Data.Endpoints, nil
+}
+
+var errNotFound = errors.New("HTTP 404")
+
+func get(ctx context.Context, client *http.Client, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	switch response.StatusCode {
+	case http.StatusOK:
+	case http.StatusNotFound:
+		return nil, errNotFound
+	default:
+		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
+	}
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxDocument+1))
+	if len(data) > maxDocument {
+		return nil, fmt.Errorf("it is larger than %d MiB", maxDocument>>20)
+	}
+	return data, err
+}
