@@ -1,0 +1,112 @@
+package verifier
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+// clockSkew allows for a run made on another machine.
+const clockSkew = time.Minute
+
+// Run is a sealed run that is fit to post.
+type Run struct {
+	sealed  *bundle.Sealed
+	results []bundle.Result
+	// Waived posts grades below the reference at once.
+	Waived bool
+}
+
+// Vet refuses a run that does not recount, has no reference, or would not read as recent.
+func Vet(sealed *bundle.Sealed, now time.Time) (*Run, error) {
+	if findings := sealed.Recount(nil).Findings; len(findings) > 0 {
+		return nil, fmt.Errorf("the grades do not follow from their bundle: %s", strings.Join(findings[:min(3, len(findings))], "; "))
+	}
+	reference := sealed.Grades.ReferenceGrade()
+	switch {
+	case reference == nil:
+		return nil, errors.New("the run has no grade of its reference, so it cannot show which hosts are below it")
+	case now.Sub(reference.Time()) > grade.Life:
+		return nil, fmt.Errorf("the run of %s is over 7 days old, so its grades would read unknown: grade afresh", sealed.Grades.Stamp)
+	case reference.Time().Sub(now) > clockSkew:
+		return nil, fmt.Errorf("the run of %s is in the future: check the clock", sealed.Grades.Stamp)
+	}
+	contents, err := bundle.Open(sealed.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	return &Run{sealed: sealed, results: sealed.Grades.Results(contents)}, nil
+}
+
+// Record publishes a run's bundle, and makes each of its grades due or held.
+// Recording it again changes nothing.
+func (v *Verifier) Record(ctx context.Context, run *Run) error {
+	return pgx.BeginFunc(ctx, v.DB, func(tx pgx.Tx) error { return v.record(ctx, tx, run) })
+}
+
+func (v *Verifier) record(ctx context.Context, tx pgx.Tx, run *Run) error {
+	if err := postgres.Lock(ctx, tx, "assay runs"); err != nil {
+		return err
+	}
+	hash, err := evidence.Put(ctx, tx, run.sealed.Bundle)
+	if err != nil {
+		return err
+	}
+	if err := evidence.Publish(ctx, tx, hash); err != nil {
+		return err
+	}
+	if _, err := tx.Exec(ctx, `INSERT INTO assay_runs VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash, run.sealed.Grades); err != nil {
+		return err
+	}
+	var known bool
+	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM assay_grades WHERE poster = $1 AND evidence = $2)`, v.poster(), hash).Scan(&known); err != nil {
+		return err
+	}
+	for i := 0; i < len(run.results) && !known; i++ {
+		if err := v.enter(ctx, tx, run.results[i]); err != nil {
+			return err
+		}
+	}
+	if run.Waived {
+		_, err = tx.Exec(ctx, `UPDATE assay_grades SET state = 'due' WHERE poster = $1 AND evidence = $2 AND state = 'held'`, v.poster(), hash)
+	}
+	return err
+}
+
+// enter records one grade. A good run within the 7 days leaves the notice open:
+// if it started them anew, a host that is only sometimes caught would never be
+// posted as below.
+func (v *Verifier) enter(ctx context.Context, tx pgx.Tx, r bundle.Result) (err error) {
+	state := Due
+	var noticeID *int64
+	if r.BelowReference {
+		var replyBy time.Time
+		err = tx.QueryRow(ctx, `
+			INSERT INTO assay_notices (token, model, host, evidence, reply_by) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (model, host) WHERE NOT closed DO UPDATE SET closed = false
+			RETURNING id, reply_by`,
+			rand.Text(), r.ModelID, r.Host, stored(r.Evidence), v.Clock.Now().Add(replyTime).Truncate(time.Second)).Scan(&noticeID, &replyBy)
+		if r.Time().Before(replyBy) {
+			state = Held
+		}
+	} else {
+		_, err = tx.Exec(ctx, `UPDATE assay_notices SET closed = true WHERE model = $1 AND host = $2 AND NOT closed AND reply_by <= $3`, r.ModelID, r.Host, r.Time())
+	}
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		INSERT INTO assay_grades (poster, evidence, model, host, at, result, notice_id, state) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		v.poster(), stored(r.Evidence), r.ModelID, r.Host, r.Time(), r, noticeID, state)
+	return err
+}
