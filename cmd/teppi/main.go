@@ -25,7 +25,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().String("config", defaultConfig, "the settings file (or TEPPI_CONFIG)")
 	root.AddCommand(
-		initCommand(), serveCommand(), demoCommand(), checkCommand(), scoreCommand(), keysCommand(), versionCommand(),
+		initCommand(), serveCommand(), demoCommand(), checkCommand(), scoreCommand(), keysCommand(),
+		databaseCommand(), healthCommand(), versionCommand(),
 		catalogCommand(), walletsCommand(), pauseCommand(), resumeCommand(),
 	)
 	root.AddCommand(inspectCommands()...)

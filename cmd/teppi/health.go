@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+)
+
+// healthCommand is for the image, which holds no other program that could ask.
+func healthCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "health URL", Short: "Exit 0 if a listener answers 200, as a container's health check", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// A container engine takes only 1 to mean unhealthy.
+			resp, err := (&http.Client{Timeout: 5 * time.Second}).Get(args[0])
+			if err != nil {
+				return cli.Refused(err)
+			}
+			resp.Body.Close()
+			if resp.StatusCode != http.StatusOK {
+				return cli.Refused(fmt.Errorf("%s answered %d", args[0], resp.StatusCode))
+			}
+			return cli.Print(cmd, struct {
+				Healthy bool `json:"healthy"`
+			}{true}, func(p *cli.Page) { p.Line("healthy") })
+		},
+	}
+}

@@ -1,0 +1,96 @@
+# docs/deploying.md says how to make teppi.toml, the keys and .env.
+name: teppi
+
+x-database: &database
+  DATABASE_URL: postgres://teppi:${POSTGRES_PASSWORD:?set it in .env}@postgres/teppi?sslmode=disable
+
+x-image: &image
+  image: teppi
+  build: {context: ., dockerfile: deploy/Dockerfile}
+  # The key files can be read only by their owner.
+  user: ${TEPPI_USER:-1000:1000}
+  read_only: true
+  cap_drop: [ALL]
+  restart: unless-stopped
+  depends_on:
+    postgres: {condition: service_healthy}
+
+x-settings: &settings {source: settings, target: /teppi/teppi.toml}
+x-passphrase: &passphrase {source: passphrase, target: /teppi/teppi.passphrase}
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    shm_size: 256mb
+    environment:
+      POSTGRES_USER: teppi
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, teppi]
+      interval: 5s
+
+  # Faces the public, and holds neither the seed nor the card key.
+  api:
+    <<: *image
+    command: [serve, --json, --roles, api]
+    environment:
+      <<: *database
+      TEPPI_API_LISTEN: 0.0.0.0:8402
+    ports: ["8402:8402"]
+    secrets:
+      - *settings
+      - *passphrase
+      - {source: check_key, target: /teppi/teppi-data/keys/check_key.json}
+    healthcheck:
+      test: [CMD, teppi, health, "http://127.0.0.1:8402/readyz"]
+
+  # Scale it with: docker compose up -d --scale worker=3
+  worker:
+    <<: *image
+    # Its console stays inside the container, for the health check.
+    command: [serve, --json, --roles, "worker,console"]
+    stop_grace_period: 21m
+    environment: *database
+    secrets:
+      - *settings
+      - *passphrase
+      - {source: wallet_seed, target: /teppi/teppi-data/keys/wallet_seed.json}
+      - {source: card_key, target: /teppi/teppi-data/keys/card_key.json}
+    healthcheck:
+      test: [CMD, teppi, health, "http://127.0.0.1:8403/healthz"]
+
+  console:
+    <<: *image
+    command: [serve, --json, --roles, console]
+    environment:
+      <<: *database
+      TEPPI_API_OPERATOR_LISTEN: 0.0.0.0:8403
+      TEPPI_API_OPERATOR_TOKEN: ${TEPPI_API_OPERATOR_TOKEN:?set it in .env}
+    ports: ["127.0.0.1:8403:8403"]
+    secrets: [*settings]
+    healthcheck:
+      test: [CMD, teppi, health, "http://127.0.0.1:8403/healthz"]
+
+  assay-grader:
+    <<: *image
+    profiles: [assay]
+    entrypoint: [assay]
+    command: [grade, serve, --listen, "0.0.0.0:8788", --plan, /etc/assay/plan.toml]
+    environment: *database
+    env_file: [{path: assay-grader.env, required: false}]
+    volumes: ["./assay-plan:/etc/assay:ro"]
+    ports: ["8788:8788"]
+    healthcheck:
+      test: [CMD, teppi, health, "http://127.0.0.1:8788/healthz"]
+
+volumes:
+  postgres:
+
+secrets:
+  settings: {file: teppi.toml}
+  passphrase: {file: teppi.passphrase}
+  wallet_seed: {file: teppi-data/keys/wallet_seed.json}
+  card_key: {file: teppi-data/keys/card_key.json}
+  check_key: {file: teppi-data/keys/check_key.json}
