@@ -18,6 +18,9 @@ import (
 // ErrUnknown means that no such bytes are kept, or that they are not public.
 var ErrUnknown = errors.New("no evidence with that hash")
 
+// ErrDamaged means that the stored bytes do not match their hash.
+var ErrDamaged = errors.New("the stored bytes do not match their hash")
+
 // GoneError means that a hash is on record, but its bytes are withheld or were
 // never kept.
 type GoneError struct{ Hash, Reason string }

@@ -52,7 +52,7 @@ func (c chain) unpack() (data []byte, err error) {
 		}
 	}
 	if err != nil || digest.Of(data) != c[0].Hash {
-		return nil, fmt.Errorf("evidence %s is damaged: the stored bytes do not match their hash", c[0].Hash)
+		return nil, fmt.Errorf("evidence %s is damaged: %w", c[0].Hash, ErrDamaged)
 	}
 	return data, nil
 }

@@ -62,17 +62,17 @@ func ProveInclusion(ctx context.Context, q postgres.Querier, hash string, size i
 		return logdoc.Inclusion{}, err
 	}
 	proof, err := tlog.ProveRecord(size, leaf.Position, nodes(ctx, q))
-	return logdoc.Inclusion{Leaf: leaf, Size: size, Proof: append([]tlog.Hash{}, proof...)}, err
+	return logdoc.Inclusion{Leaf: leaf, Size: size, Proof: logdoc.NewProof(proof)}, err
 }
 
 // ProveConsistency proves that one tree is the start of another.
 func ProveConsistency(ctx context.Context, q postgres.Querier, from, to int64) (logdoc.Consistency, error) {
-	c := logdoc.Consistency{From: from, To: to, Proof: []tlog.Hash{}}
+	c := logdoc.Consistency{From: from, To: to, Proof: logdoc.Proof{}}
 	if from == 0 {
 		return c, nil
 	}
 	proof, err := tlog.ProveTree(to, from, nodes(ctx, q))
-	c.Proof = append(c.Proof, proof...)
+	c.Proof = logdoc.NewProof(proof)
 	return c, err
 }
 

@@ -42,23 +42,44 @@ func (l Leaf) TreeHash() tlog.Hash {
 
 // Leaves is one page of the log.
 type Leaves struct {
-	Items []Leaf `json:"items"`
+	Items []Leaf `json:"items" nullable:"false"`
 	// Next is the start of the following page, or null.
 	Next *int64 `json:"next"`
 }
 
+// Proof is a list of RFC 6962 tree hashes, each in base64.
+type Proof []string
+
+// NewProof writes a proof out.
+func NewProof(hashes []tlog.Hash) Proof {
+	p := make(Proof, len(hashes))
+	for i, h := range hashes {
+		p[i] = h.String()
+	}
+	return p
+}
+
+// Hashes reads a proof. What is not a hash comes out as zeros, and so proves nothing.
+func (p Proof) Hashes() []tlog.Hash {
+	hashes := make([]tlog.Hash, len(p))
+	for i, text := range p {
+		hashes[i], _ = tlog.ParseHash(text)
+	}
+	return hashes
+}
+
 // Inclusion proves that a leaf is in the tree of a given size.
 type Inclusion struct {
-	Leaf  Leaf        `json:"leaf"`
-	Size  int64       `json:"size"`
-	Proof []tlog.Hash `json:"proof"`
+	Leaf  Leaf  `json:"leaf"`
+	Size  int64 `json:"size"`
+	Proof Proof `json:"proof"`
 }
 
 // Consistency proves that the tree of one size is the start of a larger one.
 type Consistency struct {
-	From  int64       `json:"from"`
-	To    int64       `json:"to"`
-	Proof []tlog.Hash `json:"proof"`
+	From  int64 `json:"from"`
+	To    int64 `json:"to"`
+	Proof Proof `json:"proof"`
 }
 
 // The formats of the documents.

@@ -68,7 +68,7 @@ func New(t testing.TB, more ...func(*Record, *river.Workers)) *Record {
 	}
 	r.Queue, err = river.NewClient(riverpgxv5.New(r.DB), &river.Config{
 		Workers: workers, Logger: slog.New(slog.DiscardHandler), FetchCooldown: time.Millisecond, FetchPollInterval: 20 * time.Millisecond,
-		Queues: map[string]river.QueueConfig{jobs.CardQueue: {MaxWorkers: 4}, jobs.ChoreQueue: {MaxWorkers: 2}}, TestOnly: true,
+		Queues: map[string]river.QueueConfig{jobs.CardQueue: {MaxWorkers: 4}, jobs.ChoreQueue: {MaxWorkers: 2}, jobs.OutboundQueue: {MaxWorkers: 2}}, TestOnly: true,
 	})
 	r.must(err)
 	r.must(r.Queue.Start(context.WithoutCancel(t.Context())))

@@ -1,0 +1,81 @@
+package counterprobe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/scoring"
+)
+
+const (
+	fetchTime     = 10 * time.Second
+	maxProofBytes = 1 << 20
+	maxRedirects  = 5
+	// lockName orders filings and proofs, before the log's own lock.
+	lockName = "counter-probes"
+)
+
+// fetchProofs returns the hashes that an origin vouches for. Each must stand on a
+// line of its own, so that a page that echoes its visitors vouches for nothing.
+func (o Options) fetchProofs(ctx context.Context, origin string) (map[string]bool, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+logdoc.ProofPath, nil)
+	if err != nil {
+		return nil, err
+	}
+	client := o.Dial.Client(fetchTime)
+	client.CheckRedirect = func(next *http.Request, earlier []*http.Request) error {
+		if there, _ := capability.NormalizeURL(next.URL.Scheme + "://" + next.URL.Host); there != origin+"/" {
+			return errors.New("it redirects to another origin")
+		}
+		if len(earlier) > maxRedirects {
+			return errors.New("it redirects too often")
+		}
+		return nil
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("it answers %d", response.StatusCode)
+	}
+	// Windows saves text with a byte order mark, and its shell as UTF-16.
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(response.Body, maxProofBytes), unicode.BOMOverride(transform.Nop)))
+	hashes := map[string]bool{}
+	for line := range strings.Lines(string(text)) {
+		if hash, ok := digest.Parse(strings.TrimSpace(line)); ok {
+			hashes[hash] = true
+		}
+	}
+	return hashes, err
+}
+
+type unproven struct {
+	Hash, CapabilityID string
+	Tier               scoring.Tier
+}
+
+// prove records a proof, and returns the leaf to log.
+func prove(ctx context.Context, tx pgx.Tx, filing unproven, origin string, now time.Time) (logdoc.Leaf, error) {
+	hash, err := evidence.PutPublic(ctx, tx, logdoc.OriginProof{
+		Schema: logdoc.OriginProofSchema, CounterProbe: filing.Hash, URL: origin + logdoc.ProofPath, SeenAt: now,
+	})
+	if err == nil {
+		_, err = tx.Exec(ctx, `INSERT INTO origin_proofs VALUES ($1, $2, $3)`, hash, filing.Hash, now)
+	}
+	return logdoc.Leaf{Kind: logdoc.KindOriginProof, CapabilityID: filing.CapabilityID, Tier: filing.Tier, Hash: hash}, err
+}
