@@ -12,7 +12,9 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/api/internal/check"
+	"github.com/teppi/teppi/api/internal/counterprobe"
 	"github.com/teppi/teppi/api/internal/grades"
+	"github.com/teppi/teppi/api/internal/proofs"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/clock"
@@ -49,6 +51,8 @@ func New(o Options) (http.Handler, error) {
 		Queue: func(context.Context, capability.Address) (bool, error) { return false, nil }})
 	checker.Mount(r)
 	grades.Mount(r, o.DB)
+	proofs.Mount(r, o.DB)
+	counterprobe.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r)
 }
@@ -62,6 +66,6 @@ type WorkerOptions struct {
 }
 
 // Register adds those workers.
-func Register(_ *river.Workers, _ WorkerOptions) []*river.PeriodicJob {
-	return nil
+func Register(workers *river.Workers, o WorkerOptions) []*river.PeriodicJob {
+	return counterprobe.Register(workers, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial})
 }
