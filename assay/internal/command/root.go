@@ -20,6 +20,7 @@ import (
 // Root returns the program with all of its commands.
 func Root() *cobra.Command {
 	root := cli.Root("assay", "Signed receipts for inference, and grades of the hosts that serve it")
+	root.AddCommand(hostCommand(), keygenCommand(), registerCommand(), askCommand(), verifyCommand())
 	root.AddCommand(graderCommands()...)
 	return root
 }

@@ -3,6 +3,7 @@ package onchain
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/big"
 
@@ -18,6 +19,19 @@ func ID(agent uint64) *big.Int { return new(big.Int).SetUint64(agent) }
 func (c *Client) Identity(ctx context.Context) (common.Address, error) {
 	// Both contracts have this view.
 	return Read(ctx, c, cmp.Or(c.Anchor, c.Verifiers), contracts.Anchor.PackIdentity(), contracts.Anchor.UnpackIdentity)
+}
+
+// Owns reports whether an address owns an agent.
+func (c *Client) Owns(ctx context.Context, address common.Address, agent uint64) (bool, error) {
+	identity, err := c.Identity(ctx)
+	if err != nil {
+		return false, err
+	}
+	owner, err := Read(ctx, c, identity, contracts.Identity.PackOwnerOf(ID(agent)), contracts.Identity.UnpackOwnerOf)
+	if _, unknownAgent := errors.AsType[*Revert](err); unknownAgent {
+		return false, nil
+	}
+	return owner == address, err
 }
 
 // RegisterAgent makes a new ERC-8004 identity, owned by the wallet.

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/assay/internal/contracts"
@@ -22,6 +24,12 @@ func (c *Client) SetHostKey(ctx context.Context, owner *Wallet, agent uint64, qx
 func (c *Client) HostKey(ctx context.Context, agent uint64) (qx, qy common.Hash, err error) {
 	key, err := Read(ctx, c, c.Anchor, contracts.Anchor.PackHostKeys(ID(agent)), contracts.Anchor.UnpackHostKeys)
 	return key.Qx, key.Qy, err
+}
+
+// AnchorMessage is what a host signs to anchor a batch.
+func AnchorMessage(chainID uint64, contract common.Address, agent uint64, root common.Hash, count uint32) []byte {
+	word := func(n uint64) []byte { return common.BigToHash(ID(n)).Bytes() }
+	return slices.Concat(crypto.Keccak256([]byte("assay-anchor/0")), word(chainID), common.BytesToHash(contract[:]).Bytes(), word(agent), root[:], word(uint64(count)))
 }
 
 // AnchoredAt is the Unix time at which an agent anchored a root, or zero, as of

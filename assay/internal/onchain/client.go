@@ -129,6 +129,9 @@ func readAt[T any](ctx context.Context, c *Client, block rpc.BlockNumber, to com
 	})
 }
 
+// ErrWrongChain says that an endpoint answers for another chain.
+var ErrWrongChain = errors.New("wrong chain")
+
 // ErrNoContract says that an address holds no code.
 var ErrNoContract = errors.New("no contract")
 
@@ -182,7 +185,7 @@ func (e *endpoint) verify(ctx context.Context, want uint64) error {
 		e.chainID.Store(id.Uint64())
 	}
 	if got := e.chainID.Load(); want != 0 && got != want {
-		return fmt.Errorf("it serves chain %d, not %d", got, want)
+		return fmt.Errorf("%w: it serves %d, not %d", ErrWrongChain, got, want)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package onchain
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -50,19 +51,21 @@ func Published(chainID uint64) Deployment {
 }
 
 // ReadConfig reads MONAD_RPC_URL, MONAD_RPC_URL_2, ASSAY_NETWORK, ANCHOR_ADDRESS
-// and VERIFIER_REGISTRY. Each may be unset here: Dial needs the first.
+// and VERIFIER_REGISTRY. Each may be unset here: Dial needs the first. A
+// published ReceiptAnchor implies its network.
 func ReadConfig(getenv func(string) string) (Config, error) {
 	get := func(name string) string { return strings.TrimSpace(getenv(name)) }
 	c := Config{RPC: get("MONAD_RPC_URL"), FallbackRPC: get("MONAD_RPC_URL_2")}
 	var problems []error
 	if network := get("ASSAY_NETWORK"); network != "" {
+		c.ChainID, _ = strconv.ParseUint(network, 10, 53) // zero for a name
 		for _, d := range deployments {
 			if d.Network == strings.ToLower(network) {
 				c.ChainID = d.ChainID
 			}
 		}
 		if c.ChainID == 0 {
-			problems = append(problems, fmt.Errorf("ASSAY_NETWORK is %q: it must be mainnet, testnet or unset", network))
+			problems = append(problems, fmt.Errorf("ASSAY_NETWORK is %q: it must be mainnet, testnet or a chain id", network))
 		}
 	}
 	address := func(name string) (a common.Address) {
@@ -75,6 +78,11 @@ func ReadConfig(getenv func(string) string) (Config, error) {
 		return a
 	}
 	c.Anchor, c.Verifiers = address("ANCHOR_ADDRESS"), address("VERIFIER_REGISTRY")
+	for _, d := range deployments {
+		if c.ChainID == 0 && c.Anchor == d.Anchor {
+			c.ChainID = d.ChainID
+		}
+	}
 	return c, errors.Join(problems...)
 }
 

@@ -74,7 +74,7 @@ func (c *Client) Sign(ctx context.Context, from *Wallet, to common.Address, data
 	}
 	signer := types.LatestSignerForChainID(new(big.Int).SetUint64(c.ChainID))
 	if earlier != nil {
-		if sender, err := types.Sender(signer, earlier); err != nil || sender != from.Address {
+		if sender, err := types.Sender(signer, earlier); err != nil || sender != from.Address || *earlier.To() != to {
 			earlier = nil
 		}
 	}

@@ -1,0 +1,95 @@
+package host
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/labstack/echo/v4"
+
+	"github.com/teppi/teppi/assay/internal/host/store"
+	"github.com/teppi/teppi/assay/receipt"
+)
+
+func (h *Host) chat(c echo.Context) error {
+	ctx, limits := c.Request().Context(), h.config.Limits
+	var req request
+	if err := req.readHeaders(c.Request().Header); err != nil {
+		return err
+	}
+	body, err := readBody(c, limits.BodyBytes)
+	if err != nil {
+		return err
+	}
+	if err := req.readBody(body, limits.Tokens); err != nil {
+		return err
+	}
+	if err := h.admit(c, "chat", store.Limit{Kind: "chat", PerClient: limits.ChatsPerClient, Total: limits.Chats}); err != nil {
+		return err
+	}
+
+	a, err := h.config.Upstream.ask(ctx, req.forward)
+	if err != nil {
+		if ctx.Err() == nil {
+			h.config.Log.Error("the upstream gave no answer", "error", err)
+		}
+		return unsigned("upstream gave no answer")
+	}
+	if a.status != http.StatusOK {
+		return passOn(c, a)
+	}
+	signed, err := h.sign(req, a.body)
+	if err != nil {
+		return err
+	}
+	if err := h.store.Save(ctx, signed); err != nil {
+		return fmt.Errorf("keep receipt %s: %w", signed.Hash, err)
+	}
+	h.batcher.nudge()
+	c.Response().Header().Set(receipt.ReceiptHeader, signed.Header())
+	c.Response().Header().Set(receipt.HashHeader, signed.Hash.Hex())
+	return c.JSONBlob(http.StatusOK, a.body)
+}
+
+func unsigned(why string) error { return refuse(http.StatusBadGateway, why+"; no receipt signed") }
+
+// passOn relays an upstream's error.
+func passOn(c echo.Context, a answer) error {
+	if a.status < http.StatusBadRequest {
+		return unsigned(fmt.Sprint("upstream answered with status ", a.status))
+	}
+	if a.retryAfter != "" {
+		c.Response().Header().Set(echo.HeaderRetryAfter, a.retryAfter)
+	}
+	if !json.Valid(a.body) {
+		return refuse(a.status, fmt.Sprintf("upstream answered with status %d and no JSON; no receipt signed", a.status))
+	}
+	return c.JSONBlob(a.status, a.body)
+}
+
+func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
+	if !json.Valid(body) {
+		return receipt.Receipt{}, unsigned("upstream returned something other than JSON")
+	}
+	reply := readCompletion(body)
+	if pinned := h.config.Upstream.Provider; pinned != "" && !reply.servedBy(pinned) {
+		return receipt.Receipt{}, unsigned(fmt.Sprintf("upstream served by %q, not the pinned provider %s", reply.Provider, pinned))
+	}
+	output, ok := receipt.Output(body)
+	if !ok {
+		return receipt.Receipt{}, unsigned("upstream returned neither assistant text nor tool calls")
+	}
+	nonce := make([]byte, 16)
+	rand.Read(nonce) //nolint:errcheck // It never fails.
+	return receipt.Sign(receipt.Body{
+		V:     receipt.Version,
+		Model: h.config.Upstream.Model,
+		Host:  receipt.Host{AgentID: h.Name, KeyID: h.config.Key.ID, Alg: receipt.Algorithm},
+		Req:   req.signed,
+		Res:   reply.response(req.salt, output),
+		T:     h.config.Clock.Now().UnixMilli(),
+		Nonce: hexutil.Encode(nonce),
+	}, h.config.Key.Private)
+}

@@ -1,0 +1,57 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+const window = time.Hour
+
+// Limit is how many requests of a kind any hour may hold. Zero is no limit.
+type Limit struct {
+	Kind             string
+	PerClient, Total int
+}
+
+// Refusal says which part of a limit is used up, and for how long.
+type Refusal struct {
+	Total bool
+	Wait  time.Duration
+}
+
+// Admit counts a client's request against a limit, unless that is used up. A
+// refused request is not counted.
+func (s Store) Admit(ctx context.Context, limit Limit, client string, now time.Time) (refusal *Refusal, err error) {
+	if limit.PerClient == 0 && limit.Total == 0 {
+		return nil, nil
+	}
+	err = pgx.BeginFunc(ctx, s.DB, func(tx pgx.Tx) error {
+		if err := postgres.Lock(ctx, tx, "assay limit "+s.Host+" "+limit.Kind); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `DELETE FROM assay_requests WHERE host = $1 AND kind = $2 AND at <= $3`, s.Host, limit.Kind, now.Add(-window)); err != nil {
+			return err
+		}
+		// A limit of n is used up until its nth newest request leaves the window.
+		var byClient, byAll *time.Time
+		err := tx.QueryRow(ctx, `SELECT
+			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND client = $3 AND $4 > 0 ORDER BY at DESC OFFSET greatest($4 - 1, 0) LIMIT 1),
+			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND $5 > 0 ORDER BY at DESC OFFSET greatest($5 - 1, 0) LIMIT 1)`,
+			s.Host, limit.Kind, client, limit.PerClient, limit.Total).Scan(&byClient, &byAll)
+		switch {
+		case err != nil:
+		case byClient != nil:
+			refusal = &Refusal{Wait: byClient.Add(window).Sub(now)}
+		case byAll != nil:
+			refusal = &Refusal{Total: true, Wait: byAll.Add(window).Sub(now)}
+		default:
+			_, err = tx.Exec(ctx, `INSERT INTO assay_requests VALUES ($1, $2, $3, $4)`, s.Host, limit.Kind, client, now)
+		}
+		return err
+	})
+	return refusal, err
+}

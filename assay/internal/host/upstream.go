@@ -1,0 +1,144 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/teppi/teppi/assay/receipt"
+)
+
+const (
+	upstreamTimeout = 10 * time.Minute
+	maxAnswer       = 16 << 20
+)
+
+// A redirect would take the prompt somewhere that the owner never named.
+var upstreamClient = &http.Client{
+	Timeout:       upstreamTimeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// Upstream is the OpenAI-compatible API behind the host.
+type Upstream struct {
+	URL      string // of its chat completions
+	Key      string // optional
+	Model    string
+	Provider string // an OpenRouter slug to pin; optional
+}
+
+type answer struct {
+	status     int
+	retryAfter string
+	body       []byte
+}
+
+func (u Upstream) ask(ctx context.Context, forward members) (answer, error) {
+	body, err := u.body(forward)
+	if err != nil {
+		return answer{}, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, u.URL, bytes.NewReader(body))
+	if err != nil {
+		return answer{}, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if u.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+u.Key)
+	}
+	response, err := upstreamClient.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return answer{}, wrapped.Err // the URL may hold a key
+	} else if err != nil {
+		return answer{}, err
+	}
+	defer response.Body.Close()
+	a := answer{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After")}
+	if a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1)); len(a.body) > maxAnswer {
+		return answer{}, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
+	}
+	if a.status != http.StatusOK && u.Key != "" {
+		// Some APIs quote the key that they refuse.
+		a.body = bytes.ReplaceAll(a.body, []byte(u.Key), []byte("[key]"))
+	}
+	return a, err
+}
+
+func (u Upstream) body(forward members) (_ []byte, err error) {
+	body := maps.Clone(forward)
+	body["stream"] = json.RawMessage("false")
+	if body["model"], err = json.Marshal(u.Model); err != nil {
+		return nil, err
+	}
+	if u.Provider != "" {
+		body["provider"], err = json.Marshal(struct {
+			Only           []string `json:"only"`
+			AllowFallbacks bool     `json:"allow_fallbacks"`
+		}{Only: []string{u.Provider}})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(body)
+}
+
+// completion is what a receipt says of an answer, besides its output.
+type completion struct {
+	Provider string `json:"provider"`
+	Choices  []struct {
+		FinishReason *json.RawMessage `json:"finish_reason"`
+	} `json:"choices"`
+	Usage struct {
+		Prompt     float64 `json:"prompt_tokens"`
+		Completion float64 `json:"completion_tokens"`
+		Total      float64 `json:"total_tokens"`
+	} `json:"usage"`
+}
+
+// readCompletion leaves out any member of the wrong type.
+func readCompletion(body []byte) (c completion) {
+	_ = json.Unmarshal(body, &c)
+	return c
+}
+
+// servedBy reports whether the provider, which OpenRouter names for people
+// ("Moonshot AI"), is that of a slug ("moonshotai/int4").
+func (c completion) servedBy(slug string) bool {
+	plain := func(name string) string {
+		return strings.Map(func(r rune) rune {
+			if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+				return r
+			}
+			return -1
+		}, strings.ToLower(name))
+	}
+	provider, _, _ := strings.Cut(slug, "/")
+	return plain(c.Provider) == plain(provider)
+}
+
+func (c completion) response(salt receipt.Salt, output string) receipt.Response {
+	r := receipt.Response{Commit: salt.OutputCommit(output), TokensIn: count(c.Usage.Prompt), Finish: "unknown"}
+	// Some upstreams leave reasoning out of completion_tokens, but not out of the total.
+	r.TokensOut = max(count(c.Usage.Completion), count(float64(count(c.Usage.Total))-float64(r.TokensIn)))
+	if reason := c.Choices[0].FinishReason; reason != nil {
+		_ = json.Unmarshal(*reason, &r.Finish) // only a string replaces "unknown"
+	}
+	return r
+}
+
+// count is n if that is a whole number that a receipt can hold, and else zero.
+func count(n float64) uint64 {
+	if n < 0 || n > maxSafe || n != math.Trunc(n) {
+		return 0
+	}
+	return uint64(n)
+}

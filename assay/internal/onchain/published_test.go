@@ -1,0 +1,134 @@
+package onchain_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/tracing"
+	"github.com/ethereum/go-ethereum/core/vm/runtime"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
+
+	"github.com/teppi/teppi/assay/internal/contracts"
+	"github.com/teppi/teppi/assay/internal/grade/gradetest"
+	"github.com/teppi/teppi/assay/internal/onchain"
+	"github.com/teppi/teppi/assay/internal/passkey"
+	"github.com/teppi/teppi/assay/receipt"
+)
+
+func readVector(t *testing.T, name string, into any) {
+	must(0, json.Unmarshal(must(os.ReadFile(filepath.Join(gradetest.Vectors(t), name))), into))
+}
+
+// standIn runs our ReceiptAnchor under another chain's id and address, holding
+// one agent's key, so that signatures made for that deployment can be replayed.
+func standIn(chainID uint64, at common.Address, agent uint64, qx, qy common.Hash) func(data []byte) ([]byte, error) {
+	rules := *params.MergedTestChainConfig
+	rules.ChainID = onchain.ID(chainID)
+	config := &runtime.Config{ChainConfig: &rules, Time: 1, GasLimit: 10_000_000}
+	code, _, _, err := runtime.Create(append(common.FromHex(contracts.ReceiptAnchorMetaData.Bin), contracts.Anchor.PackConstructor(common.Address{}, true)...), config)
+	config.State.SetCode(at, must(code, err), tracing.CodeChangeUnspecified)
+	slot := crypto.Keccak256Hash(common.BigToHash(onchain.ID(agent)).Bytes(), make([]byte, 32)) // hostKeys is the first variable
+	config.State.SetState(at, slot, qx)
+	config.State.SetState(at, common.BigToHash(new(big.Int).Add(slot.Big(), common.Big1)), qy)
+	return func(data []byte) ([]byte, error) {
+		answer, _, err := runtime.Call(at, data, config)
+		if name, known := contracts.ErrorName(answer); err != nil && known {
+			err = &onchain.Revert{Name: name}
+		}
+		return answer, err
+	}
+}
+
+func TestRealMainnetCalldata(t *testing.T) {
+	var v struct {
+		AnchorInput, CosignInput                    hexutil.Bytes
+		AgentID                                     uint64
+		HostQx, HostQy, ReceiptHash, Cosigner, Root common.Hash
+	}
+	readVector(t, "mainnet_cosign.json", &v)
+	if root, _, _ := receipt.Tree([]common.Hash{v.ReceiptHash}); root != v.Root {
+		t.Errorf("our root is %s", root)
+	}
+	rs := v.AnchorInput[len(v.AnchorInput)-64:]
+	if ours := contracts.Anchor.PackAnchor(onchain.ID(v.AgentID), v.Root, 1, common.Hash(rs[:32]), common.Hash(rs[32:])); !bytes.Equal(ours, v.AnchorInput) {
+		t.Errorf("our anchor call is %x", ours)
+	}
+
+	// The assertion goes the way that a browser's does: through the relay's JSON.
+	arguments := must(contracts.Anchor.GetABI().Methods["cosign"].Inputs.Unpack(v.CosignInput[4:]))
+	auth := abi.ConvertType(arguments[4], new(contracts.WebAuthnWebAuthnAuth)).(*contracts.WebAuthnWebAuthnAuth)
+	signature := must(passkey.Parse(fmt.Appendf(nil,
+		`{"receiptHash":"%s","qx":"0x%x","qy":"0x%x","auth":{"r":"0x%x","s":"0x%x","challengeIndex":"23","typeIndex":1,"authenticatorData":"0x%x","clientDataJSON":%q}}`,
+		v.ReceiptHash, arguments[5], arguments[6], auth.R, auth.S, auth.AuthenticatorData, auth.ClientDataJSON)))
+	if ours := signature.Call(v.AgentID, nil, v.Root); !bytes.Equal(ours, v.CosignInput) {
+		t.Errorf("our cosign call is %x", ours)
+	}
+
+	if _, err := standIn(10143, onchain.Published(143).Anchor, v.AgentID, v.HostQx, v.HostQy)(v.AnchorInput); !onchain.Reverted(err, "BadHostSignature") {
+		t.Errorf("on another chain: %v", err)
+	}
+	call := standIn(143, onchain.Published(143).Anchor, v.AgentID, v.HostQx, v.HostQy)
+	must(call(v.AnchorInput))
+	signature.Auth.ClientDataJSON += " "
+	if _, err := call(signature.Call(v.AgentID, nil, v.Root)); !onchain.Reverted(err, "BadCosignature") {
+		t.Errorf("an altered assertion: %v", err)
+	}
+	must(call(v.CosignInput))
+	if !must(contracts.Anchor.UnpackCosigned(must(call(contracts.Anchor.PackCosigned(v.ReceiptHash, v.Cosigner))))) {
+		t.Error("the real passkey is not recorded under its published hash")
+	}
+}
+
+func TestPublishedAnchorMessage(t *testing.T) {
+	var v struct {
+		Key    struct{ X, Y common.Hash }
+		Anchor struct {
+			ChainID, AgentID uint64
+			Address          common.Address
+			Count            uint32
+			Message          hexutil.Bytes
+			R, S             common.Hash
+		}
+		Merkle struct {
+			Root     common.Hash
+			Receipts []common.Hash
+			Proofs   [][]common.Hash
+		}
+	}
+	readVector(t, "merkle_anchor.json", &v)
+	a, root := v.Anchor, v.Merkle.Root
+	if ours := onchain.AnchorMessage(a.ChainID, a.Address, a.AgentID, root, a.Count); !bytes.Equal(ours, a.Message) {
+		t.Errorf("our message is %x", ours)
+	}
+	call := standIn(a.ChainID, a.Address, a.AgentID, v.Key.X, v.Key.Y)
+	must(call(contracts.Anchor.PackAnchor(onchain.ID(a.AgentID), root, a.Count, a.R, a.S)))
+	for i, hash := range v.Merkle.Receipts {
+		if !must(contracts.Anchor.UnpackVerifyReceipt(must(call(contracts.Anchor.PackVerifyReceipt(onchain.ID(a.AgentID), hash, words(v.Merkle.Proofs[i]), root))))) {
+			t.Errorf("proof %d is refused", i)
+		}
+	}
+}
+
+func TestSelectorsAreTheDeployedOnes(t *testing.T) {
+	anchor, verifiers, identity := contracts.Anchor.GetABI(), contracts.Verifiers.GetABI(), contracts.Identity.GetABI()
+	for want, method := range map[string]abi.Method{
+		"0xb4c17680": anchor.Methods["setHostKey"], "0xfb043c94": anchor.Methods["anchor"],
+		"0x7ee8b68a": anchor.Methods["cosign"], "0xd89f5cc1": anchor.Methods["verifyReceipt"],
+		"0x4e9e7c68": verifiers.Methods["registerVerifier"], "0xe74a24ab": verifiers.Methods["postGrade"],
+		"0x6b315814": verifiers.Methods["gradeOf"],
+		"0xf2c298be": identity.Methods["register"], "0x6352211e": identity.Methods["ownerOf"],
+	} {
+		if got := hexutil.Encode(method.ID); got != want {
+			t.Errorf("%s is %s, want %s", method.Sig, got, want)
+		}
+	}
+}
