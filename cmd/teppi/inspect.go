@@ -1,5 +1,91 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+	"os"
+	"time"
 
-func inspectCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/audit"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/doctor"
+	"github.com/teppi/teppi/internal/install"
+)
+
+func inspectCommands() []*cobra.Command {
+	return []*cobra.Command{planCommand(), doctorCommand(), auditCommand()}
+}
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check the keys, database, clock, RPCs and wallets before paying", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report := doctor.Report{}
+			if c, err := loadConfig(cmd); err != nil {
+				report.Checks = []doctor.Check{{Name: "settings", Status: doctor.Failed, Says: err.Error(), Fix: "correct " + configPath(cmd) + ", which `teppi init` writes"}}
+			} else {
+				report = doctor.Run(cmd.Context(), c, os.Getenv, clock.System{})
+			}
+			if err := cmd.Context().Err(); err != nil {
+				return err
+			}
+			err := cli.Print(cmd, report, func(p *cli.Page) {
+				for _, c := range report.Checks {
+					if p.Line("%s\t%s\t%s", c.Status, c.Name, c.Says); c.Fix != "" {
+						p.Line("\t\tfix: %s", c.Fix)
+					}
+				}
+			})
+			if err == nil && !report.OK {
+				return cli.ErrFinding
+			}
+			return err
+		},
+	}
+}
+
+func auditCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "audit", Short: "Hold the books against the chain, and the record against its rules and hashes", Args: cobra.NoArgs}
+	since := cmd.Flags().String("since", "", "read the chain from this UTC day on, as 2026-03-01 (default: from the database's beginning)")
+	cmd.RunE = installed(func(cmd *cobra.Command, _ []string, in *install.Installation) (err error) {
+		o := audit.Options{DB: in.DB, Chains: in.Chains, Progress: func(step string) { cli.Progress(cmd, "%s", step) }}
+		if *since != "" {
+			if o.Since, err = time.Parse(time.DateOnly, *since); err != nil || o.Since.After(in.Clock.Now()) {
+				return cli.Refused(fmt.Errorf("--since is %q: write a day that has begun, as 2026-03-01", *since))
+			}
+		}
+		report, err := audit.Run(cmd.Context(), o)
+		if err != nil {
+			return err
+		}
+		switch err := cli.Print(cmd, report, func(p *cli.Page) { printAudit(p, report) }); {
+		case err != nil:
+			return err
+		case len(report.Differences) > 0:
+			return cli.ErrFinding
+		case len(report.Unchecked) > 0:
+			return cli.ErrIncomplete
+		}
+		return nil
+	})
+	return cmd
+}
+
+func printAudit(p *cli.Page, r audit.Report) {
+	for _, b := range r.Networks {
+		p.Line("%s, blocks %d to %d: %s left in %d transfers; %s is on record, and %s in flight",
+			b.Network, b.FromBlock, b.ToBlock, b.OnChain.Dollars(), b.Outflows, b.Recorded.Dollars(), b.InFlight.Dollars())
+	}
+	p.Line("Receipts checked: %d. Pieces of evidence checked: %d.", r.Receipts, r.Evidence)
+	for _, d := range r.Differences {
+		p.Line("%s %s: %s", d.Kind, d.Subject, d.Says)
+	}
+	for _, what := range r.Unchecked {
+		p.Line("Not checked: %s", what)
+	}
+	if len(r.Unchecked) == 0 || len(r.Differences) > 0 {
+		p.Line("Differences: %d.", len(r.Differences))
+	}
+}

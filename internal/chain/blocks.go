@@ -12,8 +12,8 @@ import (
 const (
 	// finalityCache is how long one reading of the final block serves every caller.
 	finalityCache = 2 * time.Second
-	// longestLag is well beyond the time that finality takes on any rail.
-	longestLag = 45 * time.Minute
+	// LongestLag is well beyond the time that finality takes on any rail.
+	LongestLag = 45 * time.Minute
 )
 
 // Block is the part of a header that we use.
@@ -64,7 +64,7 @@ func (s session) readFinal(ctx context.Context) (reading, error) {
 	if err != nil {
 		return reading{}, err
 	}
-	final := reading{b, now, time.Now(), now.Sub(b.At()) > longestLag}
+	final := reading{b, now, time.Now(), now.Sub(b.At()) > LongestLag}
 	s.note(func(h *Health) { s.final, h.FinalBlock, h.FinalTime = final, uint64(b.Number), b.At() })
 	return final, nil
 }

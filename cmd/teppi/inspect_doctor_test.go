@@ -1,0 +1,135 @@
+package main
+
+import (
+	"fmt"
+	"math/big"
+	"net/http/httptest"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/doctor"
+	"github.com/teppi/teppi/internal/faulty"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/sandbox/evm"
+)
+
+// wrongClock is the machine's clock, set wrong.
+type wrongClock struct {
+	clock.System
+	by time.Duration
+}
+
+func (c wrongClock) Now() time.Time { return c.System.Now().Add(c.by) }
+
+func doctorFailures(t *testing.T, report doctor.Report) (names, fixes string) {
+	t.Helper()
+	var failed []string
+	for _, c := range report.Checks {
+		if (c.Fix == "") != (c.Status == doctor.OK) || strings.Contains(c.Says+c.Fix, "secret-key") {
+			t.Errorf("%+v", c)
+		}
+		if c.Status == doctor.Failed {
+			failed, fixes = append(failed, c.Name), fixes+c.Fix+"\n"
+		}
+	}
+	if report.OK != (len(failed) == 0) {
+		t.Errorf("%+v", report)
+	}
+	return strings.Join(failed, ", "), fixes
+}
+
+func TestDoctor(t *testing.T) {
+	world, err := evm.Start(evm.Options{Dir: t.TempDir(), Clock: clock.System{}})
+	inspectOK(t, err)
+	defer world.Close()
+	keepUp := func() {
+		if time.Since(world.HeadTime()) > 5*time.Second {
+			inspectOK(t, world.Seal())
+		}
+		inspectOK(t, world.Finalize())
+	}
+	provider, gone := faulty.NewRPC(t, world.URL()), httptest.NewServer(nil)
+	gone.Close()
+	inspectWith(t, pgtest.URL(t), provider.URL+"/secret-key")
+	for i, variable := range []string{"TEPPI_WALLET_SEED", "TEPPI_CARD_KEY", "TEPPI_CHECK_KEY"} {
+		t.Setenv(variable, strings.Repeat(fmt.Sprint(i+1), 64))
+	}
+	if got := teppi(t, "catalog", "add", "https://shop.example/weather", "--price", "0.01"); got.exit != 0 {
+		t.Fatalf("%+v", got)
+	}
+
+	// Doing what each fix says is enough.
+	keepUp()
+	names, fixes := doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor"))
+	if names != "budget, probe wallets on base-sepolia, funding USDC on base-sepolia, funding gas on base-sepolia" {
+		t.Fatalf("a new installation fails %s:\n%s", names, fixes)
+	}
+	t.Setenv("TEPPI_BUDGET_PER_DAY", "1")
+	t.Setenv("TEPPI_FUNDING_PER_DAY", "5")
+	keepUp()
+	_, fixes = doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor"))
+	send := regexp.MustCompile(`(?s)at least (\S+) of USDC .* at least (\S+) ETH on base-sepolia to (0x\w+)`).FindStringSubmatch(fixes)
+	if send == nil {
+		t.Fatal(fixes)
+	}
+	usdc, _ := money.ParseDollars(send[1])
+	millionthsOfEther, _ := money.ParseDollars(send[2])
+	inspectOK(t, world.Mint(usdc.Big(), common.HexToAddress(send[3])))
+	inspectOK(t, world.SendGas(new(big.Int).Mul(millionthsOfEther.Big(), big.NewInt(1e12)), common.HexToAddress(send[3])))
+	keepUp()
+	if got := teppi(t, "doctor"); got.exit != 0 || strings.Contains(got.stdout, "fix:") {
+		t.Fatalf("%+v", got)
+	}
+
+	const rpc = "rpc.base_sepolia[1]"
+	tests := []struct {
+		name         string
+		change       func(*config.Config)
+		rule         faulty.Rule
+		skew         time.Duration
+		seed         string
+		failed, says string
+	}{
+		{name: "no database", change: func(c *config.Config) { c.DatabaseURL = "postgres://teppi:secret-key@" + gone.Listener.Addr().String() }, failed: "database", says: "DATABASE_URL"},
+		{name: "a slow clock", skew: -10 * time.Minute, failed: "clock against base-sepolia, clock against the database", says: "NTP"},
+		{name: "a fast clock", skew: 10 * time.Minute, failed: "clock against base-sepolia, clock against the database", says: "NTP"},
+		{name: "no network", change: func(c *config.Config) { c.RPC.BaseSepolia = nil }, failed: "rpc", says: "[rpc]"},
+		{name: "a second endpoint is down", change: func(c *config.Config) { c.RPC.BaseSepolia = append(c.RPC.BaseSepolia, gone.URL+"/secret-key") },
+			failed: "rpc.base_sepolia[2]", says: "URL number 2"},
+		{name: "another chain", rule: faulty.Only("eth_chainId", faulty.Always(faulty.Answer(`"0x1"`))), failed: rpc, says: "one for base-sepolia"},
+		{name: "another token", rule: faulty.Only("eth_call", faulty.Always(faulty.Answer(`"0x01"`))), failed: rpc, says: "one for base-sepolia"},
+		{name: "no finality", rule: faulty.Only("eth_getBlockByNumber", faulty.Always(faulty.Answer("null"))), failed: rpc, says: "finalized"},
+		{name: "no logs", rule: faulty.Only("eth_getLogs", faulty.Always(faulty.Refuse(-32601, "not on this plan"))), failed: rpc, says: "eth_getLogs"},
+		{name: "a small pool", change: func(c *config.Config) { c.Wallets.Size, c.Wallets.MaxSize = 10, 10 }, failed: "pool size", says: "wallets.max_size to 3"},
+		{name: "a proxy that is down", change: func(c *config.Config) { c.Probe.Proxy = "socks5://me:secret-key@" + gone.Listener.Addr().String() }, failed: "probe.proxy", says: "start the proxy"},
+		{name: "another seed", seed: strings.Repeat("9", 64), failed: "wallets", says: "restore"},
+		{name: "half a seed", seed: "99", failed: "wallet_seed", says: "restore"},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			c, err := config.Load(os.Getenv("TEPPI_CONFIG"), os.Environ())
+			if inspectOK(t, err); tt.change != nil {
+				tt.change(&c)
+			}
+			if tt.seed != "" {
+				t.Setenv("TEPPI_WALLET_SEED", tt.seed)
+			}
+			provider.Set(nil, tt.rule)
+			keepUp()
+			if names, fixes := doctorFailures(t, doctor.Run(t.Context(), c, os.Getenv, wrongClock{by: tt.skew})); names != tt.failed || !strings.Contains(fixes, tt.says) {
+				t.Errorf("failed: %s\n%s", names, fixes)
+			}
+		})
+	}
+	if names, _ := doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor", "--config", t.TempDir()+"/none.toml")); names != "settings" {
+		t.Errorf("with no settings, failed: %s", names)
+	}
+}

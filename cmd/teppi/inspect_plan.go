@@ -1,0 +1,198 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/draws"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/plan"
+	"github.com/teppi/teppi/scoring"
+)
+
+const mostPlanned = 200_000
+
+type planFlags struct {
+	capabilities, sellers       int
+	drawsPerDay                 float64
+	price, budget, band, policy string
+}
+
+func planCommand() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use: "plan", Short: "Forecast wallets, float, cost, days to a first grade and the best letter", Args: cobra.NoArgs,
+		Example: "  teppi plan\n  teppi plan --capabilities 200 --sellers 40 --price 0.01 --band A\n  teppi plan --budget 50",
+	}
+	flags := cmd.Flags()
+	flags.IntVar(&f.capabilities, "capabilities", 0, "plan for this many, with no database, instead of the catalog")
+	flags.IntVar(&f.sellers, "sellers", 0, "how many sellers share them evenly (default: one each)")
+	flags.StringVar(&f.price, "price", "", "dollars a call; with the catalog, for capabilities of unknown price")
+	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "the cadence of each capability (default: the configured ones)")
+	flags.StringVar(&f.band, "band", "", "use the slowest cadence at which a flawless seller holds A, B or C")
+	flags.StringVar(&f.budget, "budget", "", "dollars for 30 days; alone, it sets the cadence")
+	flags.StringVar(&f.policy, "policy", "", "rotate or retire_before_publish (default: the configured one)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !flags.Changed("capabilities") && !flags.Changed("sellers") {
+			return installed(f.forCatalog)(cmd, args)
+		}
+		c := config.Default()
+		if _, err := os.Stat(configPath(cmd)); !errors.Is(err, fs.ErrNotExist) || flags.Changed("config") {
+			if c, err = loadConfig(cmd); err != nil {
+				return err
+			}
+		}
+		capabilities, err := f.even(cmd)
+		if err != nil {
+			return cli.Refused(err)
+		}
+		return f.print(cmd, c, plan.Catalog{Paid: capabilities})
+	}
+	return cmd
+}
+
+// positiveDollars reads a flag that is either absent or more than nothing.
+func positiveDollars(cmd *cobra.Command, flag, text string) (money.Amount, error) {
+	if !cmd.Flags().Changed(flag) {
+		return money.Amount{}, nil
+	}
+	amount, err := money.ParseDollars(text)
+	if err == nil && (amount.IsZero() || amount.Exceeds(money.Units(1e15))) {
+		err = errors.New("it must be more than 0, and at most a billion dollars")
+	}
+	if err != nil {
+		return money.Amount{}, cli.Refused(fmt.Errorf("--%s: %w", flag, err))
+	}
+	return amount, nil
+}
+
+func (f *planFlags) even(cmd *cobra.Command) ([]plan.Capability, error) {
+	if !cmd.Flags().Changed("sellers") {
+		f.sellers = f.capabilities
+	}
+	price, err := positiveDollars(cmd, "price", f.price)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.capabilities < 1 || f.capabilities > mostPlanned:
+		return nil, fmt.Errorf("--capabilities must be from 1 to %d", mostPlanned)
+	case f.sellers < 1 || f.sellers > f.capabilities:
+		return nil, fmt.Errorf("--sellers must be from 1 to %d, the number of capabilities", f.capabilities)
+	case price.IsZero():
+		return nil, errors.New("--capabilities needs --price, in dollars a call, such as 0.01")
+	}
+	return plan.Even(f.capabilities, f.sellers, price), nil
+}
+
+func (f *planFlags) forCatalog(cmd *cobra.Command, _ []string, in *install.Installation) error {
+	assumed, err := positiveDollars(cmd, "price", f.price)
+	if err != nil {
+		return err
+	}
+	found, err := plan.ReadCatalog(cmd.Context(), in.DB, catalog.NewRules(in.Config.Catalog), assumed)
+	switch {
+	case err != nil:
+		return err
+	case len(found.Paid) == 0 && found.Unpriced > 0:
+		return cli.Refused(errors.New("no capability that is to be paid has a price yet: assume one with --price"))
+	case len(found.Paid) == 0:
+		return cli.Refused(errors.New("the catalog has no capability to pay: add one, or describe a catalog with --capabilities and --price"))
+	}
+	return f.print(cmd, in.Config, found)
+}
+
+func (f *planFlags) request(cmd *cobra.Command, c config.Config) (r plan.Request, err error) {
+	r = plan.Request{
+		Rates: draws.Rates{New: c.Probe.DrawsPerDayNew, Established: c.Probe.DrawsPerDay},
+		Band:  scoring.Band(strings.ToUpper(f.band)), Policy: cmp.Or(f.policy, c.Wallets.Policy),
+	}
+	cadence := cmd.Flags().Changed("draws-per-day")
+	switch {
+	case cadence && f.band != "":
+		return r, errors.New("--band chooses the cadence: give it or --draws-per-day, not both")
+	case cadence && !(f.drawsPerDay > 0 && f.drawsPerDay <= 86400):
+		return r, errors.New("--draws-per-day must be more than 0, and at most 86400")
+	case r.Policy != config.Rotate && r.Policy != config.RetireBeforePublish:
+		return r, fmt.Errorf("--policy must be %s or %s", config.Rotate, config.RetireBeforePublish)
+	case cadence:
+		r.Rates = draws.Rates{New: f.drawsPerDay, Established: f.drawsPerDay}
+	}
+	r.Budget, err = positiveDollars(cmd, "budget", f.budget)
+	r.Spend = !cadence && !r.Budget.IsZero()
+	return r, err
+}
+
+func (f *planFlags) print(cmd *cobra.Command, c config.Config, found plan.Catalog) error {
+	r, err := f.request(cmd, c)
+	if err != nil {
+		return cli.Refused(err)
+	}
+	r.Capabilities = found.Paid
+	made, err := plan.Make(r)
+	if err != nil {
+		return cli.Refused(err)
+	}
+	document := struct {
+		plan.Plan
+		Unpriced int `json:"unpriced"`
+	}{made, found.Unpriced}
+	return cli.Print(cmd, document, func(p *cli.Page) {
+		printPlan(p, made)
+		if found.Unpriced > 0 {
+			p.Line("\nLeft out for want of a price: %d. Assume one with --price.", found.Unpriced)
+		}
+	})
+}
+
+func printPlan(p *cli.Page, m plan.Plan) {
+	first, later := m.FirstMonth, m.Later
+	days := func(n *int) string {
+		if n == nil {
+			return "over 365"
+		}
+		return strconv.Itoa(*n)
+	}
+	p.Line("Capabilities: %d. Sellers: %d. Policy: %s.\n", m.Capabilities, m.Sellers, m.Policy)
+	p.Line("\tfirst 30 days\tafterwards")
+	p.Line("Draws a day, each\t%.3g\t%.3g", first.DrawsPerDay, later.DrawsPerDay)
+	p.Line("Paid draws a day, in all\t%.1f\t%.1f", first.PaidPerDay, later.PaidPerDay)
+	p.Line("Cost a month, without gas\t%s\t%s", cents(first.CostPerMonth), cents(later.CostPerMonth))
+	p.Line("Wallets needed\t%d\t%d", first.Wallets, later.Wallets)
+	p.Line("Float\t%s\t%s\n", cents(first.Float), cents(later.Float))
+	p.Line("Days to a first grade\t%s (nine in ten within %s)", days(m.DaysToFirstGrade), days(m.DaysAtMost))
+	p.Line("Best letter reachable\t%s in the long run, %s at the first grade", m.BestBand, m.FirstBand)
+	if m.BudgetLimited {
+		p.Line("\nThe budget pays for only some of the draws. The grades are for the capability that is paid least often.")
+	}
+	p.Line("\nSettings for this plan:")
+	p.Line("  probe.draws_per_day_new = %s\n  probe.draws_per_day = %s", tomlFloat(first.DrawsPerDay), tomlFloat(later.DrawsPerDay))
+	p.Line("  budget.per_day = %q\n  budget.per_seller_per_day = %q\n  budget.per_call = %q",
+		m.Caps.PerDay.Dollars()[1:], m.Caps.PerSellerPerDay.Dollars()[1:], m.Caps.PerCall.Dollars()[1:])
+	p.Line("  wallets.max_size = %d  # or more", m.Wallets)
+}
+
+// cents rounds a forecast up to whole cents.
+func cents(a money.Amount) string {
+	const cent = 10_000
+	up := a.Add(money.Units(cent - 1)).Big()
+	return money.FromBig(up.Div(up, money.Units(cent).Big())).Times(cent).Dollars()
+}
+
+func tomlFloat(v float64) string {
+	text := strconv.FormatFloat(v, 'f', -1, 64)
+	if !strings.Contains(text, ".") {
+		text += ".0"
+	}
+	return text
+}
