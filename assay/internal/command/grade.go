@@ -24,7 +24,7 @@ import (
 
 // graderCommands are the commands of verifiers, and of those who read grades.
 func graderCommands() []*cobra.Command {
-	return []*cobra.Command{gradeCommand(), postCommand(), statusCommand(), recountCommand()}
+	return []*cobra.Command{gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand()}
 }
 
 type gradeOptions struct {

@@ -76,12 +76,14 @@ func (w watcher) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// serving runs a command until the test ends, and returns the URL that it announces.
-func serving(t *testing.T, line, announcement string) string {
+// serving runs a command until the test ends. It returns the URL that the
+// command announces, and what it printed before that.
+func serving(t *testing.T, line, announcement string) (url, printed string) {
+	var stdout strings.Builder
 	w := watcher{regexp.MustCompile(announcement), make(chan string, 1)}
 	ctx, stop := context.WithCancel(context.Background())
 	root, exit := Root(), make(chan int, 1)
-	root.SetOut(io.Discard)
+	root.SetOut(&stdout)
 	root.SetErr(io.MultiWriter(w, t.Output()))
 	root.SetArgs(strings.Fields(line))
 	go func() { exit <- cli.Run(ctx, root) }()
@@ -92,11 +94,11 @@ func serving(t *testing.T, line, announcement string) string {
 	})
 	select {
 	case url := <-w.found:
-		return url
+		return url, stdout.String()
 	case code := <-exit:
 		exit <- code
 		t.Fatalf("assay %s: exit %d", line, code)
-		return ""
+		return "", ""
 	}
 }
 
@@ -191,7 +193,8 @@ func TestAVerifiersWholeDay(t *testing.T) {
 	}
 	says(t, assay(t, 0, "grade notices"), "openrouter:no-parser", "/notices/")
 
-	evidence := " --evidence " + serving(t, "grade serve --listen 127.0.0.1:0", `serving grades" url=(\S+)`) + "/evidence"
+	page, _ := serving(t, "grade serve --listen 127.0.0.1:0", `serving grades" url=(\S+)`)
+	evidence := " --evidence " + page + "/evidence"
 	status := "status --model sandbox/scripted --verifiers " + wallet.Address.Hex() + " --host "
 	says(t, assay(t, 0, status+"erc8004:84532:1 --reference openrouter:lab"+evidence), "pass:", "120 responses were judged again")
 	says(t, assay(t, 0, "recount "+file+evidence), "120 responses")
