@@ -3,20 +3,23 @@
 package api
 
 import (
-	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/check"
 	"github.com/teppi/teppi/api/internal/counterprobe"
 	"github.com/teppi/teppi/api/internal/grades"
+	"github.com/teppi/teppi/api/internal/market"
 	"github.com/teppi/teppi/api/internal/proofs"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/api/internal/tools"
+	"github.com/teppi/teppi/api/internal/watch"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/config"
 	"github.com/teppi/teppi/internal/dial"
@@ -47,14 +50,17 @@ func New(o Options) (http.Handler, error) {
 		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key."},
 		Servers: []*huma.Server{{URL: o.Origin}},
 	}, o.Log)
-	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: o.Settings.CheckCache.Duration,
-		Queue: func(context.Context, capability.Address) (bool, error) { return false, nil }})
+	cacheFor := o.Settings.CheckCache.Duration
+	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: asked.NewQueue(o.Queue, o.Clock)})
 	checker.Mount(r)
+	tools.Mount(r, checker)
+	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})
+	watch.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterprobe.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
 	mountHealth(r, o)
-	return r.Echo, mountDescriptions(r)
+	return r.Echo, mountDescriptions(r, o.Origin)
 }
 
 // WorkerOptions are the parts of the workers that finish what requests begin.
@@ -67,5 +73,9 @@ type WorkerOptions struct {
 
 // Register adds those workers.
 func Register(workers *river.Workers, o WorkerOptions) []*river.PeriodicJob {
-	return counterprobe.Register(workers, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial})
+	watch.Register(workers, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
+	return slices.Concat(
+		asked.Register(workers, asked.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}),
+		counterprobe.Register(workers, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}),
+	)
 }

@@ -12,7 +12,7 @@ const CheckSchema = "teppi.check.v1"
 // Question is what a buyer asks before paying.
 type Question struct {
 	URL string `json:"url"`
-	// Method is GET if empty.
+	// Method, if empty, is whichever the catalog has for the URL, GET first.
 	Method string `json:"method,omitempty"`
 	// PayTo is the payee that the buyer was quoted, if it has a quote.
 	PayTo string `json:"pay_to,omitempty"`
@@ -24,7 +24,7 @@ type Match string
 // The kinds of match.
 const (
 	MatchExact Match = "exact"
-	// MatchPath is the same route under another query or method, or a template that covers it.
+	// MatchPath is the same route under another query, or a template that covers it.
 	MatchPath Match = "path"
 	MatchNone Match = "none"
 )
@@ -33,7 +33,7 @@ const (
 type Answer struct {
 	Schema string `json:"schema"`
 	// URL, Method and PayTo repeat the question, so that the answer can't stand in
-	// for another. URL and PayTo are as they were sent.
+	// for another. URL and PayTo are as they were sent, and Method is never empty.
 	URL    string  `json:"url"`
 	Method string  `json:"method"`
 	PayTo  *string `json:"pay_to"`
@@ -62,8 +62,10 @@ type Answer struct {
 	// Payee describes PayTo or, without one, the observed payee. It is nil for an
 	// address that no capability names.
 	Payee *Payee `json:"payee"`
-	// Reproduce is a shell command that checks the answer independently.
-	Reproduce string `json:"reproduce"`
+	// Reproduce is a shell command that repeats the handshake, and Recompute one
+	// that verifies the card, if there is one.
+	Reproduce string  `json:"reproduce"`
+	Recompute *string `json:"recompute"`
 
 	AnsweredAt time.Time `json:"answered_at"`
 	ExpiresAt  time.Time `json:"expires_at"`

@@ -22,6 +22,7 @@ import (
 	"github.com/teppi/teppi/internal/signing"
 	"github.com/teppi/teppi/scorecard/internal/advice"
 	"github.com/teppi/teppi/scorecard/internal/leading"
+	"github.com/teppi/teppi/scorecard/internal/notice"
 )
 
 // Options are the issuer's parts.
@@ -75,11 +76,12 @@ func (i issuer) issue(ctx context.Context, tx pgx.Tx, capabilityID string) error
 	if err := r.readWhole(ctx, tx); err != nil {
 		return err
 	}
+	watch := notice.Begin(unlocked, r.capability.ID)
 	advice.Update(unlocked, r.capability, r.entries)
-	return i.publish(ctx, tx, unlocked, r, changes)
+	return i.publish(ctx, tx, unlocked, r, changes, watch)
 }
 
-func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, changes []change) error {
+func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, changes []change, watch *notice.Watch) error {
 	key, err := i.Signer.Key(ctx, tx)
 	if err != nil {
 		return err
@@ -108,5 +110,8 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 	if err := log.Seal(i.Origin, key.Private); err != nil {
 		return err
 	}
-	return log.Flush(ctx)
+	if err := log.Flush(ctx); err != nil {
+		return err
+	}
+	return watch.Send(ctx, tx, key, r.asOf)
 }

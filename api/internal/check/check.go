@@ -7,20 +7,15 @@ package check
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
-	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/maypok86/otter/v2"
 
+	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/signing"
@@ -30,14 +25,12 @@ import (
 const (
 	// goodFor is how long an answer holds after the cache last serves it.
 	goodFor = 5 * time.Minute
+	// keyTrustedFor is how long after a rotation the cache may serve the old key's answers.
+	keyTrustedFor = time.Second
 	// cacheBytes bounds the cache, counting entryBytes of upkeep for each answer.
 	cacheBytes = 128 << 20
-	entryBytes = 512
-	// maxURLBytes leaves room for a long query, which is no part of a capability.
-	maxURLBytes = 16 << 10
+	entryBytes = 384
 )
-
-var payeeForm = regexp.MustCompile(`^[!-~]{0,128}$`)
 
 // Options are a Checker's parts.
 type Options struct {
@@ -47,126 +40,103 @@ type Options struct {
 	Origin string
 	// CacheFor is how long an answer is reused.
 	CacheFor time.Duration
-	// Queue asks for a free handshake, and reports whether one is waiting.
-	Queue func(context.Context, capability.Address) (bool, error)
+	Unknown  *asked.Queue
 }
 
 // Checker makes signed answers.
 type Checker struct {
 	Options
-	key   atomic.Pointer[signing.Key]
+	key   atomic.Pointer[sighting]
 	cache *otter.Cache[scorecard.Question, cached]
+}
+
+// sighting is the key in force when the database was last asked.
+type sighting struct {
+	signing.Key
+	at time.Time
 }
 
 type cached struct {
 	blob  rest.Blob
+	keyID string
 	since time.Time
 }
 
 // New returns a checker with an empty cache.
 func New(o Options) *Checker {
-	return &Checker{Options: o, cache: otter.Must(&otter.Options[scorecard.Question, cached]{
+	c := &Checker{Options: o, cache: otter.Must(&otter.Options[scorecard.Question, cached]{
 		MaximumWeight: cacheBytes,
 		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
 	})}
+	c.key.Store(new(sighting))
+	return c
 }
 
 // Ask returns the signed answer to a question.
-func (c *Checker) Ask(ctx context.Context, q scorecard.Question) (rest.Blob, error) {
+func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, error) {
 	now := c.Clock.Now()
-	if hit, ok := c.cache.GetIfPresent(q); ok && !now.Before(hit.since) && now.Sub(hit.since) < c.CacheFor {
+	if hit, ok := c.cache.GetIfPresent(sent); ok && now.Sub(hit.since).Abs() < c.CacheFor && hit.keyID == c.recentKey(ctx, now) {
 		return hit.blob, nil
 	}
-	asked, err := parse(q)
+	q, err := parse(sent)
 	if err != nil {
 		return rest.Blob{}, rest.BadRequest("%v", err)
 	}
-	found, err := lookUp(ctx, c.DB, asked)
+	found, err := lookUp(ctx, c.DB, q)
 	if err != nil {
 		return rest.Blob{}, err
 	}
-	answer := found.answer(asked, c.Origin)
+	answer := found.answer(q, c.Origin)
 	if answer.Matched == scorecard.MatchNone {
-		if answer.Queued, err = c.Queue(ctx, asked.route); err != nil {
+		if answer.Queued, err = c.Unknown.Add(ctx, q.route, q.anyMethod); err != nil {
 			return rest.Blob{}, err
 		}
 	}
-	answer.Why = why(&answer)
+	answer.Why = Why(&answer)
 	answer.AnsweredAt = now.Truncate(time.Second)
-	answer.ExpiresAt = answer.AnsweredAt.Add(c.CacheFor + goodFor).Truncate(time.Second)
+	answer.ExpiresAt = now.Add(c.CacheFor + goodFor).Truncate(time.Second)
 
-	key, err := c.keyNamed(ctx, found.keyID)
+	key, err := c.keyNamed(ctx, found.keyID, now)
 	if err != nil {
 		return rest.Blob{}, err
 	}
-	data, err := sign(key, &answer)
-	if err != nil {
-		return rest.Blob{}, err
-	}
-	blob := rest.Blob{Data: data, Hash: digest.Of(data)}
+	blob := rest.Blob{Data: sign(key, &answer)}
+	blob.Hash = digest.Of(blob.Data)
 	switch {
 	// The query of an exact match is in the catalog already.
 	case strings.Contains(q.URL, "#"), strings.Contains(q.URL, "?") && answer.Matched != scorecard.MatchExact:
 		blob.Cache = rest.Secret
-	// One caller's spent allowance must not keep a URL from being queued by another.
-	case c.CacheFor > 0 && (answer.Matched != scorecard.MatchNone || answer.Queued):
+	// An unknown URL may be known in a moment, and is not worth a place.
+	case c.CacheFor > 0 && answer.Matched != scorecard.MatchNone:
 		// The question's text may be part of a far larger request.
-		own := scorecard.Question{URL: strings.Clone(q.URL), Method: strings.Clone(q.Method), PayTo: strings.Clone(q.PayTo)}
-		c.cache.Set(own, cached{blob, now})
+		own := scorecard.Question{URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method), PayTo: strings.Clone(sent.PayTo)}
+		c.cache.Set(own, cached{blob, key.ID, now})
 	}
 	return blob, nil
 }
 
 // keyNamed follows a rotation, at the cost of a second query only then.
-func (c *Checker) keyNamed(ctx context.Context, id string) (signing.Key, error) {
-	if key := c.key.Load(); key != nil && key.ID == id {
-		return *key, nil
+func (c *Checker) keyNamed(ctx context.Context, id string, now time.Time) (key signing.Key, err error) {
+	if key = c.key.Load().Key; key.ID != id || id == "" {
+		if key, err = c.Signer.Key(ctx, c.DB); err != nil {
+			return key, err
+		}
+	}
+	c.key.Store(&sighting{key, now})
+	return key, nil
+}
+
+// recentKey names the key in force, since clients refuse a retired one. When it
+// is due to be looked up, one caller does that and the rest go on.
+func (c *Checker) recentKey(ctx context.Context, now time.Time) string {
+	last := c.key.Load()
+	if now.Sub(last.at) < keyTrustedFor || !c.key.CompareAndSwap(last, &sighting{last.Key, now}) {
+		return last.ID
 	}
 	key, err := c.Signer.Key(ctx, c.DB)
-	if err == nil {
-		c.key.Store(&key)
+	if err != nil {
+		return last.ID // the cache outlasts a restart of the database
 	}
-	return key, err
-}
-
-// question is a scorecard.Question that has been read.
-type question struct {
-	scorecard.Question
-	// route is the address without its query.
-	route capability.Address
-	// id is the capability that the whole URL would be, if it could be one.
-	id string
-}
-
-func parse(q scorecard.Question) (asked question, err error) {
-	switch {
-	case len(q.URL) > maxURLBytes:
-		return asked, fmt.Errorf("url: it is longer than %d bytes", maxURLBytes)
-	case !utf8.ValidString(q.URL):
-		return asked, errors.New("url: it is not UTF-8")
-	case !payeeForm.MatchString(q.PayTo):
-		return asked, fmt.Errorf("pay_to: %.60q is not an address", q.PayTo)
-	}
-	bare := q.URL
-	if i := strings.IndexAny(bare, "?#"); i >= 0 {
-		bare = bare[:i]
-	}
-	// HEAD is GET without the body.
-	method, head := q.Method, strings.EqualFold(q.Method, http.MethodHead)
-	if head {
-		method = http.MethodGet
-	}
-	if asked.route, err = capability.Parse(method, bare); err != nil {
-		return asked, err
-	}
-	asked.Question, asked.Method = q, asked.route.Method
-	if head {
-		asked.Method = http.MethodHead
-	}
-	if bare == q.URL {
-		asked.id = asked.route.ID()
-	} else if whole, err := capability.Parse(method, q.URL); err == nil {
-		asked.id = whole.ID()
-	}
-	return asked, nil
+	c.key.Store(&sighting{key, now})
+	return key.ID
 }

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/scorecard"
@@ -13,48 +16,64 @@ import (
 // facts is all that the database knows about a question. Any pointer may be nil.
 type facts struct {
 	keyID                string
-	capabilityID, card   *string
+	capabilityID         *string
+	address              capability.Address
+	card                 *string
 	tier                 *scoring.Tier
 	figures              *scoring.Figures
 	defects, warnings    []scorecard.Finding
 	payTo, asset, amount *string
-	payee                *scorecard.Payee
+	payee                scorecard.Payee
 }
 
 const lookUpSQL = `
 	SELECT coalesce((SELECT id FROM signing_keys WHERE purpose = 'check' AND retired_at IS NULL), ''),
-	       c.id, s.card_hash, s.tier, s.figures, coalesce(a.defects, '[]'), coalesce(a.warnings, '[]'), a.pay_to, a.asset, a.amount::text
-	FROM (SELECT coalesce(
-		(SELECT id FROM capabilities WHERE id = $1),
-		(SELECT id FROM capabilities WHERE origin = $2 AND path = $3 ORDER BY method <> $4, url LIMIT 1)) AS id OFFSET 0) c
+	       c.id, coalesce(c.method, ''), coalesce(c.url, ''), s.card_hash, s.tier::text, s.figures,
+	       coalesce(a.defects, '[]'), coalesce(a.warnings, '[]'), a.pay_to, a.asset, a.amount::text,
+	       coalesce(p.address, ''), coalesce(p.origins, 0), coalesce(p.listed, 0), coalesce(p.graded, 0), coalesce(p.with_defects, 0), p.best_band, p.best_tier::text
+	FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true
 	LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
-	LEFT JOIN advice a ON a.capability_id = c.id`
+	LEFT JOIN advice a ON a.capability_id = c.id
+	LEFT JOIN payees p ON p.address = coalesce(nullif($6, ''), a.pay_to)`
 
 func lookUp(ctx context.Context, db postgres.Querier, q question) (f facts, err error) {
-	err = db.QueryRow(ctx, lookUpSQL, q.id, q.route.Origin(), q.route.Path(), q.route.Method).Scan(
-		&f.keyID, &f.capabilityID, &f.card, &f.tier, &f.figures, &f.defects, &f.warnings, &f.payTo, &f.asset, &f.amount)
+	methods := []string{q.route.Method}
+	if q.anyMethod {
+		methods = capability.Methods()
+	}
+	p := &f.payee
+	err = db.QueryRow(ctx, lookUpSQL, append(catalog.MatchArgs(q.whole, methods), strings.ToLower(q.PayTo))...).Scan(
+		&f.keyID, &f.capabilityID, &f.address.Method, &f.address.URL, &f.card, &f.tier, &f.figures, &f.defects, &f.warnings, &f.payTo, &f.asset, &f.amount,
+		&p.Address, &p.Origins, &p.Listed, &p.Graded, &p.WithDefects, &p.BestBand, &p.BestTier)
 	return f, err
 }
 
-func (f facts) answer(q question, origin string) scorecard.Answer {
+func (f *facts) answer(q question, origin string) scorecard.Answer {
 	a := scorecard.Answer{
-		Schema: scorecard.CheckSchema, URL: q.URL, Method: q.Method, Matched: scorecard.MatchNone, CapabilityID: f.capabilityID,
-		Scorecard: f.card, Band: scoring.Unrated, Tier: f.tier, Flags: []string{},
-		Defects: f.defects, Warnings: f.warnings, Observed: scorecard.Observed{PayTo: f.payTo}, Payee: f.payee,
+		Schema: scorecard.CheckSchema, URL: q.URL, Method: cmp.Or(q.Method, f.address.Method, q.route.Method),
+		Matched: scorecard.MatchNone, CapabilityID: f.capabilityID, Scorecard: f.card, Band: scoring.Unrated, Tier: f.tier, Flags: []string{},
+		Defects: f.defects, Warnings: f.warnings, Observed: scorecard.Observed{PayTo: f.payTo},
 	}
+	probed := q.route
 	if f.capabilityID != nil {
-		if a.Matched = scorecard.MatchPath; *f.capabilityID == q.id {
+		if a.Matched = scorecard.MatchPath; f.address.URL == q.whole.URL {
 			a.Matched = scorecard.MatchExact
 		}
+		// A template can't be requested, so the buyer's own path stands in for it.
+		if probed.Method = f.address.Method; f.address.Path() == q.route.Path() {
+			probed = f.address
+		}
 	}
+	a.Reproduce = "teppi check " + cli.Quote(probed.URL) + " --method " + probed.Method
 	if g := f.figures; g != nil {
 		a.Band, a.Composite, a.Ceiling, a.Components, a.SampleCount, a.Flags = g.Band, g.Composite, g.Ceiling, g.Components, g.SampleCount, g.Flags
-		a.Reproduce = "teppi verify " + *f.capabilityID + " --origin " + cli.Quote(origin)
-	} else {
-		a.Reproduce = "teppi check " + cli.Quote(q.route.URL) + " --method " + q.route.Method
+		a.Recompute = new("teppi verify " + *f.capabilityID + " --origin " + cli.Quote(origin))
 	}
 	if f.amount != nil && f.asset != nil {
 		a.Observed.Advertised = &scorecard.Price{Atomic: *f.amount, Asset: *f.asset}
+	}
+	if f.payee.Listed > 0 {
+		a.Payee = &f.payee
 	}
 	if q.PayTo != "" {
 		a.PayTo = &q.PayTo

@@ -20,7 +20,7 @@ func (c *Checker) Mount(r *rest.Router) {
 
 type oneInput struct {
 	URL    string `query:"url" required:"true" doc:"The URL that asks for payment, percent-encoded. Its query string is never kept."`
-	Method string `query:"method" doc:"GET if left out."`
+	Method string `query:"method" doc:"If left out, whichever the catalog has, GET first."`
 	PayTo  string `query:"pay_to" doc:"The payee in the quote that you hold."`
 }
 

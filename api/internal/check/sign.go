@@ -1,15 +1,129 @@
 package check
 
 import (
-	"github.com/teppi/teppi/internal/digest"
+	"crypto/ed25519"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gowebpki/jcs"
+
 	"github.com/teppi/teppi/internal/signing"
 	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scoring"
 )
 
-func sign(key signing.Key, a *scorecard.Answer) (data []byte, err error) {
-	a.SigningKeyID = key.ID
-	if a.Signature, err = signing.Sign(key, a); err != nil {
-		return nil, err
+// sign returns the signed answer in RFC 8785 form. It writes that form itself,
+// names in order, because encoding and then canonicalising costs several times
+// the signature. A test holds it to digest.Canonical.
+func sign(key signing.Key, a *scorecard.Answer) []byte {
+	var room [3072]byte
+	w := form(room[:0]).time(`{"answered_at":`, a.AnsweredAt).text(`,"band":`, string(a.Band)).
+		maybeText(`,"capability_id":`, a.CapabilityID).maybeNumber(`,"ceiling":`, a.Ceiling).
+		component(`,"components":{"correctness":`, a.Components.Correctness).component(`,"honesty":`, a.Components.Honesty).
+		component(`,"latency_p95":`, a.Components.LatencyP95).component(`,"liveness":`, a.Components.Liveness).
+		component(`,"price_stability":`, a.Components.PriceStability).component(`,"schema_conformance":`, a.Components.SchemaConformance).
+		maybeNumber(`},"composite":`, a.Composite).findings(`,"defects":`, a.Defects).time(`,"expires_at":`, a.ExpiresAt).
+		texts(`,"flags":`, a.Flags).text(`,"matched":`, string(a.Matched)).text(`,"method":`, a.Method).
+		price(`,"observed":{"advertised":`, a.Observed.Advertised).maybeText(`,"pay_to":`, a.Observed.PayTo).
+		maybeText(`},"pay_to":`, a.PayTo).payee(`,"payee":`, a.Payee).raw(`,"queued":`).raw(strconv.FormatBool(a.Queued)).
+		maybeText(`,"recompute":`, a.Recompute).text(`,"reproduce":`, a.Reproduce).count(`,"sample_count":`, a.SampleCount).
+		text(`,"schema":`, a.Schema).maybeText(`,"scorecard":`, a.Scorecard)
+	place := len(w)
+	w = w.text(`,"signing_key_id":`, key.ID).maybeText(`,"tier":`, (*string)(a.Tier)).text(`,"url":`, a.URL).
+		findings(`,"warnings":`, a.Warnings).text(`,"why":`, a.Why).raw(`}`)
+
+	signature := signing.Prefix + base64.StdEncoding.EncodeToString(ed25519.Sign(key.Private, w))
+	return slices.Concat(w[:place], form(nil).text(`,"signature":`, signature), w[place:])
+}
+
+// form is JSON so far. Each method adds the text before a value, and the value.
+type form []byte
+
+func (w form) raw(s string) form { return append(w, s...) }
+
+var escapes = [...]string{'\b': `\b`, '\t': `\t`, '\n': `\n`, '\f': `\f`, '\r': `\r`, '"': `\"`, '\\': `\\`, 0xff: ""}
+
+// text needs valid UTF-8.
+func (w form) text(before, s string) form {
+	w = w.raw(before).raw(`"`)
+	for i := range len(s) {
+		switch c := s[i]; {
+		case escapes[c] != "":
+			w = w.raw(escapes[c])
+		case c < ' ':
+			w = w.raw(fmt.Sprintf(`\u%04x`, c))
+		default:
+			w = append(w, c)
+		}
 	}
-	return digest.Canonical(a)
+	return w.raw(`"`)
+}
+
+func (w form) maybeText(before string, s *string) form {
+	if s == nil {
+		return w.raw(before).raw("null")
+	}
+	return w.text(before, *s)
+}
+
+func (w form) time(before string, t time.Time) form {
+	return w.text(before, t.Format(time.RFC3339Nano))
+}
+
+func (w form) count(before string, n int) form { return strconv.AppendInt(w.raw(before), int64(n), 10) }
+
+func (w form) number(before string, n float64) form {
+	text, _ := jcs.NumberToJSON(n) // it was read from JSON, so it is finite
+	return w.raw(before).raw(text)
+}
+
+func (w form) maybeNumber(before string, n *float64) form {
+	if n == nil {
+		return w.raw(before).raw("null")
+	}
+	return w.number(before, *n)
+}
+
+func (w form) texts(before string, all []string) form {
+	w = w.raw(before).raw("[")
+	for i, s := range all {
+		w = w.text(comma(i), s)
+	}
+	return w.raw("]")
+}
+
+func (w form) findings(before string, all []scorecard.Finding) form {
+	w = w.raw(before).raw("[")
+	for i, f := range all {
+		w = w.raw(comma(i)).text(`{"defect":`, f.Defect).text(`,"says":`, f.Says).raw("}")
+	}
+	return w.raw("]")
+}
+
+func comma(index int) string { return ","[:min(index, 1)] }
+
+func (w form) component(before string, c *scoring.Component) form {
+	if w = w.raw(before); c == nil {
+		return w.raw("null")
+	}
+	return w.number(`{"effective_samples":`, c.EffectiveSamples).number(`,"lower":`, c.Lower).text(`,"method":`, c.Method).
+		number(`,"point":`, c.Point).count(`,"samples":`, c.Samples).number(`,"weight":`, c.Weight).raw("}")
+}
+
+func (w form) price(before string, p *scorecard.Price) form {
+	if w = w.raw(before); p == nil {
+		return w.raw("null")
+	}
+	return w.text(`{"asset":`, p.Asset).text(`,"atomic":`, p.Atomic).raw("}")
+}
+
+func (w form) payee(before string, p *scorecard.Payee) form {
+	if w = w.raw(before); p == nil {
+		return w.raw("null")
+	}
+	return w.text(`{"address":`, p.Address).maybeText(`,"bestBand":`, (*string)(p.BestBand)).maybeText(`,"bestTier":`, (*string)(p.BestTier)).
+		count(`,"graded":`, p.Graded).count(`,"listed":`, p.Listed).count(`,"origins":`, p.Origins).count(`,"withDefects":`, p.WithDefects).raw("}")
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-// why sums an answer up in one sentence, none of which is a seller's text.
-func why(a *scorecard.Answer) string {
+// Why sums an answer up in one sentence, none of which is a seller's text.
+func Why(a *scorecard.Answer) string {
 	switch {
 	case a.Queued:
 		return "We have no record of this URL, and have queued a free handshake with it."

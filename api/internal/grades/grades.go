@@ -53,9 +53,11 @@ func (s routes) evidence(ctx context.Context, in *evidenceInput) (rest.Blob, err
 	data, err := evidence.GetPublic(ctx, s.db, hash)
 	if errors.Is(err, evidence.ErrUnknown) {
 		err = rest.NotFound("no published evidence has the hash %s", hash)
+	} else if gone, ok := errors.AsType[*evidence.GoneError](err); ok {
+		err = rest.Fail(http.StatusGone, "gone", "%s", gone.Reason)
 	}
-	// The bytes are a stranger's. They never change, but may be withheld one day.
-	return rest.Blob{Data: data, Hash: hash, Cache: "public, max-age=3600", Header: http.Header{
+	// The bytes are a stranger's. They never change, but a cache must ask again, since they may be withheld.
+	return rest.Blob{Data: data, Hash: hash, Header: http.Header{
 		"Content-Disposition":     {"attachment"},
 		"Content-Security-Policy": {"default-src 'none'; sandbox"},
 	}}, err

@@ -36,7 +36,7 @@ type Blob struct {
 	Header http.Header
 }
 
-// Content describes what a route returns.
+// Content describes what a route returns. The zero value is no body.
 type Content struct {
 	MediaType string
 	// Shape is that of the JSON document, or of each line; nil for other bytes.
@@ -63,7 +63,7 @@ func JSON[I, T any](r *Router, op huma.Operation, handle func(context.Context, *
 func Bytes[I any](r *Router, op huma.Operation, content Content, handle func(context.Context, *I) (Blob, error)) {
 	status := cmp.Or(op.DefaultStatus, http.StatusOK)
 	add(r, op, content, func(ctx context.Context, in *I) (func(echo.Context), error) {
-		ctx, cancel := context.WithTimeout(ctx, workTime)
+		ctx, cancel := context.WithTimeout(ctx, WorkTime)
 		defer cancel()
 		blob, err := handle(ctx, in)
 		return func(c echo.Context) { blob.write(c, status, content.MediaType) }, err
@@ -85,6 +85,10 @@ func (b Blob) write(c echo.Context, status int, mediaType string) {
 			c.Response().WriteHeader(http.StatusNotModified)
 			return
 		}
+	}
+	if mediaType == "" {
+		c.Response().WriteHeader(status)
+		return
 	}
 	h["Content-Length"] = []string{strconv.Itoa(len(b.Data))}
 	_ = c.Blob(status, mediaType, b.Data) // the client has gone

@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// workTime is how long a handler may take.
-	workTime = 15 * time.Second
-	// writeTime is how long a slow reader may hold its place among those in flight.
+	// WorkTime is how long a handler may take.
+	WorkTime = 15 * time.Second
+	// writeTime is how long a slow client may hold its place among those in flight.
 	writeTime = 30 * time.Second
 )
 
@@ -112,6 +112,9 @@ func shed(most int) echo.MiddlewareFunc {
 				return Unavailable("overloaded", "too many requests are in flight: try again shortly")
 			}
 			allowWriting(c.Response())
+			if c.Request().ContentLength != 0 {
+				_ = http.NewResponseController(c.Response().Writer).SetReadDeadline(time.Now().Add(writeTime))
+			}
 			return next(c)
 		}
 	}

@@ -41,6 +41,9 @@ func newSchemas() huma.Registry {
 }
 
 func (r *Router) describe(description string, content Content) *huma.Response {
+	if content.MediaType == "" {
+		return &huma.Response{Description: description}
+	}
 	media := &huma.MediaType{}
 	if content.Shape != nil {
 		media.Schema = Shape(r.API.OpenAPI().Components.Schemas, content.Shape)

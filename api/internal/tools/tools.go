@@ -1,0 +1,52 @@
+// Package tools offers the check to agents over the Model Context Protocol.
+//
+// It keeps no sessions, so any process can answer any request.
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/teppi/teppi/api/internal/check"
+	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/scorecard"
+)
+
+const path = "/mcp"
+
+const description = `Call this when a URL answers 402 and before you pay it. It returns Teppi's signed finding on that x402 seller.
+Do not pay if "defects" has any item, if "band" is D or F, if your quote's payee is not "observed.pay_to", or if its price is
+over five times "observed.advertised". UNRATED means too little evidence, not a bad grade. A band of the tier LIVENESS_VERIFIED
+rests on free handshakes only. "why" sums it up in a sentence.`
+
+type input struct {
+	URL    string `json:"url" jsonschema:"The URL that asks for payment. Leave out a query string that holds a secret."`
+	Method string `json:"method,omitempty" jsonschema:"The HTTP method that you will use."`
+	PayTo  string `json:"pay_to,omitempty" jsonschema:"The payTo address in the 402."`
+}
+
+// Mount adds the endpoint.
+func Mount(r *rest.Router, checker *check.Checker) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "teppi", Title: "Teppi", Version: "1"}, nil)
+	tool := &mcp.Tool{Name: "check_before_paying", Title: "Check before paying", Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
+	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in input) (_ *mcp.CallToolResult, answer scorecard.Answer, err error) {
+		ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
+		defer cancel()
+		signed, err := checker.Ask(ctx, scorecard.Question(in))
+		if err != nil {
+			return nil, answer, r.Public(path, err)
+		}
+		err = json.Unmarshal(signed.Data, &answer)
+		return nil, answer, err
+	})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: 64 << 10, PropagateRequestCancellation: true,
+		// Nothing here is private, and behind a proxy on loopback every Host is foreign.
+		DisableLocalhostProtection: true,
+	})
+	r.Echo.Any(path, echo.WrapHandler(handler))
+}

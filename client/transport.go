@@ -1,0 +1,134 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"encoding/base64"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/teppi/teppi/scorecard"
+)
+
+const maxTermsBytes = 4 << 20
+
+var termsHeaders = []string{"Payment-Required", "X-Payment-Required"}
+
+// Transport wraps base, or http.DefaultTransport if that is nil. Put it beneath
+// the transport that pays. It returns a *Refusal in place of a 402 that must not
+// be paid, and takes out of any other 402 the offers that must not be. Every
+// other response passes untouched, and Teppi is not told of it.
+func (c *Client) Transport(base http.RoundTripper) http.RoundTripper {
+	if base == nil {
+		base = http.DefaultTransport
+	}
+	return &transport{c, base}
+}
+
+type transport struct {
+	*Client
+	base http.RoundTripper
+}
+
+func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.base.RoundTrip(request)
+	if err != nil || response.StatusCode != http.StatusPaymentRequired {
+		return response, err
+	}
+	if err := t.guard(request, response); err != nil {
+		response.Body.Close()
+		return nil, err
+	}
+	return response, nil
+}
+
+func (t *transport) guard(request *http.Request, response *http.Response) error {
+	// The question comes from our own request, never from what the seller calls itself.
+	asked := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path, RawPath: request.URL.RawPath}
+	if t.o.SendQuery {
+		asked.RawQuery = request.URL.RawQuery
+	}
+	a, err := t.Check(request.Context(), scorecard.Question{URL: asked.String(), Method: cmp.Or(request.Method, http.MethodGet)})
+	switch {
+	case errors.Is(err, ErrUntrusted):
+		return refuse(nil, Untrusted, "%v", err)
+	case errors.Is(err, ErrUnreachable) && t.o.RefuseUnreachable:
+		return refuse(nil, Unreachable, "%v", err)
+	case errors.Is(err, ErrUnreachable):
+		t.o.Log.Warn("letting a 402 through unchecked", "host", asked.Host, "error", err)
+		return nil
+	case err != nil:
+		return err
+	}
+	if err := t.o.judgeSeller(&a); err != nil || a.Observed.PayTo == nil || a.Observed.Advertised == nil {
+		return err
+	}
+	inHeader, err := vetHeaders(&a, response.Header)
+	if err != nil {
+		return err
+	}
+	if err := vetBody(&a, response); !errors.Is(err, errNoTerms) {
+		return err
+	}
+	if !inHeader {
+		return refuse(&a, BadTerms, "The 402 has no x402 terms to compare with what Teppi observed.")
+	}
+	return nil
+}
+
+func vetHeaders(a *scorecard.Answer, header http.Header) (found bool, err error) {
+	for _, name := range termsHeaders {
+		for i, value := range header[name] {
+			// Sellers also send base64url, and bare JSON.
+			terms, err := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/").Replace(strings.TrimRight(value, "=")))
+			if err != nil {
+				terms = []byte(value)
+			}
+			vetted, err := vet(a, terms)
+			if errors.Is(err, errNoTerms) {
+				return false, refuse(a, BadTerms, "Its %s header can't be read.", name)
+			} else if err != nil {
+				return false, err
+			}
+			if found = true; !bytes.Equal(vetted, terms) {
+				header[name][i] = base64.StdEncoding.EncodeToString(vetted)
+			}
+		}
+	}
+	return found, nil
+}
+
+// vetBody leaves the body unread and uncompressed.
+func vetBody(a *scorecard.Answer, response *http.Response) (err error) {
+	var source io.Reader = response.Body
+	switch encoding := strings.ToLower(response.Header.Get("Content-Encoding")); encoding {
+	case "", "identity":
+	case "gzip":
+		if source, err = gzip.NewReader(source); err != nil {
+			return refuse(a, BadTerms, "The 402's body is not gzip, as it claims.")
+		}
+	default:
+		return refuse(a, BadTerms, "The 402's body is encoded as %.20q: accept only gzip.", encoding)
+	}
+	body, err := io.ReadAll(io.LimitReader(source, maxTermsBytes+1))
+	if err != nil {
+		return err
+	}
+	if len(body) > maxTermsBytes {
+		return refuse(a, BadTerms, "The 402's body is over %d bytes.", maxTermsBytes)
+	}
+	vetted, err := vet(a, body)
+	if err == nil {
+		body = vetted
+	}
+	response.Body.Close()
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Header.Del("Content-Encoding")
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	return err
+}

@@ -1,0 +1,135 @@
+// Package notice tells watchers when a band falls, a defect appears or a payee
+// changes.
+//
+// Notices are signed and queued in the transaction of the cards that they
+// report, so there is one for each change and none for a change that was rolled back.
+package notice
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scoring"
+)
+
+// Watch is how a capability stood, and who is watching it.
+type Watch struct {
+	capabilityID string
+	watchers     []string
+	before       state
+}
+
+type state struct {
+	Cards   []card
+	Defects []scorecard.Finding
+	PayTo   *string
+}
+
+type card struct {
+	Tier  scoring.Tier `json:"tier"`
+	Band  scoring.Band `json:"band"`
+	Hash  string       `json:"card_hash"`
+	Leads bool         `json:"leads"`
+}
+
+const stateColumns = `
+	(SELECT json_agg(s ORDER BY tier) FROM (SELECT tier, band, card_hash, leads FROM standings WHERE capability_id = $1) s),
+	(SELECT defects FROM advice WHERE capability_id = $1), (SELECT pay_to FROM advice WHERE capability_id = $1)`
+
+// Begin goes into the batch before anything that changes the capability's advice
+// or standings. If nobody watches, that is all the cost.
+func Begin(batch *pgx.Batch, capabilityID string) *Watch {
+	w := &Watch{capabilityID: capabilityID}
+	batch.Queue(`
+		SELECT array_agg(id), `+stateColumns+`
+		FROM (SELECT watcher_id AS id FROM watches WHERE capability_id = $1 UNION ALL SELECT id FROM watchers WHERE everything) w
+		HAVING count(*) > 0`, capabilityID).Query(func(rows pgx.Rows) error {
+		_, err := pgx.ForEachRow(rows, []any{&w.watchers, &w.before.Cards, &w.before.Defects, &w.before.PayTo}, func() error { return nil })
+		return err
+	})
+	return w
+}
+
+// Send queues a notice to each watcher of each change since Begin. It must be
+// called from a River worker.
+func (w *Watch) Send(ctx context.Context, tx pgx.Tx, key signing.Key, at time.Time) error {
+	if len(w.watchers) == 0 {
+		return nil
+	}
+	after, err := postgres.One[state](ctx, tx, `SELECT `+stateColumns, w.capabilityID)
+	if err != nil {
+		return err
+	}
+	var deliveries []river.JobArgs
+	for _, change := range changes(w.before, after) {
+		change.Schema, change.CapabilityID, change.ObservedAt, change.SigningKeyID = scorecard.NoticeSchema, w.capabilityID, at, key.ID
+		for _, watcher := range w.watchers {
+			n := change
+			n.NoticeID, n.WatcherID = "ntc_"+strings.ToLower(rand.Text()), watcher
+			if n.Signature, err = signing.Sign(key, n); err != nil {
+				return err
+			}
+			document, err := digest.Canonical(n)
+			if err != nil {
+				return err
+			}
+			deliveries = append(deliveries, jobs.Notify{WatcherID: watcher, Notice: document})
+		}
+	}
+	return jobs.Enqueue(ctx, tx, deliveries...)
+}
+
+func changes(before, after state) (all []scorecard.Notice) {
+	var leading scorecard.Notice
+	for _, c := range after.Cards {
+		n := scorecard.Notice{Tier: &c.Tier, Scorecard: &c.Hash}
+		if c.Leads {
+			leading = n
+		}
+		if was := before.band(c.Tier); fell(was, c.Band) {
+			n.Change, n.From, n.To = scorecard.BandFell, new(string(was)), string(c.Band)
+			all = append(all, n)
+		}
+	}
+	for _, d := range after.Defects {
+		if !slices.ContainsFunc(before.Defects, func(old scorecard.Finding) bool { return old.Defect == d.Defect }) {
+			n := leading
+			n.Change, n.To = scorecard.DefectAppeared, d.Defect
+			all = append(all, n)
+		}
+	}
+	if before.PayTo != nil && after.PayTo != nil && *before.PayTo != *after.PayTo {
+		n := leading
+		n.Change, n.From, n.To = scorecard.PayeeChanged, before.PayTo, *after.PayTo
+		all = append(all, n)
+	}
+	return all
+}
+
+func (s state) band(tier scoring.Tier) scoring.Band {
+	if i := slices.IndexFunc(s.Cards, func(c card) bool { return c.Tier == tier }); i >= 0 {
+		return s.Cards[i].Band
+	}
+	return scoring.Unrated
+}
+
+// fell counts a first grade of D or F, since buyers who paid while it was
+// unrated will now refuse. Losing a grade for lack of evidence is no fall.
+func fell(from, to scoring.Band) bool {
+	if from == scoring.Unrated {
+		from = scoring.C
+	}
+	// The letters sort from best to worst.
+	return to != scoring.Unrated && to > from
+}
