@@ -33,6 +33,8 @@ type Config struct {
 	Funding Funding `toml:"funding" envPrefix:"FUNDING_"`
 	Probe   Probe   `toml:"probe" envPrefix:"PROBE_"`
 	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
+
+	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
 }
 
 // API is the listeners.
@@ -144,6 +146,16 @@ type PayRule struct {
 	Host     string  `toml:"host" validate:"excludesall=/ "`
 	Class    string  `toml:"class"`
 	MaxPrice Dollars `toml:"max_price"`
+}
+
+// Evidence names an S3-compatible bucket, if there is an endpoint.
+type Evidence struct {
+	Endpoint  string `toml:"endpoint" validate:"required_with=Bucket,omitempty,http_url"`
+	Region    string `toml:"region"`
+	Bucket    string `toml:"bucket" validate:"required_with=Endpoint"`
+	Prefix    string `toml:"prefix"`
+	AccessKey string `toml:"access_key" validate:"required_with=Endpoint"`
+	SecretKey string `toml:"secret_key" validate:"required_with=Endpoint"`
 }
 
 // KeyDir is where the seed and the signing keys rest.

@@ -14,14 +14,15 @@ import (
 
 // fixes says what to do about each kind of fault. %s is the rule's parameter.
 var fixes = map[string]string{
-	"required":    "must not be empty",
-	"listen":      `must be a host and a port, such as "127.0.0.1:8402"`,
-	"http_url":    "must be a URL that starts with https:// or http://",
-	"min":         "must be at least %s",
-	"max":         "must be at most %s",
-	"gt":          "must be more than %s",
-	"oneof":       "must be one of: %s",
-	"excludesall": `must be a host name alone, such as "*.example.com"`,
+	"required":      "must not be empty",
+	"required_with": "must be set, as a bucket needs an endpoint, a name and both keys",
+	"listen":        `must be a host and a port, such as "127.0.0.1:8402"`,
+	"http_url":      "must be a URL that starts with https:// or http://",
+	"min":           "must be at least %s",
+	"max":           "must be at most %s",
+	"gt":            "must be more than %s",
+	"oneof":         "must be one of: %s",
+	"excludesall":   `must be a host name alone, such as "*.example.com"`,
 }
 
 func (c Config) validate() error {

@@ -89,6 +89,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		api.Register(workers, api.WorkerOptions{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
 		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock, Log: in.Log}),
 		pool.Register(workers),
+		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
 			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext},
 			Settings: in.Config.Probe, Rules: catalog.NewRules(in.Config.Catalog), Networks: networks,

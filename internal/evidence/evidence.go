@@ -1,7 +1,10 @@
 // Package evidence keeps bytes under the hash of their plain form.
 //
 // Bytes are private until published, and are checked against their name on
-// every read. Withheld bytes leave the database, and their reason stays.
+// every read. Withheld bytes are dropped, and their reason stays.
+//
+// Bytes always commit in Postgres, with the rows that cite them, and move to a
+// Bucket later. So a bucket that is down loses no paid answer.
 package evidence
 
 import (
@@ -38,16 +41,37 @@ func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
 // A seller may send withheld bytes again. They are then kept, and never served,
 // until Sweep finds that their probe has been judged.
 func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, error) {
-	hashes, packed := make([]string, len(all)), make([][]byte, len(all))
-	for i, data := range all {
-		hashes[i], packed[i] = digest.Of(data), pack(nil, data)
-	}
-	_, err := q.Exec(ctx, `
-		WITH returned AS (
-			UPDATE evidence SET zstd = ($2::bytea[])[array_position($1, hash)], needed_at = now()
-			WHERE hash = ANY ($1::text[]) AND gone IS NOT NULL)
-		INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1, $2) ORDER BY 1 ON CONFLICT DO NOTHING`, hashes, packed)
+	hashes, packed := packAll(all)
+	_, err := q.Exec(ctx, put, hashes, packed)
 	return hashes, err
+}
+
+// QueuePutAll is PutAll as part of a batch.
+func QueuePutAll(batch *pgx.Batch, all [][]byte) []string {
+	hashes, packed := packAll(all)
+	batch.Queue(put, hashes, packed)
+	return hashes
+}
+
+// QueueResident keeps data privately, and never in a bucket. It is for the small
+// documents that issuing a card reads.
+func QueueResident(batch *pgx.Batch, data []byte) string {
+	hash := digest.Of(data)
+	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, pack(nil, data))
+	return hash
+}
+
+const put = `
+	WITH returned AS (
+		UPDATE evidence SET zstd = ($2::bytea[])[array_position($1, hash)], needed_at = now()
+		WHERE hash = ANY ($1::text[]) AND gone IS NOT NULL)
+	INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1, $2) ORDER BY 1 ON CONFLICT DO NOTHING`
+
+func packAll(all [][]byte) (hashes []string, packed [][]byte) {
+	for _, data := range all {
+		hashes, packed = append(hashes, digest.Of(data)), append(packed, pack(nil, data))
+	}
+	return hashes, packed
 }
 
 // Capabilities can share bytes, so rows are locked in one order.
@@ -83,7 +107,7 @@ func Get(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.unpack()
+	return c.read(ctx)
 }
 
 // GetPublic returns the bytes only if they are published. The error is ErrUnknown
@@ -98,17 +122,17 @@ func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, er
 	case c[0].Gone != nil:
 		return nil, &GoneError{hash, *c[0].Gone}
 	}
-	return c.unpack()
+	return c.read(ctx)
 }
 
 // GetAll returns, by hash, those of the named bytes that are kept and not
 // withheld, public or not.
 func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[string][]byte, error) {
-	rows, err := postgres.All[row](ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
+	rows, err := readRows(ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
 	all := make(map[string][]byte, len(rows))
 	for _, r := range rows {
 		if r.Base == nil {
-			all[r.Hash], err = chain{r}.unpack()
+			all[r.Hash], err = chain{r}.read(ctx)
 		} else {
 			all[r.Hash], err = Get(ctx, q, r.Hash)
 		}

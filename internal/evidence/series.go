@@ -15,7 +15,7 @@ import (
 // chain is longer than its logarithm.
 const seriesLength = 1 << 10
 
-const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone`
+const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone, e.place = 'bucket' AND (e.gone IS NULL OR e.needed_at IS NOT NULL)`
 
 type row struct {
 	Hash     string
@@ -24,13 +24,25 @@ type row struct {
 	Base     *string
 	Revision int
 	Gone     *string
+	InBucket bool
+
+	bucket *Bucket
+}
+
+func readRows[T string | []string](ctx context.Context, q postgres.Querier, sql string, hashes T) ([]row, error) {
+	rows, _ := q.Query(ctx, sql, hashes)
+	return pgx.CollectRows(rows, func(pgx.CollectableRow) (r row, err error) {
+		r.bucket = attachedTo(rows.Conn())
+		err = rows.Scan(&r.Hash, &r.Zstd, &r.Public, &r.Base, &r.Revision, &r.Gone, &r.InBucket)
+		return r, err
+	})
 }
 
 // chain is a row, then its base, and so on to one that is stored whole.
 type chain []row
 
 func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, error) {
-	c, err := postgres.All[row](ctx, q, `
+	c, err := readRows(ctx, q, `
 		WITH RECURSIVE chain AS (
 			SELECT `+columns+` FROM evidence e WHERE hash = $1
 			UNION ALL
@@ -40,6 +52,16 @@ func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, err
 		err = fmt.Errorf("%s: %w", hash, ErrUnknown)
 	}
 	return c, err
+}
+
+// read is unpack for a chain that may begin in the bucket. No base is ever moved.
+func (c chain) read(ctx context.Context) (data []byte, err error) {
+	if r := &c[0]; r.Zstd == nil && r.InBucket {
+		if r.Zstd, err = r.bucket.get(ctx, r.Hash); err != nil {
+			return nil, err
+		}
+	}
+	return c.unpack()
 }
 
 func (c chain) unpack() (data []byte, err error) {
@@ -89,7 +111,7 @@ func After(ctx context.Context, q postgres.Querier, previous string) (Revision, 
 // Queue keeps new data in this place, for anyone to read, and returns its hash.
 func (r Revision) Queue(batch *pgx.Batch, data []byte) string {
 	hash := digest.Of(data)
-	batch.Queue(`INSERT INTO evidence (hash, zstd, public, base, revision) VALUES ($1, $2, true, $3, $4)`,
+	batch.Queue(`INSERT INTO evidence (hash, zstd, public, base, revision, place) VALUES ($1, $2, true, $3, $4, 'resident')`,
 		hash, pack(r.dictionary, data), r.base, r.number)
 	return hash
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/config"
 	"github.com/teppi/teppi/internal/dial"
 	"github.com/teppi/teppi/internal/draws"
+	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/secrets"
@@ -29,6 +30,8 @@ type Installation struct {
 	Config  config.Config
 	Secrets secrets.Store
 	DB      *pgxpool.Pool
+	// Bucket is nil if all evidence stays in the database.
+	Bucket *evidence.Bucket
 	// Chains has a reader for each configured network. None has been asked anything yet.
 	Chains chain.Readers
 	// Queue inserts jobs and works none.
@@ -49,12 +52,16 @@ func Secrets(c config.Config, getenv func(string) string) secrets.Store {
 // Open connects to the database, starting the private one if need be, and
 // migrates it.
 func Open(ctx context.Context, c config.Config, getenv func(string) string, clk clock.Clock, log *slog.Logger) (*Installation, error) {
-	db, err := postgres.Open(ctx, c.DatabaseURL, c.PostgresDir())
+	bucket, err := evidence.OpenBucket(c.Evidence)
+	if err != nil {
+		return nil, err
+	}
+	db, err := postgres.Open(ctx, c.DatabaseURL, c.PostgresDir(), bucket.Attach)
 	if err != nil {
 		return nil, err
 	}
 	in := &Installation{
-		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Chains: chain.Readers{},
+		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Bucket: bucket, Chains: chain.Readers{},
 		Dial: dial.New(c.Probe.AllowAddresses), Clock: clk, Log: log, db: db,
 	}
 	if err := in.prepare(ctx); err != nil {
@@ -69,6 +76,11 @@ func (in *Installation) prepare(ctx context.Context) (err error) {
 	}
 	if err := migrations.Up(ctx, in.DB); err != nil {
 		return err
+	}
+	if needs, err := evidence.NeedsBucket(ctx, in.DB); err != nil {
+		return err
+	} else if needs && in.Bucket == nil {
+		return fmt.Errorf("this record has evidence in a bucket, but %w", evidence.ErrNoBucket)
 	}
 	for _, n := range in.Config.RPC.Networks() {
 		reader, err := chain.Open(n.Rail, n.URLs, in.Clock)

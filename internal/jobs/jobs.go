@@ -83,6 +83,12 @@ type Balances struct{}
 // Kind implements river.JobArgs.
 func (Balances) Kind() string { return "balances" }
 
+// MoveEvidence moves new evidence to the bucket.
+type MoveEvidence struct{}
+
+// Kind implements river.JobArgs.
+func (MoveEvidence) Kind() string { return "move_evidence" }
+
 // Sync imports one configured listing.
 type Sync struct {
 	Source string `json:"source"`

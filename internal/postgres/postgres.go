@@ -30,8 +30,9 @@ type DB struct {
 	cluster *Cluster
 }
 
-// Open connects to url or, if that is empty, to the private cluster in dir.
-func Open(ctx context.Context, url, dir string) (*DB, error) {
+// Open connects to url or, if that is empty, to the private cluster in dir. Each
+// new connection is shown to the functions in prepare.
+func Open(ctx context.Context, url, dir string, prepare ...func(*pgx.Conn)) (*DB, error) {
 	db := new(DB)
 	var err error
 	if url == "" {
@@ -40,7 +41,7 @@ func Open(ctx context.Context, url, dir string) (*DB, error) {
 		}
 		url = db.cluster.URL("postgres")
 	}
-	if db.Pool, err = Connect(ctx, url); err != nil {
+	if db.Pool, err = Connect(ctx, url, prepare...); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -58,7 +59,7 @@ func (db *DB) Close() error {
 }
 
 // Connect opens a pool on a server that is already running.
-func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
+func Connect(ctx context.Context, url string, prepare ...func(*pgx.Conn)) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
@@ -74,6 +75,9 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 			SET default_transaction_isolation = 'read committed';
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		scanInUTC(conn.TypeMap())
+		for _, p := range prepare {
+			p(conn)
+		}
 		return err
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)

@@ -17,19 +17,25 @@ import (
 // If its probe was paid by a wallet that is to retire, it is held until then. So
 // is that probe's free entry, whose time would point at the payer on the chain.
 func Append(ctx context.Context, tx pgx.Tx, e judge.Entry) error {
+	var batch pgx.Batch
+	if err := Queue(&batch, e); err != nil {
+		return err
+	}
+	return tx.SendBatch(ctx, &batch).Close()
+}
+
+// Queue is Append as part of a batch.
+func Queue(batch *pgx.Batch, e judge.Entry) error {
 	document, err := digest.Canonical(e)
 	if err != nil {
 		return err
 	}
-	hash, err := evidence.Put(ctx, tx, document)
-	if err != nil {
-		return err
-	}
+	hash := evidence.QueueResident(batch, document)
 	var transaction, payTo *string
 	if e.Settlement != nil {
 		transaction, payTo = &e.Settlement.Transaction, new(strings.ToLower(e.Settlement.PayTo))
 	}
-	_, err = tx.Exec(ctx, `
+	batch.Queue(`
 		WITH entry AS (
 			INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty,
 			                     schema_conformance, liveness, price_stability, latency_ms, delivered, settlement_tx, verifier_version, pay_to)
@@ -39,5 +45,5 @@ func Append(ctx context.Context, tx pgx.Tx, e judge.Entry) error {
 		hash, e.ID, e.Observed.ProbeID, e.CapabilityID, e.Tier, e.At, e.Contributor, e.Correctness, e.Honesty,
 		e.SchemaConformance, e.Liveness, e.PriceStability, e.LatencyMS, e.Delivered, transaction, e.Observed.Evidence(),
 		e.VerifierVersion, payTo)
-	return err
+	return nil
 }

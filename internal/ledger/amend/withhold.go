@@ -42,7 +42,7 @@ func Withhold(ctx context.Context, tx pgx.Tx, g Gone, now time.Time) (done Withh
 	var kept, ours bool
 	var earlier *string
 	if err := tx.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND zstd IS NOT NULL), (SELECT gone FROM evidence WHERE hash = $1),
+		SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND (gone IS NULL OR needed_at IS NOT NULL)), (SELECT gone FROM evidence WHERE hash = $1),
 		       EXISTS (SELECT FROM log WHERE hash = $1 AND kind <> ALL ($2)) OR EXISTS (SELECT FROM class_medians WHERE hash = $1)
 		       OR EXISTS (SELECT FROM corrections WHERE hash = $1)`,
 		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindCounterProbe)}).Scan(&kept, &earlier, &ours); err != nil {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/time/rate"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/install"
+)
+
+func evidenceMoveCommand() *cobra.Command {
+	var to string
+	cmd := &cobra.Command{
+		Use: "move", Short: "Move evidence to the bucket that [evidence] names, or back", Args: cobra.NoArgs,
+		Long: `Move transcripts, schemas, filings and class lists to the bucket that [evidence]
+names. Entries and cards stay in the database. Each object is read back before the
+database gives it up, so the move can be stopped and run again, beside a daemon too.
+
+Stop the workers before --to database, or they will move it all out again.`,
+		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
+			move := in.Bucket.Fill
+			if to == "database" {
+				move = in.Bucket.Drain
+			} else if to != "bucket" {
+				return cli.Refused(fmt.Errorf("--to is %q: it must be bucket or database", to))
+			}
+			now := rate.Sometimes{Interval: 5 * time.Second}
+			now.Do(func() {})
+			moved, err := move(cmd.Context(), in.DB, func(m evidence.Moved) { now.Do(func() { cli.Progress(cmd, "%d moved", m.Objects) }) })
+			if errors.Is(err, evidence.ErrNoBucket) {
+				return cli.Refused(err)
+			} else if err != nil {
+				return fmt.Errorf("stopped after %d objects, and a new run goes on from there: %w", moved.Objects, err)
+			}
+			if err := cli.Print(cmd, moved, func(p *cli.Page) {
+				p.Line("Moved %d objects (%d bytes) to the %s.", moved.Objects, moved.Bytes, to)
+				for _, hash := range moved.Damaged {
+					p.Line("%s is missing or altered in the bucket: restore it there, and run this again.", hash)
+				}
+			}); err != nil || len(moved.Damaged) == 0 {
+				return err
+			}
+			return cli.ErrFinding
+		}),
+	}
+	cmd.Flags().StringVar(&to, "to", "bucket", "bucket or database")
+	return cmd
+}
