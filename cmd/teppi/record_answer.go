@@ -1,0 +1,219 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/probe"
+	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/scorecard"
+)
+
+type counterProbeReport struct {
+	// ID is empty after a dry run.
+	logdoc.Filed
+	File string `json:"file"`
+	// Theirs and Yours are the reasons of the two entries. Refiling leaves them out.
+	Theirs []string `json:"their_reasons,omitempty"`
+	Yours  []string `json:"your_reasons,omitempty"`
+
+	origin string
+}
+
+func counterProbeCommand() *cobra.Command {
+	var origin, file string
+	var dryRun bool
+	var pay payFlags
+	cmd := &cobra.Command{
+		Use: "counter-probe {ENTRY_HASH | --file FILING} --origin URL", Short: "Answer an entry with a probe of your own", Args: cobra.MaximumNArgs(1),
+		Long: "Probe your own route as the entry's probe did, save the filing, and file it. It is published\n" +
+			"beside the entry with its transcript, and moves no grade. It needs no config.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if (len(args) == 1) == (file != "") || file != "" && (pay.on || dryRun) {
+				return cli.Refused(errors.New("give an entry's hash to probe, or --file alone to file a saved probe"))
+			}
+			instance, err := remote.Open(origin)
+			if err != nil {
+				return cli.Refused(fmt.Errorf("--origin: %w", err))
+			}
+			defer instance.Close()
+			report := counterProbeReport{File: file, origin: instance.Origin}
+			if file == "" {
+				if err := report.probe(cmd, instance, args[0], &pay); err != nil {
+					return refusedByInstance(err)
+				}
+			}
+			if !dryRun {
+				if err := report.send(cmd.Context(), instance); err != nil {
+					return refusedByInstance(fmt.Errorf("%s was not filed, and --file tries it again: %w", report.File, err))
+				}
+			}
+			return cli.Print(cmd, report, report.print)
+		},
+	}
+	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the entry")
+	cmd.Flags().StringVar(&file, "file", "", "file a saved filing, again or for the first time")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "probe (paying, with --pay) and save the filing, but do not file it")
+	pay.register(cmd)
+	cmd.Flag("out").Usage = "the folder in which the filing is saved"
+	return cmd
+}
+
+func refusedByInstance(err error) error {
+	if _, refused := errors.AsType[*remote.Refusal](err); refused {
+		return cli.Refused(err)
+	}
+	return err
+}
+
+// probe runs the seller's own probe and saves its filing.
+func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance, argument string, pay *payFlags) error {
+	hash, err := hashArgument(argument)
+	if err != nil {
+		return err
+	}
+	theirs, err := readAnswered(cmd.Context(), instance, hash)
+	if err != nil {
+		return err
+	}
+	payer, err := pay.payer(cmd)
+	if err != nil {
+		return err
+	}
+	if p := theirs.Observed.Purchase; payer == nil && p != nil && p.Attempt != nil {
+		cli.Progress(cmd, "That entry is of a paid call. Without --pay, yours holds only the handshake.")
+	}
+	cli.Progress(cmd, "Probing %s %s", theirs.address.Method, theirs.url)
+	checked, err := probe.Check(cmd.Context(), theirs.address.Method, theirs.url, theirs.body)
+	if err != nil {
+		return cli.Refused(err)
+	} else if checked.Unread != nil {
+		return fmt.Errorf("nothing was filed: %s: %w", checked.URL, checked.Unread)
+	}
+	own := checked.Verdict.Free
+	if payer != nil {
+		paid, err := pay.run(cmd, checked, *payer)
+		if err != nil {
+			return err
+		}
+		// Until the chain has spoken, whoever reads the request could cash it.
+		if own = paid.Entry; paid.Receipt.State == "unknown" {
+			return fmt.Errorf("nothing was filed: the chain has not shown the payment, whose receipt is in %s; a longer --wait sees one to its end", paid.SavedIn)
+		}
+	}
+	if own == nil {
+		return cli.Refused(fmt.Errorf("nothing was filed: your probe was inconclusive (%s)", checked.Verdict.Inconclusive))
+	}
+	// An input in the URL does not make it another capability.
+	own.CapabilityID, own.Observed.CapabilityID = theirs.CapabilityID, theirs.CapabilityID
+	filing, err := newFiling(cmd, hash, own, checked.Evidence)
+	if err != nil {
+		return err
+	}
+	r.Theirs, r.Yours, r.EvidenceHash, r.ProofURL = theirs.Reasons, own.Reasons, digest.Of(filing), theirs.address.Origin()+logdoc.ProofPath
+	r.File = filepath.Join(pay.out, "teppi-counter-probe-"+r.EvidenceHash[len("sha256:"):][:12]+".json")
+	return replaceFile(r.File, string(filing))
+}
+
+// answeredEntry is the instance's entry, and the request that repeats its probe.
+type answeredEntry struct {
+	judge.Entry
+	address   capability.Address
+	url, body string
+}
+
+func readAnswered(ctx context.Context, instance *remote.Instance, hash string) (e answeredEntry, err error) {
+	data, err := instance.Evidence(ctx, hash)
+	if err != nil {
+		return e, err
+	}
+	if json.Unmarshal(data, &e.Entry) != nil || e.Schema != judge.EntrySchema {
+		return e, cli.Refused(fmt.Errorf("%s is not an entry: a card's evidence_hashes name its entries", hash))
+	}
+	card, err := remote.JSON[scorecard.Card](ctx, instance, "/v1/trust/"+e.CapabilityID)
+	if err != nil {
+		return e, err
+	}
+	if e.address, err = capability.Parse(card.Method, card.URL); err != nil || e.address.ID() != e.CapabilityID {
+		return e, errors.New("the instance's card is not of the entry's capability")
+	}
+	// Any other input comes from the seller's own terms, as it did for the prober.
+	if e.url = e.address.URL; e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
+		return e, nil
+	}
+	request, err := instance.Evidence(ctx, *e.HandshakeRequestHash)
+	if refusal, ok := errors.AsType[*remote.Refusal](err); ok && refusal.Status == http.StatusGone {
+		return e, nil
+	} else if err != nil {
+		return e, err
+	}
+	head, body, _ := bytes.Cut(request, []byte("\r\n\r\n"))
+	_, target, _ := strings.Cut(string(head), " ")
+	target, _, _ = strings.Cut(target, " ")
+	if again, err := capability.Parse(e.address.Method, e.address.Origin()+target); err != nil || !e.address.Covers(again) {
+		return e, errors.New("the entry's request is not to its capability")
+	}
+	e.url, e.body = e.address.Origin()+target, string(body)
+	return e, nil
+}
+
+func newFiling(cmd *cobra.Command, answers string, own *judge.Entry, transcripts map[string][]byte) ([]byte, error) {
+	message := func(hash *string) []byte {
+		if hash == nil {
+			return []byte{}
+		}
+		return transcripts[*hash]
+	}
+	entry, err := json.Marshal(own)
+	if err != nil {
+		return nil, err
+	}
+	filing := logdoc.Filing{Answers: answers, Entry: entry, Request: message(own.RequestHash), Response: message(own.ResponseHash)}
+	data, err := digest.Canonical(filing)
+	if err != nil || len(data) <= logdoc.MaxFilingBytes {
+		return data, err
+	}
+	cli.Progress(cmd, "The response is too large to file. The entry names its hash, so you can publish it elsewhere.")
+	filing.Response = []byte{}
+	return digest.Canonical(filing)
+}
+
+func (r *counterProbeReport) send(ctx context.Context, instance *remote.Instance) error {
+	filing, err := os.ReadFile(r.File)
+	if err == nil {
+		r.Filed, err = remote.Post[logdoc.Filed](ctx, instance, "/v1/counter-probe", filing)
+	}
+	return err
+}
+
+func (r counterProbeReport) print(p *cli.Page) {
+	if r.Yours != nil {
+		p.Line("Their entry\t%s\nYour entry\t%s\nSaved as\t%s\n", strings.Join(r.Theirs, ", "), strings.Join(r.Yours, ", "), r.File)
+	}
+	switch {
+	case r.OriginProven:
+		p.Line("Filed as %s, and proven to be yours.", r.ID)
+		return
+	case r.ID == "":
+		p.Line("Not filed yet.")
+	default:
+		p.Line("Filed as %s. It is public, and labelled unproven.", r.ID)
+	}
+	p.Line("To prove that it is yours, serve this line at %s\n\n%s\n", r.ProofURL, r.EvidenceHash)
+	p.Line("The line is looked for during seven days from each filing. To file, and have it looked for at once:")
+	p.Line("  teppi counter-probe --file %s --origin %s", cli.Quote(r.File), cli.Quote(r.origin))
+}

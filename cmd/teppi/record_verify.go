@@ -1,0 +1,164 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/scorecard/verify"
+	"github.com/teppi/teppi/scoring"
+)
+
+// mostProblems is how many problems of one check a person is shown.
+const mostProblems = 10
+
+func verifyCommand() *cobra.Command {
+	var o verify.Options
+	var tier, stateDir string
+	var forget bool
+	cmd := &cobra.Command{
+		Use: "verify CAP_ID --origin URL", Short: "Recompute a card from its public evidence", Args: cobra.ExactArgs(1),
+		Long: "Check a card's signature and its place in the log, judge its transcripts again, and\n" +
+			"recompute every figure. It needs no config.\n\n" +
+			"Exits 1 on any difference or an unlisted key, and 2 if something could not be checked.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			instance, err := remote.Open(o.Origin)
+			if err != nil {
+				return cli.Refused(fmt.Errorf("--origin: %w", err))
+			}
+			memory, err := memoryOf(instance.Origin, stateDir)
+			if err == nil && !forget {
+				o.Remembered, err = memory.read()
+			}
+			if err != nil {
+				return err
+			}
+			o.Tier = scoring.Tier(strings.ToUpper(tier))
+			report, err := verify.Card(cmd.Context(), args[0], o)
+			if errors.Is(err, verify.ErrNoCard) {
+				return cli.Refused(err)
+			} else if err != nil {
+				return err
+			}
+			verdict := map[verify.Result]error{verify.Different: cli.ErrFinding, verify.Unverified: cli.ErrFinding, verify.Incomplete: cli.ErrIncomplete}
+			if err := cli.Print(cmd, report, func(p *cli.Page) { printVerified(p, report) }); err != nil {
+				return err
+			}
+			if err := memory.update(cmd, report, o.Remembered); err != nil {
+				cli.Progress(cmd, "The checkpoint was not saved, so a later run cannot hold the origin to it: %v. --state-dir names another folder.", err)
+			}
+			return verdict[report.Result]
+		},
+	}
+	cmd.Flags().StringVar(&o.Origin, "origin", "", "the instance's address, such as https://teppi.example")
+	cmd.Flags().StringArrayVar(&o.RPC, "rpc", nil, "check each payment through this JSON-RPC URL; repeat it for more networks")
+	cmd.Flags().BoolVar(&o.All, "all", false, "replay the whole log, to prove that no entry or class member was left out")
+	cmd.Flags().StringVar(&tier, "tier", "", "verify this tier's card (default: the leading card)")
+	cmd.Flags().StringVar(&o.CardHash, "card", "", "verify the card with this hash, past or current")
+	cmd.Flags().StringVar(&stateDir, "state-dir", "", "where checkpoints are remembered (default: teppi/checkpoints in your config folder)")
+	cmd.Flags().BoolVar(&forget, "forget", false, "accept the origin's log as it is now, in place of the remembered checkpoint")
+	return cmd
+}
+
+func printVerified(p *cli.Page, r verify.Report) {
+	p.Line("%s %s\n%s, %s, card %s", r.Method, r.URL, r.CapabilityID, r.Tier, r.CardHash)
+	if len(r.Figures) > 0 {
+		p.Line("\nFIGURE\tRESULT\tRECOMPUTED")
+	}
+	for _, f := range r.Figures {
+		stated, recomputed := strings.Trim(string(f.Stated), `"`), strings.Trim(string(f.Recomputed), `"`)
+		if f.Result == verify.Same {
+			p.Line("%s\t%s\t%s", f.Name, f.Result, recomputed)
+		} else {
+			p.Line("%s\t%s\t%s, where the card says %.200s", f.Name, f.Result, recomputed, stated)
+		}
+	}
+	p.Line("\nCHECK\tRESULT\tOF")
+	for _, c := range r.Checks {
+		p.Line("%s\t%s\t%s", c.Name, c.Result, c.Says)
+		for _, problem := range c.Problems[:min(len(c.Problems), mostProblems)] {
+			p.Line("\t\t! %s", problem)
+		}
+		if more := len(c.Problems) - mostProblems; more > 0 {
+			p.Line("\t\t! and %d more, which --json lists", more)
+		}
+	}
+	p.Line("\n%s: %s.", r.Result, map[verify.Result]string{
+		verify.Same:       "the card follows from its evidence",
+		verify.Incomplete: "nothing differed, but not everything could be checked",
+		verify.Different:  "the origin's record does not bear this card out",
+		verify.Unverified: "the origin does not list the key that signed",
+	}[r.Result])
+}
+
+// memory is the file that holds an origin's last checkpoint.
+type memory string
+
+func memoryOf(origin, dir string) (memory, error) {
+	if dir == "" {
+		config, err := os.UserConfigDir()
+		if err != nil {
+			return "", fmt.Errorf("no folder to remember checkpoints in, so give --state-dir: %w", err)
+		}
+		dir = filepath.Join(config, "teppi", "checkpoints")
+	}
+	return memory(filepath.Join(dir, url.QueryEscape(origin))), nil
+}
+
+func (m memory) read() (string, error) {
+	data, err := os.ReadFile(string(m))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	if _, _, err := logdoc.Parse(data); err != nil {
+		return "", fmt.Errorf("%s is %w; --forget replaces it", m, err)
+	}
+	return string(data), nil
+}
+
+// update moves the memory on. A checkpoint that contradicts it is kept beside it,
+// since the two signatures together prove the rewriting to anyone.
+func (m memory) update(cmd *cobra.Command, r verify.Report, remembered string) error {
+	history := r.Checks[slices.IndexFunc(r.Checks, func(c verify.Check) bool { return c.Name == "history" })]
+	if history.Result == verify.Same {
+		return replaceFile(string(m), r.Checkpoint)
+	}
+	if history.Result == verify.Incomplete || remembered == "" {
+		return nil
+	}
+	conflict := string(m) + ".conflict-" + digest.Of([]byte(r.Checkpoint))[len("sha256:"):][:12]
+	if err := errors.Join(replaceFile(conflict+".before", remembered), replaceFile(conflict+".after", r.Checkpoint)); err != nil {
+		return err
+	}
+	cli.Progress(cmd, "Both checkpoints are kept, as %s.before and .after. --forget accepts the new one.", conflict)
+	return nil
+}
+
+func replaceFile(path, text string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.WriteString(text)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

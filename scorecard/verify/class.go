@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/scorecard"
+)
+
+// mostMembers is how many members' cards are read without All. They are picked at
+// random, so the instance can't know which.
+const mostMembers = 200
+
+// checkClass checks the list behind the class median. A member's latency is taken
+// from its own card, which is verified apart.
+func (r *run) checkClass(ctx context.Context, c *Check) error {
+	list, _, err := read[scorecard.Class](ctx, r, c, "class", r.card.ClassHash)
+	if r.class == nil || list == nil {
+		c.Result, c.Says = worse(c.Result, Incomplete), "no list of members"
+		return err
+	}
+	if list.Day != r.card.AsOf.UTC().Format(time.DateOnly) || list.Tier != r.card.Tier || list.LogSize > r.card.LogSize ||
+		list.Class != nil && (*list.Class != r.card.Class || len(list.Members) < scorecard.SmallestClass) {
+		r.note(c, Different, "the list is not the one for this card's day, tier and class")
+	}
+	listed := map[string]float64{}
+	for _, m := range list.Members {
+		if _, twice := listed[m.Card]; twice {
+			r.note(c, Different, "member %.80s is listed twice", m.Card)
+		}
+		listed[m.Card] = m.P95MS
+	}
+	if r.All {
+		c.Says = fmt.Sprintf("%d members, against all %d cards that the tier had", len(listed), len(r.peers))
+		return r.checkEveryPeer(ctx, c, listed)
+	}
+	picked := slices.Clone(list.Members)
+	rand.Shuffle(len(picked), func(i, j int) { picked[i], picked[j] = picked[j], picked[i] })
+	picked = picked[:min(len(picked), mostMembers)]
+	c.Says = fmt.Sprintf("%d of %d members, against their cards", len(picked), len(listed))
+	return each(ctx, picked, func(ctx context.Context, m scorecard.Member) error { return r.checkMember(ctx, c, m) })
+}
+
+// belongs reports whether a card is one for the list.
+func (r *run) belongs(card *scorecard.Card) bool {
+	return card.Tier == r.class.Tier && card.Composite != nil && card.P95MS != nil && (r.class.Class == nil || *r.class.Class == card.Class)
+}
+
+func (r *run) checkMember(ctx context.Context, c *Check, m scorecard.Member) error {
+	card, _, err := read[scorecard.Card](ctx, r, c, "member", m.Card)
+	if card == nil {
+		return err
+	}
+	if !r.belongs(card) || *card.P95MS != m.P95MS {
+		r.note(c, Different, "member %s is not a rated card of the class with a p95 of %v ms", m.Card, m.P95MS)
+	}
+	leaf, err := r.locate(ctx, m.Card)
+	if err == nil && (leaf == nil || leaf.Position >= r.class.LogSize) {
+		r.note(c, Different, "member %s was not in the log when the list was made", m.Card)
+	}
+	return err
+}
+
+// checkEveryPeer makes the list again from the log.
+func (r *run) checkEveryPeer(ctx context.Context, c *Check, listed map[string]float64) error {
+	strangers, ofClass := maps.Clone(listed), 0
+	for _, leaf := range r.peers {
+		delete(strangers, leaf.Hash)
+	}
+	for hash := range strangers {
+		r.note(c, Different, "member %.80s was not a current card when the list was made", hash)
+	}
+	err := each(ctx, slices.Collect(maps.Values(r.peers)), func(ctx context.Context, leaf logdoc.Leaf) error {
+		card, _, err := read[scorecard.Card](ctx, r, c, "card", leaf.Hash)
+		if card == nil {
+			return err
+		}
+		switch p95, member := listed[leaf.Hash]; {
+		case !member && r.belongs(card):
+			r.note(c, Different, "the list leaves out card %s", leaf.Hash)
+		case member && (!r.belongs(card) || *card.P95MS != p95):
+			r.note(c, Different, "member %s is not a rated card of the class with a p95 of %v ms", leaf.Hash, p95)
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.belongs(card) && card.Class == r.card.Class && card.Class != "" {
+			ofClass++
+		}
+		return nil
+	})
+	if r.class.Class == nil && ofClass >= scorecard.SmallestClass {
+		r.note(c, Different, "the list is the whole tier's, though the class had %d rated cards of its own", ofClass)
+	}
+	return err
+}

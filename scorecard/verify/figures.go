@@ -1,0 +1,75 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/scoring"
+)
+
+// derived is the part of a card that follows from its entries and its class.
+type derived struct {
+	scoring.Figures
+	P95MS         *float64 `json:"p95_ms"`
+	ClassMedianMS float64  `json:"class_median_ms"`
+	SettlementTx  *string  `json:"settlement_tx"`
+	RequestHash   *string  `json:"request_hash"`
+	ResponseHash  *string  `json:"response_hash"`
+}
+
+// checkFigures scores the entries as they were judged again.
+func (r *run) checkFigures(_ context.Context, c *Check) error {
+	c.Says = "none recomputed"
+	if !r.whole || r.class == nil {
+		r.note(c, Incomplete, "scoring needs every entry, and the class")
+		return nil
+	}
+	d, cause := r.derive()
+	if cause != nil {
+		r.note(c, Different, "the entries give no card: %.200s", cause)
+		return nil //nolint:nilerr // It is a finding, and has been noted.
+	}
+	recomputed, err := digest.Canonical(d)
+	if err != nil {
+		return err
+	}
+	r.report.Figures = compare("", r.document, recomputed)
+	same := 0
+	for _, f := range r.report.Figures {
+		if c.Result = worse(c.Result, f.Result); f.Result == Same {
+			same++
+		}
+	}
+	c.Says = fmt.Sprintf("%d of %d the same, under weights %s", same, len(r.report.Figures), r.card.WeightsVersion)
+	return nil
+}
+
+func (r *run) derive() (d derived, err error) {
+	card, rules := r.card, scorers[r.card.WeightsVersion]
+	samples := make([]scoring.Sample, len(r.entries))
+	for i, e := range r.entries {
+		samples[i] = e.Sample
+	}
+	d.ClassMedianMS = 1
+	if p95, measured := rules.p95(card.AsOf, samples); measured {
+		d.P95MS, d.ClassMedianMS = &p95, max(1, p95)
+	}
+	if median, listed := r.class.Median(); listed {
+		d.ClassMedianMS = median
+	}
+	if d.Figures, err = rules.score(scoring.Input{CapabilityID: r.id, Tier: card.Tier, AsOf: card.AsOf, ClassMedianMS: d.ClassMedianMS, Samples: samples}); err != nil {
+		return d, err
+	}
+	for _, e := range slices.Backward(r.entries) {
+		if e.Settlement != nil {
+			d.SettlementTx = &e.Settlement.Transaction
+		}
+		if e.Settlement != nil || card.Tier == scoring.Liveness {
+			d.RequestHash, d.ResponseHash = e.RequestHash, e.ResponseHash
+			return d, nil
+		}
+	}
+	return d, fmt.Errorf("a card in %s needs a settled payment", card.Tier)
+}
