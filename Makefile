@@ -1,5 +1,5 @@
 export CGO_ENABLED := 0
-export PATH := $(PATH):$(CURDIR)/bin/tools/bin
+export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 
 LINT := bin/golangci-lint
 LINT_VERSION := v2.15.0

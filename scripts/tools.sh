@@ -16,6 +16,7 @@ fi
 if [ "$1" = all ]; then
 	has npm || need npm node
 	has chromium || need chromium chromium
+	has curl || need curl curl
 fi
 
 if [ ${#apt[@]} -gt 0 ]; then
@@ -40,7 +41,14 @@ for folder in interop assay/interop; do
 	fi
 done
 
-# Three tests use these, and are skipped without them.
+# The tests that use these are skipped without them.
 if [ ! -d bin/tools ] && has micromamba; then
-	micromamba create -q -y -p "$PWD/bin/tools" -c conda-forge prometheus docker-compose seaweedfs
+	micromamba create -q -y -p "$PWD/bin/tools" -c conda-forge docker-compose seaweedfs
+fi
+# Debian's prometheus is only unpacked, since installing it would start a server.
+if ! has promtool && [ ! -x bin/promtool ] && has apt-get; then
+	mkdir -p bin
+	(cd bin && apt-get download -qq prometheus 2>/dev/null &&
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar x --strip-components 3 ./usr/bin/promtool) || echo "promtool could not be had" >&2
+	rm -f bin/prometheus_*.deb
 fi

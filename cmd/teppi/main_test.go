@@ -2,6 +2,8 @@ package main
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +11,14 @@ import (
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 )
 
-func TestMain(m *testing.M) { pgtest.Main(m) }
+// TestMain is the program itself when a terminal runs it under that name.
+func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "teppi" {
+		main()
+		return
+	}
+	pgtest.Main(m)
+}
 
 type outcome struct {
 	exit           int

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -92,7 +93,7 @@ func normalHost(u *url.URL) (string, error) {
 	host := strings.TrimSuffix(u.Hostname(), ".")
 	if ip, err := netip.ParseAddr(host); err == nil {
 		host = ip.WithZone("").String()
-	} else if host, err = hostNames.ToASCII(host); err != nil || !hostForm.MatchString(host) {
+	} else if host, err = hostNames.ToASCII(host); err != nil || !utf8.ValidString(u.Host) || !hostForm.MatchString(host) {
 		return "", errors.New("the host is not a valid name")
 	}
 	port := defaultPort[u.Scheme]

@@ -19,8 +19,11 @@ import (
 	"github.com/teppi/teppi/internal/postgres"
 )
 
-// listingsLock is held by whatever changes which listings name a capability.
-const listingsLock = "listings"
+const (
+	// listingsLock is held by whatever changes which listings name a capability.
+	listingsLock = "listings"
+	analyzeAfter = 1000
+)
 
 // Changes counts the capabilities that an import changed.
 type Changes struct {
@@ -116,7 +119,12 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				*step.count = tag.RowsAffected()
 			}
 		}
-		return nil
+		if c.Added < analyzeAfter {
+			return nil
+		}
+		// Plans made for a small catalog would scan the large one until autovacuum came.
+		_, err := tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers`)
+		return err
 	})
 	if err != nil {
 		return Changes{}, err
@@ -157,8 +165,10 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 	})); err != nil {
 		return err
 	}
+	// The index keeps joins quick when the planner takes a new source for a small one.
 	// A URL with no method stands for the POST if that is what the catalog has.
 	_, err := tx.Exec(ctx, `
+		CREATE INDEX ON incoming (id);
 		ANALYZE incoming (id, post_id, method_named, seller);
 		UPDATE incoming i SET id = post_id, input = NULL WHERE NOT method_named
 			AND EXISTS (SELECT FROM capabilities WHERE id = i.post_id)

@@ -269,6 +269,14 @@ func BenchmarkImport(b *testing.B) {
 			s.expect(catalog.Changes{Added: 80_000}, l)
 		}
 	})
+	b.Run("another source", func(b *testing.B) {
+		s, other := newShelf(b), l
+		s.expect(catalog.Changes{Added: 80_000}, l)
+		for b.Loop() {
+			other.Source += "/"
+			s.expect(catalog.Changes{}, other)
+		}
+	})
 	b.Run("again", func(b *testing.B) {
 		s := newShelf(b)
 		s.expect(catalog.Changes{Added: 80_000}, l)

@@ -1,6 +1,7 @@
 package listing
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -15,6 +16,9 @@ const maxNameRunes, maxClassRunes = 120, 60
 
 // vague are the tags that every seller could use.
 var vague = []string{"x402", "api", "paid", "payment-required", "http", "default", "v1", "v2"}
+
+// colour is what copying from a terminal leaves around a word.
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 // Class spells a category as the catalog does: lower case, with hyphens.
 func Class(category string) string {
@@ -33,7 +37,7 @@ func line(text string, runes int) string {
 			return -1
 		}
 		return r
-	}, text)
+	}, colour.ReplaceAllString(text, ""))
 	kept := []rune(strings.Join(strings.Fields(text), " "))
 	return strings.TrimSpace(string(kept[:min(len(kept), runes)]))
 }

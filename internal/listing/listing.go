@@ -94,12 +94,21 @@ func ReadFile(path string) (Listing, error) {
 		return Listing{}, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+	info, err := file.Stat()
+	if err != nil {
+		return Listing{}, err
+	}
+	if info.Size() > MaxBytes {
 		return Listing{}, errTooLarge
 	}
 	l, err := Read(file)
-	l.Source = "file://" + absolute
-	return l, err
+	if err != nil {
+		return Listing{}, err
+	}
+	if l.Source = "file://" + absolute; !info.Mode().IsRegular() {
+		l.Partial = "it came through a pipe, whose name says nothing of the listing"
+	}
+	return l, nil
 }
 
 // Read reads one document. The listing has no Source.
@@ -145,10 +154,11 @@ func newCollector(base *url.URL) *collector {
 
 // document reads a document of any format. The page is zero unless it is a Bazaar's.
 func (c *collector) document(text []byte) (page, error) {
+	firstLine, _, _ := bytes.Cut(text, []byte("\n"))
 	switch {
 	case jsonStart.Match(text):
 		return c.json(text)
-	case bytes.IndexByte(text, 0) >= 0:
+	case bytes.IndexByte(firstLine, 0) >= 0:
 		return page{}, invalid("it is not text: unpack it, or save a workbook as CSV UTF-8")
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")):
 		return page{}, invalid("it is a web page or XML, not a listing: give the address of /.well-known/x402, /openapi.json or /discovery/resources")

@@ -80,6 +80,9 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"case, spaces and order":   " Class , \"URL\" ,NAME,Method\nsea weather,\u00a0https://A.test/a , \"Marées, hautes\" , post \n,https://a.test/b\n",
 		"titles and empty rows":    "[Draft] Sellers, \"March\n,,,\nfrom https://b.test/list\n\n" + clean + ",,,\n\n# the end\n",
 		"other columns":            "#,url,method,name,class,owner,\n1,https://a.test/a,POST,\"Marées,\nhautes\",Sea Weather,Ann,\n2,https://a.test/b,,,,,,\n",
+		"a Markdown fence":         "```csv\n" + clean + "```\n",
+		"a NUL after a name":       strings.Replace(clean, "hautes", "hautes\x00", 1),
+		"a terminal's colours":     strings.Replace(clean, "hautes", "\x1b[1;32mhautes\x1b[0m", 1),
 		"two files joined":         clean + clean,
 		"a row that is turned off": clean + "#https://a.test/c,GET,,\n",
 	} {
@@ -163,6 +166,7 @@ func TestWhatIsNoListing(t *testing.T) {
 		{"url,URL\n", "two columns are named url"},
 		{"{\n\"resources\": [\"https://a.test/\",]\n}", "line 2: it is not valid JSON"},
 		{`{"resources": ["https://a.te`, "not valid JSON"},
+		{"// saved on Monday\n{\n\"resources\": []}", "JSON starts on line 2"},
 		{`{"error":"unauthorized"}`, "JSON but no listing"},
 		{`{"swagger":"2.0","paths":{}}`, "only OpenAPI 3"},
 		{"openapi: 3.1.0\npaths: {/a: {get: {}}}", "no operation has x-payment-info"},
@@ -187,6 +191,19 @@ func TestALargeFileIsRefusedUnread(t *testing.T) {
 	}
 	if _, err := listing.ReadFile(path); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
 		t.Error(err)
+	}
+}
+
+func TestTwoListsThroughOnePipeDoNotDelistEachOther(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	fmt.Fprintln(w, "https://a.test/a")
+	w.Close()
+	if l, err := listing.ReadFile(fmt.Sprint("/dev/fd/", r.Fd())); len(l.Entries) != 1 || l.Partial == "" {
+		t.Errorf("%+v, %v", l, err)
 	}
 }
 

@@ -27,7 +27,7 @@ var (
 	// within one: before its path, a method, an empty cell, or another URL.
 	besideURL    = regexp.MustCompile(`(?i)^[^/]*(?://[^/?]*)?[,;|]|[,;|]"?(?:get|post|put|patch|delete)?"?(?:[,;|]|$)|^[^?]*[,;|]"?https?://`)
 	spacedQuotes = regexp.MustCompile(`(?m)([^"\n,;\t|])" +([,;\t|]|$)`)
-	comment      = regexp.MustCompile(`(?:^|\s)#.*`)
+	comment      = regexp.MustCompile("(?:^|\\s)#.*|^```.*")
 )
 
 // table reads CSV, or a list of URLs if there is no header.
@@ -57,6 +57,9 @@ func (c *collector) rowsOrList(text string) error {
 	for line := range strings.Lines(text) {
 		if above == maxTitleLines || entryStart.MatchString(line) {
 			break
+		}
+		if jsonStart.MatchString(line) {
+			return invalid("JSON starts on line %d: remove the text above it", above+1)
 		}
 		if delimiter, names := header(line); len(names) > 1 {
 			return c.rows(text[offset+len(line):], above+1, delimiter, names)
@@ -116,7 +119,7 @@ func (c *collector) rows(text string, headerLine int, delimiter rune, names []st
 			}
 			return ""
 		}
-		isComment := len(cells) > 0 && strings.HasPrefix(cells[0], "#") && !entryStart.MatchString(cell("url"))
+		isComment := len(cells) > 0 && (strings.HasPrefix(cells[0], "#") || cells[0] == "```") && !entryStart.MatchString(cell("url"))
 		if isComment || err == nil && (strings.Join(cells, "") == "" || strings.EqualFold(cell("url"), "url")) {
 			continue
 		}
