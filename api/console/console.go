@@ -14,6 +14,7 @@ import (
 	"riverqueue.com/riverui"
 
 	"github.com/teppi/teppi/api/internal/look"
+	"github.com/teppi/teppi/api/internal/vitals"
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/config"
@@ -37,6 +38,11 @@ type Options struct {
 	Log    *slog.Logger
 }
 
+type console struct {
+	Options
+	chains *vitals.Chains
+}
+
 // New returns the handler for api.operator_listen. It refuses an address that
 // is not loopback unless api.operator_token is set.
 func New(o Options) (http.Handler, error) {
@@ -49,7 +55,12 @@ func New(o Options) (http.Handler, error) {
 		return nil, err
 	}
 
+	c := &console{o, vitals.WatchChains(o.Chains, o.Clock)}
 	private := http.NewServeMux()
+	private.HandleFunc("GET /{$}", c.overview)
+	private.HandleFunc("POST /pause", c.setPause(true))
+	private.HandleFunc("POST /resume", c.setPause(false))
+	private.HandleFunc("GET /metrics", c.metrics)
 	private.HandleFunc("/queues/", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", queuePolicy)
 		queues.ServeHTTP(w, r)

@@ -1,0 +1,90 @@
+package explorer
+
+import (
+	"bytes"
+	"context"
+	"html/template"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/teppi/teppi/api/internal/look"
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/scoring"
+)
+
+const (
+	// A badge can't measure the reader's font, so it sets each text's length itself.
+	letterWidth, capitalWidth = 6, 8
+	padding                   = 8
+	dark, light, white, ink   = "#17191f", "#f0f0ec", "#fff", "#3f434d"
+)
+
+var (
+	badgeTemplate = template.Must(template.ParseFS(templates, "templates/badge.svg"))
+	bandColours   = map[scoring.Band]string{scoring.A: "#13703f", scoring.B: "#0d6d7c", scoring.C: "#8a6500", scoring.D: "#b04a08", scoring.F: "#b3231d"}
+)
+
+type badgeView struct {
+	Title string
+	Width int
+	Cells []cell
+}
+
+type cell struct {
+	Text, Ground, Ink          string
+	X, Width, TextX, TextWidth int
+	Bold                       bool
+}
+
+func (b *badgeView) add(text, ground, ink string) {
+	c := cell{Text: text, Ground: ground, Ink: ink, X: b.Width, TextX: b.Width + padding, TextWidth: letterWidth * len(text)}
+	if c.Bold = text == strings.ToUpper(text); c.Bold {
+		c.TextWidth = capitalWidth * len(text)
+	}
+	c.Width = c.TextWidth + 2*padding
+	b.Cells, b.Width = append(b.Cells, c), b.Width+c.Width
+}
+
+// badge shows the leading card and no other, so a seller can't pick its best.
+func (x *explorer) badge(ctx context.Context, c echo.Context) error {
+	s, err := x.readSubject(ctx, strings.TrimSuffix(c.Param("file"), ".svg"))
+	if err != nil {
+		return err
+	}
+	_, leading, err := x.readStandings(ctx, s.ID)
+	if err != nil {
+		return err
+	}
+	var b badgeView
+	b.add("Teppi", dark, white)
+	if colour, rated := bandColours[leading.Band]; rated {
+		b.add(string(leading.Band), colour, white)
+	} else {
+		b.add(string(leading.Band), white, ink)
+	}
+	tier := "no card yet"
+	if leading.Tier != "" {
+		tier = describeTier(leading.Tier).Slug() + " verified"
+	}
+	if slices.Contains(leading.Figures.Flags, scoring.FlagStale) {
+		tier += ", stale"
+	}
+	b.add(tier, light, ink)
+	b.Title = cli.Safe(s.Name) + " at " + s.URL + ": " + string(leading.Band) + ", " + tier
+	// A letter moves slowly, and must not vouch for a seller that has just gone bad.
+	if len(s.Defects) > 0 {
+		b.add("do not pay", bandColours[scoring.F], white)
+		b.Title += ", do not pay"
+	}
+
+	var image bytes.Buffer
+	if err := badgeTemplate.Execute(&image, b); err != nil {
+		return err
+	}
+	look.Confine(c.Response(), "image/svg+xml")
+	c.Response().Header().Set("Cache-Control", "public, max-age=300")
+	_, _ = image.WriteTo(c.Response()) // A reader that has left can't be told.
+	return nil
+}

@@ -1,0 +1,106 @@
+// Package explorer shows the public record to people.
+//
+// It reads only what is published: never an entry that still waits, a wallet or
+// a draw. Whatever a seller wrote is shown as text, and is never a link.
+package explorer
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/labstack/echo/v4"
+
+	"github.com/teppi/teppi/api/internal/look"
+	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/clock"
+)
+
+// workTime is how long a page may take.
+const workTime = 15 * time.Second
+
+//go:embed templates
+var templates embed.FS
+
+// Options are the explorer's parts.
+type Options struct {
+	DB *pgxpool.Pool
+	// Origin is this instance's public address.
+	Origin string
+	Clock  clock.Clock
+}
+
+type explorer struct {
+	Options
+	router *rest.Router
+	facets facetCache
+}
+
+// Mount adds the pages.
+func Mount(r *rest.Router, o Options) {
+	x := &explorer{Options: o, router: r}
+	reads := []string{http.MethodGet, http.MethodHead}
+	for path, show := range map[string]page{
+		"/":                 x.ranking,
+		"/search":           x.search,
+		"/sellers/:seller":  x.seller,
+		"/capabilities/:id": x.capability,
+		"/probes/:hash":     x.probe,
+		"/badge/:file":      x.badge,
+		"/method":           x.method,
+		"/method/:version":  x.method,
+	} {
+		r.Echo.Match(reads, path, x.serve(show))
+	}
+	for path, asset := range look.Assets() {
+		r.Echo.Match(reads, path, echo.WrapHandler(asset))
+	}
+}
+
+// page answers a request, or returns an error having written nothing.
+type page func(context.Context, echo.Context) error
+
+func newPage[T any](name string) look.Page[T] {
+	return look.NewPage[T](templates, funcs, "templates/shared.html", "templates/"+name+".html")
+}
+
+var problemPage = newPage[problemView]("problem")
+
+type problemView struct{ Title, Says string }
+
+func (x *explorer) serve(show page) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx, cancel := context.WithTimeout(c.Request().Context(), workTime)
+		defer cancel()
+		err := show(ctx, c)
+		if err == nil {
+			return nil
+		}
+		problem, ok := errors.AsType[*rest.Problem](x.router.Public(c.Path(), err))
+		if !ok {
+			return err
+		}
+		return problemPage.Write(c.Response(), problem.GetStatus(), problemView{http.StatusText(problem.GetStatus()), problem.Error()})
+	}
+}
+
+var funcs = template.FuncMap{
+	"tier":       describeTier,
+	"score":      score,
+	"value":      func(v *float64) float64 { return *v },
+	"words":      func(code string) string { return strings.ReplaceAll(code, "_", " ") },
+	"sentence":   sentence,
+	"short":      func(hash string) string { return digits(hash)[:12] },
+	"probeLink":  func(hash string) string { return "/probes/" + digits(hash) },
+	"sellerLink": sellerLink,
+}
+
+func sellerLink(seller string) string { return "/sellers/" + url.PathEscape(seller) }
+
+func digits(hash string) string { return strings.TrimPrefix(hash, "sha256:") }

@@ -1,0 +1,92 @@
+package vitals
+
+import (
+	"context"
+	"time"
+
+	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/postgres"
+)
+
+// The outcomes of a draw that are not a reason for leaving it unpaid.
+const (
+	Paid   = "paid"
+	Missed = "missed"
+	// Running stands for a draw whose probe has no outcome yet.
+	Running = "running"
+)
+
+// dispatchGrace is how long a dispatcher may take to notice that a draw was missed.
+const dispatchGrace = 5 * time.Minute
+
+// Draws is what became of the last 24 hours' draws.
+type Draws struct {
+	// Outcomes and Inconclusive have the commonest first.
+	Outcomes, Inconclusive []Tally
+	// Overdue counts the capabilities whose draw any dispatcher would have taken by now.
+	Overdue int
+}
+
+// Tally is how often a code was recorded.
+type Tally struct {
+	Code string
+	N    int
+}
+
+// Total counts every draw.
+func (d Draws) Total() (n int) {
+	for _, t := range d.Outcomes {
+		n += t.N
+	}
+	return n
+}
+
+// With counts the draws that had one outcome.
+func (d Draws) With(outcome string) int {
+	for _, t := range d.Outcomes {
+		if t.Code == outcome {
+			return t.N
+		}
+	}
+	return 0
+}
+
+func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time.Time) (d Draws, err error) {
+	since := now.Add(-24 * time.Hour)
+	if d.Outcomes, err = postgres.All[Tally](ctx, q, `
+		SELECT coalesce(outcome, $2), sum(draws) FROM probes WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
+		return d, err
+	}
+	if d.Inconclusive, err = postgres.All[Tally](ctx, q, `
+		SELECT inconclusive, count(*) FROM probes WHERE drawn_at > $1 AND inconclusive IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
+		return d, err
+	}
+	err = q.QueryRow(ctx, `SELECT count(*) FROM capabilities WHERE status = 'active' AND next_draw_at < $1`,
+		now.Add(-c.MissedAfter.Duration-dispatchGrace)).Scan(&d.Overdue)
+	return d, err
+}
+
+// Queue is one of River's queues.
+type Queue struct {
+	Name                                  string
+	Paused                                bool
+	Waiting, Running, Scheduled, Retrying int
+	// Discarded counts the jobs given up in the last hour.
+	Discarded int
+	// Oldest is how long the first job in line has been ready to run.
+	Oldest time.Duration
+}
+
+// readQueues goes by the database's clock, as the queue does.
+func readQueues(ctx context.Context, q postgres.Querier) ([]Queue, error) {
+	return postgres.All[Queue](ctx, q, `
+		WITH known AS (SELECT unnest($1::text[]) AS name UNION SELECT name FROM river_queue)
+		SELECT name, EXISTS (SELECT FROM river_queue r WHERE r.name = known.name AND paused_at IS NOT NULL),
+		       count(*) FILTER (WHERE state = 'available'), count(*) FILTER (WHERE state = 'running'),
+		       count(*) FILTER (WHERE state = 'scheduled'), count(*) FILTER (WHERE state = 'retryable'),
+		       count(*) FILTER (WHERE state = 'discarded' AND finalized_at > now() - interval '1 hour'),
+		       greatest(now() - min(scheduled_at) FILTER (WHERE state IN ('available', 'scheduled', 'retryable')), '0')
+		FROM known LEFT JOIN river_job ON queue = name AND state IN ('available', 'running', 'scheduled', 'retryable', 'discarded')
+		GROUP BY name ORDER BY array_position($1, name), name`, []string{jobs.ProbeQueue, jobs.SettleQueue, jobs.CardQueue, jobs.ChoreQueue})
+}
