@@ -6,11 +6,14 @@
 package console
 
 import (
+	"context"
 	"embed"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/singleflight"
 	"riverqueue.com/riverui"
 
 	"github.com/teppi/teppi/api/internal/look"
@@ -23,6 +26,8 @@ import (
 
 // queuePolicy lets River's pages run their own script and styles, from this origin alone.
 const queuePolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+
+const pingTime = 3 * time.Second
 
 //go:embed templates
 var templates embed.FS
@@ -41,6 +46,7 @@ type Options struct {
 type console struct {
 	Options
 	chains *vitals.Chains
+	pings  singleflight.Group
 }
 
 // New returns the handler for api.operator_listen. It refuses an address that
@@ -55,7 +61,7 @@ func New(o Options) (http.Handler, error) {
 		return nil, err
 	}
 
-	c := &console{o, vitals.WatchChains(o.Chains, o.Clock)}
+	c := &console{Options: o, chains: vitals.WatchChains(o.Chains, o.Clock)}
 	private := http.NewServeMux()
 	private.HandleFunc("GET /{$}", c.overview)
 	private.HandleFunc("POST /pause", c.setPause(true))
@@ -70,8 +76,25 @@ func New(o Options) (http.Handler, error) {
 	for path, asset := range look.Assets() {
 		all.Handle("GET "+path, asset)
 	}
+	all.HandleFunc("GET /healthz", c.health)
 	all.HandleFunc("POST /sign-in", g.signIn)
 	all.HandleFunc("POST /sign-out", g.signOut)
 	all.Handle("/", g.requireToken(private))
 	return g.requireOwnSite(all), nil
+}
+
+// health needs no token, so it says only whether the database answers, and its
+// callers share one connection.
+func (c *console) health(w http.ResponseWriter, r *http.Request) {
+	_, err, _ := c.pings.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), pingTime)
+		defer cancel()
+		return nil, c.DB.Ping(ctx)
+	})
+	w.Header().Set("Cache-Control", "no-store")
+	if err != nil {
+		http.Error(w, "unavailable", http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = w.Write([]byte("ok\n"))
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/tools"
 )
 
 const (
@@ -228,8 +229,8 @@ func TestTroubleShows(t *testing.T) {
 
 func TestAlertRules(t *testing.T) {
 	for _, args := range [][]string{{"check", "rules", "--lint-fatal", alerts}, {"test", "rules", "testdata/alerts_test.yml"}} {
-		if out, err := exec.CommandContext(t.Context(), "promtool", args...).CombinedOutput(); err != nil {
-			t.Errorf("promtool %s (Debian's prometheus has it): %v\n%s", args[0], err, out)
+		if out, err := exec.CommandContext(t.Context(), tools.Find(t, "promtool"), args...).CombinedOutput(); err != nil {
+			t.Errorf("promtool %s: %v\n%s", args[0], err, out)
 		}
 	}
 }

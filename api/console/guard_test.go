@@ -142,6 +142,18 @@ func TestWhoMayPause(t *testing.T) {
 	}
 }
 
+func TestHealthNeedsNoTokenAndTellsNothing(t *testing.T) {
+	o := bare(t, token)
+	h := open(t, o)
+	if w := send(h, "GET", "/healthz", ""); w.Code != 200 || w.Body.String() != "ok\n" {
+		t.Errorf("%d %q", w.Code, w.Body)
+	}
+	o.DB.Close()
+	if w := send(h, "GET", "/healthz", ""); w.Code != 503 || w.Body.String() != "unavailable\n" {
+		t.Errorf("with no database: %d %q", w.Code, w.Body)
+	}
+}
+
 func TestASignInEnds(t *testing.T) {
 	o := bare(t, token)
 	h := open(t, o)

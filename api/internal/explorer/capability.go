@@ -54,10 +54,12 @@ type capabilityView struct {
 }
 
 // Verify and Check are the commands that reproduce the page.
-func (v capabilityView) Verify() string {
-	return "teppi verify " + v.ID + " --origin " + cli.Quote(v.Origin)
+func (v capabilityView) Verify() string { return verifyCommand(v.ID, v.Origin) }
+func (v capabilityView) Check() string  { return checkCommand(v.Address) }
+
+func verifyCommand(id, origin string) string {
+	return "teppi verify " + id + " --origin " + cli.Quote(origin)
 }
-func (v capabilityView) Check() string { return checkCommand(v.Address) }
 
 // Notes are the leading card's flags, in words.
 func (v capabilityView) Notes() (notes []scorecard.Finding) {

@@ -19,11 +19,14 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/clock"
 )
 
-// workTime is how long a page may take.
-const workTime = 15 * time.Second
+const (
+	// workTime is how long a page may take.
+	workTime = 15 * time.Second
+	// mostUnpacking bounds memory, as a small stored body can unpack to 16 MiB.
+	mostUnpacking = 4
+)
 
 //go:embed templates
 var templates embed.FS
@@ -33,18 +36,18 @@ type Options struct {
 	DB *pgxpool.Pool
 	// Origin is this instance's public address.
 	Origin string
-	Clock  clock.Clock
 }
 
 type explorer struct {
 	Options
 	router *rest.Router
-	facets facetCache
+	// unpacking has a place for each page that is reading transcripts.
+	unpacking chan struct{}
 }
 
 // Mount adds the pages.
 func Mount(r *rest.Router, o Options) {
-	x := &explorer{Options: o, router: r}
+	x := &explorer{Options: o, router: r, unpacking: make(chan struct{}, mostUnpacking)}
 	reads := []string{http.MethodGet, http.MethodHead}
 	for path, show := range map[string]page{
 		"/":                 x.ranking,
@@ -93,6 +96,7 @@ func (x *explorer) serve(show page) echo.HandlerFunc {
 var funcs = template.FuncMap{
 	"tier":       describeTier,
 	"score":      score,
+	"dollars":    dollars,
 	"value":      func(v *float64) float64 { return *v },
 	"words":      func(code string) string { return strings.ReplaceAll(code, "_", " ") },
 	"sentence":   sentence,

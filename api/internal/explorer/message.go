@@ -30,6 +30,10 @@ type message struct {
 
 func showMessage(title, hash string, stored []byte) message {
 	m := message{Title: title, Hash: hash}
+	if len(stored) == 0 {
+		m.Notes = []string{"There was none."}
+		return m
+	}
 	head, body, _ := bytes.Cut(stored, []byte("\r\n\r\n"))
 	if reply, err := transcript.ParseResponse(stored); err == nil {
 		head, body = bytes.TrimRight(stored[:len(stored)-len(reply.Body)], "\r\n"), reply.Body

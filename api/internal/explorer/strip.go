@@ -8,7 +8,6 @@ import (
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -80,7 +79,7 @@ func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, 
 	for _, m := range marks {
 		s.Answered = s.Answered || m.Answered
 		if r := m.Result(); (r == failed || r == kept) && len(s.Faults) < faultsListed {
-			entry, err := readDocument[judge.Entry](ctx, x.DB, m.Hash)
+			entry, _, err := x.readEntry(ctx, m.Hash)
 			if err != nil {
 				return s, err
 			}

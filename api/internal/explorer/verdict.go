@@ -49,8 +49,8 @@ func (f facts) Result() result {
 	return undecided
 }
 
-// blame says who was at fault.
-func blame(r result, e judge.Entry) string {
+// blame says who was at fault. The entry is nil if it is withheld.
+func blame(r result, e *judge.Entry) string {
 	switch {
 	case r == corrected:
 		return "Teppi. A correction has set this entry aside, and it counts toward no grade."
@@ -58,7 +58,7 @@ func blame(r result, e judge.Entry) string {
 		return "Nobody."
 	case r == undecided:
 		return "Not the seller, as far as we can tell. The payment is on record, and counts toward no grade."
-	case slices.Contains(e.Reasons, judge.RefusedOurInput):
+	case e != nil && slices.Contains(e.Reasons, judge.RefusedOurInput):
 		return "We chose the input, so the refusal is not held against the seller. Charging for it is."
 	}
 	return "The seller."
@@ -83,13 +83,18 @@ var reasonWords = map[string]string{
 	judge.PastOurLimit:           "Its answer is past our size limit, so it could not be checked.",
 	judge.PaymentInDoubt:         "Our payment may not have been good.",
 	judge.AnswerLost:             "We lost its answer before it was stored.",
+	judge.ExampleReturned:        "It sent back its own example, whatever we asked.",
+	judge.WrongTransaction:       "The transaction that it named is not the one that took our payment.",
 	string(judge.OurFailure):     "Our own machine or network failed.",
 	string(judge.AddressRefused): "Its name led to an address that we do not dial.",
 }
 
 // happened puts an entry's deciding reason into words.
-func happened(e judge.Entry) string {
-	if len(e.Reasons) == 0 {
+func happened(e *judge.Entry) string {
+	switch {
+	case e == nil:
+		return "Its entry is withheld."
+	case len(e.Reasons) == 0:
 		return ""
 	}
 	reason := e.Reasons[0]
@@ -100,6 +105,13 @@ func happened(e judge.Entry) string {
 }
 
 func explain(code string) string { return cmp.Or(reasonWords[code], terms.Explain(code), code) }
+
+var inputWords = map[string]string{
+	"operator": "Chosen by Teppi's operator",
+	"example":  "The seller's own example",
+	"schema":   "Made from the seller's input schema",
+	"none":     "None",
+}
 
 var endingWords = map[judge.Ending]string{
 	judge.TimedOut:       "The deadline passed before the answer was whole.",

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -71,6 +72,12 @@ var flagWords = map[string]string{
 func score(v float64) string { return fmt.Sprintf("%.2f", hundredths(v)/100) }
 
 func hundredths(v float64) float64 { return math.Floor(math.Round(v*1e6) / 1e4) }
+
+// dollars writes an entry's atomic units.
+func dollars(atomic string) (string, error) {
+	amount, err := money.Parse(atomic)
+	return amount.Dollars(), err
+}
 
 // sentence gives an error's text its capital and its full stop.
 func sentence(s string) string {

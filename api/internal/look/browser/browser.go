@@ -1,13 +1,12 @@
 // Package browser drives headless Chromium for tests.
 //
-// It finds the program in TEPPI_CHROMIUM or on PATH. A test fails if a page
-// throws, breaks its content security policy, or asks for anything off loopback.
+// A test fails if a page throws, breaks its content security policy, or asks for
+// anything off loopback.
 package browser
 
 import (
 	"context"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/teppi/teppi/internal/tools"
 )
 
 // patience is for a machine that is busy with other tests.
@@ -35,7 +36,7 @@ type Tab struct {
 func Start(t testing.TB) Tab {
 	t.Helper()
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(find(t)), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience), chromedp.WindowSize(1280, 900),
+		chromedp.ExecPath(tools.Find(t, "chromium")), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience), chromedp.WindowSize(1280, 900),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 		// Chromium's sandbox refuses to run as root.
@@ -64,21 +65,6 @@ func Start(t testing.TB) Tab {
 		t.Fatal(err)
 	}
 	return Tab{t, ctx}
-}
-
-func find(t testing.TB) string {
-	t.Helper()
-	names := []string{"chromium", "chromium-browser", "google-chrome"}
-	if chosen := os.Getenv("TEPPI_CHROMIUM"); chosen != "" {
-		names = []string{chosen}
-	}
-	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	t.Fatalf("found none of %q: install Chromium, or name it in TEPPI_CHROMIUM", names)
-	return ""
 }
 
 func faultIn(event any) string {
