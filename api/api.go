@@ -14,6 +14,7 @@ import (
 	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/check"
 	"github.com/teppi/teppi/api/internal/counterprobe"
+	"github.com/teppi/teppi/api/internal/explorer"
 	"github.com/teppi/teppi/api/internal/grades"
 	"github.com/teppi/teppi/api/internal/market"
 	"github.com/teppi/teppi/api/internal/proofs"
@@ -59,6 +60,7 @@ func New(o Options) (http.Handler, error) {
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterprobe.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
+	explorer.Mount(r, explorer.Options{DB: o.DB, Origin: o.Origin})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
 }

@@ -11,15 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
-
 	"github.com/teppi/teppi/api/internal/look/browser"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/config"
 	"github.com/teppi/teppi/internal/faulty"
+	"github.com/teppi/teppi/internal/install"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/rig"
@@ -52,7 +50,8 @@ func expect(t *testing.T, got, want map[string]float64) {
 }
 
 func TestOnARunningInstallation(t *testing.T) {
-	r := rig.New(t, rig.Options{Config: func(c *config.Config) {
+	log, logFile := logToFile(t)
+	r := rig.New(t, rig.Options{Prepare: func(in *install.Installation) { in.Log = log }, Config: func(c *config.Config) {
 		c.API.OperatorToken, c.Wallets.Size, c.Wallets.MaxSize = token, 12, 0
 	}})
 	honest := r.Add(r.Seller("honest"), catalog.Addition{})
@@ -118,35 +117,18 @@ func TestOnARunningInstallation(t *testing.T) {
 		}
 	})
 
-	t.Run("an operator signs in, pauses and resumes", func(t *testing.T) {
+	t.Run("in a browser", func(t *testing.T) {
 		b := browser.Start(t)
-		b.Open(r.Daemon.ConsoleURL)
-		b.Go(chromedp.SendKeys(chromedp.CSS("#token"), "wrong"+kb.Enter))
-		b.Shows("[role=alert]", "not the operator token")
-		b.Go(chromedp.SendKeys(chromedp.CSS("#token"), token+kb.Enter))
-		b.Shows("#draws", "3 paid of 4 drawn", "free_only")
-		b.Shows("#payments", "1 signed, reserving $0.01", "settles-late")
-
-		b.Click("#state button")
-		b.Shows("#state", "Payments are paused")
-		r.Probe(honest)
-		b.Click("#state button")
-		b.Shows("#state", "Payments are on")
-		b.Shows("#draws", "Signing was paused")
-		r.Probe(honest)
-		if draws := r.Draws(honest); draws[2].Outcome != "paused" || draws[3].Outcome != "paid" {
-			t.Errorf("draws while paused and after: %v", draws[2:])
+		t.Run("an operator pauses and resumes", func(t *testing.T) { operatorPausesAndResumes(t, b.For(t), r, honest) })
+		thief := r.Add(r.Seller("thief"), catalog.Addition{})
+		for range 3 {
+			r.Probe(thief)
 		}
-
-		b.Screen(360, "dark")
-		b.Fits()
-		b.Screen(1280, "light")
-		b.Open(r.Daemon.ConsoleURL + "/queues/queues")
-		browser.Run(b, chromedp.WaitVisible(chromedp.CSS(`a[href$="/queues/settlements"]`)))
-		b.Open(r.Daemon.ConsoleURL)
-		b.Click("nav button")
-		b.Shows("h1", "Sign in")
+		t.Run("a buyer finds thief and reads why", func(t *testing.T) { buyerFindsThief(t, b.For(t), r, thief) })
+		t.Run("a seller sees its answer beside a failing probe", func(t *testing.T) { sellerSeesItsAnswer(t, b.For(t), r, thief) })
 	})
+
+	t.Run("logs name the probe, and a seller's text stays text", func(t *testing.T) { logsNameTheProbe(t, r, logFile, honest) })
 
 	t.Run("a broken endpoint shows, without its key", func(t *testing.T) {
 		o := bare(t, "")
