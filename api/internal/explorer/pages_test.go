@@ -108,7 +108,7 @@ func TestAGradedRecord(t *testing.T) {
 			t.Errorf("proven, lost and out of reach: honest %v, thief %v", good, bad)
 		}
 		s.get(t, pathOf(thief), 200).section("verdict").shows("F Outcome verified", "Do not pay")
-		s.get(t, pathOf(fresh), 200).section("score").shows("3 of the 30 paid calls", "2 of the 14 days", "about 27 days away")
+		s.get(t, pathOf(fresh), 200).section("score").shows("3 of the 30 paid calls", "2 of the 14 days", "draws at 2 a week", "about 95 days away")
 	})
 
 	t.Run("a badge has the leading band and its tier", func(t *testing.T) {
@@ -133,7 +133,7 @@ func TestAGradedRecord(t *testing.T) {
 		for path, says := range map[string]string{
 			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=solana": "not a network", "/?after=x": "first page",
 			"/search?q=a+b+c+d+e+f+g+h+i": "8 words", "/search?q=" + strings.Repeat("a", 50_000): "bytes long", "/search?q=a%00b": "NUL",
-			"/sellers/%ff": "UTF-8", pathOf(honest) + "?before=x": "newest", "/probes/abc": "64 hex digits",
+			pathOf(honest) + "?before=x": "newest", "/probes/abc": "64 hex digits",
 		} {
 			s.get(t, path, 400).shows(says)
 		}

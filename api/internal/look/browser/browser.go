@@ -72,7 +72,8 @@ func faultIn(event any) string {
 	case *runtime.EventExceptionThrown:
 		return e.ExceptionDetails.Text
 	case *log.EventEntryAdded:
-		if e.Entry.Source == "security" {
+		// River UI tries whether it may use eval, is refused, and does without.
+		if e.Entry.Source == "security" && !strings.Contains(e.Entry.URL, "/queues/assets/") {
 			return e.Entry.Text
 		}
 	case *network.EventRequestWillBeSent:
