@@ -17,7 +17,7 @@ import (
 type listInput struct {
 	Tier   string `query:"tier" enum:"LIVENESS_VERIFIED,DELIVERY_VERIFIED,OUTCOME_VERIFIED" doc:"Show this tier's cards, best first. Without it, each capability shows its leading card."`
 	Sort   string `query:"sort" enum:"id,composite" doc:"composite needs tier, and is the default with it."`
-	Band   string `query:"band" enum:"A,B,C,D,F,UNRATED" doc:"Only cards of this band."`
+	Band   string `query:"band" enum:"A,B,C,D,F,UNRATED" doc:"Only this band."`
 	Class  string `query:"class" maxLength:"200"`
 	Origin string `query:"origin" doc:"Such as https://api.example.com."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"500" default:"100"`
@@ -89,7 +89,9 @@ func (in *listInput) query(ranked bool) (sql string, args []any, err error) {
 	if in.Tier != "" {
 		card, id, where = "true", "s.capability_id", append(where, "s.tier = "+bind(in.Tier))
 	}
-	if in.Band != "" {
+	if in.Band == string(scoring.Unrated) && in.Tier == "" {
+		where = append(where, "(s.band <> 'UNRATED') IS NOT TRUE") // with no card too
+	} else if in.Band != "" {
 		id, where = "s.capability_id", append(where, "s.band = "+bind(in.Band))
 	}
 	if in.Class != "" {
