@@ -73,14 +73,35 @@ services:
     healthcheck:
       test: [CMD, teppi, health, "http://127.0.0.1:8403/healthz"]
 
+  # docs/assay-hosts.md says how to set it up.
+  assay-host:
+    <<: *image
+    profiles: [assay]
+    entrypoint: [assay]
+    command: [host]
+    stop_grace_period: 70s
+    environment:
+      <<: *database
+      BIND_ADDRESS: 0.0.0.0
+      PORT: "8787"
+    env_file: [{path: assay-host.env, required: false}]
+    working_dir: /assay
+    volumes: ["./teppi-data/assay-host:/assay"]
+    ports: ["8787:8787"]
+    healthcheck:
+      test: [CMD, teppi, health, "http://127.0.0.1:8787/health"]
+
+  # docs/assay-verifiers.md says how to set it up.
   assay-grader:
     <<: *image
     profiles: [assay]
     entrypoint: [assay]
-    command: [grade, serve, --listen, "0.0.0.0:8788", --plan, /etc/assay/plan.toml]
+    command: [grade, serve, --listen, "0.0.0.0:8788", --plan, plan.toml]
+    stop_grace_period: 70s
     environment: *database
     env_file: [{path: assay-grader.env, required: false}]
-    volumes: ["./assay-plan:/etc/assay:ro"]
+    working_dir: /assay
+    volumes: ["./teppi-data/assay-grader:/assay"]
     ports: ["8788:8788"]
     healthcheck:
       test: [CMD, teppi, health, "http://127.0.0.1:8788/healthz"]

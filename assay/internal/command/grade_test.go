@@ -83,7 +83,7 @@ func serving(t *testing.T, line, announcement string) (url, printed string) {
 	w := watcher{regexp.MustCompile(announcement), make(chan string, 1)}
 	ctx, stop := context.WithCancel(context.Background())
 	root, exit := Root(), make(chan int, 1)
-	root.SetOut(&stdout)
+	root.SetOut(io.MultiWriter(&stdout, w))
 	root.SetErr(io.MultiWriter(w, t.Output()))
 	root.SetArgs(strings.Fields(line))
 	go func() { exit <- cli.Run(ctx, root) }()
