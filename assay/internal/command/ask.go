@@ -18,7 +18,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/durable"
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/reader"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/cli"
 )
 

@@ -13,8 +13,9 @@ import (
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/demo"
 	"github.com/teppi/teppi/assay/internal/gradepage"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/scripted"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/verifier"
 	"github.com/teppi/teppi/internal/cli"
 )
 
@@ -113,8 +114,13 @@ func describeGrades(p *cli.Page, t *demo.Tour) {
 	for _, host := range t.Hosts {
 		state := string(host.State)
 		for _, n := range t.Notices {
-			if n.Result.Host == host.Result.Host {
-				state += "; its 7 days to reply run to " + n.ReplyBy.Format("2 Jan")
+			if n.Result.Host != host.Result.Host {
+				continue
+			}
+			if host.State == verifier.Held {
+				state += " until a fresh run after " + n.ReplyBy.Format("2 Jan")
+			} else {
+				state += ", after 7 days to reply"
 			}
 		}
 		p.Line("%s\t%s\t%s", host.Result.Host, host.Status, state)

@@ -21,7 +21,7 @@ func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
 	page, out := serving(t, "demo --listen 127.0.0.1:0", `grades page is at (\S+)`)
 	says(t, out, "upstreams are scripted", `said "That is 42"`, "anchored, hostKey, cosigned. Failed: none", "these fail: outputCommit", "judged again, and give the same counts",
 		"erc8004:84532:2 pass posted", "openrouter:thinker pass", "openrouter:busy pass",
-		"openrouter:small-model fail posted", "openrouter:unstoppable fail posted", "openrouter:floats unknown held")
+		"openrouter:small-model fail posted, after 7 days", "openrouter:unstoppable fail posted", "openrouter:floats unknown held until")
 	dir = regexp.MustCompile(`(\S+)/receipt.json`).FindStringSubmatch(out)[1]
 
 	for _, variable := range regexp.MustCompile(`([A-Z_]+)=(\S+)`).FindAllStringSubmatch(out, -1) {
@@ -34,8 +34,14 @@ func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
 	for _, line := range suggested {
 		assay(t, 0, strings.ReplaceAll(os.ExpandEnv(line[1]), "'", ""))
 	}
-	response, err := http.Get(page)
-	sure(0, err)
-	defer response.Body.Close()
-	says(t, string(sure(io.ReadAll(response.Body))), "upstreams are scripted", "Our gateway drops the stop parameter")
+	get := func(url string) string {
+		response, err := http.Get(url)
+		sure(0, err)
+		defer response.Body.Close()
+		return string(sure(io.ReadAll(response.Body)))
+	}
+	says(t, get(page), "upstreams are scripted", "Our gateway drops the stop parameter")
+	for host, deadline := range map[string]string{"unstoppable": "Your 7 days ended", "floats": "You have until"} {
+		says(t, get(regexp.MustCompile(host + ` +(http\S+)`).FindStringSubmatch(out)[1]), deadline)
+	}
 }

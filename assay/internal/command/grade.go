@@ -16,16 +16,12 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/standing"
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/clock"
 )
-
-// graderCommands are the commands of verifiers, and of those who read grades.
-func graderCommands() []*cobra.Command {
-	return []*cobra.Command{gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand()}
-}
 
 type gradeOptions struct {
 	runner.Plan
@@ -141,7 +137,7 @@ func (o *gradeOptions) unusable(endpoints []runner.Endpoint) error {
 
 func newRunner(log *slog.Logger) (*runner.Runner, error) {
 	r := &runner.Runner{
-		Clock: clock.System{}, Log: log, Getenv: getenv, OpenRouter: cmp.Or(getenv("OPENROUTER_URL"), "https://openrouter.ai/api/v1"),
+		Clock: clock.System{}, Log: log, Getenv: getenv, OpenRouter: cmp.Or(getenv("OPENROUTER_URL"), openrouter.API),
 		// Only an ERC-8004 host needs the chain.
 		AgentURI: func(ctx context.Context, chainID uint64, agent *big.Int) (string, error) {
 			chain, err := openChain(ctx)

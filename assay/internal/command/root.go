@@ -21,7 +21,7 @@ import (
 func Root() *cobra.Command {
 	root := cli.Root("assay", "Signed receipts for inference, and grades of the hosts that serve it")
 	root.AddCommand(hostCommand(), keygenCommand(), registerCommand(), askCommand(), verifyCommand())
-	root.AddCommand(graderCommands()...)
+	root.AddCommand(gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand())
 	return root
 }
 

@@ -15,10 +15,10 @@ import (
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/reader"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/assay/receipt"
 )
 
 const (

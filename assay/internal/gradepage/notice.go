@@ -27,6 +27,8 @@ type noticeView struct {
 	Own, Reference row
 	Faults         []bundle.Line
 	MaxReply       int
+	// Lapsed is set once the time to reply has run out.
+	Lapsed bool
 	// Problem is why Draft was not kept.
 	Problem, Draft string
 }
@@ -56,6 +58,7 @@ func (s *Site) showNotice(w http.ResponseWriter, r *http.Request, status int, pr
 	reference := grades.Results(contents)[0]
 	view := noticeView{
 		frame: frame{"Notice to " + n.Result.Host, s.Banner, ".."}, Notice: n, Token: token, MaxReply: verifier.MaxReply, Problem: problem, Draft: draft,
+		Lapsed:    !s.Verifier.Clock.Now().Before(n.ReplyBy),
 		Own:       row{Result: n.Result, Status: grade.Fail, Bar: barOf(n.Result.Grade, &reference.Grade)},
 		Reference: row{Result: reference, Status: grade.StatusOf(&reference.Grade, nil, reference.Time()), Bar: barOf(reference.Grade, &reference.Grade)},
 	}

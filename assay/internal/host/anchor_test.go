@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 )
 

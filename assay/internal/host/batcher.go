@@ -8,20 +8,15 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/onchain"
+	"github.com/teppi/teppi/assay/internal/queue"
 	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres"
 )
 
 const (
-	// A River leader runs only its own periodic jobs and discards stuck jobs of
-	// kinds that it does not know, so hosts share a schema with nothing else.
 	queueSchema = "assay_host"
 	sealPoll    = time.Second
 	jobTimeout  = 5 * time.Minute
@@ -41,9 +36,6 @@ type batcher struct {
 }
 
 func startBatcher(ctx context.Context, config Config, records store.Store, chain *onchain.Client, relayer *relayer) (_ *batcher, err error) {
-	if err := migrateQueue(ctx, records.DB); err != nil {
-		return nil, fmt.Errorf("migrate the job queue: %w", err)
-	}
 	b := &batcher{
 		config: config, store: records, queue: fmt.Sprintf("anchors_%d_%d", chain.ChainID, config.Agent),
 		wake: make(chan struct{}, 1), done: make(chan struct{}),
@@ -51,7 +43,7 @@ func startBatcher(ctx context.Context, config Config, records store.Store, chain
 	b.anchor = &anchorWorker{config: config, store: records, chain: chain, relayer: relayer, anchored: b.nudge}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, b.anchor)
-	b.river, err = river.NewClient(riverpgxv5.New(records.DB), &river.Config{
+	b.river, err = queue.New(ctx, records.DB, &river.Config{
 		Schema: queueSchema, Workers: workers, Queues: map[string]river.QueueConfig{b.queue: {MaxWorkers: 1}},
 		JobTimeout: jobTimeout, RescueStuckJobsAfter: jobTimeout + time.Minute,
 		Logger: slog.New(warningsOnly{config.Log.Handler()}),
@@ -69,20 +61,6 @@ func startBatcher(ctx context.Context, config Config, records store.Store, chain
 	}
 	go b.run(ctx)
 	return b, nil
-}
-
-func migrateQueue(ctx context.Context, db *pgxpool.Pool) error {
-	migrator, err := rivermigrate.New(riverpgxv5.New(db), &rivermigrate.Config{Schema: queueSchema, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return err
-	}
-	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "migrate "+queueSchema); err != nil {
-			return err
-		}
-		_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-		return err
-	})
 }
 
 // resume gives every open batch a fresh job. The job of a killed process looks

@@ -10,7 +10,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/assay/internal/host/store"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/openrouter"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 func (h *Host) chat(c echo.Context) error {
@@ -74,7 +75,7 @@ func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
 		return receipt.Receipt{}, unsigned("upstream returned something other than JSON")
 	}
 	reply := readCompletion(body)
-	if pinned := h.config.Upstream.Provider; pinned != "" && !reply.servedBy(pinned) {
+	if pinned := h.config.Upstream.Provider; pinned != "" && openrouter.Provider(reply.Provider) != openrouter.Provider(pinned) {
 		return receipt.Receipt{}, unsigned(fmt.Sprintf("upstream served by %q, not the pinned provider %s", reply.Provider, pinned))
 	}
 	output, ok := receipt.Output(body)

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/teppi/teppi/assay/internal/host"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 )
 

@@ -16,13 +16,13 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
+	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/internal/clock"
 )
 
 const (
-	openRouterURL = "https://openrouter.ai/api/v1/chat/completions"
-	defaultPort   = 8787
-	defaultBody   = 1 << 20
+	defaultPort = 8787
+	defaultBody = 1 << 20
 	// maxSafe is the greatest whole number that JSON carries exactly.
 	maxSafe = 1<<53 - 1
 )
@@ -181,7 +181,7 @@ func (v *variables) url(name string) string {
 func (v *variables) upstream() Upstream {
 	u := Upstream{URL: v.url("UPSTREAM_URL"), Model: v.getenv("UPSTREAM_MODEL"), Provider: v.getenv("UPSTREAM_PROVIDER")}
 	if u.URL == "" {
-		u.URL, u.Key = openRouterURL, v.require("OPENROUTER_API_KEY")
+		u.URL, u.Key = openrouter.API+"/chat/completions", v.require("OPENROUTER_API_KEY")
 		return u
 	}
 	u.Key = v.getenv("UPSTREAM_API_KEY")

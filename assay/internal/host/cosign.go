@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/passkey"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 const (

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/host/store"
-	"github.com/teppi/teppi/assay/internal/onchain"
+	"github.com/teppi/teppi/assay/internal/standing"
 )
 
 const (
@@ -57,39 +56,18 @@ type gradeCall struct {
 }
 
 type gradeQuery struct {
+	standing.Question
 	model, host string
-	hostKey     common.Hash
-	reference   *common.Hash
-	trusted     []common.Address
 }
 
 func readGradeQuery(c echo.Context) (q gradeQuery, err error) {
-	get := func(name string) string { return strings.TrimSpace(c.QueryParam(name)) }
-	if q.model, q.host = get("model"), get("host"); q.model == "" {
-		return q, badRequest("model is required")
+	q.model, q.host = strings.TrimSpace(c.QueryParam("model")), strings.TrimSpace(c.QueryParam("host"))
+	verifiers := strings.Fields(strings.ReplaceAll(strings.Join(c.QueryParams()["verifiers"], ","), ",", " "))
+	if q.Question, err = standing.Parse(q.model, q.host, c.QueryParam("reference"), verifiers); err != nil {
+		return q, badRequest(err.Error())
 	}
-	if q.hostKey, err = grade.HostKey(q.host); err != nil {
-		return q, badRequest("host: " + err.Error())
-	}
-	if name := get("reference"); name != "" {
-		key, err := grade.HostKey(name)
-		if err != nil {
-			return q, badRequest("reference: " + err.Error())
-		}
-		q.reference = &key
-	}
-	for text := range strings.SplitSeq(strings.Join(c.QueryParams()["verifiers"], ","), ",") {
-		if text = strings.TrimSpace(text); text == "" {
-			continue
-		}
-		address, err := onchain.ParseAddress(text)
-		if err != nil {
-			return q, badRequest("verifiers: " + err.Error())
-		}
-		q.trusted = append(q.trusted, address)
-	}
-	if len(q.trusted) == 0 || len(q.trusted) > maxVerifiers {
-		return q, badRequest(fmt.Sprintf("verifiers must be 1 to %d comma-separated addresses", maxVerifiers))
+	if len(q.Trusted) > maxVerifiers {
+		return q, badRequest(fmt.Sprintf("name at most %d verifiers", maxVerifiers))
 	}
 	return q, nil
 }
@@ -102,44 +80,25 @@ func (h *Host) grade(c echo.Context) error {
 	if err := h.admit(c, "grade look-up", store.Limit{Kind: "grade", PerClient: lookupsPerClient}); err != nil {
 		return err
 	}
-	ctx, model := c.Request().Context(), grade.ID(q.model)
-	g, by, err := h.gradeOf(ctx, model, q.hostKey, q.trusted)
+	s, err := q.Ask(c.Request().Context(), h.chain)
 	if err != nil {
 		return h.unread(err)
 	}
-	var reference *grade.Grade
-	if q.reference != nil {
-		if reference, _, err = h.gradeOf(ctx, model, *q.reference, q.trusted); err != nil {
-			return h.unread(err)
-		}
-	}
+	g, reference := s.Grade, s.Reference
 
-	trusted := make([]string, len(q.trusted))
-	for i, address := range q.trusted {
+	trusted := make([]string, len(q.Trusted))
+	for i, address := range q.Trusted {
 		trusted[i] = address.Hex()
 	}
 	a := gradeAnswer{
-		Status: grade.StatusOf(g, reference, h.config.Clock.Now()), Model: q.model, Host: q.host, HostKey: q.hostKey,
-		Reproduce: gradeCall{"contract-call", h.chain.Verifiers.Hex(), "gradeOf(bytes32,bytes32,address[])", []any{model, q.hostKey, trusted}},
+		Status: grade.StatusOf(g, reference, h.config.Clock.Now()), Model: q.model, Host: q.host, HostKey: q.Host,
+		Reproduce: gradeCall{"contract-call", h.chain.Verifiers.Hex(), "gradeOf(bytes32,bytes32,address[])", []any{q.Model, q.Host, trusted}},
 	}
 	if g != nil {
-		a.Grade, a.Verifier = &postedGrade{g.Passed, g.Total, g.CiLowBps, g.CiHighBps, g.Evidence, g.Checks, g.RefModel, g.T}, new(by.Hex())
+		a.Grade, a.Verifier = &postedGrade{g.Passed, g.Total, g.CiLowBps, g.CiHighBps, g.Evidence, g.Checks, g.RefModel, g.T}, new(s.Verifier.Hex())
 	}
 	if reference != nil {
 		a.Reference = &referenceGrade{reference.HostKey, reference.CiLowBps, reference.CiHighBps, reference.T}
 	}
 	return c.JSON(http.StatusOK, a)
-}
-
-// gradeOf returns a nil grade if none of the verifiers has posted one.
-func (h *Host) gradeOf(ctx context.Context, model, hostKey common.Hash, trusted []common.Address) (*grade.Grade, common.Address, error) {
-	posted, err := h.chain.GradeOf(ctx, model, hostKey, trusted)
-	if err != nil || posted.By == (common.Address{}) {
-		return nil, posted.By, err
-	}
-	g := posted.Grade
-	return &grade.Grade{
-		Model: g.Model, HostKey: g.HostKey, Checks: g.Checks, Passed: g.Passed, Total: g.Total,
-		CiLowBps: g.CiLowBps, CiHighBps: g.CiHighBps, RefModel: g.RefModel, Evidence: g.Evidence, T: g.T,
-	}, posted.By, nil
 }

@@ -24,7 +24,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/clock"
 )
 

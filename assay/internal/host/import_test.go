@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/contracts"
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 )
 
@@ -49,6 +49,8 @@ func TestImport(t *testing.T) {
 	for _, tt := range [][3]string{
 		{lineA + "\n{\n" + lineB, "", "receipts.jsonl, line 2"},
 		{strings.Replace(lineA, `"nonce":"a"`, `"nonce":"z"`, 1), "", "not the one that was signed"},
+		{lineA + "\r" + lineB + "\r", "", "ended by a line feed"},
+		{lineA + "\n" + lineB + "]", "", "line 2: a line must be one JSON object"},
 		{lineA + "\n" + foreign, "", "and this host is"},
 		{lineA, batch, "1 of its receipts are not in receipts.jsonl"},
 		{lineA + "\n" + lineB, strings.Replace(batch, root.Hex(), common.Hash{}.Hex(), 1), "does not lead to the root"},

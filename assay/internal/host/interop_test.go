@@ -12,19 +12,21 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/tools"
 )
 
 // node runs a script of the interop folder, with no proxy or API key in its environment.
 func node(t *testing.T, input []byte, args ...string) []byte {
 	t.Helper()
 	const dir = "../../interop"
+	program := tools.Find(t, "node")
 	if _, err := os.Stat(dir + "/node_modules"); err != nil {
 		t.Fatalf("run `npm ci` in assay/interop, as `make test` does: %v", err)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "node", args...)
+	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = dir, []string{"PATH=" + os.Getenv("PATH")}, bytes.NewReader(input), t.Output()
 	output, err := cmd.Output()
 	if err != nil {

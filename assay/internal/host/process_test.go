@@ -16,7 +16,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
 	"github.com/teppi/teppi/assay/internal/reader"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 )
 

@@ -2,6 +2,7 @@ package host_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -68,11 +69,12 @@ func TestGradeRoute(t *testing.T) {
 	r.sameJSON(ask("host=direct:lab").get("status").Raw, `"unknown"`)
 
 	const notAHost = `"lab" is not a host: write erc8004:<chainId>:<agentId>, openrouter:<tag>, direct:<host> or a 0x host key`
-	r.refused(r.get("/v1/grade?host=lab"), 400, "model is required")
-	r.refused(ask("host=lab&reference=lab"), 400, "host: "+notAHost)
-	r.refused(ask("host=direct:lab&reference=lab"), 400, "reference: "+notAHost)
-	r.refused(ask("host=direct:lab&verifiers=0x12"), 400, "verifiers: an address is 0x and 40 hex digits")
-	r.refused(r.get("/v1/grade?model=m&host=direct:lab&verifiers=,"), 400, "verifiers must be 1 to 64 comma-separated addresses")
+	r.refused(r.get("/v1/grade?host=lab"), 400, "name the model, such as z-ai/glm-5.3")
+	r.refused(ask("host=lab&reference=lab"), 400, notAHost)
+	r.refused(ask("host=direct:lab&reference=lab"), 400, "the reference: "+notAHost)
+	r.refused(ask("host=direct:lab&verifiers=0x12"), 400, "verifier 3: an address is 0x and 40 hex digits")
+	r.refused(r.get("/v1/grade?model=m&host=direct:lab&verifiers=,"), 400, "name at least one verifier that you trust: the registry takes grades from anyone")
+	r.refused(ask("host=direct:lab&verifiers="+strings.Repeat(r.owner.Address.Hex()+",", 63)), 400, "name at most 64 verifiers")
 	r.chainDown()
 	r.refused(ask("host=direct:lab"), 502, "the chain read failed")
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
 	"github.com/teppi/teppi/assay/internal/reader"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/sandbox/evm"

@@ -11,10 +11,10 @@ import (
 	"math"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/openrouter"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 const (
@@ -80,11 +80,7 @@ func (u Upstream) body(forward members) (_ []byte, err error) {
 		return nil, err
 	}
 	if u.Provider != "" {
-		body["provider"], err = json.Marshal(struct {
-			Only           []string `json:"only"`
-			AllowFallbacks bool     `json:"allow_fallbacks"`
-		}{Only: []string{u.Provider}})
-		if err != nil {
+		if body["provider"], err = json.Marshal(openrouter.Only(u.Provider)); err != nil {
 			return nil, err
 		}
 	}
@@ -108,21 +104,6 @@ type completion struct {
 func readCompletion(body []byte) (c completion) {
 	_ = json.Unmarshal(body, &c)
 	return c
-}
-
-// servedBy reports whether the provider, which OpenRouter names for people
-// ("Moonshot AI"), is that of a slug ("moonshotai/int4").
-func (c completion) servedBy(slug string) bool {
-	plain := func(name string) string {
-		return strings.Map(func(r rune) rune {
-			if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-				return r
-			}
-			return -1
-		}, strings.ToLower(name))
-	}
-	provider, _, _ := strings.Cut(slug, "/")
-	return plain(c.Provider) == plain(provider)
 }
 
 func (c completion) response(salt receipt.Salt, output string) receipt.Response {

@@ -20,7 +20,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/teppi/teppi/assay/internal/durable"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 // Public is a public key as the contracts see it, with its name in a JWKS.

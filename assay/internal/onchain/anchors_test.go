@@ -16,7 +16,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/passkey"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 )
 

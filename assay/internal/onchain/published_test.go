@@ -21,7 +21,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/grade/gradetest"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/passkey"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 func readVector(t *testing.T, name string, into any) {

@@ -20,7 +20,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/passkey"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 // Verify makes receipt.Verify's checks and then, if config has an RPC, asks the

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +19,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/openrouter"
+	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/suite"
 )
 
@@ -83,8 +84,8 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		code = int(max(gjson.Get(body, "error.code").Int(), gjson.Get(body, "choices.0.error.code").Int()))
 		a.ServedBy = gjson.Get(body, "provider").Str
 	}
-	receipt := header.Get("X-Assay-Receipt")
-	switch impostor := e.impostor(a.ServedBy, receipt); {
+	signed := header.Get(receipt.ReceiptHeader)
+	switch impostor := e.impostor(a.ServedBy, signed); {
 	case status != http.StatusOK:
 		a.unanswered(status, fmt.Sprint("HTTP ", status))
 	case code == http.StatusUnauthorized, code == http.StatusPaymentRequired, code == http.StatusForbidden, code == http.StatusTooManyRequests:
@@ -97,8 +98,8 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		if usage := gjson.Get(body, "usage"); usage.IsObject() && len(usage.Raw) < 1000 && json.Valid([]byte(usage.Raw)) {
 			a.Usage = json.RawMessage(usage.Raw)
 		}
-		if receipt != "" && len(receipt) <= maxReceipt {
-			a.Receipt, a.Salt = receipt, salt.Hex()
+		if signed != "" && len(signed) <= maxReceipt {
+			a.Receipt, a.Salt = signed, salt.Hex()
 		}
 	}
 	return a
@@ -108,7 +109,7 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (status int, header http.Header, body string, err error) {
 	chat := c.Request(e.model)
 	if e.pinned() {
-		chat.Provider = &suite.Pin{Only: []string{e.Tag}}
+		chat.Provider = openrouter.Only(e.Tag)
 	}
 	data, err := json.Marshal(chat)
 	if err != nil {
@@ -123,7 +124,7 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 		request.Header.Set("Authorization", "Bearer "+e.key)
 	}
 	if !e.pinned() {
-		request.Header.Set("X-Assay-Salt", salt.Hex())
+		request.Header.Set(receipt.SaltHeader, salt.Hex())
 	}
 	// Following a redirect would grade whoever it leads to.
 	client := *e.client
@@ -142,15 +143,14 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 }
 
 // impostor says how an answer shows that it is not of this host and model, or returns "".
-func (e *Endpoint) impostor(servedBy, receipt string) string {
+func (e *Endpoint) impostor(servedBy, header string) string {
 	if e.pinned() {
-		slug, _, _ := strings.Cut(e.Tag, "/")
-		if by := plain(servedBy); by != "" && by != plain(slug) && by != plain(e.provider) {
+		if by := openrouter.Provider(servedBy); by != "" && by != openrouter.Provider(e.Tag) && by != openrouter.Provider(e.provider) {
 			return fmt.Sprintf("served by %.80q", servedBy)
 		}
 		return ""
 	}
-	signed, _ := base64.RawURLEncoding.DecodeString(receipt)
+	signed, _ := base64.RawURLEncoding.DecodeString(header)
 	model, agent := gjson.GetBytes(signed, "body.model").Str, gjson.GetBytes(signed, "body.host.agentId").Str
 	switch {
 	case model != "" && model != e.model:
@@ -160,7 +160,3 @@ func (e *Endpoint) impostor(servedBy, receipt string) string {
 	}
 	return ""
 }
-
-var punctuation = regexp.MustCompile(`[^a-z0-9]`)
-
-func plain(name string) string { return punctuation.ReplaceAllString(strings.ToLower(name), "") }

@@ -25,13 +25,14 @@ const (
 // Parse reads a fixed suite from a file's bytes. Repeats, unless 0, replaces the file's own.
 func Parse(data []byte, repeats int) (*Suite, error) {
 	s := new(Suite)
-	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff"))))
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")), syntax)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(s); err != nil {
 		return nil, fmt.Errorf("not a suite: %w", err)
-	}
-	if decoder.More() {
-		return nil, errors.New("not a suite: more text follows the JSON object")
 	}
 	if s.ID == OwnID || s.Seed != "" {
 		return nil, fmt.Errorf("a fixed suite has an id of its own and no seed: %s names the generated one", OwnID)

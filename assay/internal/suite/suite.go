@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/teppi/teppi/assay/internal/openrouter"
 )
 
 // Uncounted is the one case name that Assay's recount leaves out of a grade.
@@ -95,20 +97,14 @@ type Function struct {
 
 // Request is the body of a chat completion.
 type Request struct {
-	Model       string    `json:"model"`
-	Messages    []Message `json:"messages"`
-	Tools       []Tool    `json:"tools,omitempty"`
-	ToolChoice  string    `json:"tool_choice,omitempty"`
-	Temperature float64   `json:"temperature"`
-	MaxTokens   int       `json:"max_tokens"`
-	Stop        []string  `json:"stop,omitempty"`
-	Provider    *Pin      `json:"provider,omitempty"`
-}
-
-// Pin tells OpenRouter which endpoint must answer.
-type Pin struct {
-	Only           []string `json:"only"`
-	AllowFallbacks bool     `json:"allow_fallbacks"`
+	Model       string          `json:"model"`
+	Messages    []Message       `json:"messages"`
+	Tools       []Tool          `json:"tools,omitempty"`
+	ToolChoice  string          `json:"tool_choice,omitempty"`
+	Temperature float64         `json:"temperature"`
+	MaxTokens   int             `json:"max_tokens"`
+	Stop        []string        `json:"stop,omitempty"`
+	Provider    *openrouter.Pin `json:"provider,omitempty"`
 }
 
 // Request asks the case of a model.

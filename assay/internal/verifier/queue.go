@@ -2,23 +2,17 @@ package verifier
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 
+	"github.com/teppi/teppi/assay/internal/queue"
 	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres"
 )
 
 const (
-	// A River leader runs only its own periodic jobs, and discards stuck jobs
-	// of kinds that it does not know, so queues alone would not keep us apart
-	// from Teppi or a host in the same database.
 	schema      = "assay_grader"
 	reviewQueue = "assay_reviews"
 	runQueue    = "assay_runs"
@@ -45,24 +39,10 @@ func (regrade) InsertOpts() river.InsertOpts {
 
 // Queue returns the schedule's River client, ready to start.
 func (s *Schedule) Queue(ctx context.Context, log *slog.Logger) (*jobs.Client, error) {
-	driver := riverpgxv5.New(s.DB)
-	err := pgx.BeginFunc(ctx, s.DB, func(lock pgx.Tx) error {
-		if err := postgres.Lock(ctx, lock, "migrate "+schema); err != nil {
-			return err
-		}
-		migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Schema: schema, Logger: slog.New(slog.DiscardHandler)})
-		if err == nil {
-			_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, fmt.Errorf("migrate the verifier's job queue: %w", err)
-	}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[review]) error { return s.review(ctx) }))
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[regrade]) error { return s.attempt(ctx, job.Args) }))
-	return river.NewClient(driver, &river.Config{
+	return queue.New(ctx, s.DB, &river.Config{
 		Schema: schema, Logger: log, Workers: workers, JobTimeout: runTimeout,
 		Queues: map[string]river.QueueConfig{reviewQueue: {MaxWorkers: 1}, runQueue: {MaxWorkers: max(1, len(s.Plans))}},
 		PeriodicJobs: []*river.PeriodicJob{river.NewPeriodicJob(

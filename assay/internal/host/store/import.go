@@ -15,7 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 const (
@@ -127,8 +127,10 @@ func eachLine(path string, added, torn *int, take func(line []byte) (added bool,
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) == 0 {
 			continue
 		}
-		if last && !json.Valid(line) {
+		if last && cutShort(line) {
 			*torn++
+		} else if !json.Valid(line) {
+			return fmt.Errorf("%s, line %d: a line must be one JSON object, ended by a line feed", path, number)
 		} else if isNew, err := take(line); err != nil {
 			return fmt.Errorf("%s, line %d: %w", path, number, err)
 		} else if isNew {
@@ -138,8 +140,17 @@ func eachLine(path string, added, torn *int, take func(line []byte) (added bool,
 	return nil
 }
 
+// cutShort reports whether line is the start of one JSON value, and no more.
+func cutShort(line []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
 // retire renames a file, without replacing one from an earlier import.
 func retire(path string) error {
+	// On a read-only disk, renaming fails even where there is nothing to rename.
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	name := path + ".imported"
 	for n := 2; ; n++ {
 		if _, err := os.Lstat(name); err != nil {

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/gowebpki/jcs"
+	"github.com/tidwall/gjson"
 )
 
 // Saved is a receipt as a requester keeps it, with all that is needed to check
@@ -45,6 +47,15 @@ func ParseSaved(data []byte) (Saved, error) {
 	var s Saved
 	if err := json.Unmarshal(canonical, &s); err != nil {
 		return Saved{}, fmt.Errorf("not a saved receipt: %w", err)
+	}
+	// Go matches a member's name in any case, so these would be repeats too.
+	names := map[string]bool{}
+	for name := range gjson.ParseBytes(canonical).Map() {
+		folded := strings.ToLower(strings.ToUpper(name))
+		if names[folded] {
+			return Saved{}, fmt.Errorf("not a saved receipt: it has %s twice, spelt in two ways", folded)
+		}
+		names[folded] = true
 	}
 	if s.JWS == "" {
 		return Saved{}, errors.New("not a saved receipt: it has no jws")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/grade/gradetest"
 	"github.com/teppi/teppi/assay/internal/hostkey"
-	"github.com/teppi/teppi/assay/receipt"
+	"github.com/teppi/teppi/assay/internal/receipt"
 )
 
 func must[T any](value T, err error) T {
@@ -147,6 +147,7 @@ func TestParseSaved(t *testing.T) {
 		{"from Windows", "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), ""},
 		{"bare salt", strings.Replace(clean, `"salt": "0x`, `"salt": "`, 1), ""},
 		{"two outputs", strings.Replace(clean, `{`, `{"output":"forged",`, 1), "Duplicate key"},
+		{"two spellings", strings.Replace(clean, `{`, `{"Output":"forged",`, 1), "output twice"},
 		{"short salt", strings.Replace(clean, `"salt": "0x01`, `"salt": "0x`, 1), "64 hex digits"},
 		{"cut short", clean[:100], "not JSON"},
 		{"another document", `{}`, "no jws"},
