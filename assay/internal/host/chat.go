@@ -83,7 +83,7 @@ func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
 		return receipt.Receipt{}, unsigned("upstream returned neither assistant text nor tool calls")
 	}
 	nonce := make([]byte, 16)
-	rand.Read(nonce) //nolint:errcheck // It never fails.
+	rand.Read(nonce)
 	return receipt.Sign(receipt.Body{
 		V:     receipt.Version,
 		Model: h.config.Upstream.Model,

@@ -145,7 +145,8 @@ func (r *rig) serveRPC(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body)
 	var answer []byte
 	forward := func() {
-		response := must(http.Post(chain.URL(), "application/json", bytes.NewReader(body)))
+		response, err := http.Post(chain.URL(), "application/json", bytes.NewReader(body))
+		must(0, err)
 		defer response.Body.Close()
 		answer = must(io.ReadAll(response.Body))
 	}
@@ -191,7 +192,8 @@ func (r *rig) do(method, path string, body io.Reader, headers ...string) reply {
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
-	response := must(http.DefaultClient.Do(request))
+	response, err := http.DefaultClient.Do(request)
+	must(0, err)
 	defer response.Body.Close()
 	return reply{response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))}
 }

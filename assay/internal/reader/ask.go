@@ -53,7 +53,7 @@ func (c Client) Ask(ctx context.Context, request json.RawMessage, cosigner *comm
 		return Answer{}, err
 	}
 	var salt receipt.Salt
-	rand.Read(salt[:]) //nolint:errcheck // It never fails.
+	rand.Read(salt[:])
 	header := http.Header{}
 	header.Set(receipt.SaltHeader, hexutil.Encode(salt[:]))
 	if cosigner != nil {

@@ -88,7 +88,7 @@ func (r *Runner) examine(ctx context.Context, e *Endpoint, cases *suite.Suite) [
 		requests.Go(func() error {
 			if e.Problem != nil || ctx.Err() != nil || silent.Load() >= giveUpAfter {
 				lines[i] = bundle.Line{Case: c.Name, Tag: e.Tag, HTTP: new(0), Reason: "not sent: the host could not be reached"}
-				return nil
+				return nil //nolint:nilerr // The line records the obstacle.
 			}
 			a := r.ask(ctx, e, c)
 			if lines[i] = a.Line; a.Answered() {

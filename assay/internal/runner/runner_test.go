@@ -97,7 +97,7 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 				w.Header().Set(header[0], header[1])
 			}
 			w.WriteHeader(status)
-			io.WriteString(w, body)
+			_, _ = io.WriteString(w, body)
 		}
 	}
 	receipt := func(model, agent string) string {
@@ -157,7 +157,7 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 func TestAnotherProvidersAnswerIsNotCounted(t *testing.T) {
 	r := newRunner(t)
 	r.OpenRouter = serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, `{"data":{"endpoints":[{"tag":"lab","provider_name":"The Lab"},{"tag":"other/fp8"}]},"provider":"The Lab","choices":[{"message":{"content":"OK"}}]}`)
+		_, _ = io.WriteString(w, `{"data":{"endpoints":[{"tag":"lab","provider_name":"The Lab"},{"tag":"other/fp8"}]},"provider":"The Lab","choices":[{"message":{"content":"OK"}}]}`)
 	}))
 	if got := bundle.Count(run(t, r, plan(), oneCase()).Lines); got["lab"].Passed != 1 || got["other/fp8"] != (bundle.Tally{Unanswered: 1}) {
 		t.Errorf("%+v", got)
@@ -194,7 +194,7 @@ func TestAgentsAreFoundBehindTheGuard(t *testing.T) {
 		host.ServeHTTP(w, r)
 	}))
 	file := `{"services":[{"name":"jwks","endpoint":"x"},{"name":"chat","endpoint":"` + chat + `"}]}`
-	hosted := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { asked.Add(1); io.WriteString(w, file) }))
+	hosted := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { asked.Add(1); _, _ = io.WriteString(w, file) }))
 	for _, uri := range []string{hosted, "data:application/json;base64," + base64.StdEncoding.EncodeToString([]byte(file))} {
 		r := newRunner(t)
 		r.AgentURI = func(_ context.Context, chain uint64, agent *big.Int) (string, error) {

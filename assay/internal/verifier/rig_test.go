@@ -129,7 +129,7 @@ func (r *rig) relay(w http.ResponseWriter, request *http.Request) {
 	}
 	if response, err := http.Post(r.chain.URL(), "application/json", strings.NewReader(string(body))); err == nil {
 		defer response.Body.Close()
-		io.Copy(w, response.Body)
+		_, _ = io.Copy(w, response.Body)
 	}
 }
 
