@@ -17,7 +17,8 @@ import (
 )
 
 func recordCommands() []*cobra.Command {
-	return []*cobra.Command{verifyCommand(), counterProbeCommand(), correctCommand(), cli.Group("evidence", "Manage published evidence", goneCommand())}
+	evidence := cli.Group("evidence", "Manage the stored evidence", goneCommand(), evidenceMoveCommand())
+	return []*cobra.Command{verifyCommand(), counterProbeCommand(), correctCommand(), evidence}
 }
 
 func hashArgument(text string) (string, error) {
@@ -108,6 +109,11 @@ func goneCommand() *cobra.Command {
 				return err
 			}); err != nil {
 				return err
+			}
+			if !dryRun {
+				if _, err := in.Bucket.Erase(cmd.Context(), in.DB); err != nil {
+					return fmt.Errorf("%s now answers 410, but its object stays in the bucket until a worker can delete it: %w", done.Hash, err)
+				}
 			}
 			return cli.Print(cmd, done, func(p *cli.Page) {
 				if done.Withholding == "" {

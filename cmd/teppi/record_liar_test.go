@@ -24,13 +24,6 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // liar stands in front of a real instance and holds its key. It signs whatever it
 // has altered, and builds and signs a log to match.
 type liar struct {
