@@ -119,6 +119,10 @@ func (e eth) GetBalance(common.Address, json.RawMessage) hexutil.Uint64 {
 	return 0
 }
 
+func (e eth) GetTransactionCount(a common.Address, block json.RawMessage) hexutil.Uint64 {
+	return e.GetBalance(a, block)
+}
+
 func (e eth) GetBlockByNumber(number rpc.BlockNumber, _ bool) chain.Block {
 	e.m.calls.Add(1)
 	n := uint64(number)
