@@ -46,28 +46,35 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	if refusal, err := asRefusal(err); err != nil {
 		return err
 	} else if refusal != "" {
+		r.observation.Purchase.Attempt = nil
 		return r.finishUnpaid(ctx, refusal)
 	}
 
 	// The money is committed. Whatever happens now, what came back is kept.
-	steps := r.caller.Buy(ctx, r.handshake, offer, signed)
+	var steps call.Steps
+	r.gate.outside(func() { steps = r.caller.Buy(ctx, r.handshake, offer, signed) })
 	ctx = context.WithoutCancel(ctx)
-	if err := r.persist(ctx, func() error { return r.keepAnswer(ctx, steps) }); err != nil {
-		return err
+	unstored := steps.Transcripts()
+	if steps.Refused() || steps.Last().Silent() {
+		// The chain or a witness has to be asked, and the answer must not wait for that.
+		if err := r.persist(ctx, func() error { return r.keepAnswer(ctx, steps) }); err != nil {
+			return err
+		}
+		unstored = nil
+		r.gate.outside(func() { attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now()) })
 	}
-	attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now())
 	r.excuse(ctx, steps.Last())
 	attempt.Exchanges = steps.Exchanges()
 	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
 	return r.persist(ctx, func() error {
-		return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
-			// No row changes if the answer has been given up as lost.
-			if _, err := tx.Exec(ctx, `UPDATE probes SET state = 'answered', observation = $2 WHERE id = $1 AND state = 'paying'`,
-				order.ProbeID, r.observation); err != nil {
-				return err
-			}
-			return r.handBack(ctx, tx, steps)
-		})
+		// A batch on the pool is one transaction.
+		var batch pgx.Batch
+		evidence.QueuePutAll(&batch, unstored)
+		// No row changes if the answer has been given up as lost.
+		batch.Queue(`UPDATE probes SET state = 'answered', observation = $2 WHERE id = $1 AND state = 'paying'`, order.ProbeID, r.observation)
+		r.handBack(&batch, steps)
+		jobs.QueueCompletion(&batch, r.job)
+		return r.DB.SendBatch(ctx, &batch).Close()
 	})
 }
 
@@ -76,17 +83,14 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 // Silence is ours until a witness has been asked.
 func (r *run) keepAnswer(ctx context.Context, steps call.Steps) error {
 	exchanges := steps.Exchanges()
-	if last := &exchanges[len(exchanges)-1]; last.Ending == judge.TimedOut || last.Ending == judge.Cut {
-		last.Ending = judge.OurFailure
+	if steps.Last().Silent() {
+		exchanges[len(exchanges)-1].Ending = judge.OurFailure
 	}
 	r.observation.Purchase.Attempt.Exchanges = exchanges
-	return pgx.BeginFunc(ctx, r.DB, func(tx pgx.Tx) error {
-		if _, err := evidence.PutAll(ctx, tx, steps.Transcripts()); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `UPDATE probes SET observation = $2 WHERE id = $1 AND state = 'paying'`, r.job.Args.ProbeID, r.observation)
-		return err
-	})
+	var batch pgx.Batch
+	evidence.QueuePutAll(&batch, steps.Transcripts())
+	batch.Queue(`UPDATE probes SET observation = $2 WHERE id = $1 AND state = 'paying'`, r.job.Args.ProbeID, r.observation)
+	return r.DB.SendBatch(ctx, &batch).Close()
 }
 
 func (r *run) order(offer terms.Offer) (wallets.Order, error) {
@@ -103,12 +107,9 @@ func (r *run) order(offer terms.Offer) (wallets.Order, error) {
 
 // objection says why these very terms are not paid after all, or "".
 func (r *run) objection(order wallets.Order) string {
-	select {
-	case <-r.Stopping:
-		return shuttingDown
-	default:
-	}
 	switch {
+	case r.stopping():
+		return shuttingDown
 	case order.Quote.Exceeds(order.Listed):
 		return priceRose
 	case r.Rules.Denies(r.handshake.Request.Method, r.handshake.Request.URL.String()):
@@ -121,13 +122,12 @@ func (r *run) objection(order wallets.Order) string {
 // beginPaying is part of the receipt's transaction. From its commit on, the
 // settle job will see the probe to its end whatever becomes of this process.
 func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) error {
-	if err := r.remember(ctx, tx); err != nil {
-		return err
-	}
+	var batch pgx.Batch
+	r.remember(&batch)
 	id := r.job.Args.ProbeID
-	if err := changedOne(tx.Exec(ctx, `
-		UPDATE probes SET state = 'paying', outcome = $2, lost_at = $3, observation = $4 WHERE id = $1 AND state = 'drawn'`,
-		id, outcomePaid, lostAt, r.observation)); err != nil {
+	batch.Queue(`UPDATE probes SET state = 'paying', outcome = $2, lost_at = $3, observation = $4 WHERE id = $1 AND state = 'drawn'`,
+		id, outcomePaid, lostAt, r.observation).Exec(changedOne)
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return err
 	}
 	// The queue runs on the machine's clock, not the record's.

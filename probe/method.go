@@ -21,19 +21,18 @@ func (r *run) sellsByPost(ctx context.Context) bool {
 		return false
 	}
 	post := capability.Address{Method: http.MethodPost, URL: c.URL}
-	h := r.caller.Handshake(ctx, post, capability.Input{Source: capability.NoInput})
+	var h call.Handshake
+	r.gate.outside(func() { h = r.caller.Handshake(ctx, post, capability.Input{Source: capability.NoInput}) })
 	return h.Quotes() || h.First != nil
 }
 
 // switchToPost ends the probe with no entry, since the wrong guess was ours.
 func (r *run) switchToPost(ctx context.Context) error {
-	return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
+	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		if err := catalog.UsePost(ctx, tx, r.capability.ID, r.Clock.Now()); err != nil {
 			return err
 		}
-		if err := conclude(ctx, tx, r.job.Args.ProbeID, "drawn", call.WrongMethod, r.observation, judge.Verdict{}); err != nil {
-			return err
-		}
-		return r.handBack(ctx, tx, r.handshake.Steps)
+		r.handBack(batch, r.handshake.Steps)
+		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", call.WrongMethod, r.observation, judge.Verdict{})
 	})
 }

@@ -50,13 +50,24 @@ type Options struct {
 type prober struct {
 	Options
 	caller call.Caller
+	gate   *gate
 }
 
 // Register adds the prober's workers.
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
-	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}}
+	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate()}
 	river.AddWorker(workers, river.WorkFunc(p.dispatch))
 	river.AddWorker(workers, river.WorkFunc(p.run))
 	river.AddWorker(workers, river.WorkFunc(p.settle))
-	return []*river.PeriodicJob{jobs.Every(time.Second, jobs.Dispatch{})}
+	river.AddWorker(workers, river.WorkFunc(p.fold))
+	return []*river.PeriodicJob{jobs.Every(time.Second, jobs.Dispatch{}), jobs.Every(time.Hour, jobs.Fold{})}
+}
+
+func (p *prober) stopping() bool {
+	select {
+	case <-p.Stopping:
+		return true
+	default:
+		return false
+	}
 }

@@ -33,6 +33,11 @@ type run struct {
 }
 
 func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
+	p.gate.enter()
+	defer p.gate.leave()
+	if p.stopping() {
+		return river.JobSnooze(0)
+	}
 	r := &run{prober: p, job: job, log: p.Log.With("probe", job.Args.ProbeID), started: p.Clock.Now(), transcripts: newTranscripts(p.DB)}
 	var id, state string
 	var drawnAt time.Time
@@ -99,14 +104,8 @@ func (r *run) probe(ctx context.Context) error {
 // shakeHands makes the unpaid request and stores it.
 func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
-	r.handshake = r.caller.Handshake(ctx, address, in)
-	if err := r.transcripts.keep(ctx, r.handshake.Transcripts()...); err != nil {
-		return err
-	}
-	r.excuse(ctx, r.handshake.Last())
-	r.observation = r.handshake.Observation(address)
-	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
-	r.observation.OurPath = r.observation.OurPath || r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
+	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
+	toKeep := r.handshake.Transcripts()
 	r.after = r.before
 	for _, h := range []*call.Handshake{r.handshake.First, &r.handshake} {
 		if h == nil || !h.Quotes() {
@@ -114,12 +113,17 @@ func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input)
 		}
 		learned := known.after(r.capability, *h, r.Networks, r.started)
 		if learned.SchemaHash != known.SchemaHash {
-			if err := r.transcripts.keep(ctx, h.Reading.OutputSchema.Raw()); err != nil {
-				return err
-			}
+			toKeep = append(toKeep, h.Reading.OutputSchema.Raw())
 		}
 		known, r.after = learned, &learned
 	}
+	if err := r.transcripts.keep(ctx, toKeep...); err != nil {
+		return err
+	}
+	r.excuse(ctx, r.handshake.Last())
+	r.observation = r.handshake.Observation(address)
+	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
+	r.observation.OurPath = r.observation.OurPath || r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
 	return nil
 }
 
@@ -167,29 +171,23 @@ func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
 			return err
 		}
 	}
-	return jobs.Finish(ctx, r.DB, r.job, func(tx pgx.Tx) error {
-		if err := r.remember(ctx, tx); err != nil {
-			return err
-		}
-		if err := conclude(ctx, tx, r.job.Args.ProbeID, "drawn", outcome, r.observation, verdict); err != nil {
-			return err
-		}
-		r.log.Info("probed without paying", "capability", r.capability.ID, "why", outcome, "inconclusive", verdict.Inconclusive)
-		return r.handBack(ctx, tx, r.handshake.Steps)
+	r.log.Info("probed without paying", "capability", r.capability.ID, "why", outcome, "inconclusive", verdict.Inconclusive)
+	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
+		r.remember(batch)
+		r.handBack(batch, r.handshake.Steps)
+		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", outcome, r.observation, verdict)
 	})
 }
 
-func (r *run) remember(ctx context.Context, tx pgx.Tx) error {
-	if r.after == r.before || r.after == nil {
-		return nil
+func (r *run) remember(batch *pgx.Batch) {
+	if r.after != r.before && r.after != nil {
+		batch.Queue(`UPDATE capabilities SET learned = $2 WHERE id = $1`, r.capability.ID, r.after)
 	}
-	_, err := tx.Exec(ctx, `UPDATE capabilities SET learned = $2 WHERE id = $1`, r.capability.ID, r.after)
-	return err
 }
 
 // handBack ends the seller's turn. The next begins after the pace, or after as
 // long as the seller asked for.
-func (r *run) handBack(ctx context.Context, tx pgx.Tx, steps call.Steps) error {
+func (r *run) handBack(batch *pgx.Batch, steps call.Steps) {
 	now, pause := r.Clock.Now(), r.Settings.Pace.Duration
 	answered, silent := false, false
 	if len(steps) > 0 {
@@ -199,9 +197,8 @@ func (r *run) handBack(ctx context.Context, tx pgx.Tx, steps call.Steps) error {
 		answered = steps.Last().Reply.Status != 0
 		silent = !answered && steps.Last().Ending != judge.OurFailure
 	}
-	_, err := tx.Exec(ctx, `
+	batch.Queue(`
 		UPDATE sellers SET next_slot_at = $2, answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
 			answered_at = CASE WHEN $3 THEN $6 WHEN NOT $4 THEN answered_at END
 		WHERE seller = $1`, r.capability.Seller(), now.Add(pause), answered, silent, r.capability.Origin(), now)
-	return err
 }

@@ -38,7 +38,7 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 		return err
 	}
 	now := p.Clock.Now()
-	later := river.JobSnooze(min(max(now.Sub(o.At)/4, shortestSnooze), longestSnooze))
+	later := river.JobSnooze(snooze(now.Sub(o.At), time.Now()))
 	if state == "paying" && now.Before(lostAt) {
 		return later
 	}
@@ -62,10 +62,20 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	if err != nil {
 		return err
 	}
-	return jobs.Finish(ctx, p.DB, job, func(tx pgx.Tx) error {
+	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID, "charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
-		return conclude(ctx, tx, id, state, outcomePaid, o, verdict)
+		return conclude(ctx, tx, batch, id, state, outcomePaid, o, verdict)
 	})
+}
+
+// snooze grows with a payment's age. It ends on a tick that other payments share,
+// so that one search of the chain serves them all.
+func snooze(age time.Duration, now time.Time) time.Duration {
+	tick := longestSnooze
+	for tick/2 >= max(age/4, shortestSnooze) {
+		tick /= 2
+	}
+	return now.Truncate(tick).Add(tick).Sub(now)
 }
 
 // hint is the transaction that the seller named, if any.
@@ -80,21 +90,19 @@ func hint(a *judge.Attempt, read judge.Source) string {
 
 // conclude ends a probe that is still in the given state: it appends the entries
 // and queues the card.
-func conclude(ctx context.Context, tx pgx.Tx, id, state, outcome string, o judge.Observation, v judge.Verdict) error {
+func conclude(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, id, state, outcome string, o judge.Observation, v judge.Verdict) error {
 	// Entries carry their own observation. Without one, this row is what leads
 	// to the transcripts.
 	var kept *judge.Observation
 	if len(o.Handshake) > 0 && (v.Free == nil || v.Paid == nil && v.Inconclusive != "") {
 		kept = &o
 	}
-	if err := changedOne(tx.Exec(ctx, `
+	batch.Queue(`
 		UPDATE probes SET state = 'done', outcome = $3, inconclusive = nullif($4, ''), observation = $5, lost_at = NULL
-		WHERE id = $1 AND state = $2`, id, state, outcome, v.Inconclusive, kept)); err != nil {
-		return err
-	}
+		WHERE id = $1 AND state = $2`, id, state, outcome, v.Inconclusive, kept).Exec(changedOne)
 	entries := v.Entries()
 	for _, e := range entries {
-		if err := record.Append(ctx, tx, e); err != nil {
+		if err := record.Queue(batch, e); err != nil {
 			return err
 		}
 	}
@@ -104,9 +112,9 @@ func conclude(ctx context.Context, tx pgx.Tx, id, state, outcome string, o judge
 	return jobs.Enqueue(ctx, tx, jobs.Issue{CapabilityID: o.CapabilityID})
 }
 
-func changedOne(tag pgconn.CommandTag, err error) error {
-	if err == nil && tag.RowsAffected() != 1 {
+func changedOne(tag pgconn.CommandTag) error {
+	if tag.RowsAffected() != 1 {
 		return errOvertaken
 	}
-	return err
+	return nil
 }

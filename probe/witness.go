@@ -27,7 +27,7 @@ func (r *run) excuse(ctx context.Context, step *call.Step) {
 	if step.Err != nil {
 		r.log.Info("no whole answer", "capability", r.capability.ID, "error", step.Err)
 	}
-	if step.Ending != judge.TimedOut && step.Ending != judge.Cut {
+	if !step.Silent() {
 		return
 	}
 	down, err := r.networkDown(ctx, step)
@@ -52,7 +52,11 @@ func (r *run) networkDown(ctx context.Context, step *call.Step) (bool, error) {
 		// With nobody to ask, only the seller's own machine can show that we got through.
 		return step.Response == nil && !errors.Is(step.Err, syscall.ECONNREFUSED) && !errors.Is(step.Err, syscall.ECONNRESET), nil
 	}
-	if r.anySellerAnswers(ctx, origins) || len(origins) < witnesses && askChains && r.anyChainAnswers(ctx) {
+	var up bool
+	r.gate.outside(func() {
+		up = r.anySellerAnswers(ctx, origins) || len(origins) < witnesses && askChains && r.anyChainAnswers(ctx)
+	})
+	if up {
 		// The network may have been down for another probe while this one waited.
 		var wasDown bool
 		err := r.DB.QueryRow(ctx, `SELECT offline_until > $1 FROM instance`, r.started).Scan(&wasDown)

@@ -11,6 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -41,15 +43,23 @@ func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
 // A seller may send withheld bytes again. They are then kept, and never served,
 // until Sweep finds that their probe has been judged.
 func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, error) {
-	hashes, packed := packAll(all)
-	_, err := q.Exec(ctx, put, hashes, packed)
-	return hashes, err
+	var batch pgx.Batch
+	hashes := QueuePutAll(&batch, all)
+	return hashes, q.SendBatch(ctx, &batch).Close()
 }
 
 // QueuePutAll is PutAll as part of a batch.
-func QueuePutAll(batch *pgx.Batch, all [][]byte) []string {
-	hashes, packed := packAll(all)
-	batch.Queue(put, hashes, packed)
+func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
+	byHash := make(map[string][]byte, len(all))
+	for _, data := range all {
+		hash := digest.Of(data)
+		hashes, byHash[hash] = append(hashes, hash), data
+	}
+	for _, hash := range slices.Sorted(maps.Keys(byHash)) {
+		batch.Queue(`
+			INSERT INTO evidence (hash, zstd) VALUES ($1, $2)
+			ON CONFLICT (hash) DO UPDATE SET zstd = $2, needed_at = now() WHERE evidence.gone IS NOT NULL`, hash, pack(nil, byHash[hash]))
+	}
 	return hashes
 }
 
@@ -59,19 +69,6 @@ func QueueResident(batch *pgx.Batch, data []byte) string {
 	hash := digest.Of(data)
 	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, pack(nil, data))
 	return hash
-}
-
-const put = `
-	WITH returned AS (
-		UPDATE evidence SET zstd = ($2::bytea[])[array_position($1, hash)], needed_at = now()
-		WHERE hash = ANY ($1::text[]) AND gone IS NOT NULL)
-	INSERT INTO evidence (hash, zstd) SELECT * FROM unnest($1, $2) ORDER BY 1 ON CONFLICT DO NOTHING`
-
-func packAll(all [][]byte) (hashes []string, packed [][]byte) {
-	for _, data := range all {
-		hashes, packed = append(hashes, digest.Of(data)), append(packed, pack(nil, data))
-	}
-	return hashes, packed
 }
 
 // Capabilities can share bytes, so rows are locked in one order.

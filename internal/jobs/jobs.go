@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 )
 
@@ -35,6 +34,12 @@ type Dispatch struct{}
 
 // Kind implements river.JobArgs.
 func (Dispatch) Kind() string { return "dispatch" }
+
+// Fold sums up old draws that left no evidence.
+type Fold struct{}
+
+// Kind implements river.JobArgs.
+func (Fold) Kind() string { return "fold" }
 
 // Probe runs steps 1 to 5 of one draw.
 type Probe struct {
@@ -110,13 +115,28 @@ func Every(interval time.Duration, args river.JobArgs) *river.PeriodicJob {
 
 // Finish commits a job's last writes together with its completion.
 func Finish[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.Job[T], write func(pgx.Tx) error) error {
+	return FinishBatch(ctx, db, job, func(tx pgx.Tx, _ *pgx.Batch) error { return write(tx) })
+}
+
+// FinishBatch is Finish with a batch, which is sent last, in one round trip with
+// the completion. An error from one of its callbacks undoes everything.
+func FinishBatch[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.Job[T], write func(pgx.Tx, *pgx.Batch) error) error {
 	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		if err := write(tx); err != nil {
+		var batch pgx.Batch
+		if err := write(tx, &batch); err != nil {
 			return err
 		}
-		_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
-		return err
+		QueueCompletion(&batch, job)
+		return tx.SendBatch(ctx, &batch).Close()
 	})
+}
+
+// QueueCompletion stands in for river.JobCompleteTx, whose statement Postgres
+// plans anew each time, at several times the cost of running it. The cast keeps
+// the plan on the primary key.
+func QueueCompletion[T river.JobArgs](batch *pgx.Batch, job *river.Job[T]) {
+	batch.Queue(`
+		UPDATE river_job SET state = 'completed', finalized_at = clock_timestamp() WHERE id = $1 AND state::text = 'running'`, job.ID)
 }
 
 // Enqueue adds jobs from inside a worker, as part of its transaction.

@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/draws"
@@ -41,25 +40,20 @@ type issuer struct{ Options }
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	i := issuer{o}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Issue]) error {
-		return pgx.BeginFunc(ctx, o.DB, func(tx pgx.Tx) error {
-			// First, since the log's lock is held from the last step to the commit.
-			if _, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job); err != nil {
-				return err
-			}
-			return i.issue(ctx, tx, job.Args.CapabilityID)
-		})
+		return pgx.BeginFunc(ctx, o.DB, func(tx pgx.Tx) error { return i.issue(ctx, tx, job) })
 	}))
 	river.AddWorker(workers, river.WorkFunc(i.review))
 	return []*river.PeriodicJob{jobs.Every(time.Minute, jobs.Review{})}
 }
 
-func (i issuer) issue(ctx context.Context, tx pgx.Tx, capabilityID string) error {
-	r, err := readRecord(ctx, tx, capabilityID, i.Clock)
+func (i issuer) issue(ctx context.Context, tx pgx.Tx, job *river.Job[jobs.Issue]) error {
+	r, err := readRecord(ctx, tx, job.Args.CapabilityID, i.Clock)
 	if err != nil {
 		return err
 	}
 	// All that can be is done before the log is locked.
 	unlocked := new(pgx.Batch)
+	jobs.QueueCompletion(unlocked, job)
 	var changes []change
 	for _, tier := range leading.Tiers {
 		c, err := i.regrade(ctx, tx, unlocked, r, tier)

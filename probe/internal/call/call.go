@@ -47,6 +47,9 @@ func newStep(r wire.Result) Step {
 	return Step{Result: r, Reply: reply}
 }
 
+// Silent reports whether no whole answer came, for a cause that may lie on either side.
+func (s Step) Silent() bool { return s.Ending == judge.TimedOut || s.Ending == judge.Cut }
+
 // Steps are a request and whatever followed from it.
 type Steps []Step
 

@@ -108,10 +108,13 @@ func (f *follower) moveTo(reference string, repeat bool) bool {
 	return true
 }
 
+// Refused reports whether the paid request itself was answered with a failure.
+func (s Steps) Refused() bool { return s[0].Reply.Status >= http.StatusBadRequest }
+
 // Honoured asks, after a paid request that failed, whether the token would accept
 // the payment. It returns nil if that is beside the point or can't be known.
 func (s Steps) Honoured(ctx context.Context, reader *chain.Reader, signed eip3009.Signed, now time.Time) *bool {
-	if s[0].Reply.Status < http.StatusBadRequest || now.Unix() >= signed.ValidBefore {
+	if !s.Refused() || now.Unix() >= signed.ValidBefore {
 		return nil
 	}
 	honoured, err := reader.Honours(ctx, signed)
