@@ -4,6 +4,7 @@ import (
 	"context"
 	"html/template"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/teppi/teppi/api/internal/look"
@@ -47,8 +48,15 @@ type overviewView struct {
 var overviewPage = look.NewPage[overviewView](templates, template.FuncMap{
 	"explain": func(outcome string) string { return outcomes[outcome] },
 	"share":   func(part, whole int) float64 { return float64(part) / float64(whole) },
-	"value":   func(v *float64) float64 { return *v },
+	"days":    days,
 }, "templates/overview.html")
+
+func days(n float64) string {
+	if n < 10 {
+		return strconv.FormatFloat(n, 'f', 1, 64)
+	}
+	return look.Number(int(n))
+}
 
 func (c *console) read(ctx context.Context) (vitals.Vitals, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)

@@ -9,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/labstack/echo/v4"
 
-	"github.com/teppi/teppi/api/internal/check"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
@@ -53,9 +52,16 @@ type capabilityView struct {
 	Probes strip
 }
 
-// Verify and Check are the commands that reproduce the page.
-func (v capabilityView) Verify() string { return verifyCommand(v.ID, v.Origin) }
-func (v capabilityView) Check() string  { return checkCommand(v.Address) }
+// Verify is the command that recomputes the card that is shown.
+func (v capabilityView) Verify() string {
+	if v.Shown.Tier == v.Leading.Tier {
+		return verifyCommand(v.ID, v.Origin)
+	}
+	return verifyCommand(v.ID, v.Origin) + " --tier " + string(v.Shown.Tier)
+}
+
+// Check is the command that sends the handshake again.
+func (v capabilityView) Check() string { return checkCommand(v.Address) }
 
 func verifyCommand(id, origin string) string {
 	return "teppi verify " + id + " --origin " + cli.Quote(origin)
@@ -81,7 +87,7 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 	if v.Standings, v.Leading, err = x.readStandings(ctx, v.ID); err != nil {
 		return err
 	}
-	v.Why = why(v.subject, v.Leading)
+	v.Why = advise(v.subject, v.Leading)
 	if tier == "" {
 		tier = v.Leading.Tier
 	}
@@ -118,18 +124,6 @@ func (x *explorer) readStandings(ctx context.Context, id string) (all []standing
 		}
 	}
 	return all, leading, err
-}
-
-// why is the sentence that /v1/check gives.
-func why(s subject, leading standing) string {
-	a := scorecard.Answer{
-		Matched: scorecard.MatchExact, Defects: s.Defects, Warnings: s.Warnings,
-		Band: leading.Band, SampleCount: leading.Figures.SampleCount, Flags: leading.Figures.Flags,
-	}
-	if leading.Tier != "" {
-		a.Tier = &leading.Tier
-	}
-	return check.Why(&a)
 }
 
 // readDocument reads a published entry or card.

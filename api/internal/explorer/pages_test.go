@@ -77,7 +77,7 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a capability's page has its card's figures", func(t *testing.T) {
 		p := s.get(t, pathOf(honest), 200)
-		p.section("verdict").shows(string(card.Band)+" Outcome verified", "It earned "+string(card.Band)+" on 36 paid calls")
+		p.section("verdict").shows(string(card.Band)+" Outcome verified", "Good to pay: it earned "+string(card.Band)+" on 36 paid calls")
 		cut := func(v float64) string { return fmt.Sprintf("%.6f", v)[:4] }
 		c := card.Components.Correctness
 		p.section("components").shows(fmt.Sprintf("promised? %s %s %.1f of 36", cut(c.Lower), cut(c.Point), c.EffectiveSamples))
@@ -90,6 +90,7 @@ func TestAGradedRecord(t *testing.T) {
 		if len(marks) != 36 || slices.ContainsFunc(marks, func(hash string) bool { return !slices.Contains(card.EvidenceHashes, "sha256:"+hash) }) {
 			t.Errorf("the strip is not the card's evidence: %v", marks)
 		}
+		s.get(t, pathOf(honest)+"?tier=liveness", 200).section("reproduce").shows(recordtest.Origin + " --tier LIVENESS_VERIFIED")
 		s.get(t, pathOf(plain), 200).section("components").shows("promised? Not measured")
 		s.get(t, pathOf(unseen), 200).shows("UNRATED No card yet", "no probe of it is published")
 	})
@@ -146,7 +147,7 @@ func TestAGradedRecord(t *testing.T) {
 func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 	s := newSite(t)
 	var all []catalog.Capability
-	for i := range 110 {
+	for i := range 501 {
 		if all = append(all, s.Add(fmt.Sprint("https://big.example/", i), "")); i < 53 {
 			s.Probe(all[i], call{})
 		}
@@ -156,6 +157,7 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 		s.Probe(all[0], call{})
 	}
 	s.Review()
+	s.get(t, "/sellers/big.example", 200).shows("Over 500 listed").lacks("with a reason")
 	walk := func(path, items, next string) (seen []string) {
 		for links := []string{path}; len(links) > 0; {
 			p := s.get(t, links[0], 200)
@@ -165,7 +167,7 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 	}
 	const row, next = `class="name" href="/capabilities/(\w+)`, `rel="next" href="([^"]+)"`
 	for want, seen := range map[int][]string{
-		53: walk("/", row, next), 110: walk("/sellers/big.example", row, next), 21: walk("/search?q=example/1+big", row, next),
+		53: walk("/", row, next), 501: walk("/sellers/big.example", row, next), 111: walk("/search?q=example/1+big", row, next),
 		105: walk(pathOf(all[0]), `class="probe passed" href="([^"]+)"`, `href="([^"]+)#probes">Older`),
 	} {
 		if distinct := len(slices.Compact(slices.Sorted(slices.Values(seen)))); len(seen) != want || distinct != want {

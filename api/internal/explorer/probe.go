@@ -117,7 +117,9 @@ func (v probeView) Blame() string    { return blame(v.Result(), v.Entry) }
 func (v probeView) Check() string { return checkCommand(v.Subject.Address) }
 
 // Verify is the command that judges the entry again, with all the others of its card.
-func (v probeView) Verify() string { return verifyCommand(v.CapabilityID, v.Origin) }
+func (v probeView) Verify() string {
+	return verifyCommand(v.CapabilityID, v.Origin) + " --tier " + string(v.Tier)
+}
 
 // File is the command that answers the entry.
 func (v probeView) File() string {

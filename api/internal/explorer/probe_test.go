@@ -46,6 +46,7 @@ func TestAProbesPage(t *testing.T) {
 		} {
 			s.get(t, probePath(hash), 200).shows(texts...)
 		}
+		s.get(t, pathOf(c), 200).section("verdict").shows("It loses the most on correctness, observed at 0.50")
 		s.get(t, probePath(good.Free), 200).lacks("X-PAYMENT", "Transaction")
 	})
 

@@ -16,7 +16,6 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/postgres"
 )
 
 const maxWords = 8
@@ -26,7 +25,6 @@ var (
 	payeeForm = regexp.MustCompile(`^0x[0-9a-f]{40}$`)
 
 	searchPage = newPage[searchView]("search")
-	sellerPage = newPage[sellerView]("seller")
 )
 
 type searchView struct {
@@ -134,36 +132,4 @@ func checkCommand(a capability.Address) string {
 		command += " --method " + a.Method
 	}
 	return command
-}
-
-type sellerView struct {
-	Seller string
-	sellerCounts
-	listing
-}
-
-type sellerCounts struct {
-	Listed, Graded, WithDefects, PayeeCount int
-	// Payees are the most used few.
-	Payees []string
-}
-
-func (x *explorer) seller(ctx context.Context, c echo.Context) (err error) {
-	v := sellerView{Seller: strings.ToLower(rest.Unescape(c.Param("seller")))}
-	if v.sellerCounts, err = postgres.One[sellerCounts](ctx, x.DB, `
-		WITH sold AS (
-			SELECT s.composite, a.pay_to, json_array_length(a.defects) AS defects FROM capabilities c
-			LEFT JOIN standings s ON s.capability_id = c.id AND s.leads LEFT JOIN advice a ON a.capability_id = c.id WHERE c.seller = $1)
-		SELECT count(*), count(composite), count(*) FILTER (WHERE defects > 0), count(DISTINCT pay_to),
-		       ARRAY(SELECT pay_to FROM sold WHERE pay_to IS NOT NULL GROUP BY pay_to ORDER BY count(*) DESC, pay_to LIMIT 3)
-		FROM sold`, v.Seller); err != nil {
-		return err
-	}
-	if v.Listed == 0 {
-		return rest.NotFound("there is no record of the seller %.100q", v.Seller)
-	}
-	if v.listing, err = x.list(ctx, filter{Seller: v.Seller}, c.Request().URL); err != nil {
-		return err
-	}
-	return sellerPage.Write(c.Response(), http.StatusOK, v)
 }
