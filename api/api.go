@@ -3,9 +3,11 @@
 package api
 
 import (
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -47,11 +49,14 @@ type Options struct {
 
 // New returns the handler of every public route.
 func New(o Options) (http.Handler, error) {
+	cacheFor := o.Settings.CheckCache.Duration
+	if cacheFor < 0 || cacheFor > time.Minute {
+		return nil, errors.New(`api.check_cache must be between "0s" and "1m"`)
+	}
 	r := rest.New(o.Settings, &huma.OpenAPI{
 		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key."},
 		Servers: []*huma.Server{{URL: o.Origin}},
 	}, o.Log)
-	cacheFor := o.Settings.CheckCache.Duration
 	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: asked.NewQueue(o.Queue, o.Clock)})
 	checker.Mount(r)
 	tools.Mount(r, checker)

@@ -198,7 +198,9 @@ func (r reply) is(status int) reply {
 // refuses wants an error whose message names its cause.
 func (r reply) refuses(status int, code, cause string) {
 	r.t.Helper()
-	got := decode[struct{ Error struct{ Code, Message string } }](r.t, r.body).Error
+	got := decode[struct {
+		Error struct{ Code, Message string }
+	}](r.t, r.body).Error
 	if r.status != status || got.Code != code || !strings.Contains(got.Message, cause) {
 		r.t.Errorf("got %d %.300s, want %d %s about %q", r.status, r.body, status, code, cause)
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -23,6 +24,9 @@ var termsHeaders = []string{"Payment-Required", "X-Payment-Required"}
 // the transport that pays. It returns a *Refusal in place of a 402 that must not
 // be paid, and takes out of any other 402 the offers that must not be. Every
 // other response passes untouched, and Teppi is not told of it.
+//
+// A *Refusal means that the request carried no payment. If it did carry one, a
+// 402 that must not be paid comes back without its terms.
 func (c *Client) Transport(base http.RoundTripper) http.RoundTripper {
 	if base == nil {
 		base = http.DefaultTransport
@@ -40,11 +44,38 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil || response.StatusCode != http.StatusPaymentRequired {
 		return response, err
 	}
-	if err := t.guard(request, response); err != nil {
+	err = t.guard(request, response)
+	if refusal, ok := errors.AsType[*Refusal](err); ok && carriesPayment(request) {
+		disarm(response, refusal)
+	} else if err != nil {
 		response.Body.Close()
 		return nil, err
 	}
 	return response, nil
+}
+
+func carriesPayment(request *http.Request) bool {
+	return request.Header.Get("Payment-Signature") != "" || request.Header.Get("X-Payment") != ""
+}
+
+// disarm takes the terms out of a 402 that answers a payment. An error in its
+// place would claim that nothing was paid, and lose the settlement header.
+func disarm(response *http.Response, refusal *Refusal) {
+	for _, name := range termsHeaders {
+		response.Header.Del(name)
+	}
+	body, _ := json.Marshal(struct {
+		Error string `json:"error"`
+	}{"not paying again: " + refusal.Says})
+	response.Header.Set("Content-Type", "application/json")
+	replaceBody(response, body)
+}
+
+func replaceBody(response *http.Response, body []byte) {
+	response.Body.Close()
+	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Header.Del("Content-Encoding")
+	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 }
 
 func (t *transport) guard(request *http.Request, response *http.Response) error {
@@ -75,7 +106,7 @@ func (t *transport) guard(request *http.Request, response *http.Response) error 
 	if err := vetBody(&a, response); !errors.Is(err, errNoTerms) {
 		return err
 	}
-	if !inHeader {
+	if !inHeader && !carriesPayment(request) {
 		return refuse(&a, BadTerms, "The 402 has no x402 terms to compare with what Teppi observed.")
 	}
 	return nil
@@ -126,9 +157,6 @@ func vetBody(a *scorecard.Answer, response *http.Response) (err error) {
 	if err == nil {
 		body = vetted
 	}
-	response.Body.Close()
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	response.Header.Del("Content-Encoding")
-	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
+	replaceBody(response, body)
 	return err
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -104,7 +106,7 @@ func (r *Router) Public(route string, err error) error {
 		return Unavailable("overloaded", "the request was not served in time: try again shortly")
 	}
 	r.log.Error("request failed", "route", route, "error", err)
-	if down || pg != nil && pg.Severity == "FATAL" {
+	if _, cut := errors.AsType[*net.OpError](err); down || cut || errors.Is(err, io.ErrUnexpectedEOF) || pg != nil && pg.Severity == "FATAL" {
 		return Unavailable("unavailable", "the database cannot be reached: try again shortly")
 	}
 	return Fail(http.StatusInternalServerError, "internal", "the request failed on our side")

@@ -1,0 +1,104 @@
+package api_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/ledger/amend"
+	"github.com/teppi/teppi/internal/ledger/recordtest"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+func (s *site) correct(entry string) {
+	s.must(pgx.BeginFunc(s.t.Context(), s.DB, func(tx pgx.Tx) error {
+		_, err := amend.Correct(s.t.Context(), tx, amend.Faulty{Entry: entry}, "Our verifier was at fault.", s.Clock.Now())
+		return err
+	}))
+	s.Review()
+}
+
+func TestPayouts(t *testing.T) {
+	s := newSite(t)
+	equal(t, "an empty list", string(s.get("/v1/policy/payouts").body), `{"entries":[]}`+"\n")
+	payee := func(n int) string { return fmt.Sprintf("0x%040x", n) }
+	sell := func(host string, n int, calls ...recordtest.Call) (last string) {
+		c := s.Add("https://"+host+".example/a", "")
+		for _, call := range calls {
+			call.PayTo = payee(n)
+			s.Clock.Advance(time.Hour)
+			last = s.Probe(c, call).Paid
+		}
+		return last
+	}
+	free := recordtest.Call{Paid: true, Status: 500, NotCharged: true}
+	sell("junk", 1, junk, junk, junk)
+	sell("crash", 2, crash, good, crash, crash)
+	sell("spread1", 3, crash, crash)
+	sell("spread2", 3, junk)
+	sell("twice", 4, junk, junk)
+	sell("refuser", 5, free, free, free)
+	sell("half", 6, junk, good, junk, good, junk, good)
+	sell("victim", 7, good)
+	sell("framer", 7, junk, junk, junk, junk, junk)
+	wronged := sell("wronged", 8, junk, junk, junk)
+	s.Review()
+	s.correct(wronged)
+
+	var got []string
+	for _, entry := range read[struct{ Entries []object }](s.get("/v1/policy/payouts")).Entries {
+		equal(t, "an entry", entry.names(), "evidence payout why")
+		hashes, address := decode[[]string](t, entry["evidence"]), decode[string](t, entry["payout"])
+		for _, hash := range hashes {
+			e := read[judge.Entry](s.get("/v1/evidence/" + hash))
+			equal(t, "its evidence", fmt.Sprint(e.Settlement.PayTo, *e.Delivered), address+"false")
+		}
+		got = append(got, fmt.Sprintf("%s %s %d", address[41:], entry["why"], len(hashes)))
+	}
+	equal(t, "payouts", strings.Join(got, "; "), `1 ["wrong"] 3; 2 ["kept"] 3; 3 ["kept","wrong"] 3`)
+}
+
+func TestMarketRecords(t *testing.T) {
+	s := newSite(t)
+	equal(t, "an empty record", len(s.get("/v1/market/records").is(http.StatusOK).body), 0)
+	c := s.Add("https://honest.example/a", "")
+	// One more than is read at a time.
+	const n = 201
+	var hashes []string
+	for range n {
+		s.Clock.Advance(time.Hour)
+		hashes = append(hashes, s.Probe(c, good).Paid)
+	}
+	s.Probe(c, recordtest.Call{})
+	s.Review()
+	s.Clock.Advance(time.Hour)
+	s.correct(hashes[0])
+	s.withhold(hashes[1])
+	s.Probe(c, good) // not published yet
+
+	all := lines(s.get("/v1/market/records").is(http.StatusOK).body)
+	equal(t, "lines", len(all), n)
+	byHash := map[string]object{}
+	for _, line := range all {
+		o := has(t, line, "source observed_at corrected capability_id tier")
+		byHash[decode[string](t, o["evidence_hash"])] = o
+	}
+	equal(t, "different entries", len(byHash), n)
+	first := byHash[hashes[0]]
+	for name, value := range read[object](s.get("/v1/evidence/" + hashes[0])) {
+		equal(t, name, string(first[name]), string(value))
+	}
+	equal(t, "a corrected entry", fmt.Sprintf("%s %s %s", first["source"], first["observed_at"], first["corrected"]), `"probe" "2025-01-01T13:00:00Z" true`)
+	equal(t, "a withheld entry", fmt.Sprintf("%s%s", byHash[hashes[1]]["withheld"], byHash[hashes[1]]["settlement"]), "true")
+
+	for _, asOf := range []string{"2025-01-01T15:00:00Z", "2025-01-01T17:00:00+02:00"} {
+		then := s.get("/v1/market/records?as_of=" + asOf).is(http.StatusOK).body
+		equal(t, "lines and corrections as of "+asOf, [...]int{len(lines(then)), strings.Count(string(then), `"corrected":true`)}, [...]int{3, 0})
+	}
+	equal(t, "lines after resuming", len(lines(s.get("/v1/market/records?from="+string(decode[object](t, all[n-2])["log_position"])).body)), 2)
+	s.get("/v1/market/records?as_of=01/02/2025").refuses(400, "bad_request", "as_of")
+}
