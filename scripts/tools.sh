@@ -17,6 +17,7 @@ if [ "$1" = all ]; then
 	has npm || need npm node
 	has chromium || need chromium chromium
 	has curl || need curl curl
+	has jq || need jq jq
 fi
 
 if [ ${#apt[@]} -gt 0 ]; then

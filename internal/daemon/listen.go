@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"github.com/teppi/teppi/internal/config"
 )
 
@@ -20,6 +22,8 @@ const (
 	idleTimeout   = 2 * time.Minute
 	drainTimeout  = 10 * time.Second
 	maxHeadBytes  = 64 << 10
+	// Callers must not use up the memory or the descriptors that probes need.
+	maxConnections = 10_000
 )
 
 // listen opens a port that Stop will close.
@@ -38,7 +42,7 @@ func (d *Daemon) serve(listener net.Listener, handler http.Handler) {
 		MaxHeaderBytes: maxHeadBytes, ErrorLog: slog.NewLogLogger(d.in.Log.Handler(), slog.LevelWarn),
 	}
 	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
 			d.failed <- err
 		}
 	}()

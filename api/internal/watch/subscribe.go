@@ -106,7 +106,7 @@ func admit(ctx context.Context, q postgres.Querier, origin string, ids []string)
 	var unknown, crowded *string
 	var atOrigin, ofEverything int
 	err := q.QueryRow(ctx, `
-		SELECT (SELECT asked FROM unnest($1::text[]) asked WHERE NOT EXISTS (SELECT FROM capabilities WHERE id = asked) LIMIT 1),
+		SELECT (SELECT w.id FROM unnest($1::text[]) w (id) WHERE NOT EXISTS (SELECT FROM capabilities c WHERE c.id = w.id) LIMIT 1),
 		       (SELECT capability_id FROM watches WHERE capability_id = ANY ($1) GROUP BY 1 HAVING count(*) >= $2 LIMIT 1),
 		       (SELECT count(*) FROM watchers WHERE origin = $3), (SELECT count(*) FROM watchers WHERE everything)`,
 		ids, mostOfOne, origin).Scan(&unknown, &crowded, &atOrigin, &ofEverything)
