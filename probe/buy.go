@@ -61,9 +61,9 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 			return err
 		}
 		unstored = nil
+		r.excuse(ctx, steps.Last())
 		r.gate.outside(func() { attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now()) })
 	}
-	r.excuse(ctx, steps.Last())
 	attempt.Exchanges = steps.Exchanges()
 	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
 	return r.persist(ctx, func() error {

@@ -133,6 +133,27 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	}
 }
 
+func TestNoRouteIsOursUntilTheSellerHasTheMoney(t *testing.T) {
+	t.Parallel()
+	var lost atomic.Bool
+	r := rig.New(t, rig.Options{Prepare: func(in *install.Installation) {
+		connect := in.Dial.Connect
+		in.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+			if lost.Load() {
+				return nil, syscall.ENETUNREACH
+			}
+			return connect(ctx, network, address)
+		}
+	}})
+	vanishes := r.Seller("charges-then-202")
+	charge := vanishes.Paid
+	vanishes.Paid = func(c *sellers.Call) { lost.Store(true); charge(c) }
+	c := r.Add(vanishes, catalog.Addition{})
+	r.Probe(c)
+	r.Probe(c)
+	wantStory(t, r, c, "O 1 0 0 0 never_delivered took 10000; no_rail our_failure")
+}
+
 func TestWhatWeLackMakesNoPaidEntry(t *testing.T) {
 	t.Parallel()
 	down := sellers.Behaviour{Unpaid: func(c *sellers.Call) { c.Fail(http.StatusInternalServerError, "down") }}

@@ -46,6 +46,10 @@ func (r *run) networkDown(ctx context.Context, step *call.Step) (bool, error) {
 	if err != nil {
 		return false, err
 	}
+	if time.Since(step.Started)-step.Elapsed > witnessTimeout {
+		// The same outage may have kept us from the database until it was over.
+		return true, nil
+	}
 	// The RPC does not go through a proxy, so it is no witness for one.
 	askChains := len(r.Chains) > 0 && r.Settings.Proxy == ""
 	if len(origins) == 0 && !askChains {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/teppi/teppi/internal/durable"
 )
 
 const (
@@ -43,7 +45,7 @@ func (s Store) Import(key []byte) (address common.Address, path string, err erro
 	}
 	address = crypto.PubkeyToAddress(private.PublicKey)
 	name := Name(fundingPrefix + strings.ToLower(address.Hex()))
-	if err := s.seal(name, key, os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := s.seal(name, key, durable.Create); err != nil && !errors.Is(err, fs.ErrExist) {
 		return address, "", err
 	}
 	return address, s.Path(name), nil

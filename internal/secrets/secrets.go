@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts/keystore"
+
+	"github.com/teppi/teppi/internal/durable"
 )
 
 // Name identifies a secret. Its file is <name>.json, and its variable is
@@ -63,7 +65,7 @@ func (s Store) Init() (created []string, err error) {
 		}
 	}
 	if _, err := s.passphrase(); errors.Is(err, fs.ErrNotExist) && len(missing) > 0 && kept == "" {
-		if err := writeFile(s.PassphraseFile, []byte(generatedPrefix+rand.Text()+"\n"), os.Link); err != nil {
+		if err := durable.Create(s.PassphraseFile, []byte(generatedPrefix+rand.Text()+"\n")); err != nil {
 			return nil, err
 		}
 		created = append(created, s.PassphraseFile)
@@ -75,7 +77,7 @@ func (s Store) Init() (created []string, err error) {
 		}
 	}
 	for _, name := range missing {
-		if err := s.generate(name, os.Link); err != nil {
+		if err := s.generate(name, durable.Create); err != nil {
 			return created, err
 		}
 		created = append(created, s.Path(name))
@@ -96,7 +98,7 @@ func (s Store) Replace(name Name) error {
 	if _, err := s.Load(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return s.generate(name, os.Rename)
+	return s.generate(name, durable.Replace)
 }
 
 // Load returns a secret.
@@ -132,13 +134,13 @@ type sealed struct {
 	Crypto  keystore.CryptoJSON `json:"crypto"`
 }
 
-func (s Store) generate(name Name, place func(draft, path string) error) error {
+func (s Store) generate(name Name, write func(path string, data []byte) error) error {
 	secret := make([]byte, size)
 	rand.Read(secret) //nolint:errcheck // It never fails.
-	return s.seal(name, secret, place)
+	return s.seal(name, secret, write)
 }
 
-func (s Store) seal(name Name, secret []byte, place func(draft, path string) error) error {
+func (s Store) seal(name Name, secret []byte, write func(path string, data []byte) error) error {
 	passphrase, err := s.passphrase()
 	if err != nil {
 		return err
@@ -155,7 +157,7 @@ func (s Store) seal(name Name, secret []byte, place func(draft, path string) err
 	if err != nil {
 		return err
 	}
-	return writeFile(s.Path(name), data, place)
+	return write(s.Path(name), data)
 }
 
 func (s Store) passphrase() (string, error) {
@@ -171,29 +173,4 @@ func (s Store) passphrase() (string, error) {
 		return "", fmt.Errorf("%s is empty: put the passphrase for the keys in it", s.PassphraseFile)
 	}
 	return passphrase, nil
-}
-
-// writeFile makes the file whole and durable before it gets its name.
-func writeFile(path string, data []byte, place func(draft, path string) error) error {
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(dir, ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := place(draft.Name(), path); err != nil {
-		return err
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	// The stored body has no framing, so the header that announces it goes too.
-	framingHeader = regexp.MustCompile(`(?im)^transfer-encoding:.*\n`)
+	// The stored body has no framing, so the header that announces it goes too, with
+	// any lines that it is folded onto.
+	framingHeader = regexp.MustCompile(`(?im)^transfer-encoding:.*\n(?:[ \t].*\n)*`)
 	// Streams in the style of LLM hosts end with this event, and may stay open.
 	lastEvent = regexp.MustCompile(`data: ?\[DONE\]\r?\n\r?\n$`)
 )

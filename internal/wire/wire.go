@@ -35,6 +35,7 @@ type Result struct {
 	Request []byte
 	// Response is nil if no whole head arrived.
 	Response []byte
+	Started  time.Time
 	Elapsed  time.Duration
 	Ending   judge.Ending
 	// Err says more about an ending other than judge.Complete.
@@ -51,7 +52,7 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	defer cancel()
 	start := time.Now()
 	response, err := c.exchange(attempt, req.URL, request)
-	result := Result{Request: request, Response: response, Elapsed: time.Since(start), Err: err}
+	result := Result{Request: request, Response: response, Started: start, Elapsed: time.Since(start), Err: err}
 	switch {
 	case err == nil:
 		result.Ending = judge.Complete
@@ -101,13 +102,23 @@ func (c Client) Connect(ctx context.Context, target *url.URL) (net.Conn, error) 
 	return secured, nil
 }
 
-// ours reports whether an error comes from this machine or its proxy, and not from the seller.
+// ours reports whether an error may come from this machine, its resolver or its proxy.
 func ours(err error) bool {
-	local := []error{
-		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.EADDRNOTAVAIL,
-		syscall.EAFNOSUPPORT, syscall.ENETDOWN, syscall.ENETUNREACH, syscall.EACCES, syscall.EPERM,
-		dial.ErrProxy,
-	}
 	_, noRoots := errors.AsType[x509.SystemRootsError](err)
-	return noRoots || slices.ContainsFunc(local, func(e error) bool { return errors.Is(err, e) })
+	return noRoots || NoRoute(err) ||
+		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM, dial.ErrProxy)
+}
+
+// NoRoute reports whether a name could not be looked up, or led to an address that
+// this machine can't reach. That is taken as our failure, though a seller can bring
+// it about through its DNS.
+func NoRoute(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return !lookup.IsNotFound
+	}
+	return isAny(err, syscall.EADDRNOTAVAIL, syscall.EAFNOSUPPORT, syscall.ENETUNREACH)
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }

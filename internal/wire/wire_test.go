@@ -50,6 +50,7 @@ func TestWhatIsStored(t *testing.T) {
 		ending              judge.Ending
 	}{
 		{"framing is removed", ok + "Transfer-Encoding: chunked\r\nX-b: 1\r\n\r\n2\r\nhi\r\n0\r\n\r\n", ok + "X-b: 1\r\n\r\nhi", judge.Complete},
+		{"folded framing too", ok + "Transfer-Encoding:\r\n chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", ok + "\r\nhi", judge.Complete},
 		{"interim heads are passed over", "HTTP/1.1 103 Early Hints\r\n\r\n" + ok + "\r\nhi", ok + "\r\nhi", judge.Complete},
 		{"a short body is kept, and cut", ok + "Content-Length: 9\r\n\r\nhi", ok + "Content-Length: 9\r\n\r\nhi", judge.Cut},
 		{"half a head is nothing", ok + "Content-", "", judge.Cut},
@@ -62,6 +63,18 @@ func TestWhatIsStored(t *testing.T) {
 	}
 }
 
+// A reply that the judge could not parse would leave a charged probe with no entry.
+func FuzzWhatIsStoredCanBeParsed(f *testing.F) {
+	f.Add("Transfer-Encoding:\r\n\tchunked\r\nA: 1\r\n 2\r\n\r\n0\r\n\r\n")
+	f.Add("transfer-encoding: chunked\n \n\n1\r\na\r\n")
+	f.Fuzz(func(t *testing.T, rest string) {
+		got := answering(strings.NewReader("HTTP/1.1 500 No\r\n"+rest)).Do(t.Context(), wire.Request{Method: "GET", URL: anywhere}, time.Minute)
+		if r, err := transcript.ParseResponse(got.Response); got.Response != nil && r.Status != 500 {
+			t.Errorf("%q: %v", got.Response, err)
+		}
+	})
+}
+
 func TestAnEndlessReplyStopsAtItsLimit(t *testing.T) {
 	for start, most := range map[string]int{"HTTP/1.1 200 OK\r\nX-Long: ": 0, "HTTP/1.1 200 OK\r\n\r\n": transcript.MaxBodyBytes + 19} {
 		got := answering(io.MultiReader(strings.NewReader(start), endless('a'))).Do(t.Context(), wire.Request{Method: "GET", URL: anywhere}, time.Minute)
@@ -72,8 +85,13 @@ func TestAnEndlessReplyStopsAtItsLimit(t *testing.T) {
 }
 
 func TestOurMachinesFailuresAreOurs(t *testing.T) {
-	for cause, want := range map[error]judge.Ending{syscall.EMFILE: judge.OurFailure, syscall.ENETUNREACH: judge.OurFailure, syscall.ECONNREFUSED: judge.Cut} {
-		c := wire.Client{Dial: func(context.Context, string, string) (net.Conn, error) { return nil, &net.OpError{Op: "dial", Err: cause} }}
+	for cause, want := range map[error]judge.Ending{
+		syscall.EMFILE: judge.OurFailure, syscall.ENETUNREACH: judge.OurFailure, &net.DNSError{IsTemporary: true}: judge.OurFailure,
+		syscall.ECONNREFUSED: judge.Cut, &net.DNSError{IsNotFound: true}: judge.Cut,
+	} {
+		c := wire.Client{Dial: func(context.Context, string, string) (net.Conn, error) {
+			return nil, &net.OpError{Op: "dial", Err: cause}
+		}}
 		if got := c.Do(t.Context(), wire.Request{Method: "GET", URL: anywhere}, time.Minute); got.Ending != want {
 			t.Errorf("%v: %s", cause, got.Ending)
 		}

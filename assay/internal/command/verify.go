@@ -11,11 +11,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/assay/internal/durable"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/durable"
 )
 
 type verifyOptions struct {

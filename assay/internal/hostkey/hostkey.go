@@ -19,8 +19,8 @@ import (
 	ethcrypto "github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-jose/go-jose/v4"
 
-	"github.com/teppi/teppi/assay/internal/durable"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/durable"
 )
 
 // Public is a public key as the contracts see it, with its name in a JWKS.

@@ -53,6 +53,10 @@ func (c Caller) Buy(ctx context.Context, h Handshake, offer terms.Offer, signed 
 		// A cancelled wait shows as our failure in the request that follows it.
 		_ = c.Clock.Wait(ctx, pause)
 		step := newStep(c.Wire.Do(ctx, f.request, c.within(max(left, shortestDeadline))))
+		if ctx.Err() == nil && wire.NoRoute(step.Err) {
+			// A seller that has our money could otherwise void the probe through its DNS.
+			step.Ending = judge.Cut
+		}
 		step.Waited, left = pause, left-step.Elapsed
 		steps = append(steps, step)
 	}

@@ -1,0 +1,23 @@
+package probe
+
+import (
+	"log/slog"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/probe/judge"
+)
+
+func TestAWitnessAskedLateProvesNothing(t *testing.T) {
+	r := &run{prober: &prober{Options: Options{DB: pgtest.New(t)}}, log: slog.New(slog.DiscardHandler)}
+	for ago, want := range map[time.Duration]judge.Ending{0: judge.Cut, time.Minute: judge.OurFailure} {
+		step := call.Step{Result: wire.Result{Started: time.Now().Add(-ago), Ending: judge.Cut, Err: syscall.ECONNRESET}}
+		if r.excuse(t.Context(), &step); step.Ending != want {
+			t.Errorf("a silence of %s ago is %s, want %s", ago, step.Ending, want)
+		}
+	}
+}
