@@ -83,6 +83,10 @@ func (l *liar) rejudge(hash string, o judge.Observation) {
 	l.swap(hash, *must(judge.Judge(o, l.bytes)).Paid)
 }
 
+func (l *liar) append(kind logdoc.Kind, hash string) {
+	l.leaves = append(l.leaves, logdoc.Leaf{Position: int64(len(l.leaves)), Kind: kind, CapabilityID: l.card.CapabilityID, Tier: l.card.Tier, Hash: hash})
+}
+
 func (l *liar) drop(hash string) {
 	l.card.EvidenceHashes = slices.DeleteFunc(l.card.EvidenceHashes, func(h string) bool { return h == hash })
 	l.rescore()

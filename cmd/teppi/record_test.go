@@ -67,6 +67,7 @@ func TestTheRecordOfRealProbes(t *testing.T) {
 	t.Run("a liar is caught", func(t *testing.T) { testLies(t, r, c) })
 	t.Run("a rewritten history is reported", func(t *testing.T) { testRewriting(t, r, c) })
 	t.Run("bad input is named", func(t *testing.T) { testRecordRefusals(t, r, c) })
+	t.Run("an answer repeats the operator's input", func(t *testing.T) { testAnsweringChosenInput(t, r) })
 	t.Run("the manual's commands run", func(t *testing.T) { testManual(t, r, c) })
 }
 
@@ -91,6 +92,7 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			l.rescore()
 		}
 	}
+	leadWithFree := func(l *liar) { _, l.document = r.Get("/v1/trust/" + c.ID + "?tier=" + string(scoring.Liveness)) }
 	emptyClass := relist(func(list *scorecard.Class) { list.Members = nil })
 	all, rpc := []string{"--all"}, []string{"--rpc", r.Chain.URL()}
 	s := newStage(t, r)
@@ -165,9 +167,12 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{"a member's latency", relist(func(list *scorecard.Class) { list.Members[0].P95MS += 500 }), nil, 1, "class", "is not a rated card"},
 		{"a member left out", emptyClass, all, 1, "class", "the list leaves out"},
 		{"an earlier card", func(l *liar) { l.document = must(l.bytes(*l.card.Previous)) }, nil, 1, "log", "not the card in force"},
-		{"the free card as the leading one", func(l *liar) {
-			_, l.document = r.Get("/v1/trust/" + c.ID + "?tier=" + string(scoring.Liveness))
-		}, nil, 1, "log", "not the card in force"},
+		{"the free card as the leading one", leadWithFree, nil, 1, "log", "not the card in force"},
+		{"a withdrawal with no cause", func(l *liar) {
+			l.append(logdoc.KindWithdrawal, digest.Of(nil))
+			leadWithFree(l)
+		}, nil, 1, "log", "yet OUTCOME_VERIFIED has no card"},
+		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) }, nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
 		{"a card for this reader alone", func(l *liar) {
 			l.card.Name = "another"
 			l.document = l.sign(l.key)
@@ -208,9 +213,7 @@ func testRewriting(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			t.Errorf("objections by %q, want %q: %+v", findings(got), by, got.Checks)
 		}
 	}
-	grown := func(l *liar) {
-		l.leaves = append(l.leaves, logdoc.Leaf{Position: int64(len(l.leaves)), Kind: logdoc.KindWithholding, Hash: digest.Of(nil)})
-	}
+	grown := func(l *liar) { l.append(logdoc.KindCounterProbe, digest.Of(nil)) }
 	// Nothing but an earlier checkpoint can show that this answer was never given.
 	forged := func(l *liar) {
 		grown(l)
@@ -265,6 +268,21 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		if got := teppi(t, tt.args...); got.exit != tt.exit || !strings.Contains(got.stderr, tt.says) {
 			t.Errorf("teppi %s: %+v", strings.Join(tt.args, " "), got)
 		}
+	}
+}
+
+func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
+	c := r.Add(r.Seller("template"), catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
+	r.Probe(c)
+	answered := rig.GetJSON[scorecard.Card](r, "/v1/trust/"+c.ID+"?tier="+string(scoring.Liveness))
+	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out", t.TempDir(), "--dry-run")
+	if status, _ := r.Get("/v1/evidence/" + report.EvidenceHash); status != http.StatusNotFound {
+		t.Errorf("after a dry run, the filing answers %d", status)
+	}
+	filed := teppiJSON[counterProbeReport](t, 0, "counter-probe", "--file", report.File, "--origin", r.Daemon.Origin)
+	request := rig.GetJSON[logdoc.Filing](r, "/v1/evidence/"+report.EvidenceHash).Request
+	if digest.Of(request) != *answered.RequestHash || !bytes.Contains(request, []byte("chosen")) || filed.ProofURL != report.ProofURL {
+		t.Errorf("filed %+v, with the request %s", filed, request)
 	}
 }
 

@@ -12,11 +12,8 @@ import (
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/remote"
 	"github.com/teppi/teppi/scorecard"
-	"github.com/teppi/teppi/scorecard/internal/leading"
-	"github.com/teppi/teppi/scoring"
 )
 
 // clockSlack is how far a card's date may be ahead of this machine's clock. A
@@ -80,59 +77,4 @@ func (r *run) checkSignature(_ context.Context, c *Check) error {
 		r.note(c, Different, "it is dated in the future, by this machine's clock")
 	}
 	return nil
-}
-
-// checkStanding checks the card's place among the capability's others.
-func (r *run) checkStanding(ctx context.Context, c *Check) error {
-	var previous, stated string
-	newest := map[scoring.Tier]logdoc.Leaf{}
-	for _, leaf := range r.leaves {
-		if leaf.Kind != logdoc.KindCard && leaf.Kind != logdoc.KindWithdrawal {
-			continue
-		}
-		if newest[leaf.Tier] = leaf; leaf.Tier == r.card.Tier && leaf.Position < r.card.LogSize {
-			previous = leaf.Hash
-		}
-	}
-	if r.card.Previous != nil {
-		stated = *r.card.Previous
-	}
-	if stated != previous {
-		r.note(c, Different, "previous is %.80q, but the log has %q before this card", stated, previous)
-	}
-	if r.CardHash != "" {
-		return nil
-	}
-	due, err := r.dueCard(ctx, c, newest)
-	if err != nil || due.Hash == "" || due.Hash == r.report.CardHash {
-		return err
-	}
-	// The record may have moved on since the card was fetched.
-	again, err := r.served(ctx)
-	if _, withdrawn := errors.AsType[*remote.Refusal](err); withdrawn {
-		return nil
-	}
-	if err == nil && digest.Of(again) == r.report.CardHash {
-		r.note(c, Different, "this is not the card in force: the log has the %s %s, in %s", due.Kind, due.Hash, due.Tier)
-	}
-	return err
-}
-
-// dueCard returns the leaf that the instance should have served.
-func (r *run) dueCard(ctx context.Context, c *Check, newest map[scoring.Tier]logdoc.Leaf) (logdoc.Leaf, error) {
-	if r.Tier != "" || newest[r.card.Tier].Hash != r.report.CardHash {
-		return newest[r.card.Tier], nil
-	}
-	current := map[scoring.Tier]scoring.Figures{}
-	for tier, leaf := range newest {
-		if leaf.Kind != logdoc.KindCard {
-			continue
-		}
-		card, _, err := read[scorecard.Card](ctx, r, c, "card", leaf.Hash)
-		if card == nil {
-			return logdoc.Leaf{}, err
-		}
-		current[tier] = card.Figures
-	}
-	return newest[leading.Tier(current)], nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scoring"
 )
 
 // entry is one that the card cites, or should.
@@ -33,7 +34,7 @@ func (r *run) checkCoverage(ctx context.Context, c *Check) error {
 	if !known {
 		return unknownVersion("weights", r.card.WeightsVersion)
 	}
-	setAside, err := r.corrections(ctx, c)
+	setAside, err := r.corrections(ctx, c, r.card.Tier, r.card.LogSize)
 	if err != nil {
 		return err
 	}
@@ -50,17 +51,17 @@ func (r *run) checkCoverage(ctx context.Context, c *Check) error {
 	return nil
 }
 
-// behindCard returns the leaves of one kind that the card rests on.
-func (r *run) behindCard(kind logdoc.Kind) []logdoc.Leaf {
+// logged returns the capability's leaves of one kind and tier, in a tree of some size.
+func (r *run) logged(kind logdoc.Kind, tier scoring.Tier, size int64) []logdoc.Leaf {
 	return slices.DeleteFunc(slices.Clone(r.leaves), func(l logdoc.Leaf) bool {
-		return l.Kind != kind || l.CapabilityID != r.id || l.Tier != r.card.Tier || l.Position >= r.card.LogSize
+		return l.Kind != kind || l.CapabilityID != r.id || l.Tier != tier || l.Position >= size
 	})
 }
 
 // corrections returns the hashes of the entries that no longer count.
-func (r *run) corrections(ctx context.Context, c *Check) (map[string]bool, error) {
+func (r *run) corrections(ctx context.Context, c *Check, tier scoring.Tier, size int64) (map[string]bool, error) {
 	setAside := map[string]bool{}
-	return setAside, each(ctx, r.behindCard(logdoc.KindCorrection), func(ctx context.Context, leaf logdoc.Leaf) error {
+	return setAside, each(ctx, r.logged(logdoc.KindCorrection, tier, size), func(ctx context.Context, leaf logdoc.Leaf) error {
 		correction, _, err := read[logdoc.Correction](ctx, r, c, "correction", leaf.Hash)
 		if correction == nil {
 			return err
@@ -82,7 +83,7 @@ func (r *run) candidates(c *Check, setAside map[string]bool) (all []*entry) {
 		}
 		return byHash[hash]
 	}
-	for _, leaf := range r.behindCard(logdoc.KindEntry) {
+	for _, leaf := range r.logged(logdoc.KindEntry, r.card.Tier, r.card.LogSize) {
 		named(leaf.Hash).leaf = &leaf
 	}
 	for _, hash := range r.card.EvidenceHashes {

@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"crypto/ed25519"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -11,11 +12,13 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/teppi/teppi/api"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/config"
 	"github.com/teppi/teppi/internal/ledger/amend"
+	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
@@ -189,6 +192,21 @@ func TestAClassAndItsTierAreBothListedAgain(t *testing.T) {
 	in.expect(all[0], verify.Options{}, verify.Same, "5 of 5 members")
 	in.expect(all[0], verify.Options{All: true}, verify.Same, "5 members, against all 6")
 	in.expect(all[5], verify.Options{All: true}, verify.Same, "6 members, against all 6")
+}
+
+func TestOnlyAnInstanceOnThisMachineMayStartAfresh(t *testing.T) {
+	in := newInstance(t)
+	c := in.Add("https://seller.example/price", "")
+	in.Days(1, good, c)
+	in.Review()
+	old, err := logdoc.Sign("teppi.example/v1/log", tlog.Tree{N: 2}, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
+	in.must(err)
+	in.expect(c, verify.Options{Remembered: string(old)}, verify.Same, "a new instance on this machine")
+	for origin, want := range map[string]bool{"http://localhost:8402": true, "http://[::1]": true, "https://teppi.example": false, "http://localhost.example": false} {
+		if verify.OnThisMachine(origin) != want {
+			t.Errorf("%s is on this machine: want %t", origin, want)
+		}
+	}
 }
 
 func TestAnInstanceThatIsBusyOrMovesOnIsNoLiar(t *testing.T) {
