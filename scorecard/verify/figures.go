@@ -29,7 +29,7 @@ func (r *run) checkFigures(_ context.Context, c *Check) error {
 	d, cause := r.derive()
 	if cause != nil {
 		r.note(c, Different, "the entries give no card: %.200s", cause)
-		return nil //nolint:nilerr // It is a finding, and has been noted.
+		return nil
 	}
 	recomputed, err := digest.Canonical(d)
 	if err != nil {

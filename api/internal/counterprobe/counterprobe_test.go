@@ -313,7 +313,8 @@ func TestTheProofIsLookedForOverSevenDaysAndOnRefiling(t *testing.T) {
 func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 	d := newDesk(t)
 	for _, size := range []int{700_000, 100_000, 10_000, 1} {
-		for n := 0; d.post(text(d.filing(fmt.Sprintf("%-*d", size, size+n)))).Code == http.StatusCreated; n++ {
+		for n, status := 0, http.StatusCreated; status == http.StatusCreated; n++ {
+			status = d.post(text(d.filing(fmt.Sprintf("%-*d", size, size+n)))).Code
 		}
 	}
 	if used := pgtest.Value[int](t, d.DB, `SELECT sum(bytes) FROM counter_probes`); used > unprovenPerCapability || used <= unprovenPerCapability-leastCharge {
