@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime"
 	"runtime/pprof"
@@ -110,6 +111,8 @@ func runChild(text string) {
 	var db *pgxpool.Pool
 	check(json.Unmarshal([]byte(text), &s))
 	ctx := context.Background()
+	// Ctrl-C reaches the whole group, and the parent stops its children in order.
+	signal.Ignore(os.Interrupt)
 	if len(s.Roles) == 0 {
 		v.Origin = serveEcho(ctx, s)
 	} else {

@@ -52,6 +52,7 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 		w.env = append(w.env, fmt.Sprintf("%s=%x", secret.Variable(), (rand.Text() + rand.Text())[:32]))
 	}
 	w.Installation = open(b, w.env, clock.System{})
+	must(w.Networks(b))
 	must(w.Wallets(b))
 	w.exec(`INSERT INTO balances SELECT address, $1, 10e6, now() - random() * interval '1 day' FROM wallets`, rail.Network)
 
@@ -178,7 +179,8 @@ func (w *world) seedEntries(ids []string, from, to int, end time.Time) {
 					x := []judge.Exchange{{RequestHash: hash, ResponseHash: hash, ElapsedMS: *s.LatencyMS, Ending: judge.Complete}}
 					paid := &judge.Settlement{Network: rail.Network, Transaction: transaction, PayTo: transaction[:42], Asset: rail.Token.Hex(), Amount: "1000"}
 					document := encode(judge.Entry{
-						Schema: judge.EntrySchema, Sample: s, CapabilityID: id, Tier: scoring.Outcome, RequestHash: &hash, ResponseHash: &hash,
+						Schema: judge.EntrySchema, Sample: s, CapabilityID: id, Tier: scoring.Outcome,
+						RequestHash: &hash, ResponseHash: &hash, HandshakeRequestHash: &hash, HandshakeResponseHash: &hash,
 						Reasons: []string{judge.Passed}, Delivered: new(true), AnswerFingerprint: hash, Quote: &paid.Amount, Settlement: paid,
 						Offer:    &judge.Offer{Network: paid.Network, Asset: paid.Asset, PayTo: paid.PayTo},
 						Observed: judge.Observation{Handshake: x, Purchase: &judge.Purchase{Attempt: &judge.Attempt{Exchanges: x, Settlement: paid}}},

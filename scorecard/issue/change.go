@@ -1,6 +1,10 @@
 package issue
 
 import (
+	"bytes"
+	"crypto/ed25519"
+	"encoding/base64"
+	"fmt"
 	"time"
 
 	"github.com/teppi/teppi/internal/digest"
@@ -15,9 +19,11 @@ import (
 // standings are the figures of one capability's current cards.
 type standings map[scoring.Tier]scoring.Figures
 
-// change is a document that lacks only its place in the log and its signature.
+// change is a card or a withdrawal that is to be published.
 type change interface {
-	publish(log *ledger.Writer, key signing.Key, current standings) error
+	// draft does what can be done before the log is locked.
+	draft(signing.Key) (draft, error)
+	publish(log *ledger.Writer, data []byte, current standings)
 }
 
 type grade struct {
@@ -26,13 +32,13 @@ type grade struct {
 	reviewAt time.Time
 }
 
-func (g *grade) publish(log *ledger.Writer, key signing.Key, current standings) error {
+func (g *grade) draft(key signing.Key) (draft, error) {
+	g.card.SigningKeyID = key.ID
+	return digest.Canonical(g.card)
+}
+
+func (g *grade) publish(log *ledger.Writer, data []byte, current standings) {
 	c := &g.card
-	c.LogSize = log.Size()
-	data, err := sign(key, c, &c.Signed)
-	if err != nil {
-		return err
-	}
 	hash := g.revision.Queue(&log.Batch, data)
 	log.Append(logdoc.Leaf{Kind: logdoc.KindCard, CapabilityID: c.CapabilityID, Tier: c.Tier, Hash: hash})
 	log.Batch.Queue(`
@@ -45,31 +51,33 @@ func (g *grade) publish(log *ledger.Writer, key signing.Key, current standings) 
 		SET card_hash = $1, band = $5, composite = $6, p95_ms = $10, figures = $11, review_at = $12, card_class = $13`,
 		hash, c.CapabilityID, c.Tier, c.AsOf, c.Band, c.Composite, c.SampleCount, c.SettlementTx, c.Previous, c.P95MS, c.Figures, g.reviewAt, c.Class)
 	current[c.Tier] = c.Figures
-	return nil
 }
 
 type withdrawal scorecard.Withdrawal
 
-func (w withdrawal) publish(log *ledger.Writer, key signing.Key, current standings) error {
-	w.LogSize = log.Size()
-	data, err := sign(key, &w, &w.Signed)
-	if err != nil {
-		return err
-	}
+func (w withdrawal) draft(key signing.Key) (draft, error) {
+	w.SigningKeyID = key.ID
+	return digest.Canonical(w)
+}
+
+func (w withdrawal) publish(log *ledger.Writer, data []byte, current standings) {
 	hash := evidence.Revision{}.Queue(&log.Batch, data)
 	log.Append(logdoc.Leaf{Kind: logdoc.KindWithdrawal, CapabilityID: w.CapabilityID, Tier: w.Tier, Hash: hash})
 	log.Batch.Queue(`
 		WITH card AS (INSERT INTO cards (hash, capability_id, tier, as_of, sample_count, previous) VALUES ($1, $2, $3, $4, 0, $5))
 		DELETE FROM standings WHERE capability_id = $2 AND tier = $3`, hash, w.CapabilityID, w.Tier, w.AsOf, w.Previous)
 	delete(current, w.Tier)
-	return nil
 }
 
-// sign fills in signed, which is part of the document, and returns the bytes to publish.
-func sign[T any](key signing.Key, document *T, signed *scorecard.Signed) (data []byte, err error) {
-	signed.SigningKeyID = key.ID
-	if signed.Signature, err = signing.Sign(key, document); err != nil {
-		return nil, err
-	}
-	return digest.Canonical(document)
+// draft is a document in RFC 8785 form, with a log_size of 0 and no signature.
+type draft []byte
+
+// sign returns the bytes to publish. It writes the last two fields into the text,
+// since encoding the document again would hold the log's lock several times as
+// long. Neither name can be found inside a string, where quotes are escaped.
+func (d draft) sign(key signing.Key, logSize int64) []byte {
+	const keyField = `,"signing_key_id":`
+	message := bytes.Replace(d, []byte(`,"log_size":0,`), fmt.Appendf(nil, `,"log_size":%d,`, logSize), 1)
+	signature := signing.Prefix + base64.StdEncoding.EncodeToString(ed25519.Sign(key.Private, message))
+	return bytes.Replace(message, []byte(keyField), []byte(`,"signature":"`+signature+`"`+keyField), 1)
 }

@@ -80,6 +80,12 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 	if err != nil {
 		return err
 	}
+	drafts := make([]draft, len(changes))
+	for n, c := range changes {
+		if drafts[n], err = c.draft(key); err != nil {
+			return err
+		}
+	}
 	var cited []string
 	for _, f := range r.fresh {
 		cited = append(append(cited, f.Hash), f.Cites...)
@@ -94,10 +100,8 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 		log.Append(f.leaf(r.capability.ID))
 	}
 	current := r.current()
-	for _, c := range changes {
-		if err := c.publish(log, key, current); err != nil {
-			return err
-		}
+	for n, c := range changes {
+		c.publish(log, drafts[n].sign(key, log.Size()), current)
 	}
 	log.Batch.Queue(`UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier::text = $2)`,
 		r.capability.ID, leading.Tier(current))
