@@ -73,7 +73,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 		// No row changes if the answer has been given up as lost.
 		batch.Queue(`UPDATE probes SET state = 'answered', observation = $2 WHERE id = $1 AND state = 'paying'`, order.ProbeID, r.observation)
 		r.handBack(&batch, steps)
-		jobs.QueueCompletion(&batch, r.job)
+		jobs.QueueCompletion(&batch, r.job.ID)
 		return r.DB.SendBatch(ctx, &batch).Close()
 	})
 }

@@ -10,11 +10,12 @@ const dictionaryID = 1
 
 // No constructor or reset below can fail with its options.
 var (
-	encoder, _ = zstd.NewWriter(nil, zstd.WithZeroFrames(true))
+	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true))
 	decoder, _ = zstd.NewReader(nil)
 
 	dictionaryEncoders = sync.Pool{New: func() any {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+			zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
 		return e
 	}}
 	dictionaryDecoders = sync.Pool{New: func() any {

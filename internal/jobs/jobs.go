@@ -76,6 +76,19 @@ func (Issue) Kind() string { return "issue" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (Issue) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: CardQueue} }
 
+// IssueMany is Issue for several capabilities, in one commit.
+type IssueMany struct {
+	CapabilityIDs []string `json:"capability_ids"`
+}
+
+// Kind implements river.JobArgs.
+func (IssueMany) Kind() string { return "issue_many" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts. A probe's own card goes first.
+func (IssueMany) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: CardQueue, Priority: 2}
+}
+
 // Review finds the cards that time alone may have changed.
 type Review struct{}
 
@@ -126,7 +139,7 @@ func FinishBatch[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *ri
 		if err := write(tx, &batch); err != nil {
 			return err
 		}
-		QueueCompletion(&batch, job)
+		QueueCompletion(&batch, job.ID)
 		return tx.SendBatch(ctx, &batch).Close()
 	})
 }
@@ -134,9 +147,9 @@ func FinishBatch[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *ri
 // QueueCompletion stands in for river.JobCompleteTx, whose statement Postgres
 // plans anew each time, at several times the cost of running it. The cast keeps
 // the plan on the primary key.
-func QueueCompletion[T river.JobArgs](batch *pgx.Batch, job *river.Job[T]) {
+func QueueCompletion(batch *pgx.Batch, jobID int64) {
 	batch.Queue(`
-		UPDATE river_job SET state = 'completed', finalized_at = clock_timestamp() WHERE id = $1 AND state::text = 'running'`, job.ID)
+		UPDATE river_job SET state = 'completed', finalized_at = clock_timestamp() WHERE id = $1 AND state::text = 'running'`, jobID)
 }
 
 // Enqueue adds jobs from inside a worker, as part of its transaction.

@@ -33,7 +33,7 @@ func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 		return nil, nil
 	}
 
-	if err := r.readWhole(ctx, tx); err != nil {
+	if err := readWhole(ctx, tx, r); err != nil {
 		return nil, err
 	}
 	if g.card.SettlementTx = cited.SettlementTx; cited.Whole != nil {

@@ -40,55 +40,98 @@ type issuer struct{ Options }
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	i := issuer{o}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Issue]) error {
-		return pgx.BeginFunc(ctx, o.DB, func(tx pgx.Tx) error { return i.issue(ctx, tx, job) })
+		return i.issue(ctx, job.ID, job.Args.CapabilityID)
 	}))
+	river.AddWorker(workers, river.WorkFunc(i.issueMany))
 	river.AddWorker(workers, river.WorkFunc(i.review))
 	return []*river.PeriodicJob{jobs.Every(time.Minute, jobs.Review{})}
 }
 
-func (i issuer) issue(ctx context.Context, tx pgx.Tx, job *river.Job[jobs.Issue]) error {
-	r, err := readRecord(ctx, tx, job.Args.CapabilityID, i.Clock)
-	if err != nil {
-		return err
+// issueMany hands its capabilities over to jobs of their own if it fails, so that
+// one that can't be graded holds back no other, and reports its own error.
+func (i issuer) issueMany(ctx context.Context, job *river.Job[jobs.IssueMany]) error {
+	if i.issue(ctx, job.ID, job.Args.CapabilityIDs...) == nil {
+		return nil
 	}
-	// All that can be is done before the log is locked.
-	unlocked := new(pgx.Batch)
-	jobs.QueueCompletion(unlocked, job)
-	var changes []change
-	for _, tier := range leading.Tiers {
-		c, err := i.regrade(ctx, tx, unlocked, r, tier)
+	var each []river.JobArgs
+	for _, id := range job.Args.CapabilityIDs {
+		each = append(each, jobs.Issue{CapabilityID: id})
+	}
+	return jobs.Finish(ctx, i.DB, job, func(tx pgx.Tx) error { return jobs.Enqueue(ctx, tx, each...) })
+}
+
+// edition is what is to be published for one capability.
+type edition struct {
+	*record
+	changes []change
+	drafts  []draft
+	watch   *notice.Watch
+}
+
+func (i issuer) issue(ctx context.Context, jobID int64, capabilityIDs ...string) error {
+	return pgx.BeginFunc(ctx, i.DB, func(tx pgx.Tx) error {
+		records, err := readRecords(ctx, tx, capabilityIDs, i.Clock)
 		if err != nil {
 			return err
 		}
-		if c != nil {
-			changes = append(changes, c)
+		// All that can be is done before the log is locked.
+		unlocked := new(pgx.Batch)
+		jobs.QueueCompletion(unlocked, jobID)
+		var editions []*edition
+		for _, r := range records {
+			e, err := i.edit(ctx, tx, unlocked, r)
+			if err != nil {
+				return err
+			} else if e != nil {
+				editions = append(editions, e)
+			}
 		}
-	}
-	if len(changes)+len(r.fresh) == 0 {
-		return tx.SendBatch(ctx, unlocked).Close()
-	}
-	if err := r.readWhole(ctx, tx); err != nil {
-		return err
-	}
-	watch := notice.Begin(unlocked, r.capability.ID)
-	advice.Update(unlocked, r.capability, r.entries)
-	return i.publish(ctx, tx, unlocked, r, changes, watch)
+		if len(editions) == 0 {
+			return tx.SendBatch(ctx, unlocked).Close()
+		}
+		return i.publish(ctx, tx, unlocked, editions)
+	})
 }
 
-func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, changes []change, watch *notice.Watch) error {
+// edit returns nil if a capability has nothing new.
+func (i issuer) edit(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record) (*edition, error) {
+	e := &edition{record: r}
+	for _, tier := range leading.Tiers {
+		c, err := i.regrade(ctx, tx, unlocked, r, tier)
+		if err != nil {
+			return nil, err
+		}
+		if c != nil {
+			e.changes = append(e.changes, c)
+		}
+	}
+	if len(e.changes)+len(r.fresh) == 0 {
+		return nil, nil
+	}
+	if err := readWhole(ctx, tx, r); err != nil {
+		return nil, err
+	}
+	e.watch = notice.Begin(unlocked, r.capability.ID)
+	advice.Update(unlocked, r.capability, r.entries)
+	return e, nil
+}
+
+func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, editions []*edition) error {
 	key, err := i.Signer.Key(ctx, tx)
 	if err != nil {
 		return err
 	}
-	drafts := make([]draft, len(changes))
-	for n, c := range changes {
-		if drafts[n], err = c.draft(key); err != nil {
-			return err
-		}
-	}
 	var cited []string
-	for _, f := range r.fresh {
-		cited = append(append(cited, f.Hash), f.Cites...)
+	for _, e := range editions {
+		for _, f := range e.fresh {
+			cited = append(append(cited, f.Hash), f.Cites...)
+		}
+		e.drafts = make([]draft, len(e.changes))
+		for n, c := range e.changes {
+			if e.drafts[n], err = c.draft(key); err != nil {
+				return err
+			}
+		}
 	}
 	evidence.QueuePublish(unlocked, cited)
 
@@ -96,20 +139,31 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 	if err != nil {
 		return err
 	}
-	for _, f := range r.fresh {
-		log.Append(f.leaf(r.capability.ID))
+	for _, e := range editions {
+		e.appendTo(log, key)
 	}
-	current := r.current()
-	for n, c := range changes {
-		c.publish(log, drafts[n].sign(key, log.Size()), current)
-	}
-	log.Batch.Queue(`UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier::text = $2)`,
-		r.capability.ID, leading.Tier(current))
 	if err := log.Seal(i.Origin, key.Private); err != nil {
 		return err
 	}
 	if err := log.Flush(ctx); err != nil {
 		return err
 	}
-	return watch.Send(ctx, tx, key, r.asOf)
+	for _, e := range editions {
+		if err := e.watch.Send(ctx, tx, key, e.asOf); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *edition) appendTo(log *ledger.Writer, key signing.Key) {
+	for _, f := range e.fresh {
+		log.Append(f.leaf(e.capability.ID))
+	}
+	current := e.current()
+	for n, c := range e.changes {
+		c.publish(log, e.drafts[n].sign(key, log.Size()), current)
+	}
+	log.Batch.Queue(`UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier::text = $2)`,
+		e.capability.ID, leading.Tier(current))
 }

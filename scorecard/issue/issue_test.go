@@ -102,6 +102,19 @@ func TestAFailedWriteLeavesNothingAndTheRerunAll(t *testing.T) {
 	}
 }
 
+func TestOneThatCannotBeGradedHoldsBackNoOther(t *testing.T) {
+	r := recordtest.New(t)
+	sound, broken := r.Add("https://a.example/x", ""), r.Add("https://b.example/x", "")
+	r.Days(1, good, sound, broken)
+	pgtest.Exec(t, r.DB, `CREATE TRIGGER broken BEFORE INSERT ON cards FOR EACH ROW WHEN (NEW.capability_id = '`+broken.ID+`') EXECUTE FUNCTION refuse_change()`)
+	if err := r.Run(jobs.Review{}); err == nil {
+		t.Error("the failure went unreported")
+	}
+	if err := r.Run(); err != nil || r.Card(sound, scoring.Outcome) == nil || r.Card(broken, scoring.Outcome) != nil {
+		t.Errorf("%v: the log holds %q", err, logged(t, r))
+	}
+}
+
 func TestTimeAloneMakesACardStaleAndThenWithdrawsIt(t *testing.T) {
 	r := recordtest.New(t)
 	c := r.Add("https://a.example/x", "")

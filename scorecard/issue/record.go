@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -51,12 +52,29 @@ type lastCard struct {
 	ReviewAt *time.Time
 }
 
-// readRecord locks a capability's cards and takes what waits to be published, in
-// one round trip.
-func readRecord(ctx context.Context, tx pgx.Tx, id string, clk clock.Clock) (*record, error) {
-	r := &record{asOf: clk.Now().Truncate(time.Second)}
-	c := &r.capability
+// readRecords locks the capabilities' cards, in one order, and takes what waits to
+// be published.
+func readRecords(ctx context.Context, tx pgx.Tx, ids []string, clk clock.Clock) (records []*record, err error) {
 	var batch pgx.Batch
+	for _, id := range slices.Sorted(slices.Values(ids)) {
+		r := &record{asOf: clk.Now().Truncate(time.Second)}
+		r.queueRead(&batch, id)
+		records = append(records, r)
+	}
+	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+		return nil, fmt.Errorf("read the record of %s: %w", strings.Join(ids, ", "), err)
+	}
+	var withNews []*record
+	for _, r := range records {
+		if r.catchUp(); len(r.fresh) > 0 {
+			withNews = append(withNews, r)
+		}
+	}
+	return records, readWhole(ctx, tx, withNews...)
+}
+
+func (r *record) queueRead(batch *pgx.Batch, id string) {
+	c := &r.capability
 	batch.Queue(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, "cards of "+id)
 	batch.Queue(`SELECT id, method, url, name, class, price, draws_per_day, added_at FROM capabilities WHERE id = $1`, id).QueryRow(func(row pgx.Row) error {
 		return row.Scan(&c.ID, &c.Method, &c.URL, &c.Name, &c.Class, &c.Price, &c.DrawsPerDay, &c.AddedAt)
@@ -78,11 +96,11 @@ func readRecord(ctx context.Context, tx pgx.Tx, id string, clk clock.Clock) (*re
 		       price_stability::float8, latency_ms, delivered, settlement_tx
 		FROM counted WHERE capability_id = $1 AND at > $2 ORDER BY at, id COLLATE "C"`, id, r.asOf.Add(-scoring.Span)).Query(r.scanEntries)
 	batch.Queue(selectMedians, dayOf(r.asOf), id).Query(into(&r.medians))
-	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-		return nil, fmt.Errorf("read the record of %s: %w", id, err)
-	}
+}
 
-	// Another process's clock may be ahead of this one's.
+// catchUp moves asOf past all that is on record, since another process's clock may
+// be ahead of this one's.
+func (r *record) catchUp() {
 	if n := len(r.entries); n > 0 {
 		r.asOf = later(r.asOf, r.entries[n-1].At)
 	}
@@ -90,7 +108,6 @@ func readRecord(ctx context.Context, tx pgx.Tx, id string, clk clock.Clock) (*re
 		r.asOf = later(r.asOf, c.AsOf)
 	}
 	r.entries = slices.DeleteFunc(r.entries, func(e advice.Entry) bool { return !e.At.After(r.asOf.Add(-scoring.Span)) })
-	return r, nil
 }
 
 func into[T any](all *[]T) func(pgx.Rows) error {
@@ -110,16 +127,21 @@ func (r *record) scanEntries(rows pgx.Rows) (err error) {
 }
 
 // readWhole reads, once, the entries that cards cite and advice looks into.
-func (r *record) readWhole(ctx context.Context, tx pgx.Tx) error {
-	if r.read {
-		return nil
-	}
-	r.read = true
-	wanted := advice.Wanted(r.entries)
-	for _, tier := range []scoring.Tier{scoring.Delivery, scoring.Outcome} {
-		if e := r.cited(tier); e != nil {
-			wanted = append(wanted, e)
+func readWhole(ctx context.Context, tx pgx.Tx, records ...*record) error {
+	var wanted []*advice.Entry
+	for _, r := range records {
+		if r.read {
+			continue
 		}
+		r.read, wanted = true, append(wanted, advice.Wanted(r.entries)...)
+		for _, tier := range []scoring.Tier{scoring.Delivery, scoring.Outcome} {
+			if e := r.cited(tier); e != nil {
+				wanted = append(wanted, e)
+			}
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
 	}
 	hashes := make([]string, len(wanted))
 	for n, e := range wanted {

@@ -3,6 +3,7 @@ package issue
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
@@ -12,6 +13,10 @@ import (
 	"github.com/teppi/teppi/internal/ledger"
 	"github.com/teppi/teppi/internal/postgres"
 )
+
+// perCommit is how many capabilities share a commit and a checkpoint. It holds
+// the log's lock for some tens of milliseconds.
+const perCommit = 25
 
 func (i issuer) review(ctx context.Context, job *river.Job[jobs.Review]) error {
 	if err := errors.Join(i.seal(ctx), evidence.Sweep(ctx, i.DB)); err != nil {
@@ -23,18 +28,18 @@ func (i issuer) review(ctx context.Context, job *river.Job[jobs.Review]) error {
 // queueDue queues the capabilities that time alone may have changed, and those
 // with a correction or with entries that a retired wallet has set free.
 func (i issuer) queueDue(ctx context.Context, tx pgx.Tx) error {
-	due, err := postgres.All[jobs.Issue](ctx, tx, `
+	due, err := postgres.Column[string](ctx, tx, `
 		(SELECT capability_id FROM standings WHERE review_at <= $1
 		 UNION SELECT capability_id FROM publishable UNION SELECT capability_id FROM publishable_corrections)
-		EXCEPT SELECT args ->> 'capability_id' FROM river_job
-		       WHERE state IN ('available', 'running', 'retryable', 'scheduled') AND queue = $2 AND kind = $3`,
-		i.Clock.Now(), jobs.CardQueue, jobs.Issue{}.Kind())
+		EXCEPT SELECT coalesce(args ->> 'capability_id', listed) FROM river_job LEFT JOIN jsonb_array_elements_text(args -> 'capability_ids') listed ON true
+		       WHERE state IN ('available', 'running', 'retryable', 'scheduled') AND queue = $2
+		ORDER BY 1`, i.Clock.Now(), jobs.CardQueue)
 	if err != nil {
 		return err
 	}
-	all := make([]river.JobArgs, len(due))
-	for n, args := range due {
-		all[n] = args
+	var all []river.JobArgs
+	for ids := range slices.Chunk(due, perCommit) {
+		all = append(all, jobs.IssueMany{CapabilityIDs: ids})
 	}
 	return jobs.Enqueue(ctx, tx, all...)
 }
