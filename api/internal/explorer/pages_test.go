@@ -157,7 +157,7 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 		s.Probe(all[0], call{})
 	}
 	s.Review()
-	s.get(t, "/sellers/big.example", 200).shows("Over 500 listed").lacks("with a reason")
+	s.get(t, "/sellers/big.example", 200).shows("Over 500 listed").lacks("standing defect")
 	walk := func(path, items, next string) (seen []string) {
 		for links := []string{path}; len(links) > 0; {
 			p := s.get(t, links[0], 200)
