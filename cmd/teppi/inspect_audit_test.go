@@ -2,6 +2,8 @@ package main
 
 import (
 	"math/big"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +42,17 @@ func inspectWith(t *testing.T, database, rpc string) {
 	t.Setenv("TEPPI_RPC_BASE_SEPOLIA", rpc)
 }
 
+func withEmptyBucket(t *testing.T) {
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
+	}))
+	t.Cleanup(store.Close)
+	t.Setenv("TEPPI_EVIDENCE_ENDPOINT", store.URL)
+	for _, key := range []string{"REGION", "BUCKET", "ACCESS_KEY", "SECRET_KEY"} {
+		t.Setenv("TEPPI_EVIDENCE_"+key, "empty")
+	}
+}
+
 func expectDifferences(t *testing.T, subject string, want ...audit.Kind) {
 	t.Helper()
 	report := teppiJSON[audit.Report](t, min(len(want), 1), "audit")
@@ -60,6 +73,7 @@ func TestAuditNamesEachDifference(t *testing.T) {
 	r.Run(2 * time.Hour)
 	provider := faulty.NewRPC(t, r.Chain.URL())
 	inspectWith(t, r.Config.DatabaseURL, provider.URL)
+	withEmptyBucket(t)
 
 	// A sweep is an outflow with no receipt, and no difference.
 	pool, err := r.Wallets(t.Context())
@@ -127,6 +141,7 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		{"other bytes", "evidence", `UPDATE evidence SET zstd = (SELECT zstd FROM evidence WHERE hash = ENTRY) WHERE hash = ANSWER`, answer, kinds{audit.EvidenceDamaged}},
 		{"cut bytes", "evidence", `UPDATE evidence SET zstd = substr(zstd, 1, 20) WHERE hash = ENTRY`, entry, kinds{audit.EvidenceDamaged}},
 		{"no bytes", "evidence", `DELETE FROM evidence WHERE hash = ANSWER`, answer, kinds{audit.EvidenceMissing}},
+		{"lost from the bucket", "evidence", `UPDATE evidence SET zstd = NULL, place = 'bucket' WHERE hash = ANSWER`, answer, kinds{audit.EvidenceDamaged}},
 		{"withheld bytes", "evidence", `UPDATE evidence SET zstd = NULL, gone = 'personal data' WHERE hash = ANSWER`, "", nil},
 		{"another value", "entries", `UPDATE entries SET honesty = 0 WHERE hash = ENTRY`, entry, kinds{audit.EntryDiffers}},
 		{"no entry", "entries", `DELETE FROM entries WHERE attempt = SECOND`, second, kinds{audit.EntryMissing}},

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
-	"strings"
 
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/postgres"
@@ -15,7 +14,7 @@ import (
 
 const page = 1000
 
-func damaged(err error) bool { return err != nil && strings.Contains(err.Error(), "is damaged") }
+func damaged(err error) bool { return errors.Is(err, evidence.ErrDamaged) }
 
 // withheld bytes are absent for a reason that is on record.
 func withheld(err error) bool {
@@ -26,13 +25,14 @@ func withheld(err error) bool {
 func (a *audit) evidence(ctx context.Context) error {
 	a.Progress("reading the evidence")
 	for after := ""; ; {
-		hashes, err := postgres.Column[string](ctx, a.DB, `SELECT hash FROM evidence WHERE hash > $1 AND zstd IS NOT NULL ORDER BY hash LIMIT $2`, after, page)
+		hashes, err := postgres.Column[string](ctx, a.DB, `
+			SELECT hash FROM evidence WHERE hash > $1 AND (gone IS NULL OR needed_at IS NOT NULL) ORDER BY hash LIMIT $2`, after, page)
 		if err != nil || len(hashes) == 0 {
 			return err
 		}
 		for _, after = range hashes {
 			if _, err := evidence.Get(ctx, a.DB, after); damaged(err) {
-				a.differs(EvidenceDamaged, after, "the stored bytes do not match their hash")
+				a.differs(EvidenceDamaged, after, "the stored bytes are lost, or do not match their hash")
 			} else if err != nil && !withheld(err) {
 				return err
 			}

@@ -110,7 +110,7 @@ func (d *doctor) funding(n config.Network, funders []wallets.Funder, needed need
 	on, lacking := " on "+n.Rail.Name, int64(max(needed.wallets-funded, 0))
 	able := fmt.Sprintf("%d of the %d that are needed can pay %s", funded, needed.wallets, needed.dearest.Dollars())
 	automatic := !d.config.Funding.PerDay.IsZero()
-	const turnOn = "set funding.per_day, or run `teppi wallets fund`"
+	const turnOn = "set funding.per_day, or send each probe wallet what it lacks: `teppi wallets status` lists that"
 	switch {
 	case lacking == 0:
 		d.ok("probe wallets"+on, "%d can pay %s", funded, needed.dearest.Dollars())
