@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,6 +86,11 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 			if len(tally.Unread) > 0 {
 				t.Errorf("the spy never read %v: teach it their parameters", tally.Unread)
 			}
+			for _, pages := range []string{"/capabilities/", "/sellers/", "/probes/"} {
+				if !slices.ContainsFunc(tally.Read, func(path string) bool { return strings.HasPrefix(path, pages) }) {
+					t.Errorf("the spy never came to the explorer's %s", pages)
+				}
+			}
 			inService := slices.ContainsFunc(s.WalletAddresses(), func(a common.Address) bool { return slices.Contains(tally.Known, a) })
 			if policy == config.Rotate && (!inService || tally.Recognised == 0) {
 				t.Error("the spy made nothing of the published wallets")
@@ -99,7 +105,7 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 	}
 }
 
-// BenchmarkSpy measures what each policy gives away and what it costs, over 30 days
+// BenchmarkSpy measures what each policy gives away and what it costs, over 15 days
 // that follow 15 in which the pool settles down.
 func BenchmarkSpy(b *testing.B) {
 	for _, policy := range policies {
@@ -107,7 +113,7 @@ func BenchmarkSpy(b *testing.B) {
 			s := newStakeout(b, policy, 3, 17, 1)
 			s.run(15*day, time.Hour)
 			since, before := s.Clock.Now(), s.spy.Tally()
-			s.run(30*day, time.Hour)
+			s.run(15*day, time.Hour)
 			after := s.spy.Tally()
 
 			var gas uint64
