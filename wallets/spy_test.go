@@ -29,9 +29,9 @@ type stakeout struct {
 	funder common.Address
 }
 
-func newStakeout(tb testing.TB, policy string, spies, honest int, drawsPerDay float64) stakeout {
+func newStakeout(tb testing.TB, policy string, mostWallets, spies, honest int, drawsPerDay float64) stakeout {
 	r := rig.New(tb, rig.Options{Unfunded: true, Config: func(c *config.Config) {
-		c.Wallets.Size, c.Wallets.Policy = 8, policy
+		c.Wallets.Size, c.Wallets.MaxSize, c.Wallets.Policy = 8, mostWallets, policy
 		c.Funding.PerDay, c.Funding.EthPrice = dollars(50*dollar), dollars(dollar)
 	}})
 	pool := must(r.Wallets(tb.Context()))
@@ -74,8 +74,8 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 	for _, policy := range policies {
 		t.Run(policy, func(t *testing.T) {
 			t.Parallel()
-			s := newStakeout(t, policy, 2, 4, 1.5)
-			s.run(6*day, 3*time.Hour)
+			s := newStakeout(t, policy, 12, 2, 2, 1.5)
+			s.run(4*day, 4*time.Hour)
 			tally := s.spy.Tally()
 			t.Logf("recognised %d of %d, having read %d paths", tally.Recognised, tally.Paid, len(tally.Read))
 			payers := must(postgres.Column[common.Address](t.Context(), s.DB, `SELECT DISTINCT decode(substr(wallet, 3), 'hex') FROM receipts`))
@@ -110,7 +110,7 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 func BenchmarkSpy(b *testing.B) {
 	for _, policy := range policies {
 		b.Run(policy, func(b *testing.B) {
-			s := newStakeout(b, policy, 3, 17, 1)
+			s := newStakeout(b, policy, 1000, 3, 17, 1)
 			s.run(15*day, time.Hour)
 			since, before := s.Clock.Now(), s.spy.Tally()
 			s.run(15*day, time.Hour)

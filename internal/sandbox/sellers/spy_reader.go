@@ -113,18 +113,19 @@ func (r *reader) fillIn(route string, op operation, shop string) []string {
 	return targets
 }
 
-// follow reads a target, the rest of its list, and all that it links to.
+// follow reads a target, the rest of its list, and all that it links to. Tried
+// holds the targets of this reading, true if served.
 func (r *reader) follow(ctx context.Context, target string, tried map[string]bool) (served bool, err error) {
-	if target = strings.TrimRight(target, "?&"); tried[target] || r.fixed[target] {
-		return false, nil
+	target = strings.TrimRight(target, "?&")
+	if served, seen := tried[target]; seen || r.fixed[target] {
+		return served || r.fixed[target], nil
 	}
-	tried[target] = true
 	at, err := url.Parse(target)
 	if err != nil {
 		return false, err
 	}
 	served, body, err := r.get(ctx, target)
-	if !served {
+	if tried[target] = served; !served {
 		return false, err
 	}
 	r.served[at.Path], r.fixed[target] = true, namesAHash.MatchString(target)
