@@ -48,7 +48,7 @@ func TestCapsHoldToTheUnitAndRenewAtMidnight(t *testing.T) {
 	w.open(w.want("a", cent))
 	w.refuses(w.want("b", 3*cent+1), "budget_spent")
 	w.open(w.want("b", 3*cent))
-	w.clock.Advance(day - time.Second)
+	w.wait(day - time.Second)
 	w.refuses(w.want("c", 1), "budget_spent")
 	w.clock.Advance(time.Second)
 	w.open(w.want("a", 5*cent))
@@ -166,7 +166,7 @@ func TestATightBudgetIsSharedAmongCapabilities(t *testing.T) {
 			evenings += w.clock.Now().Hour() / 12
 			pgtest.Exec(t, w.DB, `INSERT INTO spend VALUES ($1, '', $2) ON CONFLICT (day, seller) DO UPDATE SET amount = spend.amount + $2`, w.clock.Now(), wants[i].Quote)
 		}
-		w.clock.Advance(time.Duration(random.ExpFloat64() * float64(day) / 108))
+		w.wait(time.Duration(random.ExpFloat64() * float64(day) / 108))
 	}
 	// The modest one asks for 2 cents a day and gets them. The others get 14 each.
 	t.Logf("paid %v of %v, %d after noon", paid, drawn, evenings)

@@ -1,6 +1,7 @@
 package wallets_test
 
 import (
+	"bytes"
 	"context"
 	"math/rand/v2"
 	"regexp"
@@ -159,6 +160,24 @@ func TestALaggingNodeCausesNoSecondTopUp(t *testing.T) {
 	w.restart()
 	w.hasObstacle(w.fund(cent), "not final yet")
 	w.expect("transfers", w.count(`SELECT count(*) FROM transfers`), 2)
+}
+
+func TestATransferThatCannotBeDecidedHoldsUpNoOther(t *testing.T) {
+	w := fundedWorld(t)
+	w.rpc.Set(nil, swallow)
+	w.fund(cent)
+	first := pgtest.Value[string](t, w.DB, `SELECT substr(nonce, 3) FROM transfers ORDER BY id LIMIT 1`)
+	w.pass(time.Hour)
+	w.rpc.Set(nil, faulty.Only("eth_call", func(c faulty.Call, node faulty.Node) faulty.Reply {
+		if bytes.Contains(c.Params[0], []byte(first)) {
+			return faulty.Refuse(-32603, "internal error")
+		}
+		return node(c)
+	}))
+	if err := w.pool.Tend(t.Context()); err == nil {
+		t.Error("the failure went unreported")
+	}
+	w.expect("expired", w.count(`SELECT count(*) FROM transfers WHERE state = 'expired'`), 1)
 }
 
 func TestSeededFaultsNeverFundTwice(t *testing.T) {

@@ -123,7 +123,7 @@ func TestThePoolGrowsAndFundsWhatTheScheduleNeeds(t *testing.T) {
 
 	pgtest.Exec(t, w.DB, `UPDATE capabilities SET status = 'paused' WHERE id = 'busy'`)
 	w.expect("wallets needed without the busy one", int64(must(w.pool.Summary(t.Context())).WalletsNeeded), 31)
-	w.clock.Advance(8 * day)
+	w.wait(8 * day)
 	w.expect("wallets needed once the cheap one has stopped asking", int64(must(w.pool.Summary(t.Context())).WalletsNeeded), 10)
 }
 

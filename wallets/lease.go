@@ -70,7 +70,7 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	if err := p.enoughWallets(ctx, p.o.DB, w, now); err != nil {
 		return err
 	}
-	if _, err := p.o.Chains[w.Network].Finalized(ctx); err != nil {
+	if _, err := p.o.Chains[w.Network].Current(ctx); err != nil {
 		return p.unreachable(err)
 	}
 	return nil

@@ -12,8 +12,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/faulty"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/wallets"
 )
 
@@ -31,7 +33,7 @@ func TestFiveMustBeEligibleAndEachRestsNinetyMinutes(t *testing.T) {
 	w.tend()
 	w.open(w.want("a", cent))
 
-	w.clock.Advance(90*time.Minute - time.Second)
+	w.wait(90*time.Minute - time.Second)
 	w.refuses(w.want("b", 1), "no_wallet")
 	w.clock.Advance(time.Second)
 	w.mint(dollar)
@@ -46,7 +48,7 @@ func TestAWalletPaysASellerOrItsPayeeOnceInFourteenDays(t *testing.T) {
 	samePayee.PayTo, sameSeller.PayTo = first.PayTo, common.Address{1}
 	w.open(first)
 
-	w.clock.Advance(14*day - time.Second)
+	w.wait(14*day - time.Second)
 	for _, want := range []wallets.Want{first, samePayee, sameSeller} {
 		w.refuses(want, "no_wallet")
 	}
@@ -62,11 +64,11 @@ func TestASellerMeetsEveryWalletBeforeAnyTwice(t *testing.T) {
 	w.mint(dollar)
 	first := w.open(w.want("a", cent)).From
 	for i := range 8 {
-		w.clock.Advance(2 * time.Hour)
+		w.wait(2 * time.Hour)
 		w.open(w.want(fmt.Sprint("other", i), cent))
 	}
 	// It is now the longest rested, and allowed again.
-	w.clock.Advance(15 * day)
+	w.wait(15 * day)
 	if w.open(w.want("a", cent)).From == first {
 		t.Error("the seller saw a wallet again while eight were new to it")
 	}
@@ -90,6 +92,28 @@ func TestNothingIsSignedWhileTheChainCannotBeRead(t *testing.T) {
 	w.clock.Advance(time.Minute)
 	w.rpc.Set(faulty.HangUp, nil)
 	w.refuses(w.want("a", cent), "chain_unreachable")
+}
+
+func TestNothingIsSignedOnTheWordOfAFrozenNode(t *testing.T) {
+	w := newWorld(t, 5)
+	w.mint(dollar)
+	w.pass(0)
+	w.rpc.Set(nil, faulty.Lagging(must(w.chain.Client().BlockNumber(t.Context()))))
+	w.pass(chain.LongestLag - time.Minute)
+	w.refuses(w.want("a", cent), "")
+	w.pass(2 * time.Minute)
+	w.refuses(w.want("a", cent), "chain_unreachable")
+
+	// Nor when a sound node gives the final block, and then fails to give the balance.
+	sound := faulty.NewRPC(t, w.chain.URL())
+	w.Chains = chain.Readers{network: must(chain.Open(evm.Rail, []string{sound.URL, w.rpc.URL}, w.clock))}
+	t.Cleanup(w.Chains.Close)
+	pool := must(wallets.New(t.Context(), w.Options))
+	must(w.Chains[network].Finalized(t.Context()))
+	sound.Set(nil, faulty.Only("eth_call", faulty.Always(faulty.Refuse(-32603, "busy"))))
+	if _, err := w.openIn(pool, w.want("a", cent)); !errors.Is(err, wallets.Refusal("chain_unreachable")) {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestAFailedCommitGivesNoSignatureAndAProbePaysOnce(t *testing.T) {

@@ -17,6 +17,8 @@ type Report struct {
 	Sent []Transfer `json:"sent"`
 	// Obstacles are sentences, each with its remedy.
 	Obstacles []string `json:"obstacles"`
+	// Searched is how many of the seed's wallets a recovery looked at.
+	Searched int `json:"searched,omitempty"`
 }
 
 // Transfer is a movement of our own USDC.

@@ -57,7 +57,7 @@ func (p *Pool) Open(ctx context.Context, o Order, alongside func(tx pgx.Tx, cont
 
 func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, string) error) (eip3009.Signed, error) {
 	reader := p.o.Chains[o.Network]
-	start, err := reader.Finalized(ctx)
+	start, err := reader.Current(ctx)
 	if err != nil {
 		return eip3009.Signed{}, p.unreachable(err)
 	}
@@ -70,11 +70,10 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 		}
 		// The wallet has rested for longer than any signature lives, so all of
 		// its balance is free.
-		held, err := reader.Balances(ctx, common.HexToAddress(w.Address))
+		left, err := reader.CurrentBalance(ctx, common.HexToAddress(w.Address))
 		if err != nil {
 			return p.unreachable(err)
 		}
-		left := held[0]
 		if empty = o.Quote.Exceeds(left); !empty {
 			if signed, err = p.reserve(ctx, tx, o, w, uint64(start.Number)); err != nil {
 				return err

@@ -9,52 +9,56 @@ import (
 // scanBatch is how many wallets are derived and read at a time.
 const scanBatch = 200
 
-// rediscover finds the seed's wallets that hold money, and records those that the
-// database lacks, as retired.
+// rediscover records, as retired, every wallet that the database lacks and that
+// may have been used, since sellers may know it. It returns how many it searched.
 //
 // A swept wallet looks like one that was never used, so a run of empty ones does
 // not show the end. The funding wallets do: each wallet that they filled took one
 // of their transactions, and at most a poolful were never filled.
-func (p *Pool) rediscover(ctx context.Context, atLeast int) error {
-	end := p.maxSize()
+func (p *Pool) rediscover(ctx context.Context, atLeast int) (searched int, err error) {
+	used := p.maxSize()
 	for _, network := range p.networks() {
 		funders, err := p.book(network).Funders(ctx)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		for _, f := range funders {
-			end += int(f.Nonce)
+			used += int(f.Nonce)
 		}
 	}
-	end = max(end, atLeast)
-	for from := 0; from < end; from += scanBatch {
-		p.o.Log.Info("looking for wallets", "done", from, "of", end)
-		addresses, err := p.keys.Addresses(from, scanBatch)
+	var all []common.Address
+	// The poolful beyond is where an earlier recovery would have begun anew.
+	for len(all) < max(used+p.maxSize(), atLeast) {
+		p.o.Log.Info("looking for wallets", "done", len(all), "of", max(used+p.maxSize(), atLeast))
+		addresses, err := p.keys.Addresses(len(all), scanBatch)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		for _, reader := range p.o.Chains {
 			amounts, err := reader.Balances(ctx, addresses...)
 			if err != nil {
-				return err
+				return 0, err
 			}
 			for i, amount := range amounts {
-				if amount.IsZero() {
-					continue
-				}
-				end = max(end, from+i+1+p.maxSize())
-				if err := p.adopt(ctx, addresses[i], from+i); err != nil {
-					return err
+				if !amount.IsZero() {
+					used = max(used, len(all)+i+1)
 				}
 			}
 		}
+		all = append(all, addresses...)
 	}
-	return nil
+	return len(all), p.adopt(ctx, all[:used])
 }
 
-func (p *Pool) adopt(ctx context.Context, address common.Address, derivation int) error {
+// adopt takes the seed's first wallets, in order.
+func (p *Pool) adopt(ctx context.Context, wallets []common.Address) error {
+	var addresses, contributors []string
+	for _, address := range wallets {
+		addresses, contributors = append(addresses, lower(address)), append(contributors, p.keys.Contributor(address))
+	}
 	_, err := p.o.DB.Exec(ctx, `
-		INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at) VALUES ($1, $2, $3, $4, $4) ON CONFLICT DO NOTHING`,
-		lower(address), p.keys.Contributor(address), derivation, p.o.Clock.Now())
+		INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at)
+		SELECT address, contributor, n - 1, $3, $3 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)
+		ON CONFLICT DO NOTHING`, addresses, contributors, p.o.Clock.Now())
 	return err
 }

@@ -175,6 +175,36 @@ func TestTheSeedAloneRecoversEverything(t *testing.T) {
 	w.expect("left in a wallet that was funded by hand, far out", w.balance(far), 0)
 }
 
+func TestRecoveryNeverReturnsToAWalletThatWasUsed(t *testing.T) {
+	w := newWorld(t, 5, funding(10*dollar))
+	funder := w.fillFunder(0, 3*dollar)
+	var used []common.Address
+	use := func() {
+		w.fund(10 * cent)
+		w.pass(time.Minute)
+		for _, address := range w.inService() {
+			if slices.Contains(used, address) {
+				t.Errorf("%s serves again", address)
+			}
+			used = append(used, address)
+		}
+	}
+	// The second generation is empty, and unknown to the next database.
+	for range 2 {
+		use()
+		must(w.pool.Sweep(t.Context(), wallets.SweepOptions{All: true}))
+		w.pass(time.Minute)
+	}
+	for range 2 {
+		w.DB = pgtest.New(t)
+		w.restart()
+		must(w.pool.Sweep(t.Context(), wallets.SweepOptions{Recover: true}))
+		w.pass(time.Minute)
+		w.expect("recovered", w.balance(funder), 3*dollar)
+		use()
+	}
+}
+
 func TestRecoveryLooksAsFarAsTheFundingWalletHasWorked(t *testing.T) {
 	w := newWorld(t, 5)
 	keys := must(keyring.New(w.Seed))

@@ -60,9 +60,11 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 		return transfers.Paused
 	}
 	if o.Recover {
-		if err := p.rediscover(ctx, o.Scan); err != nil {
+		searched, err := p.rediscover(ctx, o.Scan)
+		if err != nil {
 			return err
 		}
+		report.Searched = searched
 	}
 	if o.All || o.Recover {
 		if err := p.endService(ctx, nil); err != nil {

@@ -54,6 +54,7 @@ type world struct {
 	chain  *evm.Chain
 	rpc    *faulty.RPC
 	probes atomic.Int64
+	waited time.Time
 }
 
 func newWorld(t *testing.T, size int, change ...func(*wallets.Options)) *world {
@@ -126,6 +127,14 @@ func (w *world) pass(d time.Duration) {
 	w.clock.Advance(d)
 	w.ok(w.chain.Seal())
 	w.ok(w.chain.Finalize())
+}
+
+// wait moves the clock, with only as many blocks as keep the chain from looking frozen.
+func (w *world) wait(d time.Duration) {
+	if w.clock.Advance(d); w.clock.Now().Sub(w.waited) > chain.LongestLag/2 {
+		w.waited = w.clock.Now()
+		w.ok(errors.Join(w.chain.Seal(), w.chain.Finalize()))
+	}
 }
 
 func (w *world) tend() { w.Helper(); w.ok(w.pool.Tend(w.Context())) }

@@ -127,6 +127,9 @@ func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, no
 		for _, obstacle := range report.Obstacles {
 			p.Line("Not sent: %s.", obstacle)
 		}
+		if report.Searched > 0 {
+			p.Line("Searched the seed's first %d wallets. If some were filled by hand, or by an imported key that is now missing, search further with --scan.", report.Searched)
+		}
 	})
 	switch {
 	case err != nil:

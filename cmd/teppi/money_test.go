@@ -82,6 +82,7 @@ func TestWalletsFromFirstFundingToLastSweep(t *testing.T) {
 	walletsSays(t, 1, "an address is", "wallets", "sweep", "--recover", "--to", "")
 	walletsSays(t, 0, "Sent $3.00.", "wallets", "sweep", "--recover", "--to", owner)
 	do()
+	walletsSays(t, 0, "first 400 wallets", "wallets", "sweep", "--recover", "--scan", "300")
 	if got, err := chain.Balance(common.HexToAddress(owner)); err != nil || got.Int64() != 3_000_000 {
 		t.Errorf("recovered %v, %v", got, err)
 	}

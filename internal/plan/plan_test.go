@@ -64,6 +64,7 @@ type run struct {
 	clock   *clock.Manual
 	chain   *evm.Chain
 	pool    *wallets.Pool
+	sealed  time.Time
 
 	draws   int
 	refused map[wallets.Refusal]int
@@ -101,6 +102,14 @@ func (w *run) wallets() []common.Address {
 func (w *run) fill() {
 	check(w.T, w.chain.Mint(big.NewInt(1e9), w.wallets()...))
 	check(w.T, w.pool.Tend(w.Context()))
+}
+
+// reach moves the clock, with only as many blocks as keep the chain from looking frozen.
+func (w *run) reach(at time.Time) {
+	if w.clock.Set(at); at.Sub(w.sealed) > chain.LongestLag-time.Minute {
+		w.sealed = at
+		check(w.T, errors.Join(w.chain.Seal(), w.chain.Finalize()))
+	}
 }
 
 func (w *run) rates() draws.Rates {
@@ -171,7 +180,7 @@ func (w *run) share(refusals ...wallets.Refusal) (share float64) {
 
 func (w *run) expectFewRefusals() {
 	w.Helper()
-	if w.share("no_wallet") >= 0.01 || w.share("budget_spent", "seller_budget_spent", "budget_shared") >= 0.01 {
+	if w.share("no_wallet") >= 0.01 || w.share("budget_spent", "seller_budget_spent", "budget_shared", "chain_unreachable") >= 0.01 {
 		w.Errorf("of %d draws, refused: %v", w.draws, w.refused)
 	}
 }
@@ -221,7 +230,7 @@ func TestOneBusySellerAimingAtAnA(t *testing.T) {
 	r := plan.Request{Capabilities: plan.Even(7, 1, cent), Band: scoring.A}
 	w := newRun(t, r, asPlanned)
 	w.fill()
-	w.simulate(60, w.clock.Set, nil)
+	w.simulate(60, w.reach, nil)
 	w.expectFewRefusals()
 	w.expectCost(0, 60, w.plan.Later)
 	w.expectGrades(5)
@@ -229,7 +238,7 @@ func TestOneBusySellerAimingAtAnA(t *testing.T) {
 	// The pool is not padded.
 	w = newRun(t, r, func(o *wallets.Options) { o.Wallets.Size = o.Wallets.Size * 7 / 10 })
 	w.fill()
-	if w.simulate(28, w.clock.Set, nil); w.share("no_wallet") < 0.03 {
+	if w.simulate(28, w.reach, nil); w.share("no_wallet") < 0.03 {
 		t.Errorf("seven tenths of the pool would do: %v", w.refused)
 	}
 }
@@ -241,7 +250,7 @@ func TestTheMethodsCadence(t *testing.T) {
 	}
 	w := newRun(t, plan.Request{Capabilities: plan.Even(capabilities, sellers, cent), Rates: method}, asPlanned)
 	w.fill()
-	w.simulate(120, w.clock.Set, nil)
+	w.simulate(120, w.reach, nil)
 	w.expectFewRefusals()
 	w.expectCost(0, 30, w.plan.FirstMonth)
 	w.expectCost(30, 120, w.plan.Later)
@@ -256,7 +265,7 @@ func TestManySellers(t *testing.T) {
 	}
 	w := newRun(t, plan.Request{Capabilities: plan.Even(400, 400, cent), Rates: method}, asPlanned)
 	w.fill()
-	w.simulate(days, w.clock.Set, nil)
+	w.simulate(days, w.reach, nil)
 	w.expectFewRefusals()
 	w.expectCost(0, days, w.plan.FirstMonth)
 }

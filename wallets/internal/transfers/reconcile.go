@@ -1,6 +1,7 @@
 package transfers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -42,13 +43,16 @@ func (b Book) decideTransfers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// One that can't be decided holds up no other.
+	var failure error
 	for _, t := range open {
 		outcome, err := b.Chain.Find(ctx, chain.Authorization{
 			Payer: common.HexToAddress(t.Payer), Nonce: common.HexToHash(t.Nonce),
 			SignedAt: t.OpenedAt, ValidBefore: t.ValidBefore, StartBlock: t.StartBlock,
 		}, t.Hint)
 		if err != nil {
-			return err
+			failure = cmp.Or(failure, err)
+			continue
 		}
 		state, transaction := "expired", ""
 		switch outcome.State {
@@ -66,7 +70,7 @@ func (b Book) decideTransfers(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return failure
 }
 
 // slot is the transactions that compete for one account nonce.
@@ -88,6 +92,7 @@ func (b Book) decideGas(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var failure error
 	used := map[string]hexutil.Uint64{}
 	for _, s := range slots {
 		if int64(final.Time) < s.SignedAt.Unix() {
@@ -99,12 +104,10 @@ func (b Book) decideGas(ctx context.Context) error {
 			}
 		}
 		if s.Nonce < uint64(used[s.Funder]) {
-			if err := b.decideSlot(ctx, s, final); err != nil {
-				return err
-			}
+			failure = cmp.Or(failure, b.decideSlot(ctx, s, final))
 		}
 	}
-	return nil
+	return failure
 }
 
 func (b Book) decideSlot(ctx context.Context, s slot, final chain.Block) error {
