@@ -15,12 +15,12 @@ const (
 // rpc counts every call, the chores' too, at the market's own pace and with the
 // finality of a rollup, once payments are settling as fast as they are made.
 func (b *bench) rpc() {
-	lag, window := sized(b, 16*time.Minute, time.Minute), sized(b, 15*time.Minute, 3*time.Minute)
+	lag, window := sized(b, 16*time.Minute, time.Minute), sized(b, 10*time.Minute, 3*time.Minute)
 	w := b.newWorld(newMarket(0, lag), 1000, 1000)
 	defer w.close()
 	w.draw(w.ids, probesPerDay/day.Seconds())
 	w.start("rpc", spec{Roles: workerRole})
-	w.sleep(lag + sized(b, 4*time.Minute, time.Minute))
+	w.sleep(lag + sized(b, 3*time.Minute, time.Minute))
 	count := func() (calls, paid, settled float64) {
 		return float64(w.market.calls.Load()), w.number(`SELECT count(*) FROM receipts`), w.number(`SELECT count(transaction) FROM settlements`)
 	}
