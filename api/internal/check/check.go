@@ -1,8 +1,9 @@
 // Package check answers the question that a buyer asks before paying.
 //
-// An answer costs one database round trip and one signature. A buyer's query
-// string may hold secrets, so it goes into the answer and nowhere else: not to
-// the database, the log, the cache or the seller.
+// An answer costs one signature and one database round trip, or two for a URL
+// with no query that is not listed as it is. A buyer's query string may hold
+// secrets, so it goes into the answer and nowhere else: not to the database, the
+// log, the cache or the seller.
 package check
 
 import (
@@ -74,10 +75,10 @@ func New(o Options) *Checker {
 
 // Ask returns the signed answer to a question.
 func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, error) {
-	now := c.Clock.Now()
-	if hit, ok := c.cache.GetIfPresent(sent); ok && now.Sub(hit.since).Abs() < c.CacheFor && hit.keyID == c.recentKey(ctx, now) {
-		return hit.blob, nil
+	if blob, ok := c.cached(ctx, sent); ok {
+		return blob, nil
 	}
+	now := c.Clock.Now()
 	q, err := parse(sent)
 	if err != nil {
 		return rest.Blob{}, rest.BadRequest("%v", err)
@@ -115,6 +116,12 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	return blob, nil
 }
 
+func (c *Checker) cached(ctx context.Context, sent scorecard.Question) (rest.Blob, bool) {
+	hit, ok := c.cache.GetIfPresent(sent)
+	now := c.Clock.Now()
+	return hit.blob, ok && now.Sub(hit.since).Abs() < c.CacheFor && hit.keyID == c.recentKey(ctx, now)
+}
+
 // keyNamed follows a rotation, at the cost of a second query only then.
 func (c *Checker) keyNamed(ctx context.Context, id string, now time.Time) (key signing.Key, err error) {
 	if key = c.key.Load().Key; key.ID != id || id == "" {
@@ -133,6 +140,8 @@ func (c *Checker) recentKey(ctx context.Context, now time.Time) string {
 	if now.Sub(last.at) < keyTrustedFor || !c.key.CompareAndSwap(last, &sighting{last.Key, now}) {
 		return last.ID
 	}
+	ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
+	defer cancel()
 	key, err := c.Signer.Key(ctx, c.DB)
 	if err != nil {
 		return last.ID // the cache outlasts a restart of the database

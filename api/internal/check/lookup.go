@@ -3,7 +3,10 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
@@ -26,26 +29,54 @@ type facts struct {
 	payee                scorecard.Payee
 }
 
-const lookUpSQL = `
-	SELECT coalesce((SELECT id FROM signing_keys WHERE purpose = 'check' AND retired_at IS NULL), ''),
-	       c.id, coalesce(c.method, ''), coalesce(c.url, ''), s.card_hash, s.tier::text, s.figures,
-	       coalesce(a.defects, '[]'), coalesce(a.warnings, '[]'), a.pay_to, a.asset, a.amount::text,
-	       coalesce(p.address, ''), coalesce(p.origins, 0), coalesce(p.listed, 0), coalesce(p.graded, 0), coalesce(p.with_defects, 0), p.best_band, p.best_tier::text
-	FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true
-	LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
-	LEFT JOIN advice a ON a.capability_id = c.id
-	LEFT JOIN payees p ON p.address = coalesce(nullif($6, ''), a.pay_to)`
+const (
+	selectFacts = `
+		SELECT coalesce((SELECT id FROM signing_keys WHERE purpose = 'check' AND retired_at IS NULL), ''),
+		       c.id, coalesce(c.method, ''), coalesce(c.url, ''), s.card_hash, s.tier::text, s.figures,
+		       coalesce(a.defects, '[]'), coalesce(a.warnings, '[]'), a.pay_to, a.asset, a.amount::text,
+		       coalesce(p.address, ''), coalesce(p.origins, 0), coalesce(p.listed, 0), coalesce(p.graded, 0), coalesce(p.with_defects, 0), p.best_band, p.best_tier::text
+		FROM `
+	joinFacts = `
+		LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
+		LEFT JOIN advice a ON a.capability_id = c.id
+		LEFT JOIN payees p ON p.address = coalesce(nullif($payee, ''), a.pay_to)`
+)
+
+var (
+	// byID finds what catalog.MatchSQL ranks first, if it exists, by one key.
+	byID = strings.ReplaceAll(selectFacts+`capabilities c`+joinFacts+` WHERE c.id = $1 AND c.status IN ('active', 'paused')`, "$payee", "$2")
+	// byMatch hides the lengths of its arrays from the planner, which would
+	// otherwise plan it for each call, at several times the cost of running it.
+	byMatch = strings.NewReplacer(
+		"$payee", "$6", "$1", "(SELECT $1::text[])::text[]", "$2", "(SELECT $2::text[])::text[]", "$5", "(SELECT $5::text[])::text[]",
+	).Replace(selectFacts + `(SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinFacts)
+)
 
 func lookUp(ctx context.Context, db postgres.Querier, q question) (f facts, err error) {
+	payTo := strings.ToLower(q.PayTo)
+	// A URL with a query is seldom listed as it is.
+	if q.whole == q.route {
+		if err := f.scan(db.QueryRow(ctx, byID, q.route.ID(), payTo)); !errors.Is(err, pgx.ErrNoRows) {
+			return f, err
+		}
+	}
 	methods := []string{q.route.Method}
 	if q.anyMethod {
 		methods = capability.Methods()
 	}
-	p := &f.payee
-	err = db.QueryRow(ctx, lookUpSQL, append(catalog.MatchArgs(q.whole, methods), strings.ToLower(q.PayTo))...).Scan(
-		&f.keyID, &f.capabilityID, &f.address.Method, &f.address.URL, &f.card, &f.tier, &f.figures, &f.defects, &f.warnings, &f.payTo, &f.asset, &f.amount,
-		&p.Address, &p.Origins, &p.Listed, &p.Graded, &p.WithDefects, &p.BestBand, &p.BestTier)
+	err = f.scan(db.QueryRow(ctx, byMatch, append(catalog.MatchArgs(q.whole, methods), payTo)...))
 	return f, err
+}
+
+func (f *facts) scan(row pgx.Row) error {
+	p := &f.payee
+	var figures *string
+	err := row.Scan(&f.keyID, &f.capabilityID, &f.address.Method, &f.address.URL, &f.card, &f.tier, &figures, &f.defects, &f.warnings,
+		&f.payTo, &f.asset, &f.amount, &p.Address, &p.Origins, &p.Listed, &p.Graded, &p.WithDefects, &p.BestBand, &p.BestTier)
+	if figures != nil {
+		f.figures = readFigures(*figures)
+	}
+	return err
 }
 
 func (f *facts) answer(q question, origin string) scorecard.Answer {

@@ -70,6 +70,24 @@ func Bytes[I any](r *Router, op huma.Operation, content Content, handle func(con
 	})
 }
 
+// Shortcut answers a GET of a JSON route from memory, if it can, before the
+// route's input is bound and checked.
+func (r *Router) Shortcut(path string, recall func(context.Context, url.Values) (Blob, bool)) {
+	r.Echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if request := c.Request(); c.Path() == path && request.Method == http.MethodGet {
+				if query, err := url.ParseQuery(request.URL.RawQuery); err == nil {
+					if blob, ok := recall(request.Context(), query); ok {
+						blob.write(c, http.StatusOK, "application/json")
+						return nil
+					}
+				}
+			}
+			return next(c)
+		}
+	})
+}
+
 func (b Blob) write(c echo.Context, status int, mediaType string) {
 	h := c.Response().Header()
 	for name, values := range b.Header {
