@@ -44,8 +44,9 @@ func (b *bench) load(origin string, connections int, d time.Duration, path func(
 			}
 			defer conn.Close()
 			t, answers := &tallies[i], bufio.NewReaderSize(conn, 8<<10)
-			for sent := time.Now(); sent.Sub(began) < d && ctx.Err() == nil; sent = time.Now() {
+			for time.Since(began) < d && ctx.Err() == nil {
 				asked := path()
+				sent := time.Now()
 				_, _ = io.WriteString(conn, "GET "+asked+" HTTP/1.1\r\nHost: bench\r\n\r\n") // the read reports a failure
 				answer, err := http.ReadResponse(answers, nil)
 				if err != nil {

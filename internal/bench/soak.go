@@ -24,13 +24,17 @@ func (b *bench) soak() {
 	w.draw(w.ids[:probes], probesPerSecond)
 	teppi := w.start("soak", spec{Roles: slices.Concat(apiRole, workerRole)})
 	checks, lists := w.checks(), []string{"/v1/capabilities", "/v1/capabilities?tier=OUTCOME_VERIFIED", "/v1/policy/payouts", "/v1/log/checkpoint"}
-	steady := zipf(slices.Concat(checks[:1000], lists, checks[1000:]))
+	pick := zipf(slices.Concat(checks[:1000], lists, checks[1000:]))
+	steady := func() string {
+		time.Sleep(10 * time.Millisecond)
+		return pick()
+	}
 
 	var looks []vitals
 	var calm, flood tally
 	for minute := range minutes {
-		t := b.load(teppi.Origin, 8, 45*time.Second, steady)
-		f := b.load(teppi.Origin, 4*w.Config.API.MaxInFlight, 10*time.Second, uniform(lists[:2]))
+		t := b.load(teppi.Origin, 8, 50*time.Second, steady)
+		f := b.load(teppi.Origin, 4*w.Config.API.MaxInFlight, 5*time.Second, uniform(lists[:2]))
 		b.sleep(5 * time.Second)
 		v := teppi.look()
 		b.say("minute %d: %.0f/s, p99 %g ms; flood served %d, shed %d; heap %g MB, %d goroutines, %d files, %d connections; %.0f jobs kept", minute+1,
