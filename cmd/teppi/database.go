@@ -14,7 +14,7 @@ import (
 
 func databaseCommand() *cobra.Command {
 	run := &cobra.Command{
-		Use: "exec PROGRAM [ARGUMENT...]", Short: "Run pg_dump, pg_restore or psql against the database, the private one too", Args: cobra.MinimumNArgs(1),
+		Use: "exec PROGRAM [ARGUMENT...]", Short: "Run pg_dump or psql against the database, the private one too", Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := loadConfig(cmd)
 			if err != nil {

@@ -24,13 +24,21 @@ func rootCommand() *cobra.Command {
 		defaultConfig = path
 	}
 	root.PersistentFlags().String("config", defaultConfig, "the settings file (or TEPPI_CONFIG)")
-	root.AddCommand(
-		initCommand(), serveCommand(), demoCommand(), checkCommand(), scoreCommand(), keysCommand(),
-		databaseCommand(), healthCommand(), versionCommand(),
-		catalogCommand(), walletsCommand(), pauseCommand(), resumeCommand(),
-	)
-	root.AddCommand(inspectCommands()...)
-	root.AddCommand(recordCommands()...)
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"For anyone, with no config:", []*cobra.Command{demoCommand(), checkCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand()}},
+		{"Running an instance:", []*cobra.Command{initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand()}},
+		{"Its money:", []*cobra.Command{planCommand(), doctorCommand(), walletsCommand(), pauseCommand(), resumeCommand(), auditCommand()}},
+		{"Its record:", []*cobra.Command{correctCommand(), evidenceCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/durable"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/sandbox/evm"
@@ -238,7 +239,7 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	operate(t, r)
 	origin, card, nothing := r.Daemon.Origin, r.Card(c), digest.Of([]byte("nothing"))
 	damaged := t.TempDir()
-	_ = must(0, replaceFile(string(must(memoryOf(origin, damaged))), "junk"))
+	_ = must(0, durable.Replace(string(must(memoryOf(origin, damaged))), []byte("junk")))
 	for _, tt := range []struct {
 		args []string
 		exit int
@@ -289,7 +290,7 @@ func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
 // operate points the operator's commands at the rig's database, from an empty home.
 func operate(t *testing.T, r *rig.Rig) {
 	path := filepath.Join(t.TempDir(), "teppi.toml")
-	_ = must(0, replaceFile(path, ""))
+	_ = must(0, durable.Replace(path, nil))
 	t.Setenv("TEPPI_CONFIG", path)
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("XDG_CONFIG_HOME", "")
@@ -308,7 +309,7 @@ func testManual(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	r.Market.Add(sellers.Seller{Name: patchy.Name})
 	seller := evm.NamedAccount("the seller's own wallet")
 	_ = must(0, r.Chain.Mint(big.NewInt(50_000), seller.Address))
-	_ = must(0, replaceFile("key.txt", hex.EncodeToString(crypto.FromECDSA(seller.Key))))
+	_ = must(0, durable.Replace("key.txt", hex.AppendEncode(nil, crypto.FromECDSA(seller.Key))))
 
 	l, before := newLiar(t, r, c), r.Card(c)
 	answered, _ := l.bad()

@@ -2,10 +2,13 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"log/slog"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+
+	"github.com/teppi/teppi/internal/jobs"
 )
 
 // warningsOnly keeps River's routine reports out of the log.
@@ -15,11 +18,16 @@ func (h warningsOnly) Enabled(_ context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn
 }
 
-// failures logs each failed job with its arguments, which name the probe.
+// failures logs each failed job with its probe, if it has one. Other arguments
+// are left out, since a listing's URL may hold a key.
 type failures struct{ log *slog.Logger }
 
 func (f failures) HandleError(_ context.Context, job *rivertype.JobRow, err error) *river.ErrorHandlerResult {
-	f.log.Warn("a job failed", "kind", job.Kind, "args", string(job.EncodedArgs), "attempt", job.Attempt, "error", err)
+	log := f.log
+	if probe := (jobs.Probe{}); json.Unmarshal(job.EncodedArgs, &probe) == nil && probe.ProbeID != "" {
+		log = log.With("probe", probe.ProbeID)
+	}
+	log.Warn("a job failed", "kind", job.Kind, "attempt", job.Attempt, "error", err)
 	return nil
 }
 

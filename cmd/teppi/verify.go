@@ -3,18 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"net/url"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/remote"
 	"github.com/teppi/teppi/scorecard/verify"
 	"github.com/teppi/teppi/scoring"
@@ -100,65 +93,4 @@ func printVerified(p *cli.Page, r verify.Report) {
 		verify.Different:  "the origin's record does not bear this card out",
 		verify.Unverified: "the origin does not list the key that signed",
 	}[r.Result])
-}
-
-// memory is the file that holds an origin's last checkpoint.
-type memory string
-
-func memoryOf(origin, dir string) (memory, error) {
-	if dir == "" {
-		config, err := os.UserConfigDir()
-		if err != nil {
-			return "", fmt.Errorf("no folder to remember checkpoints in, so give --state-dir: %w", err)
-		}
-		dir = filepath.Join(config, "teppi", "checkpoints")
-	}
-	return memory(filepath.Join(dir, url.QueryEscape(origin))), nil
-}
-
-func (m memory) read() (string, error) {
-	data, err := os.ReadFile(string(m))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	if _, _, err := logdoc.Parse(data); err != nil {
-		return "", fmt.Errorf("%s is %w; --forget replaces it", m, err)
-	}
-	return string(data), nil
-}
-
-// update moves the memory on. A checkpoint that contradicts it is kept beside it,
-// since the two signatures together prove the rewriting to anyone.
-func (m memory) update(cmd *cobra.Command, r verify.Report, remembered string) error {
-	history := r.Checks[slices.IndexFunc(r.Checks, func(c verify.Check) bool { return c.Name == "history" })]
-	if history.Result == verify.Same {
-		return replaceFile(string(m), r.Checkpoint)
-	}
-	if history.Result == verify.Incomplete || remembered == "" {
-		return nil
-	}
-	conflict := string(m) + ".conflict-" + digest.Of([]byte(r.Checkpoint))[len("sha256:"):][:12]
-	if err := errors.Join(replaceFile(conflict+".before", remembered), replaceFile(conflict+".after", r.Checkpoint)); err != nil {
-		return err
-	}
-	cli.Progress(cmd, "Both checkpoints are kept, as %s.before and .after. --forget accepts the new one.", conflict)
-	return nil
-}
-
-func replaceFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.WriteString(text)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

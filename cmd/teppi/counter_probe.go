@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/durable"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/remote"
 	"github.com/teppi/teppi/probe"
@@ -126,7 +127,7 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 	}
 	r.Theirs, r.Yours, r.EvidenceHash, r.ProofURL = theirs.Reasons, own.Reasons, digest.Of(filing), theirs.address.Origin()+logdoc.ProofPath
 	r.File = filepath.Join(pay.out, "teppi-counter-probe-"+r.EvidenceHash[len("sha256:"):][:12]+".json")
-	return replaceFile(r.File, string(filing))
+	return durable.Replace(r.File, filing)
 }
 
 // answeredEntry is the instance's entry, and the request that repeats its probe.

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/spf13/cobra"
+
+	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/ledger/amend"
+)
+
+func evidenceCommand() *cobra.Command {
+	return cli.Group("evidence", "Manage the stored evidence", goneCommand(), evidenceMoveCommand())
+}
+
+func goneCommand() *cobra.Command {
+	var gone amend.Gone
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use: "gone HASH --reason TEXT", Short: "Delete some bytes, answer 410 for them, and log that", Args: cobra.ExactArgs(1),
+		Long: "Delete a transcript, a schema, an entry or a counter-probe. Its route answers 410 with the\n" +
+			"reason, and cards that rest on it verify as incomplete. No grade moves. It cannot be undone.",
+		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) (err error) {
+			if gone.Hash, err = hashArgument(args[0]); err != nil {
+				return err
+			}
+			var done amend.Withheld
+			if err := amending(cmd, in, dryRun, func(tx pgx.Tx) (err error) {
+				done, err = amend.Withhold(cmd.Context(), tx, gone, in.Clock.Now())
+				return err
+			}); err != nil {
+				return err
+			}
+			if !dryRun {
+				if _, err := in.Bucket.Erase(cmd.Context(), in.DB); err != nil {
+					return fmt.Errorf("%s now answers 410, but its object stays in the bucket until a worker can delete it: %w", done.Hash, err)
+				}
+			}
+			return cli.Print(cmd, done, func(p *cli.Page) {
+				if done.Withholding == "" {
+					p.Line("%s was gone already: %s", done.Hash, done.Reason)
+				} else {
+					p.Line("%s now answers 410: %s\nThe log records that as %s.", done.Hash, done.Reason, done.Withholding)
+				}
+				if done.Lingers {
+					p.Line("A probe under way needs the bytes. They are not served, and are deleted once it is judged.")
+				}
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&gone.Reason, "reason", "", "why; it is published")
+	cmd.Flags().BoolVar(&gone.NeverKept, "never-kept", false, "the store does not have these bytes")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check that it can be done, and change nothing")
+	return cmd
+}
