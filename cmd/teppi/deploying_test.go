@@ -49,6 +49,7 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	says(t, host.run("teppi wallets status"), "$1.00")
 	honest, _ := sellers.Find("honest")
 	id := decoded[catalogRow](t, host.run("teppi catalog add --json "+world.Market.Add(honest))).ID
 

@@ -75,9 +75,10 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 	says(t, s.run(page.next("wallets status")), "USDC on base-sepolia to 0x")
 	faucet(t, world, s)
 	says(t, s.run(page.next("doctor")), "Sent $0.50")
-	says(t, s.run(page.next("catalog add")), "Payable.", "It is paid within the budget.")
 
 	daemon := s.start(page.next("serve"))
+	daemon.until("the top-ups are final", func() bool { return strings.Contains(s.run("teppi wallets status"), "Transfers not yet final: 0") })
+	says(t, s.run(page.next("catalog add")), "Payable.", "It is paid within the budget.")
 	daemon.logs("paid request sent")
 	daemon.logs("paid probe judged")
 	var answer scorecard.Answer

@@ -23,6 +23,8 @@ type Call struct {
 	stall    *stall
 	order    wire.Order
 	answered bool
+	// verifying is how long the facilitator took to find the payment valid.
+	verifying time.Duration
 }
 
 // Header is the answer's header.

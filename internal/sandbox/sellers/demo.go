@@ -22,7 +22,7 @@ func Demo() []Seller {
 		Seller{Name: "refuser", Delay: usualDelay, Product: Rates, Price: 5000, Behaviour: Behaviour{Paid: refuseEverySecond}},
 		Seller{Name: "newcomer", Delay: usualDelay, Product: WordCount, Price: 1000},
 		Seller{Name: "flaky", Delay: usualDelay, Product: Weather, Version: 1, Price: 3000, Behaviour: Behaviour{Unpaid: failEveryThird}},
-		Seller{Name: "slow", Delay: 3 * usualDelay, Product: WordCount, Price: 5000},
+		Seller{Name: "slow", Delay: 3 * usualDelay, Product: WordCount, Price: 5000, Behaviour: Behaviour{Paid: dawdle}},
 		Seller{Name: "price-swing", Delay: usualDelay, Product: Rates, Price: 8000, Behaviour: Behaviour{Unpaid: swingPrice}},
 	)
 }
@@ -33,6 +33,16 @@ func charged(then func(*Call)) func(*Call) {
 		if c.Charge() {
 			then(c)
 		}
+	}
+}
+
+// dawdle triples the time that settling takes as well, since on a busy machine
+// that dwarfs any delay.
+func dawdle(c *Call) {
+	began := time.Now()
+	if c.Charge() {
+		time.Sleep(2 * (c.verifying + time.Since(began)))
+		c.Deliver()
 	}
 }
 

@@ -93,9 +93,11 @@ func (s *stall) unpaid(c *Call) {
 }
 
 func (s *stall) paid(c *Call, header string) {
+	began := time.Now()
 	if !s.readPayment(c, header) || !s.verify(c) {
 		return
 	}
+	c.verifying = time.Since(began)
 	for _, p := range s.Params {
 		if p.Required && c.Input[p.Name] == "" {
 			c.Fail(http.StatusBadRequest, p.Name+" is required")
