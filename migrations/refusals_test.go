@@ -134,7 +134,7 @@ func TestSpendIsReleasedOnlyByASettlement(t *testing.T) {
 
 func TestProcessesMayMigrateAtOnce(t *testing.T) {
 	db := pgtest.New(t)
-	pgtest.Exec(t, db, `DROP SCHEMA public CASCADE; CREATE SCHEMA public`)
+	pgtest.Exec(t, db, `DROP SCHEMA public, assay_host, assay_grader CASCADE; CREATE SCHEMA public`)
 	var group errgroup.Group
 	for range 3 {
 		group.Go(func() error { return migrations.Up(t.Context(), db) })
