@@ -13,8 +13,8 @@ import (
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
-// lastHours is the end of a wallet's day, in which a top-up would come too late.
-const lastHours = 3 * time.Hour
+// lastStretch is the end of a wallet's day, in which a top-up would come too late.
+const lastStretch = 3 * time.Hour
 
 // targets says what a pool of some size should hold on a network, the richest first.
 type targets func(network string, size int) []schedule.Target
@@ -95,7 +95,7 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 		       t.id IS NOT NULL OR coalesce(w.serves_until < $3, false)
 		FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $2
 		LEFT JOIN transfers t ON t.wallet = w.address AND t.network = $2 AND t.state = 'open'
-		WHERE `+serving+` ORDER BY held DESC, w.derivation`, now, network, now.Add(lastHours))
+		WHERE `+serving+` ORDER BY held DESC, w.derivation`, now, network, now.Add(lastStretch))
 	var low []lowWallet
 	for i, target := range wanted(network, len(wallets)) {
 		if w := wallets[i]; !w.Exempt && target.Low.Exceeds(w.Amount) {

@@ -2,6 +2,7 @@ package wallets_test
 
 import (
 	"errors"
+	"log/slog"
 	"math/big"
 	"slices"
 	"strings"
@@ -205,7 +206,7 @@ func TestRiverRunsTheUpkeep(t *testing.T) {
 
 	workers := river.NewWorkers()
 	client := must(river.NewClient(riverpgxv5.New(w.DB), &river.Config{
-		Workers: workers, PeriodicJobs: w.pool.Register(workers), Logger: w.Options.Log, TestOnly: true,
+		Workers: workers, PeriodicJobs: w.pool.Register(workers), Logger: slog.New(slog.DiscardHandler), TestOnly: true,
 		Queues: map[string]river.QueueConfig{jobs.ChoreQueue: {MaxWorkers: 1}},
 	}))
 	ended, stop := client.Subscribe(river.EventKindJobCompleted, river.EventKindJobFailed)

@@ -291,10 +291,13 @@ func TestTheFloatIsEnough(t *testing.T) {
 				for ; tended.Before(at); tended = tended.Add(15 * time.Minute) {
 					w.clock.Set(tended)
 					check(t, errors.Join(w.chain.Seal(), w.chain.Finalize()))
-					for _, probe := range open {
-						must(w.pool.Resolve(t.Context(), probe, ""))
-					}
-					open = nil
+					open = slices.DeleteFunc(open, func(probe string) bool {
+						_, err := w.pool.Resolve(t.Context(), probe, "")
+						if !errors.Is(err, wallets.ErrUndecided) {
+							check(t, err)
+						}
+						return err == nil
+					})
 					check(t, errors.Join(w.pool.Tend(t.Context()), w.chain.Seal()))
 					if held := pgtest.Value[money.Amount](t, w.options.DB, `SELECT coalesce(sum(amount), 0) FROM balances`); held.Exceeds(most) {
 						most = held

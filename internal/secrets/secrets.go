@@ -136,7 +136,7 @@ type sealed struct {
 
 func (s Store) generate(name Name, write func(path string, data []byte) error) error {
 	secret := make([]byte, size)
-	rand.Read(secret) //nolint:errcheck // It never fails.
+	rand.Read(secret) // It never fails.
 	return s.seal(name, secret, write)
 }
 
