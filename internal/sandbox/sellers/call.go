@@ -2,6 +2,7 @@ package sellers
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/wire"
