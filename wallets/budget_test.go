@@ -120,17 +120,29 @@ func TestPauseWaitsForASignatureAndThenStopsEveryProcess(t *testing.T) {
 	w.mint(cent)
 	w.fillFunder(0, dollar)
 	other, done := w.process(), make(chan bool)
-	must(other.Open(t.Context(), w.order(w.want("a", cent)), func(pgx.Tx, string) error {
-		go func() { done <- must(pause.Set(t.Context(), w.DB, true)) }()
-		for w.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) == 0 {
+	// The payment is held up once it is signed, at the writing of its receipt.
+	order, obstacle, opened := w.order(w.want("a", cent)), must(w.DB.Begin(t.Context())), make(chan error)
+	pgtest.Exec(t, obstacle, `LOCK spend IN EXCLUSIVE MODE`)
+	awaitWaiting := func(n int64) {
+		for w.count(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) < n {
 			select {
 			case <-done:
-				return errors.New("the pause returned while a signature was under way")
+				t.Error("the pause returned while a signature was under way")
+				go func() { done <- true }()
+				return
 			default:
 			}
 		}
-		return nil
-	}))
+	}
+	go func() {
+		_, err := other.Open(t.Context(), order, func(pgx.Tx, string) error { return nil })
+		opened <- err
+	}()
+	awaitWaiting(1)
+	go func() { done <- must(pause.Set(t.Context(), w.DB, true)) }()
+	awaitWaiting(2)
+	w.ok(obstacle.Rollback(t.Context()))
+	w.ok(<-opened)
 	if !<-done || must(pause.Set(t.Context(), w.DB, true)) {
 		t.Error("only the first pause is a change")
 	}

@@ -3,6 +3,7 @@ package wallets
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -30,12 +31,15 @@ type Want struct {
 // for this seller or payee since a given time. A top-up counts once it is final,
 // since a reorganisation could leave a seller with a signature that bounces. Under
 // retire_before_publish, a wallet that has paid under plain rotation is public.
+//
+// OFFSET 0 keeps each test a look-up for one wallet, so that the plan walks the
+// wallets in order of rest and stops at the first few. As joins, they read them all.
 const eligible = `
-	FROM wallets w JOIN balances b ON b.wallet = w.address
-	WHERE ` + serving + ` AND w.last_used_at <= $2 AND b.network = $3 AND b.amount >= $4
+	FROM wallets w WHERE ` + serving + ` AND w.last_used_at <= $2
+	  AND EXISTS (SELECT FROM balances b WHERE b.wallet = w.address AND b.network = $3 AND b.amount >= $4 OFFSET 0)
 	  AND NOT EXISTS (
-	      SELECT FROM receipts r WHERE r.wallet = w.address AND r.opened_at > $5 AND (r.seller = $6 OR r.pay_to = $7))
-	  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $3 AND t.state = 'open')
+	      SELECT FROM receipts r WHERE r.wallet = w.address AND r.opened_at > $5 AND (r.seller = $6 OR r.pay_to = $7) OFFSET 0)
+	  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $3 AND t.state = 'open' OFFSET 0)
 	  AND NOT ($8 AND w.serves_until IS NULL AND w.last_used_at > 'epoch')`
 
 func (p *Pool) eligibleArgs(w Want, now, unusedSince time.Time) []any {
@@ -76,10 +80,12 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	return nil
 }
 
+// With its limit as a parameter, it would be planned anew each time.
+var countEligible = fmt.Sprintf(`SELECT count(*) FROM (SELECT %s ORDER BY w.last_used_at, w.address LIMIT %d) some_wallets`, eligible, schedule.MinEligible)
+
 func (p *Pool) enoughWallets(ctx context.Context, q postgres.Querier, w Want, now time.Time) error {
 	var n int
-	err := q.QueryRow(ctx, `SELECT count(*) FROM (SELECT `+eligible+` ORDER BY w.last_used_at, w.address LIMIT $9) some_wallets`,
-		append(p.eligibleArgs(w, now, now.Add(-schedule.SellerGap)), schedule.MinEligible)...).Scan(&n)
+	err := q.QueryRow(ctx, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...).Scan(&n)
 	if err == nil && n < schedule.MinEligible {
 		return noWallet
 	}

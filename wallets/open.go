@@ -32,7 +32,7 @@ type Order struct {
 
 // Open leases a wallet, reserves the budget, signs, and stores the receipt, in
 // one transaction that also runs alongside. That function gets the wallet's
-// public name.
+// public name, and what it wrote is undone if the payment is then refused.
 //
 // The signature is returned only if this call saw its commit succeed. After any
 // other error than a Refusal the receipt may exist all the same; its signature
@@ -75,10 +75,11 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 			return p.unreachable(err)
 		}
 		if empty = o.Quote.Exceeds(left); !empty {
-			if signed, err = p.reserve(ctx, tx, o, w, uint64(start.Number)); err != nil {
+			// First, since receipts take turns from reserve to the commit.
+			if err := alongside(tx, w.Contributor); err != nil {
 				return err
 			}
-			if err := alongside(tx, w.Contributor); err != nil {
+			if signed, err = p.reserve(ctx, tx, o, w, uint64(start.Number)); err != nil {
 				return err
 			}
 			left = left.Sub(o.Quote)

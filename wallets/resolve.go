@@ -57,17 +57,15 @@ func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, e
 	if outcome.State == chain.Settled {
 		r.Transaction, r.Amount = outcome.Transaction.Hex(), outcome.Amount
 	}
-	return r.Resolution, pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
-		// The day's spend is locked before the balance, as in Open.
-		_, err := tx.Exec(ctx, `INSERT INTO settlements VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,
-			probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
-		if err != nil || r.Transaction != "" {
-			return err
-		}
+	// A batch on the pool is one transaction. The day's spend is locked before the balance, as in Open.
+	var batch pgx.Batch
+	batch.Queue(`INSERT INTO settlements VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,
+		probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
+	if r.Transaction == "" {
 		// The wallet has more than we noted, so it is due to be read again.
-		_, err = tx.Exec(ctx, `UPDATE balances SET checked_at = 'epoch' WHERE wallet = $1 AND network = $2`, r.Wallet, r.Network)
-		return err
-	})
+		batch.Queue(`UPDATE balances SET checked_at = 'epoch' WHERE wallet = $1 AND network = $2`, r.Wallet, r.Network)
+	}
+	return r.Resolution, p.o.DB.SendBatch(ctx, &batch).Close()
 }
 
 func (p *Pool) find(ctx context.Context, r receipt, hint string) (chain.Outcome, error) {
