@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,6 +72,34 @@ func TestHangingSellersHoldUpNothingElse(t *testing.T) {
 		t.Errorf("the other seller was paid, settled, graded and served only when %d of %d still hung", still, hanging)
 	}
 	wantStory(t, r, c, passed)
+}
+
+func TestReadersThatWaitOnTheDatabaseHoldUpNoProbe(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	c := r.Add(sellers.Seller{Name: "prompt"}, catalog.Addition{})
+	obstacle, err := r.DB.Begin(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	pgtest.Exec(t, obstacle, `LOCK payees`)
+	var readers sync.WaitGroup
+	var answered atomic.Int64
+	for range 3 * r.DB.Config().MaxConns {
+		readers.Go(func() {
+			r.Get("/v1/check?url=" + c.URL)
+			answered.Add(1)
+		})
+	}
+	for pgtest.Value[int32](t, r.DB, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`) < r.DB.Config().MaxConns/2 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	r.Draw(c)
+	if err := r.Driver.Dispatch(t.Context()); err != nil || answered.Load() > 0 || r.Draws(c)[0].Outcome != "paid" {
+		t.Errorf("%v: %+v, after %d readers had given up", err, r.Draws(c), answered.Load())
+	}
+	_ = obstacle.Rollback(t.Context())
+	readers.Wait()
 }
 
 func TestOldDrawsThatLeftNoEvidenceAreFolded(t *testing.T) {

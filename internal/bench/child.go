@@ -19,7 +19,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/internal/clock"
@@ -44,9 +43,10 @@ type spec struct {
 
 // vitals is a child's answer to each line on its input.
 type vitals struct {
-	Origin                         string
-	Heap, PeakMemory               uint64
-	Goroutines, Files, Connections int
+	Origin string
+	// PeakMemory is all that the runtime has taken from the system.
+	Heap, PeakMemory  uint64
+	Goroutines, Files int
 }
 
 // child is a measured process, apart from the load and the sellers.
@@ -108,7 +108,6 @@ func open(ctx context.Context, env []string, clk clock.Clock) *install.Installat
 func runChild(text string) {
 	var s spec
 	var v vitals
-	var db *pgxpool.Pool
 	check(json.Unmarshal([]byte(text), &s))
 	ctx := context.Background()
 	// Ctrl-C reaches the whole group, and the parent stops its children in order.
@@ -120,7 +119,7 @@ func runChild(text string) {
 		defer in.Close()
 		d := must(daemon.Start(ctx, in, daemon.Options{Roles: s.Roles, Driven: s.Driven}))
 		defer func() { check(d.Stop()) }()
-		v.Origin, db = d.Origin, in.DB
+		v.Origin = d.Origin
 	}
 	if s.Profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(s.Profile))))
@@ -132,9 +131,6 @@ func runChild(text string) {
 		runtime.ReadMemStats(&memory)
 		files, _ := os.ReadDir("/dev/fd")
 		v.Heap, v.PeakMemory, v.Goroutines, v.Files = memory.HeapAlloc, memory.Sys, runtime.NumGoroutine(), len(files)
-		if db != nil {
-			v.Connections = int(db.Stat().TotalConns())
-		}
 		check(json.NewEncoder(os.Stdout).Encode(v))
 	}
 }

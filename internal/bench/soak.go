@@ -22,7 +22,7 @@ func (b *bench) soak() {
 		must(tx.Exec(w, `WITH a AS (DELETE FROM advice WHERE capability_id = ANY ($1)) DELETE FROM standings WHERE capability_id = ANY ($1)`, w.ids[:probes]))
 	})
 	w.draw(w.ids[:probes], probesPerSecond)
-	teppi := w.start("soak", spec{Roles: slices.Concat(apiRole, workerRole)})
+	teppi := w.start("soak", spec{Roles: slices.Concat(apiRole, workerRole)}, "PGAPPNAME=soak")
 	checks, lists := w.checks(), []string{"/v1/capabilities", "/v1/capabilities?tier=OUTCOME_VERIFIED", "/v1/policy/payouts", "/v1/log/checkpoint"}
 	pick := zipf(slices.Concat(checks[:1000], lists, checks[1000:]))
 	steady := func() string {
@@ -31,15 +31,16 @@ func (b *bench) soak() {
 	}
 
 	var looks []vitals
+	var connections []float64
 	var calm, flood tally
 	for minute := range minutes {
 		t := b.load(teppi.Origin, 8, 50*time.Second, steady)
 		f := b.load(teppi.Origin, 4*w.Config.API.MaxInFlight, 5*time.Second, uniform(lists[:2]))
 		b.sleep(5 * time.Second)
-		v := teppi.look()
-		b.say("minute %d: %.0f/s, p99 %g ms; flood served %d, shed %d; heap %g MB, %d goroutines, %d files, %d connections; %.0f jobs kept", minute+1,
-			t.rate(), ms(quantile(t.served, 0.99)), len(f.served), f.shed, megabytes(v.Heap), v.Goroutines, v.Files, v.Connections, w.number(`SELECT count(*) FROM river_job`))
-		looks = append(looks, v)
+		v, held := teppi.look(), w.number(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'soak'`)
+		b.say("minute %d: %.0f/s, p99 %g ms; flood served %d, shed %d; heap %g MB, %d goroutines, %d files, %.0f connections; %.0f jobs kept", minute+1,
+			t.rate(), ms(quantile(t.served, 0.99)), len(f.served), f.shed, megabytes(v.Heap), v.Goroutines, v.Files, held, w.number(`SELECT count(*) FROM river_job`))
+		looks, connections = append(looks, v), append(connections, held)
 		calm.add(t)
 		flood.add(f)
 	}
@@ -52,7 +53,7 @@ func (b *bench) soak() {
 	for _, minute := range []int{1, minutes / 2, minutes - 1} {
 		v, at := looks[minute], fmt.Sprintf("_at_%02d", minute+1)
 		figures["heap_mb"+at], figures["goroutines"+at] = megabytes(v.Heap), float64(v.Goroutines)
-		figures["open_files"+at], figures["db_connections"+at] = float64(v.Files), float64(v.Connections)
+		figures["open_files"+at], figures["db_connections"+at] = float64(v.Files), connections[minute]
 	}
 	half, end := looks[minutes/2], looks[minutes-1]
 	b.rows["soak"] = row{Figures: figures, Target: "only the flood is shed, and neither heap nor goroutines nor files grow by half in the later half",

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/teppi/teppi/api"
 	"github.com/teppi/teppi/api/console"
 	"github.com/teppi/teppi/internal/install"
@@ -55,7 +57,9 @@ type Daemon struct {
 	// Origin is the public address, and ConsoleURL the operator's, if it is served.
 	Origin, ConsoleURL string
 
-	in     *install.Installation
+	in *install.Installation
+	// apiDB is the public listener's own pool, in a process that also has workers.
+	apiDB  *pgxpool.Pool
 	stops  []func() error
 	failed chan error
 }
@@ -97,9 +101,19 @@ func (d *Daemon) startAPI(ctx context.Context, o Options) error {
 		return err
 	}
 	d.Origin = origin(in.Config.API, localURL(listener.Addr().String()))
+	db := in.DB
+	if slices.Contains(o.Roles, Worker) {
+		// A flood of readers must not keep a paid answer waiting for a connection.
+		own := in.DB.Config()
+		own.MaxConns = max(2, own.MaxConns/2)
+		if d.apiDB, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), own); err != nil {
+			return err
+		}
+		db = d.apiDB
+	}
 	ready := func() bool { return o.Ready == nil || o.Ready() }
 	handler, err := api.New(api.Options{
-		DB: in.DB, Signer: signer, Settings: in.Config.API, Origin: d.Origin, Queue: in.Queue,
+		DB: db, Signer: signer, Settings: in.Config.API, Origin: d.Origin, Queue: in.Queue,
 		Ready: ready, Dial: in.Dial, Clock: in.Clock, Log: in.Log,
 	})
 	if err == nil {
@@ -140,6 +154,9 @@ func (d *Daemon) Stop() error {
 		all.Go(func() { errs[i] = stop() })
 	}
 	all.Wait()
+	if d.apiDB != nil {
+		d.apiDB.Close()
+	}
 	d.stops = nil
 	return errors.Join(errs...)
 }
