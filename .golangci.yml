@@ -5,6 +5,8 @@ run:
 
 linters:
   default: standard
+  disable:
+    - govet # `make lint` runs it by itself
   enable:
     - bodyclose
     - copyloopvar

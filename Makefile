@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 
 LINT := bin/golangci-lint
-LINT_VERSION := v2.15.0
+LINT_VERSION := 2.12.2
 
 .PHONY: demo assay-demo build test lint bench release postgres tools
 
@@ -18,15 +18,22 @@ assay-demo: postgres
 build:
 	go build -o bin/ ./cmd/...
 
+# Many tests wait on Postgres, so more packages run at once than there are cores. Vet is in lint.
 test: tools
-	go test -timeout 14m $(ARGS) ./...
+	go test -p 3 -vet=off -timeout 14m $(ARGS) ./...
 
 lint: $(LINT)
 	go vet ./...
 	$(LINT) run ./...
 
+# conda-forge's build saves compiling it.
 $(LINT):
-	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(CURDIR)/bin/lint -c conda-forge golangci-lint=$(LINT_VERSION)
+	ln -sf lint/bin/golangci-lint $@
+else
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
 
 bench: tools
 	go run ./internal/bench $(ARGS)

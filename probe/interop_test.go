@@ -27,7 +27,7 @@ import (
 func TestTheDaemonPaysTheOfficialSellers(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{Start: time.Now().Add(-time.Hour)})
-	if err := r.Sandbox.MoveTo(time.Now()); err != nil {
+	if err := r.MoveTo(time.Now()); err != nil {
 		t.Fatal(err)
 	}
 	market := official.Start(t, r.Chain)
@@ -38,7 +38,7 @@ func TestTheDaemonPaysTheOfficialSellers(t *testing.T) {
 	// The official code reads the machine's clock, so ours stays beside it. One
 	// seller at a time, as the facilitator has one account.
 	for _, c := range all {
-		if err := r.Sandbox.MoveTo(time.Now()); err != nil {
+		if err := r.MoveTo(time.Now()); err != nil {
 			t.Fatal(err)
 		}
 		r.Draw(c)

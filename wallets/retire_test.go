@@ -32,7 +32,9 @@ func (w *world) judged(probe, capability string) {
 		var e judge.Entry
 		w.ok(json.Unmarshal(fmt.Appendf(nil, `{"id": %q, "capability_id": %q, "tier": %s}`, probe+tier, capability, tier), &e))
 		e.Observed = judge.Observation{ProbeID: probe, Handshake: []judge.Exchange{{RequestHash: "sha256:0"}}}
-		w.ok(pgx.BeginFunc(w.Context(), w.DB, func(tx pgx.Tx) error { return record.Append(w.Context(), tx, e) }))
+		var batch pgx.Batch
+		w.ok(record.Queue(&batch, e))
+		w.ok(w.DB.SendBatch(w.Context(), &batch).Close())
 	}
 }
 

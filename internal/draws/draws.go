@@ -62,6 +62,6 @@ type cryptoSource struct{}
 
 func (cryptoSource) Uint64() uint64 {
 	var b [8]byte
-	crand.Read(b[:]) //nolint:errcheck // It never fails.
+	crand.Read(b[:]) // it never fails
 	return binary.LittleEndian.Uint64(b[:])
 }

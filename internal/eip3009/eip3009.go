@@ -78,7 +78,7 @@ func Sign(key *ecdsa.PrivateKey, t Transfer, limit money.Amount, now time.Time) 
 	if t.Version == 1 {
 		s.ValidAfter = now.Add(-10 * time.Minute).Unix()
 	}
-	rand.Read(s.Nonce[:]) //nolint:errcheck // It never fails.
+	rand.Read(s.Nonce[:]) // it never fails
 	hash, _, err := apitypes.TypedDataAndHash(apitypes.TypedData{
 		Types: types, PrimaryType: "TransferWithAuthorization", Domain: domain(t.Rail),
 		Message: apitypes.TypedDataMessage{

@@ -140,7 +140,7 @@ func TestFormIsReadableAndTheSameEachTime(t *testing.T) {
 	_, d := p.declare(t)
 	_, params, _ := mime.ParseMediaType(d.Input.ContentType)
 	form, err := multipart.NewReader(strings.NewReader(d.Input.Body), params["boundary"]).ReadForm(1 << 20)
-	if err != nil || fmt.Sprint(form.Value) != "map[days:[2] port:[Aldport]]" || p.outcome(t) != p.outcome(t) {
+	if first := p.outcome(t); err != nil || fmt.Sprint(form.Value) != "map[days:[2] port:[Aldport]]" || p.outcome(t) != first {
 		t.Errorf("form %v, %v", form, err)
 	}
 }

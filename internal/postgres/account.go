@@ -39,7 +39,7 @@ func (a account) own(path string) error {
 
 // prepare makes cmd run as the account, on the cluster in data. Call release
 // once it has started.
-func (a account) prepare(cmd *exec.Cmd, data string) (release func() error, err error) {
+func (a account) prepare(cmd *exec.Cmd, data string) (release func(), err error) {
 	if err := a.own(data); err != nil {
 		return nil, err
 	}
@@ -52,5 +52,5 @@ func (a account) prepare(cmd *exec.Cmd, data string) (release func() error, err 
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential, Setpgid: true}
 	cmd.Dir = "/"
 	cmd.Env = []string{"LC_ALL=C", "PATH=/usr/bin:/bin"}
-	return folder.Close, bindToFolder(cmd, folder)
+	return func() { folder.Close() }, bindToFolder(cmd, folder)
 }

@@ -2,7 +2,6 @@
 package record
 
 import (
-	"context"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -12,19 +11,10 @@ import (
 	"github.com/teppi/teppi/probe/judge"
 )
 
-// Append stores an entry. It is not public until a jobs.Issue has put it in the log.
+// Queue adds an entry to a batch. It is not public until a jobs.Issue has put it in the log.
 //
 // If its probe was paid by a wallet that is to retire, it is held until then. So
 // is that probe's free entry, whose time would point at the payer on the chain.
-func Append(ctx context.Context, tx pgx.Tx, e judge.Entry) error {
-	var batch pgx.Batch
-	if err := Queue(&batch, e); err != nil {
-		return err
-	}
-	return tx.SendBatch(ctx, &batch).Close()
-}
-
-// Queue is Append as part of a batch.
 func Queue(batch *pgx.Batch, e judge.Entry) error {
 	document, err := digest.Canonical(e)
 	if err != nil {

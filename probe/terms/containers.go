@@ -85,9 +85,10 @@ func (r *run) member(s *jsonschema.Schema, p *plan, key string, value any) (resu
 		}
 		matched := r.matches(re, key)
 		evaluated = evaluated || matched != invalid
-		if matched == valid {
+		switch matched {
+		case valid:
 			result = min(result, r.property(s.PatternProperties[re], key, value))
-		} else if matched == undecided {
+		case undecided:
 			result = undecided
 		}
 	}

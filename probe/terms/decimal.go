@@ -42,7 +42,7 @@ func (d decimal) String() string {
 	return s
 }
 
-// rat needs a width of at most MaxNumberDigits.
+// rat needs a width of at most maxNumberDigits.
 func (d decimal) rat() *big.Rat {
 	r, _ := new(big.Rat).SetString(d.String())
 	return r

@@ -140,8 +140,8 @@ func (r *run) number(s *jsonschema.Schema, number json.Number) verdict {
 		return valid
 	}
 	d := parseDecimal(string(number))
-	if d.width() > MaxNumberDigits && r.stopped == nil {
-		r.stopped = tooCostly("a number in the document", MaxNumberDigits, "digits")
+	if d.width() > maxNumberDigits && r.stopped == nil {
+		r.stopped = tooCostly("a number in the document", maxNumberDigits, "digits")
 	}
 	for _, bound := range bounds {
 		if bound != nil {

@@ -53,11 +53,11 @@ func (r *Reading) locate(header http.Header, body []byte) (used, inBody envelope
 // readHeader returns the terms in the first value of the header that holds any.
 func (r *Reading) readHeader(header http.Header, name string) (first envelope) {
 	for _, value := range encodedValues(header, name) {
-		if len(value) > MaxHeaderBytes {
+		if len(value) > maxHeaderBytes {
 			r.raise(defect(OversizedHeader, "The %s header is %d bytes long.", name, len(value)))
 		}
-		if len(value) > MaxTermsBytes {
-			r.raise(defect(MalformedHeader, "The %s header is past this prober's limit of %d bytes.", name, MaxTermsBytes).excused())
+		if len(value) > maxTermsBytes {
+			r.raise(defect(MalformedHeader, "The %s header is past this prober's limit of %d bytes.", name, maxTermsBytes).excused())
 			continue
 		}
 		decoded, oddity := decodeHeader(value)
@@ -131,8 +131,8 @@ func whyNoTerms(decoded []byte) string {
 }
 
 func noTerms(header http.Header, body []byte) Defect {
-	if len(body) > MaxTermsBytes && bytes.HasPrefix(bytes.TrimLeft(body, "\ufeff \t\r\n"), []byte("{")) {
-		return defect(NoTerms, "There is no terms header, and the body is past this prober's limit of %d bytes.", MaxTermsBytes).excused()
+	if len(body) > maxTermsBytes && bytes.HasPrefix(bytes.TrimLeft(body, "\ufeff \t\r\n"), []byte("{")) {
+		return defect(NoTerms, "There is no terms header, and the body is past this prober's limit of %d bytes.", maxTermsBytes).excused()
 	}
 	document := loose.Parse(body)
 	if sign := otherProtocol(header, document); sign != "" {

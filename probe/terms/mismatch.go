@@ -11,7 +11,7 @@ type deal struct {
 }
 
 func (r *Reading) compareCopies(header, body envelope) {
-	if len(header.accepts) == MaxOffers || len(body.accepts) == MaxOffers {
+	if len(header.accepts) == maxOffers || len(body.accepts) == maxOffers {
 		return // the part not read may hold the match
 	}
 	inHeader, inBody := deals(header), deals(body)

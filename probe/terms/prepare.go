@@ -62,8 +62,8 @@ type preparation struct {
 func (p *preparation) schema(value any, pathBytes int) error {
 	object, ok := value.(map[string]any)
 	if _, isBool := value.(bool); ok || isBool {
-		if p.subschemas++; p.subschemas > MaxSubschemas {
-			return tooCostly("the schema", MaxSubschemas, "subschemas")
+		if p.subschemas++; p.subschemas > maxSubschemas {
+			return tooCostly("the schema", maxSubschemas, "subschemas")
 		}
 	}
 	if !ok {
@@ -92,13 +92,13 @@ func checkData(value any, pathBytes int) error { return eachPart(value, pathByte
 
 // eachPart checks one value, and visits what it holds in a fixed order.
 func eachPart(value any, pathBytes int, visit func(any, int) error) error {
-	if pathBytes > MaxSchemaPathBytes {
-		return tooCostly("a path in the schema", MaxSchemaPathBytes, "bytes")
+	if pathBytes > maxSchemaPathBytes {
+		return tooCostly("a path in the schema", maxSchemaPathBytes, "bytes")
 	}
 	switch v := value.(type) {
 	case json.Number:
-		if len(v) > MaxNumberDigits || parseDecimal(string(v)).width() > MaxNumberDigits {
-			return tooCostly("a number in the schema", MaxNumberDigits, "digits")
+		if len(v) > maxNumberDigits || parseDecimal(string(v)).width() > maxNumberDigits {
+			return tooCostly("a number in the schema", maxNumberDigits, "digits")
 		}
 	case []any:
 		for i, item := range v {

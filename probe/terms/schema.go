@@ -16,28 +16,28 @@ import (
 const (
 	// MaxSchemaBytes is the longest schema.
 	MaxSchemaBytes = 256 << 10
-	// MaxSchemaDepth is the deepest nesting of objects and arrays in a schema.
-	MaxSchemaDepth = 64
-	// MaxSchemaValues is the most JSON values in a schema.
-	MaxSchemaValues = 20_000
-	// MaxSubschemas is the most subschemas in a schema.
-	MaxSubschemas = 4096
-	// MaxSchemaPathBytes is the longest JSON pointer to a part of a schema.
-	MaxSchemaPathBytes = 1024
-	// MaxNumberDigits is the widest number, written without an exponent, that
+	// maxSchemaDepth is the deepest nesting of objects and arrays in a schema.
+	maxSchemaDepth = 64
+	// maxSchemaValues is the most JSON values in a schema.
+	maxSchemaValues = 20_000
+	// maxSubschemas is the most subschemas in a schema.
+	maxSubschemas = 4096
+	// maxSchemaPathBytes is the longest JSON pointer to a part of a schema.
+	maxSchemaPathBytes = 1024
+	// maxNumberDigits is the widest number, written without an exponent, that
 	// may stand in a schema or be compared with one of its bounds.
-	MaxNumberDigits = 1000
-	// MaxDocumentBytes is the longest document validated.
-	MaxDocumentBytes = 32 << 20
-	// MaxDocumentDepth is the deepest nesting in a document.
-	MaxDocumentDepth = 256
-	// MaxDocumentValues is the most JSON values in a document.
-	MaxDocumentValues = 2_000_000
-	// MaxValidationDepth is the most subschemas that may be open at once.
-	MaxValidationDepth = 2048
-	// MaxValidationSteps is the work allowed for one document. Applying one
+	maxNumberDigits = 1000
+	// maxDocumentBytes is the longest document validated.
+	maxDocumentBytes = 32 << 20
+	// maxDocumentDepth is the deepest nesting in a document.
+	maxDocumentDepth = 256
+	// maxDocumentValues is the most JSON values in a document.
+	maxDocumentValues = 2_000_000
+	// maxValidationDepth is the most subschemas that may be open at once.
+	maxValidationDepth = 2048
+	// maxValidationSteps is the work allowed for one document. Applying one
 	// subschema to one small value is a step.
-	MaxValidationSteps = 10_000_000
+	maxValidationSteps = 10_000_000
 )
 
 var (
@@ -71,7 +71,7 @@ func CompileSchema(raw []byte) (*Schema, error) {
 	if len(raw) > MaxSchemaBytes {
 		return nil, tooCostly("the schema", MaxSchemaBytes, "bytes")
 	}
-	document, err := decode(raw, "the schema", MaxSchemaDepth, MaxSchemaValues)
+	document, err := decode(raw, "the schema", maxSchemaDepth, maxSchemaValues)
 	if err != nil {
 		return nil, err
 	}

@@ -85,10 +85,10 @@ func TestSchemaLimits(t *testing.T) {
 		schema func(n int) string
 	}{
 		{"bytes", MaxSchemaBytes, func(n int) string { return `{"const":"` + strings.Repeat("a", n-len(`{"const":""}`)) + `"}` }},
-		{"levels", MaxSchemaDepth, func(n int) string { return nested(`{"items":`, `{"minItems":1}`, "}", n-1) }},
-		{"values", MaxSchemaValues, func(n int) string { return `{"const":` + repeated("0", n-2) + "}" }},
-		{"subschemas", MaxSubschemas, func(n int) string { return `{"minItems":1,"allOf":` + repeated("true", n-1) + "}" }},
-		{"digits", MaxNumberDigits, func(n int) string { return `{"maximum":` + strings.Repeat("9", n) + "}" }},
+		{"levels", maxSchemaDepth, func(n int) string { return nested(`{"items":`, `{"minItems":1}`, "}", n-1) }},
+		{"values", maxSchemaValues, func(n int) string { return `{"const":` + repeated("0", n-2) + "}" }},
+		{"subschemas", maxSubschemas, func(n int) string { return `{"minItems":1,"allOf":` + repeated("true", n-1) + "}" }},
+		{"digits", maxNumberDigits, func(n int) string { return `{"maximum":` + strings.Repeat("9", n) + "}" }},
 	} {
 		t.Run(tt.unit, func(t *testing.T) {
 			if _, err := CompileSchema([]byte(tt.schema(tt.most))); err != nil {
@@ -109,11 +109,11 @@ func TestSchemaLimits(t *testing.T) {
 func TestValidationLimits(t *testing.T) {
 	for _, tt := range []struct{ name, schema, document, says string }{
 		{"a large honest answer", `{"items":{"required":["a"],"properties":{"a":{"minimum":0}}}}`, repeated(`{"a":1}`, 50_000), ""},
-		{"the deepest document", `{"minItems":0,"items":{"$ref":"#"}}`, nested("[", "", "]", MaxDocumentDepth), ""},
-		{"too deep", `{"minItems":1}`, nested("[", "", "]", MaxDocumentDepth+1), "256 levels"},
+		{"the deepest document", `{"minItems":0,"items":{"$ref":"#"}}`, nested("[", "", "]", maxDocumentDepth), ""},
+		{"too deep", `{"minItems":1}`, nested("[", "", "]", maxDocumentDepth+1), "256 levels"},
 		{"too deep for the parser", `{"minItems":1}`, nested("[", "", "]", 20_000), "256 levels"},
-		{"too long", `{"minItems":1}`, strings.Repeat(" ", MaxDocumentBytes+1), "33554432 bytes"},
-		{"too many values", `{"minItems":1}`, repeated("0", MaxDocumentValues), "2000000 values"},
+		{"too long", `{"minItems":1}`, strings.Repeat(" ", maxDocumentBytes+1), "33554432 bytes"},
+		{"too many values", `{"minItems":1}`, repeated("0", maxDocumentValues), "2000000 values"},
 		{"a number too wide to compare", `{"multipleOf":3}`, "1e999999999", "1000 digits"},
 		{"references that double the work", chain(40, 2), "[]", "10000000 steps"},
 		{"references that pile up", chain(40, 1), nested("[", "", "]", 100), "2048"},

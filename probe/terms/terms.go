@@ -18,12 +18,12 @@ import (
 )
 
 const (
-	// MaxHeaderBytes is the longest terms header that raises no defect.
-	MaxHeaderBytes = 16384
-	// MaxTermsBytes is the longest header or body that is searched for terms.
-	MaxTermsBytes = 4 << 20
-	// MaxOffers is how many entries of accepts are read.
-	MaxOffers = 4096
+	// maxHeaderBytes is the longest terms header that raises no defect.
+	maxHeaderBytes = 16384
+	// maxTermsBytes is the longest header or body that is searched for terms.
+	maxTermsBytes = 4 << 20
+	// maxOffers is how many entries of accepts are read.
+	maxOffers = 4096
 )
 
 // Reading is what an unpaid reply says.
@@ -146,7 +146,7 @@ type envelope struct {
 }
 
 func parseEnvelope(data []byte) envelope {
-	if len(data) > MaxTermsBytes {
+	if len(data) > maxTermsBytes {
 		return envelope{}
 	}
 	e := envelope{Value: loose.Parse(data)}
@@ -159,7 +159,7 @@ func parseEnvelope(data []byte) envelope {
 		return envelope{}
 	}
 	for offer := range e.Get("accepts").Items() {
-		if e.accepts = append(e.accepts, offer); len(e.accepts) == MaxOffers {
+		if e.accepts = append(e.accepts, offer); len(e.accepts) == maxOffers {
 			break
 		}
 	}

@@ -33,17 +33,17 @@ func (e *InvalidError) Error() string {
 // annotation, and a pattern that Go cannot run decides nothing, even under not
 // or oneOf.
 func (s *Schema) Validate(doc []byte) error {
-	if len(doc) > MaxDocumentBytes {
-		return tooCostly("the document", MaxDocumentBytes, "bytes")
+	if len(doc) > maxDocumentBytes {
+		return tooCostly("the document", maxDocumentBytes, "bytes")
 	}
-	value, err := decode(bytes.TrimSpace(doc), "the document", MaxDocumentDepth, MaxDocumentValues)
+	value, err := decode(bytes.TrimSpace(doc), "the document", maxDocumentDepth, maxDocumentValues)
 	if err != nil {
 		return err
 	}
 	// The compiled schema is walked here rather than by its library, whose
 	// walk cannot be stopped, keeps every error and follows map order.
 	r := run{
-		embeds: s.embeds, steps: MaxValidationSteps,
+		embeds: s.embeds, steps: maxValidationSteps,
 		patterns: map[*pattern]*regexp.Regexp{}, plans: map[*jsonschema.Schema]*plan{},
 	}
 	result := r.apply(s.root, value, nil)
@@ -110,7 +110,7 @@ func (r *run) doubt() verdict {
 // spend reports whether the run may go on.
 func (r *run) spend(steps int64) bool {
 	if r.steps -= steps; r.steps < 0 && r.stopped == nil {
-		r.stopped = tooCostly("validation", MaxValidationSteps, "steps")
+		r.stopped = tooCostly("validation", maxValidationSteps, "steps")
 	}
 	return r.stopped == nil
 }
@@ -140,8 +140,8 @@ func (m marks) set(i int) {
 
 // apply checks value against s and, unless it fails, adds to outer what s evaluated.
 func (r *run) apply(s *jsonschema.Schema, value any, outer marks) verdict {
-	if r.depth == MaxValidationDepth && r.stopped == nil {
-		r.stopped = tooCostly("the nesting of subschemas", MaxValidationDepth, "levels")
+	if r.depth == maxValidationDepth && r.stopped == nil {
+		r.stopped = tooCostly("the nesting of subschemas", maxValidationDepth, "levels")
 	}
 	switch {
 	case s == nil:

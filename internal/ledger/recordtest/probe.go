@@ -82,7 +82,9 @@ func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 		_, err := evidence.PutAll(ctx, tx, p.messages)
 		r.must(err)
 		for _, e := range verdict.Entries() {
-			r.must(record.Append(ctx, tx, e))
+			var batch pgx.Batch
+			r.must(record.Queue(&batch, e))
+			r.must(tx.SendBatch(ctx, &batch).Close())
 		}
 		return nil
 	}))

@@ -11,7 +11,6 @@ import (
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/install"
 	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
 	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/wallets"
 )
@@ -19,31 +18,6 @@ import (
 func walletsCommand() *cobra.Command {
 	return cli.Group("wallets", "See, fund and empty the wallets",
 		walletsStatusCommand(), walletsFundCommand(), walletsSweepCommand(), walletsRetireCommand(), walletsImportCommand())
-}
-
-func pauseCommand() *cobra.Command {
-	return setPauseCommand("pause", "Stop all signing, in every process, at once", true,
-		"Signing is paused: no payment, top-up or sweep. What is signed already can be cashed for up to ten minutes.")
-}
-
-func resumeCommand() *cobra.Command {
-	return setPauseCommand("resume", "Start signing again", false, "Signing is on.")
-}
-
-func setPauseCommand(name, short string, paused bool, says string) *cobra.Command {
-	return &cobra.Command{
-		Use: name, Short: short, Args: cobra.NoArgs,
-		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
-			changed, err := pause.Set(cmd.Context(), in.DB, paused)
-			if err != nil {
-				return err
-			}
-			return cli.Print(cmd, struct {
-				Paused  bool `json:"paused"`
-				Changed bool `json:"changed"`
-			}{paused, changed}, func(p *cli.Page) { p.Line("%s", says) })
-		}),
-	}
 }
 
 // withPool runs a command that needs the seed.
