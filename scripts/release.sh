@@ -9,7 +9,7 @@ version=$(git describe --tags --always --dirty)
 rm -rf dist
 for platform in "$@"; do
 	name=teppi-$version-${platform/\//-}
-	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -trimpath -ldflags=-s -o "dist/$name/" ./cmd/...
+	CGO_ENABLED=0 GOOS=${platform%/*} GOARCH=${platform#*/} go build -buildvcs=true -trimpath -ldflags=-s -o "dist/$name/" ./cmd/...
 	cp LICENSE README.md "dist/$name/"
 	tar -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
