@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres"
@@ -43,17 +44,22 @@ func (p *Pool) read(ctx context.Context, network string, wallets []string) error
 	if err != nil {
 		return err
 	}
-	return p.noteBalances(ctx, p.o.DB, network, wallets, amounts)
+	return p.noteBalances(ctx, network, wallets, amounts)
 }
 
-func (p *Pool) noteBalances(ctx context.Context, q postgres.Querier, network string, wallets []string, amounts []money.Amount) error {
+func (p *Pool) noteBalances(ctx context.Context, network string, wallets []string, amounts []money.Amount) error {
+	var batch pgx.Batch
+	p.queueBalances(&batch, network, wallets, amounts)
+	return p.o.DB.SendBatch(ctx, &batch).Close()
+}
+
+func (p *Pool) queueBalances(batch *pgx.Batch, network string, wallets []string, amounts []money.Amount) {
 	digits := make([]string, len(amounts))
 	for i, amount := range amounts {
 		digits[i] = amount.String()
 	}
-	_, err := q.Exec(ctx, `
+	batch.Queue(`
 		INSERT INTO balances SELECT wallet, $1, amount::numeric, $2 FROM unnest($3::text[], $4::text[]) b (wallet, amount) ORDER BY wallet
 		ON CONFLICT (wallet, network) DO UPDATE SET amount = EXCLUDED.amount, checked_at = EXCLUDED.checked_at`,
 		network, p.o.Clock.Now(), wallets, digits)
-	return err
 }

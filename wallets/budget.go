@@ -2,7 +2,10 @@ package wallets
 
 import (
 	"context"
+	"fmt"
 	"time"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres"
@@ -40,28 +43,49 @@ func (p *Pool) permitted(w Want) error {
 	return nil
 }
 
-// affordable checks the pause and today's budgets, which count both what has
-// settled and what is reserved.
-func (p *Pool) affordable(ctx context.Context, q postgres.Querier, w Want, now time.Time) (schedule.Left, error) {
-	var isPaused bool
+// means is what the database says of a payment that is wanted.
+type means struct {
+	paused bool
+	// left counts both what has settled today and what is reserved.
+	left     schedule.Left
+	eligible int
+}
+
+// With its limit as a parameter, it would be planned anew each time.
+var countEligible = fmt.Sprintf(`SELECT count(*) FROM (SELECT %s ORDER BY w.last_used_at, w.address LIMIT %d) some_wallets`, eligible, schedule.MinEligible)
+
+// readMeans sends a batch, with its own questions at the end.
+func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Batch, w Want, now time.Time) (m means, err error) {
 	var total, seller money.Amount
-	err := q.QueryRow(ctx, `
+	batch.Queue(`
 		SELECT paused,
 		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0),
 		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0)
-		FROM instance`, now.UTC(), w.Seller).Scan(&isPaused, &total, &seller)
-	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(total), Seller: p.o.Budget.PerSellerPerDay.Sub(seller)}
+		FROM instance`, now.UTC(), w.Seller).QueryRow(func(row pgx.Row) error { return row.Scan(&m.paused, &total, &seller) })
+	batch.Queue(countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...).QueryRow(func(row pgx.Row) error { return row.Scan(&m.eligible) })
+	err = q.SendBatch(ctx, batch).Close()
+	m.left = schedule.Left{Overall: p.o.Budget.PerDay.Sub(total), Seller: p.o.Budget.PerSellerPerDay.Sub(seller)}
+	return m, err
+}
+
+// afford checks the pause and today's budgets.
+func (m means) afford(w Want) error {
 	switch {
-	case err != nil:
-		return left, err
-	case isPaused:
-		return left, paused
-	case w.Quote.Exceeds(left.Overall):
-		return left, budgetSpent
-	case w.Quote.Exceeds(left.Seller):
-		return left, sellerBudgetSpent
+	case m.paused:
+		return paused
+	case w.Quote.Exceeds(m.left.Overall):
+		return budgetSpent
+	case w.Quote.Exceeds(m.left.Seller):
+		return sellerBudgetSpent
 	}
-	return left, nil
+	return nil
+}
+
+func (m means) enoughWallets() error {
+	if m.eligible < schedule.MinEligible {
+		return noWallet
+	}
+	return nil
 }
 
 // withinShare thins the draws of a capability that asks for more than its share.

@@ -1,9 +1,9 @@
 package wallets
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -64,32 +64,17 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	if err := p.noteDemand(ctx, w, now); err != nil {
 		return err
 	}
-	left, err := p.affordable(ctx, p.o.DB, w, now)
-	if err != nil {
+	m, err := p.readMeans(ctx, p.o.DB, new(pgx.Batch), w, now)
+	if err := cmp.Or(err, m.afford(w)); err != nil {
 		return err
 	}
-	if err := p.withinShare(ctx, w, left, now); err != nil {
-		return err
-	}
-	if err := p.enoughWallets(ctx, p.o.DB, w, now); err != nil {
+	if err := cmp.Or(p.withinShare(ctx, w, m.left, now), m.enoughWallets()); err != nil {
 		return err
 	}
 	if _, err := p.o.Chains[w.Network].Current(ctx); err != nil {
 		return p.unreachable(err)
 	}
 	return nil
-}
-
-// With its limit as a parameter, it would be planned anew each time.
-var countEligible = fmt.Sprintf(`SELECT count(*) FROM (SELECT %s ORDER BY w.last_used_at, w.address LIMIT %d) some_wallets`, eligible, schedule.MinEligible)
-
-func (p *Pool) enoughWallets(ctx context.Context, q postgres.Querier, w Want, now time.Time) error {
-	var n int
-	err := q.QueryRow(ctx, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...).Scan(&n)
-	if err == nil && n < schedule.MinEligible {
-		return noWallet
-	}
-	return err
 }
 
 func (p *Pool) unreachable(err error) error {

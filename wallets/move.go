@@ -117,5 +117,5 @@ func (m mover) look(ctx context.Context, h holding) (transfers.Balance, error) {
 	if err != nil {
 		return seen, err
 	}
-	return seen, m.noteBalances(ctx, m.o.DB, m.round.Chain.Rail.Network, []string{h.Address}, []money.Amount{seen.Amount})
+	return seen, m.noteBalances(ctx, m.round.Chain.Rail.Network, []string{h.Address}, []money.Amount{seen.Amount})
 }

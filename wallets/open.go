@@ -1,6 +1,7 @@
 package wallets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,12 +13,11 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/eip3009"
 	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
 	"github.com/teppi/teppi/internal/schedule"
 )
 
 // errUnfit means that a leased wallet holds less than the database believed, or
-// has just ended its day.
+// that its day or the budget's has just ended.
 var errUnfit = errors.New("the wallet cannot pay after all")
 
 // Order is one probe's payment.
@@ -74,17 +74,19 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 		if err != nil {
 			return p.unreachable(err)
 		}
+		var writes pgx.Batch
 		if empty = o.Quote.Exceeds(left); !empty {
 			// First, since receipts take turns from reserve to the commit.
 			if err := alongside(tx, w.Contributor); err != nil {
 				return err
 			}
-			if signed, err = p.reserve(ctx, tx, o, w, uint64(start.Number)); err != nil {
+			if signed, err = p.reserve(ctx, tx, &writes, o, w, uint64(start.Number)); err != nil {
 				return err
 			}
 			left = left.Sub(o.Quote)
 		}
-		return p.noteBalances(ctx, tx, o.Network, []string{w.Address}, []money.Amount{left})
+		p.queueBalances(&writes, o.Network, []string{w.Address}, []money.Amount{left})
+		return tx.SendBatch(ctx, &writes).Close()
 	})
 	if err == nil && empty {
 		err = errUnfit
@@ -98,31 +100,28 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 	return signed, nil
 }
 
-// reserve signs and writes the receipt. Receipts take turns on the instance
+// reserve signs and queues the receipt. Receipts take turns on the instance
 // row, which makes the budgets and the count of eligible wallets exact, and
 // lets a pause wait for a signature that is under way.
-func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, o Order, w wallet, startBlock uint64) (eip3009.Signed, error) {
+func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Order, w wallet, startBlock uint64) (eip3009.Signed, error) {
 	key, err := p.keys.Key(w.Derivation)
 	if err != nil {
 		return eip3009.Signed{}, err
 	}
-	if _, err := pause.Hold(ctx, tx); err != nil {
+	// This is pause.Hold, in one round trip with the reading that it protects.
+	var turn pgx.Batch
+	turn.Queue(`SELECT FROM instance FOR UPDATE`)
+	asked := p.o.Clock.Now()
+	m, err := p.readMeans(ctx, tx, &turn, o.Want, asked)
+	if err := cmp.Or(err, m.afford(o.Want), m.enoughWallets()); err != nil {
 		return eip3009.Signed{}, err
 	}
 	now := p.o.Clock.Now()
-	if _, err := p.affordable(ctx, tx, o.Want, now); err != nil {
-		return eip3009.Signed{}, err
-	}
-	if err := p.enoughWallets(ctx, tx, o.Want, now); err != nil {
-		return eip3009.Signed{}, err
-	}
 	switch {
-	case w.ServesUntil != nil && !w.ServesUntil.After(now):
+	case now.Day() != asked.Day(), w.ServesUntil != nil && !w.ServesUntil.After(now):
 		return eip3009.Signed{}, errUnfit
 	case w.ServesUntil == nil && p.retiring():
-		if _, err := tx.Exec(ctx, `UPDATE wallets SET serves_until = $2 WHERE address = $1`, w.Address, now.Add(schedule.Service)); err != nil {
-			return eip3009.Signed{}, err
-		}
+		writes.Queue(`UPDATE wallets SET serves_until = $2 WHERE address = $1`, w.Address, now.Add(schedule.Service))
 	}
 	signed, err := eip3009.Sign(key, eip3009.Transfer{
 		Rail: p.o.Chains[o.Network].Rail, To: o.PayTo, Amount: o.Quote, Validity: o.Validity, Version: o.Version,
@@ -134,10 +133,10 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, o Order, w wallet, startB
 	if err != nil {
 		return eip3009.Signed{}, err
 	}
-	_, err = tx.Exec(ctx, `
+	writes.Queue(`
 		INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce, listed, quote, opened_at, valid_before, start_block)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		digest.Of(payload), o.ProbeID, lower(signed.From), o.Seller, o.Network, lower(o.PayTo), signed.Nonce.Hex(),
 		o.Listed, o.Quote, now, time.Unix(signed.ValidBefore, 0), startBlock)
-	return signed, err
+	return signed, nil
 }

@@ -24,6 +24,9 @@ const (
 	// A queue takes at most its free workers in each cooldown, so River's default
 	// of 100 ms would hold four card workers to 40 jobs a second.
 	fetchCooldown = 5 * time.Millisecond
+	// Where there are many workers, fewer and fuller fetches cost less: 32 settlements
+	// in each of these are 640 a second.
+	wideCooldown = 50 * time.Millisecond
 	// Jobs are not the record, so a finished one is not kept for long.
 	keepFinished = 15 * time.Minute
 	keepFailed   = 24 * time.Hour
@@ -38,12 +41,16 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	wide := wideCooldown
+	if o.Driven {
+		wide = 0
+	}
 	settings := &river.Config{
 		Workers: workers, PeriodicJobs: periodic, Logger: slog.New(warningsOnly{in.Log.Handler()}),
 		// Each kind of work has its own queue, so sellers that hang delay no settlement.
 		Queues: map[string]river.QueueConfig{
-			jobs.ProbeQueue:    {MaxWorkers: in.Config.Probe.Workers},
-			jobs.SettleQueue:   {MaxWorkers: 32},
+			jobs.ProbeQueue:    {MaxWorkers: in.Config.Probe.Workers, FetchCooldown: wide},
+			jobs.SettleQueue:   {MaxWorkers: 32, FetchCooldown: wide},
 			jobs.CardQueue:     {MaxWorkers: 4},
 			jobs.OutboundQueue: {MaxWorkers: 50},
 			jobs.ChoreQueue:    {MaxWorkers: 16 + len(in.Config.Catalog.Sources)},
