@@ -100,7 +100,8 @@ func uniform(paths []string) func() string {
 }
 
 func fetch(address string) []byte {
-	answer := must(http.Get(address))
+	answer, err := http.Get(address)
+	check(err)
 	defer answer.Body.Close()
 	return must(io.ReadAll(answer.Body))
 }
