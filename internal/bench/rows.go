@@ -63,9 +63,9 @@ func (b *bench) check() {
 }
 
 func (b *bench) probe() {
-	const offered = 450 // draws a second
+	const fastest = 450 // probes a second
 	window := sized(b, 40, time.Duration(20)) * time.Second
-	size := offered * int((warmUp + window).Seconds())
+	size := fastest * int((warmUp + window).Seconds())
 	w := b.newWorld(newMarket(0, 0), size, size+5)
 	defer w.close()
 	node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote", fmt.Sprint(window.Seconds()/2))
@@ -75,21 +75,35 @@ func (b *bench) probe() {
 
 	// A probe ends by queueing its card. The mode "cards" measures the issuing.
 	w.exec(`INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`, jobs.CardQueue)
-	w.draw(w.ids, offered)
 	w.start("probe", spec{Roles: workerRole})
 	b.rows["probe_vs_official_client"] = versus(w.probeRate(window), official, skipped, 0.5)
 }
 
-// warmUp outlasts the wait for the first settlements.
-const warmUp = 15 * time.Second
+const (
+	// warmUp outlasts the wait for the first settlements.
+	warmUp = 15 * time.Second
+	// inHand is the least backlog, which fills every place of three workers.
+	inHand = 200
+)
 
 // probeRate counts whole probes: paid, settled, judged right and appended. It takes
 // the slower of the two ends, so that no backlog is counted as speed.
 func (w *world) probeRate(window time.Duration) float64 {
 	const paid, judged = `SELECT count(*) FROM receipts`, `SELECT count(*) FROM entries WHERE correctness = 1 AND settlement_tx IS NOT NULL`
-	w.sleep(warmUp)
+	undrawn := w.ids
+	// Draws come as fast as probes take them, with two of the dispatcher's seconds in hand.
+	feed := func(d time.Duration) {
+		for began, paidBefore := time.Now(), w.number(paid); time.Since(began) < d; w.sleep(time.Second / 2) {
+			done := w.number(paid)
+			pace := (done - paidBefore) / (time.Since(began).Seconds() + 0.1)
+			more := min(max(0, int(done+2*pace)+inHand-(len(w.ids)-len(undrawn))), len(undrawn))
+			w.exec(`UPDATE capabilities SET next_draw_at = now() WHERE id = ANY ($1)`, undrawn[:more])
+			undrawn = undrawn[more:]
+		}
+	}
+	feed(warmUp)
 	began, opened, ended := time.Now(), w.number(paid), w.number(judged)
-	w.sleep(window)
+	feed(window)
 	opened, ended = w.number(paid)-opened, w.number(judged)-ended
 	if w.noFailures(); ended == 0 {
 		check(errors.New("no probe was settled and judged"))

@@ -165,7 +165,6 @@ func (b *bench) workers() {
 	rate := func(processes int) float64 {
 		w := b.newWorld(newMarket(time.Second, 0), 6000, 6005)
 		defer w.close()
-		w.draw(w.ids, 2*places*3/2)
 		for i := range processes {
 			w.start(fmt.Sprint("worker", i), spec{Roles: workerRole}, fmt.Sprint("TEPPI_PROBE_WORKERS=", places))
 		}
