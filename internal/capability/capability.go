@@ -107,6 +107,8 @@ func normalHost(u *url.URL) (string, error) {
 	return strings.TrimSuffix(net.JoinHostPort(host, port), ":"+defaultPort[u.Scheme]), nil
 }
 
+var braces = strings.NewReplacer("%7B", "{", "%7D", "}")
+
 func normalPath(u *url.URL) string {
 	path := u.RawPath
 	if path == "" {
@@ -116,7 +118,7 @@ func normalPath(u *url.URL) string {
 	segments := strings.Split(strings.TrimPrefix(path, "/"), "/")
 	for i, s := range segments {
 		s = uniformEscapes(s)
-		if m := parameter.FindStringSubmatch(strings.NewReplacer("%7B", "{", "%7D", "}").Replace(s)); m != nil {
+		if m := parameter.FindStringSubmatch(braces.Replace(s)); m != nil {
 			s = ":" + m[1] + m[2]
 		}
 		if s != "." && s != ".." {

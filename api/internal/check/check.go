@@ -1,9 +1,9 @@
 // Package check answers the question that a buyer asks before paying.
 //
-// An answer costs one signature and one database round trip, or two for a URL
-// with no query that is not listed as it is. A buyer's query string may hold
-// secrets, so it goes into the answer and nowhere else: not to the database, the
-// log, the cache or the seller.
+// An answer costs one signature and one database round trip, which questions
+// asked together share, or two for a URL with no query that is not listed as it
+// is. A buyer's query string may hold secrets, so it goes into the answer and
+// nowhere else: not to the database, the log, the cache or the seller.
 package check
 
 import (
@@ -47,6 +47,7 @@ type Options struct {
 // Checker makes signed answers.
 type Checker struct {
 	Options
+	byID  *gatherer
 	key   atomic.Pointer[sighting]
 	cache *otter.Cache[scorecard.Question, cached]
 }
@@ -65,7 +66,7 @@ type cached struct {
 
 // New returns a checker with an empty cache.
 func New(o Options) *Checker {
-	c := &Checker{Options: o, cache: otter.Must(&otter.Options[scorecard.Question, cached]{
+	c := &Checker{Options: o, byID: newGatherer(o.DB), cache: otter.Must(&otter.Options[scorecard.Question, cached]{
 		MaximumWeight: cacheBytes,
 		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
 	})}
@@ -83,7 +84,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err != nil {
 		return rest.Blob{}, rest.BadRequest("%v", err)
 	}
-	found, err := lookUp(ctx, c.DB, q)
+	found, err := c.lookUp(ctx, q)
 	if err != nil {
 		return rest.Blob{}, err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -23,7 +22,7 @@ type facts struct {
 	address              capability.Address
 	card                 *string
 	tier                 *scoring.Tier
-	figures              *scoring.Figures
+	figures              *string
 	defects, warnings    []scorecard.Finding
 	payTo, asset, amount *string
 	payee                scorecard.Payee
@@ -34,29 +33,30 @@ const (
 		SELECT coalesce((SELECT id FROM signing_keys WHERE purpose = 'check' AND retired_at IS NULL), ''),
 		       c.id, coalesce(c.method, ''), coalesce(c.url, ''), s.card_hash, s.tier::text, s.figures,
 		       coalesce(a.defects, '[]'), coalesce(a.warnings, '[]'), a.pay_to, a.asset, a.amount::text,
-		       coalesce(p.address, ''), coalesce(p.origins, 0), coalesce(p.listed, 0), coalesce(p.graded, 0), coalesce(p.with_defects, 0), p.best_band, p.best_tier::text
-		FROM `
+		       coalesce(p.address, ''), coalesce(p.origins, 0), coalesce(p.listed, 0), coalesce(p.graded, 0), coalesce(p.with_defects, 0), p.best_band, p.best_tier::text`
 	joinFacts = `
 		LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
 		LEFT JOIN advice a ON a.capability_id = c.id
 		LEFT JOIN payees p ON p.address = coalesce(nullif($payee, ''), a.pay_to)`
 )
 
+// Both hide the lengths of their arrays from the planner, which would otherwise
+// plan them for each call, at several times the cost of running them.
 var (
-	// byID finds what catalog.MatchSQL ranks first, if it exists, by one key.
-	byID = strings.ReplaceAll(selectFacts+`capabilities c`+joinFacts+` WHERE c.id = $1 AND c.status IN ('active', 'paused')`, "$payee", "$2")
-	// byMatch hides the lengths of its arrays from the planner, which would
-	// otherwise plan it for each call, at several times the cost of running it.
+	// byIDs finds what catalog.MatchSQL ranks first, where that exists, by one key each.
+	byIDs = strings.ReplaceAll(selectFacts+`, q.n
+		FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) WITH ORDINALITY q (id, payee, n)
+		JOIN capabilities c ON c.id = q.id AND c.status IN ('active', 'paused')`+joinFacts, "$payee", "q.payee")
 	byMatch = strings.NewReplacer(
 		"$payee", "$6", "$1", "(SELECT $1::text[])::text[]", "$2", "(SELECT $2::text[])::text[]", "$5", "(SELECT $5::text[])::text[]",
-	).Replace(selectFacts + `(SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinFacts)
+	).Replace(selectFacts + ` FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinFacts)
 )
 
-func lookUp(ctx context.Context, db postgres.Querier, q question) (f facts, err error) {
+func (c *Checker) lookUp(ctx context.Context, q question) (f facts, err error) {
 	payTo := strings.ToLower(q.PayTo)
 	// A URL with a query is seldom listed as it is.
 	if q.whole == q.route {
-		if err := f.scan(db.QueryRow(ctx, byID, q.route.ID(), payTo)); !errors.Is(err, pgx.ErrNoRows) {
+		if f, err := c.byID.find(ctx, q.route.ID(), payTo); !errors.Is(err, pgx.ErrNoRows) {
 			return f, err
 		}
 	}
@@ -64,19 +64,15 @@ func lookUp(ctx context.Context, db postgres.Querier, q question) (f facts, err 
 	if q.anyMethod {
 		methods = capability.Methods()
 	}
-	err = f.scan(db.QueryRow(ctx, byMatch, append(catalog.MatchArgs(q.whole, methods), payTo)...))
+	err = c.DB.QueryRow(ctx, byMatch, append(catalog.MatchArgs(q.whole, methods), payTo)...).Scan(f.places()...)
 	return f, err
 }
 
-func (f *facts) scan(row pgx.Row) error {
+// places are where the columns of selectFacts go.
+func (f *facts) places() []any {
 	p := &f.payee
-	var figures *string
-	err := row.Scan(&f.keyID, &f.capabilityID, &f.address.Method, &f.address.URL, &f.card, &f.tier, &figures, &f.defects, &f.warnings,
-		&f.payTo, &f.asset, &f.amount, &p.Address, &p.Origins, &p.Listed, &p.Graded, &p.WithDefects, &p.BestBand, &p.BestTier)
-	if figures != nil {
-		f.figures = readFigures(*figures)
-	}
-	return err
+	return []any{&f.keyID, &f.capabilityID, &f.address.Method, &f.address.URL, &f.card, &f.tier, &f.figures, &f.defects, &f.warnings,
+		&f.payTo, &f.asset, &f.amount, &p.Address, &p.Origins, &p.Listed, &p.Graded, &p.WithDefects, &p.BestBand, &p.BestTier}
 }
 
 func (f *facts) answer(q question, origin string) scorecard.Answer {
@@ -96,7 +92,8 @@ func (f *facts) answer(q question, origin string) scorecard.Answer {
 		}
 	}
 	a.Reproduce = "teppi check " + cli.Quote(probed.URL) + " --method " + probed.Method
-	if g := f.figures; g != nil {
+	if f.figures != nil {
+		g := readFigures(*f.figures)
 		a.Band, a.Composite, a.Ceiling, a.Components, a.SampleCount, a.Flags = g.Band, g.Composite, g.Ceiling, g.Components, g.SampleCount, g.Flags
 		a.Recompute = new("teppi verify " + *f.capabilityID + " --origin " + cli.Quote(origin))
 	}
