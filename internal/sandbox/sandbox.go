@@ -9,6 +9,7 @@ import (
 	"errors"
 	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/teppi/teppi/internal/clock"
@@ -30,8 +31,22 @@ type Sandbox struct {
 	Market *sellers.Market
 
 	clock       *clock.Manual
+	chainClock  *leading
 	facilitator *httptest.Server
 	moving      sync.Mutex
+}
+
+// leading is a clock that reaches a moment just before the one it follows does.
+type leading struct {
+	clock.Clock
+	to atomic.Pointer[time.Time]
+}
+
+func (l *leading) Now() time.Time {
+	if t := l.to.Load(); t != nil {
+		return *t
+	}
+	return l.Clock.Now()
 }
 
 // Start opens the chain in o.Dir, or begins one, with a market that sellers
@@ -40,11 +55,12 @@ func Start(o Options) (*Sandbox, error) {
 	if o.Clock == nil {
 		return nil, errors.New("the sandbox needs a clock")
 	}
-	chain, err := evm.Start(evm.Options{Dir: o.Dir, Clock: o.Clock})
+	chainClock := &leading{Clock: o.Clock}
+	chain, err := evm.Start(evm.Options{Dir: o.Dir, Clock: chainClock})
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{Chain: chain, clock: o.Clock, facilitator: httptest.NewServer(facilitator.Handler(chain))}
+	s := &Sandbox{Chain: chain, clock: o.Clock, chainClock: chainClock, facilitator: httptest.NewServer(facilitator.Handler(chain))}
 	s.Market, err = sellers.Open(sellers.Options{Port: o.Port, Facilitator: s.facilitator.URL, Chain: chain, Clock: o.Clock})
 	if err != nil {
 		s.facilitator.Close()
@@ -61,7 +77,7 @@ func (s *Sandbox) FacilitatorURL() string { return s.facilitator.URL }
 func (s *Sandbox) MoveTo(t time.Time) error {
 	s.moving.Lock()
 	defer s.moving.Unlock()
-	for due, ok := s.Market.NextDue(); ok && due.Before(t); due, ok = s.Market.NextDue() {
+	for due, ok := s.Market.NextDue(); ok && !due.After(t); due, ok = s.Market.NextDue() {
 		if due.After(s.clock.Now()) {
 			s.clock.Set(due)
 		}
@@ -69,7 +85,10 @@ func (s *Sandbox) MoveTo(t time.Time) error {
 			return err
 		}
 	}
-	s.clock.Set(t)
+	// The chain gets there first, or a reader in between would find it hours behind.
+	s.chainClock.to.Store(&t)
+	defer s.chainClock.to.Store(nil)
+	defer s.clock.Set(t)
 	return s.Tick()
 }
 
