@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/schedule"
 )
@@ -18,17 +20,16 @@ type forecast struct {
 
 func (w Want) scheduled() bool { return w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero() }
 
-// noteDemand records that a capability is to be paid, whether or not it can be.
-func (p *Pool) noteDemand(ctx context.Context, w Want, now time.Time) error {
+// queueDemand records that a capability is to be paid, whether or not it can be.
+func queueDemand(batch *pgx.Batch, w Want, now time.Time) {
 	if !w.scheduled() {
-		return nil
+		return
 	}
-	_, err := p.o.DB.Exec(ctx, `
+	batch.Queue(`
 		INSERT INTO demand SELECT id, $2, $3, $4, $5, $6 FROM capabilities WHERE id = $1
 		ON CONFLICT (capability_id, network) DO UPDATE
 		SET pay_to = EXCLUDED.pay_to, quote = EXCLUDED.quote, draws_per_day = EXCLUDED.draws_per_day, asked_at = EXCLUDED.asked_at`,
 		w.CapabilityID, w.Network, lower(w.PayTo), w.Quote, w.DrawsPerDay, now)
-	return err
 }
 
 // schedule counts each capability once, on the cheapest network that we can fund.

@@ -61,10 +61,9 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 		return err
 	}
 	now := p.o.Clock.Now()
-	if err := p.noteDemand(ctx, w, now); err != nil {
-		return err
-	}
-	m, err := p.readMeans(ctx, p.o.DB, new(pgx.Batch), w, now)
+	var batch pgx.Batch
+	queueDemand(&batch, w, now)
+	m, err := p.readMeans(ctx, p.o.DB, &batch, w, now)
 	if err := cmp.Or(err, m.afford(w)); err != nil {
 		return err
 	}

@@ -41,14 +41,14 @@ func (b *bench) check() {
 	w.exec(`VACUUM ANALYZE baseline`)
 	w.exec(`CHECKPOINT`)
 
-	// The cache starts empty, and a full run lasts as long as its answers do.
+	// The cache starts empty, and the run lasts as long as its answers do.
 	bare, ask := w.start("echo", spec{Body: string(body)}), zipf(paths)
-	before := b.load(bare.Origin, clients, sized(b, 15, time.Duration(4))*time.Second, ask)
-	ours := b.load(cached.Origin, clients, sized(b, 60, time.Duration(30))*time.Second, ask)
+	before := b.load(bare.Origin, clients, sized(b, 15, time.Duration(5))*time.Second, ask)
+	ours := b.load(cached.Origin, clients, time.Minute, ask)
 	before.add(b.load(bare.Origin, clients, before.elapsed, ask))
 	r, p99 := versus(ours.rate(), before.rate(), "", 0.6), ms(quantile(ours.served, 0.99))
 	r.Target, r.Met = r.Target+", and p99 under 10 ms", new(*r.Met && p99 < 10)
-	r.Figures["p99_ms"], r.Figures["body_bytes"] = p99, float64(len(body))
+	r.Figures["p99_ms"], r.Figures["baseline_p99_ms"], r.Figures["body_bytes"] = p99, ms(quantile(before.served, 0.99)), float64(len(body))
 	b.rows["check_vs_echo"] = r
 
 	selecting := w.start("select", spec{Database: w.Config.DatabaseURL})
@@ -68,15 +68,21 @@ func (b *bench) probe() {
 	size := fastest * int((warmUp + window).Seconds())
 	w := b.newWorld(newMarket(0, 0), size, size+5)
 	defer w.close()
-	node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote", fmt.Sprint(window.Seconds()/2))
-	_, source, _, _ := runtime.Caller(0)
-	node.Dir = filepath.Join(filepath.Dir(source), "..", "..", "interop")
-	official, skipped := baseline(node, "@x402/fetch is not installed: it needs node, and `npm ci` in interop")
+	official := func() (rate float64, skipped string) {
+		node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote", fmt.Sprint(window.Seconds()/4))
+		_, source, _, _ := runtime.Caller(0)
+		node.Dir = filepath.Join(filepath.Dir(source), "..", "..", "interop")
+		return baseline(node, "@x402/fetch is not installed: it needs node, and `npm ci` in interop")
+	}
+	before, skipped := official()
 
 	// A probe ends by queueing its card. The mode "cards" measures the issuing.
 	w.exec(`INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`, jobs.CardQueue)
-	w.start("probe", spec{Roles: workerRole})
-	b.rows["probe_vs_official_client"] = versus(w.probeRate(window), official, skipped, 0.5)
+	worker := w.start("probe", spec{Roles: workerRole})
+	ours := w.probeRate(window)
+	worker.stop()
+	after, _ := official()
+	b.rows["probe_vs_official_client"] = versus(ours, (before+after)/2, skipped, 0.5)
 }
 
 const (
