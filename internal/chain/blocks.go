@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// finalityCache is how long one reading of the final block serves every caller.
-	finalityCache = 2 * time.Second
+	// One reading of the final block serves every caller for a time between these.
+	shortestReading = 2 * time.Second
+	longestReading  = 30 * time.Second
 	// LongestLag is well beyond the time that finality takes on any rail.
 	LongestLag = 45 * time.Minute
 )
@@ -36,6 +37,16 @@ type reading struct {
 	Block
 	at, machineAt time.Time
 	lagging       bool
+}
+
+// fresh allows a reading a thirtieth of the time that finality takes, which
+// delays no settlement by much. Otherwise each probe would cost a call for it.
+func (r reading) fresh(now time.Time) bool {
+	life := shortestReading
+	if !r.lagging {
+		life = min(max(r.at.Sub(r.At())/30, shortestReading), longestReading)
+	}
+	return !now.Before(r.at) && now.Sub(r.at) < life && time.Since(r.machineAt) < life
 }
 
 // caveat is errLagging if answers that rest on this reading may be out of date.
@@ -71,7 +82,7 @@ func (s session) readFinal(ctx context.Context) (reading, error) {
 
 func (s session) finalized(ctx context.Context) (final reading, err error) {
 	s.note(func(*Health) { final = s.final })
-	if age := s.clock.Now().Sub(final.at); age >= 0 && age < finalityCache && time.Since(final.machineAt) < finalityCache {
+	if final.fresh(s.clock.Now()) {
 		return final, nil
 	}
 	err = s.share(ctx, "finalized", func(ctx context.Context) error {

@@ -71,6 +71,10 @@ func (e *endpoint) failed(err error) error {
 			return
 		}
 		h.LastError, h.LastErrorAt = err.Error(), e.clock.Now()
+		if !errors.Is(err, errLagging) {
+			// Its last reading must not pass for a sign that it can be reached.
+			e.final.machineAt = time.Time{}
+		}
 		switch {
 		case errors.Is(err, errLagging):
 			h.State = "lagging"

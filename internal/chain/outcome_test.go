@@ -213,6 +213,34 @@ func TestASettledProbeCostsAtMostTwoCalls(t *testing.T) {
 	}
 }
 
+func TestASlowChainsFinalBlockIsReadLessOften(t *testing.T) {
+	s := newSetup(t, 1)
+	reads := func() (n int) {
+		before := len(s.providers[0].Calls())
+		for range 20 {
+			now.Advance(3 * time.Second)
+			_, err := s.Current(t.Context())
+			check(t, err)
+		}
+		return len(s.providers[0].Calls()) - before
+	}
+	s.pass(time.Minute)
+	if n := reads(); n < 20 {
+		t.Errorf("%d reads in a minute of quick finality, want one for each question", n)
+	}
+	now.Advance(16 * time.Minute)
+	if n := reads(); n != 2 {
+		t.Errorf("%d reads in a minute of slow finality, want 2", n)
+	}
+
+	s.providers[0].Set(nil, faulty.Always(faulty.Answer(`"nonsense"`)))
+	_, failure := s.Head(t.Context())
+	now.Advance(time.Second)
+	if _, err := s.Current(t.Context()); failure == nil || err == nil {
+		t.Errorf("the endpoint failed with %v, and was then taken as reachable", failure)
+	}
+}
+
 func TestHonours(t *testing.T) {
 	s := newSetup(t, 1)
 	for payer, want := range map[evm.Account]bool{payers[0]: true, evm.NamedAccount("empty"): false} {
