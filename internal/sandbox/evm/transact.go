@@ -44,6 +44,10 @@ func (c *Chain) Transact(from Account, call Call) (*types.Receipt, error) {
 		}
 		return o.err
 	})
+	if err == nil && call.Value != nil {
+		// The pool follows the head in the background, and would refuse the payee's first transaction.
+		err = c.locked(c.eth.TxPool().Sync)
+	}
 	if err == nil && o.receipt.Status != types.ReceiptStatusSuccessful {
 		err = fmt.Errorf("%w: %s", ErrReverted, o.receipt.TxHash)
 	}
