@@ -5,8 +5,8 @@ CREATE TYPE tier AS ENUM ('LIVENESS_VERIFIED', 'DELIVERY_VERIFIED', 'OUTCOME_VER
 CREATE DOMAIN share AS double precision CHECK (VALUE BETWEEN 0 AND 1);
 
 CREATE TABLE evidence (
-    -- Of the plain bytes.
-    hash        text PRIMARY KEY CHECK (hash ~ '^sha256:[0-9a-f]{64}$'),
+    -- Of the plain bytes. A count in the pattern would take ten times as long.
+    hash        text PRIMARY KEY CHECK (octet_length(hash) = 71 AND hash ~ '^sha256:[0-9a-f]*$'),
     zstd        bytea,
     -- A paid request holds a live signature, so nothing is served until an
     -- entry that cites it is published.

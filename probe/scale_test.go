@@ -87,11 +87,15 @@ func TestReadersThatWaitOnTheDatabaseHoldUpNoProbe(t *testing.T) {
 	var answered atomic.Int64
 	for range 3 * r.DB.Config().MaxConns {
 		readers.Go(func() {
-			r.Get("/v1/check?url=" + c.URL)
+			r.Get("/v1/check?url=" + c.URL + "?with=query") // which takes a connection of its own
 			answered.Add(1)
 		})
 	}
 	for pgtest.Value[int32](t, r.DB, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`) < r.DB.Config().MaxConns/2 {
+		if answered.Load() > 0 {
+			t.Error("the readers gave up before they had filled their pool")
+			break
+		}
 		time.Sleep(10 * time.Millisecond)
 	}
 	r.Draw(c)

@@ -11,8 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -50,16 +48,15 @@ func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, er
 
 // QueuePutAll is PutAll as part of a batch.
 func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
-	byHash := make(map[string][]byte, len(all))
+	var packed [][]byte
 	for _, data := range all {
-		hash := digest.Of(data)
-		hashes, byHash[hash] = append(hashes, hash), data
+		hashes, packed = append(hashes, digest.Of(data)), append(packed, pack(nil, data))
 	}
-	for _, hash := range slices.Sorted(maps.Keys(byHash)) {
-		batch.Queue(`
-			INSERT INTO evidence (hash, zstd) VALUES ($1, $2)
-			ON CONFLICT (hash) DO UPDATE SET zstd = $2, needed_at = now() WHERE evidence.gone IS NOT NULL`, hash, pack(nil, byHash[hash]))
-	}
+	// Probes can share bytes, so rows are locked in one order.
+	batch.Queue(`
+		INSERT INTO evidence (hash, zstd)
+		SELECT DISTINCT ON (hash) * FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) ORDER BY hash
+		ON CONFLICT (hash) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed)
 	return hashes
 }
 
