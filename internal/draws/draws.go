@@ -11,8 +11,8 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// NewFor is how long a capability is drawn at the rate for new ones.
-	NewFor = 30 * day
+	// newFor is how long a capability is drawn at the rate for new ones.
+	newFor = 30 * day
 	// longestGap keeps a tiny rate from overflowing a Duration.
 	longestGap = 100 * 365 * day
 )
@@ -32,7 +32,7 @@ func (r Rates) For(own *float64) Rates {
 
 // At returns the rate at a given moment for a capability added at another.
 func (r Rates) At(added, now time.Time) float64 {
-	if now.Before(added.Add(NewFor)) {
+	if now.Before(added.Add(newFor)) {
 		return r.New
 	}
 	return r.Established
@@ -42,7 +42,7 @@ func (r Rates) At(added, now time.Time) float64 {
 // lies past day 30 runs at the later rate, so the rate changes exactly there.
 func (r Rates) Next(added, after time.Time, random *rand.Rand) time.Time {
 	owed := random.ExpFloat64()
-	if change := added.Add(NewFor); after.Before(change) {
+	if change := added.Add(newFor); after.Before(change) {
 		spent := r.New * float64(change.Sub(after)) / float64(day)
 		if owed < spent {
 			return after.Add(days(owed / r.New))

@@ -15,10 +15,10 @@ import (
 const (
 	// RequestTimeout is for the client that a Fetcher is given.
 	RequestTimeout = 2 * time.Minute
-	// MaxTotalBytes is the most that the pages of one listing may hold together.
-	MaxTotalBytes = 1 << 30
-	// MaxWait is the longest Retry-After that is waited out.
-	MaxWait = 5 * time.Minute
+	// maxTotalBytes is the most that the pages of one listing may hold together.
+	maxTotalBytes = 1 << 30
+	// maxWait is the longest Retry-After that is waited out.
+	maxWait = 5 * time.Minute
 	// maxAttempts is for one page.
 	maxAttempts = 6
 	// pageSize is the largest limit that the specification allows.
@@ -82,8 +82,8 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		query.Set("offset", strconv.Itoa(offset))
 		address.RawQuery = query.Encode()
 		text, _, err := f.get(ctx, &address)
-		if size += len(text); size > MaxTotalBytes {
-			return invalid("its pages hold more than the limit of %d MiB", MaxTotalBytes>>20)
+		if size += len(text); size > maxTotalBytes {
+			return invalid("its pages hold more than the limit of %d MiB", maxTotalBytes>>20)
 		}
 		var p page
 		if err == nil {
@@ -156,7 +156,7 @@ func (f Fetcher) get(ctx context.Context, address *url.URL) ([]byte, *url.URL, e
 			return text, response.Request.URL, err
 		}
 		wait := retryAfter(response.Header, f.Clock.Now(), time.Second<<(attempt-1))
-		if wait > MaxWait {
+		if wait > maxWait {
 			return nil, nil, fmt.Errorf("%w and asks for a wait of %s: try again then", err, wait)
 		} else if attempt == maxAttempts {
 			return nil, nil, fmt.Errorf("%w, %d times in a row", err, attempt)

@@ -31,8 +31,8 @@ const (
 	MaxBytes = 256 << 20
 	// MaxEntries is the most entries in a listing, rejected ones included.
 	MaxEntries = 250_000
-	// MaxOpenAPIBytes is the largest OpenAPI document, once its aliases are expanded.
-	MaxOpenAPIBytes = 32 << 20
+	// maxOpenAPIBytes is the largest OpenAPI document, once its aliases are expanded.
+	maxOpenAPIBytes = 32 << 20
 )
 
 // Entry is one thing for sale.

@@ -32,12 +32,12 @@ func (o operation) follow(v loose.Value) loose.Value {
 }
 
 // maxOpenAPIWork keeps references to one large object from multiplying the work.
-const maxOpenAPIWork = 8 * MaxOpenAPIBytes
+const maxOpenAPIWork = 8 * maxOpenAPIBytes
 
 func (c *collector) openAPI(document loose.Value, at *lines) error {
 	c.Format = "openapi"
-	if document.Size() > MaxOpenAPIBytes {
-		return invalid("it is larger than the limit of %d MiB for OpenAPI", MaxOpenAPIBytes>>20)
+	if document.Size() > maxOpenAPIBytes {
+		return invalid("it is larger than the limit of %d MiB for OpenAPI", maxOpenAPIBytes>>20)
 	}
 	root := operation{refs: loose.NewRefs(document), work: new(int)}
 	if root.refs.Find("#/swagger").Present() {

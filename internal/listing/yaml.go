@@ -40,7 +40,7 @@ func yamlToJSON(text []byte) ([]byte, error) {
 	w := jsonWriter{line: 1}
 	w.node(&root, 0)
 	if w.overrun {
-		return nil, invalid("its aliases expand past the limit of %d MiB or %d levels", MaxOpenAPIBytes>>20, maxYAMLDepth)
+		return nil, invalid("its aliases expand past the limit of %d MiB or %d levels", maxOpenAPIBytes>>20, maxYAMLDepth)
 	}
 	return w.Bytes(), nil
 }
@@ -55,7 +55,7 @@ type jsonWriter struct {
 // within counts a node, since a merge of empty mappings writes nothing.
 func (w *jsonWriter) within(depth int) bool {
 	w.nodes++
-	w.overrun = w.overrun || depth > maxYAMLDepth || w.Len()+4*w.nodes > MaxOpenAPIBytes
+	w.overrun = w.overrun || depth > maxYAMLDepth || w.Len()+4*w.nodes > maxOpenAPIBytes
 	return !w.overrun
 }
 

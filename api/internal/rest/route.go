@@ -20,8 +20,7 @@ import (
 
 // The values of Cache-Control.
 const (
-	Revalidate = "no-cache"
-	Immutable  = "public, max-age=31536000, immutable"
+	revalidate = "no-cache"
 	Secret     = "no-store"
 )
 
@@ -30,7 +29,7 @@ type Blob struct {
 	Data []byte
 	// Hash is its ETag; digest.Of(Data) if empty.
 	Hash string
-	// Cache is Revalidate if empty.
+	// Cache is revalidate if empty.
 	Cache string
 	// Header is added to the response.
 	Header http.Header
@@ -98,7 +97,7 @@ func (b Blob) write(c echo.Context, status int, mediaType string) {
 			b.Hash = digest.Of(b.Data)
 		}
 		tag := `"` + b.Hash + `"`
-		h["Etag"], h["Cache-Control"] = []string{tag}, []string{cmp.Or(b.Cache, Revalidate)}
+		h["Etag"], h["Cache-Control"] = []string{tag}, []string{cmp.Or(b.Cache, revalidate)}
 		if held := c.Request().Header.Get("If-None-Match"); held == "*" || strings.Contains(held, tag) {
 			c.Response().WriteHeader(http.StatusNotModified)
 			return

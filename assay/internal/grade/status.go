@@ -16,8 +16,8 @@ const (
 const (
 	// Life is how long a grade counts.
 	Life = 7 * 24 * time.Hour
-	// EnoughSamples is the fewest cases on which a grade can pass.
-	EnoughSamples = 30
+	// enoughSamples is the fewest cases on which a grade can pass.
+	enoughSamples = 30
 	// DefaultFloor is the pass rate, in basis points, asked of a host that has
 	// no reference to be compared with.
 	DefaultFloor = 8000
@@ -36,7 +36,7 @@ func StatusAbove(floor uint16, g, reference *Grade, now time.Time) Status {
 		return Unknown
 	case reference != nil && g.Below(*reference), reference == nil && g.CiHighBps < floor:
 		return Fail
-	case g.Total < EnoughSamples, reference == nil && g.CiLowBps < floor:
+	case g.Total < enoughSamples, reference == nil && g.CiLowBps < floor:
 		return Warn
 	}
 	return Pass

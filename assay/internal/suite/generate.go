@@ -41,8 +41,8 @@ func Generate(seed string, rounds int) (*Suite, error) {
 	if seed == "" {
 		return nil, errors.New("the seed is empty")
 	}
-	if rounds < 1 || rounds > MaxRequests/len(kinds) {
-		return nil, fmt.Errorf("%d repeats: the generated suite has between 1 and %d cases of each kind", rounds, MaxRequests/len(kinds))
+	if rounds < 1 || rounds > maxRequests/len(kinds) {
+		return nil, fmt.Errorf("%d repeats: the generated suite has between 1 and %d cases of each kind", rounds, maxRequests/len(kinds))
 	}
 	s := &Suite{ID: OwnID, Seed: seed, Repeats: 1}
 	d := dice{rand.NewChaCha8(sha256.Sum256([]byte(seed)))}

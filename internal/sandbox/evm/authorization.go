@@ -116,5 +116,5 @@ func settlement(auths []Authorization) (Call, error) {
 		calls[i] = batched{Rail.Token, data}
 	}
 	data, err := contracts.Batcher.ABI.Pack("tryAggregate", true, calls)
-	return Call{To: &BatcherAddress, Data: data}, err
+	return Call{To: &batcherAddress, Data: data}, err
 }

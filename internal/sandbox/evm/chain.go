@@ -30,8 +30,8 @@ import (
 // Rail is the network and token that the chain stands in for.
 var Rail, _ = rails.Find("base-sepolia")
 
-// BatcherAddress is where Multicall3 lives on public chains.
-var BatcherAddress = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
+// batcherAddress is where Multicall3 lives on public chains.
+var batcherAddress = common.HexToAddress("0xcA11bde05977b3631167028862bE2a173976CA11")
 
 var errClosed = errors.New("the sandbox chain is closed")
 

@@ -48,7 +48,7 @@ func genesis(now time.Time) *core.Genesis {
 
 	alloc := core.SystemContractAllocs()
 	alloc[Rail.Token] = types.Account{Code: contracts.Token.Runtime, Nonce: 1, Balance: common.Big0}
-	alloc[BatcherAddress] = types.Account{Code: contracts.Batcher.Runtime, Nonce: 1, Balance: common.Big0}
+	alloc[batcherAddress] = types.Account{Code: contracts.Batcher.Runtime, Nonce: 1, Balance: common.Big0}
 	for _, a := range []Account{Treasury, Settler, Guest} {
 		alloc[a.Address] = types.Account{Balance: new(big.Int).Lsh(common.Big1, 128)}
 	}

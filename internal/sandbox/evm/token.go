@@ -37,7 +37,7 @@ func (c *Chain) SendGas(wei *big.Int, to ...common.Address) error {
 			return err
 		}
 		total := new(big.Int).Mul(wei, big.NewInt(int64(len(group))))
-		if _, err := c.Transact(Treasury, Call{To: &BatcherAddress, Value: total, Data: data}); err != nil {
+		if _, err := c.Transact(Treasury, Call{To: &batcherAddress, Value: total, Data: data}); err != nil {
 			return fmt.Errorf("send %s wei: %w", wei, err)
 		}
 	}
