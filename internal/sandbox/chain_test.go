@@ -150,6 +150,18 @@ func TestAutoSeal(t *testing.T) {
 	}
 }
 
+// Two that wait for the pool at once would leave one of them waiting for ever.
+func TestAutoSealBesideOtherWriters(t *testing.T) {
+	w := newWorld(t)
+	before := w.header(latest).Number.Int64()
+	for range 40 {
+		w.Chain.AutoSeal(true) // which looks at the pool at once
+		check(t, w.Chain.Seal())
+		w.Chain.AutoSeal(false)
+	}
+	equal(t, "blocks sealed", w.header(latest).Number.Int64()-before, 40)
+}
+
 const doomedDir = "SANDBOX_TEST_DOOMED_DIR"
 
 // fill leaves one final payment to bob and one that is not final.

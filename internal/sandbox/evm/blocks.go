@@ -118,7 +118,7 @@ func (c *Chain) sealArrivals() (stop func()) {
 		defer close(done)
 		for range wake {
 			// On failure the transaction stays pending, as its sender will see.
-			if c.eth.TxPool().Sync() == nil && c.pending() {
+			if c.locked(c.eth.TxPool().Sync) == nil && c.pending() {
 				_ = c.Seal()
 			}
 		}

@@ -48,7 +48,9 @@ type Chain struct {
 	eth    *eth.Ethereum
 	client *ethclient.Client
 
-	mu     sync.Mutex // held while the head or the finalized tag moves
+	// mu is held while the head or the finalized tag moves, and around the
+	// pool's Sync, which forgets a caller if a second one comes.
+	mu     sync.Mutex
 	closed bool
 
 	queueMu sync.Mutex
