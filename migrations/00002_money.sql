@@ -111,10 +111,13 @@ BEGIN
         RAISE EXCEPTION 'settled % against a quote of %', NEW.amount, r.quote
             USING ERRCODE = 'check_violation', CONSTRAINT = 'settled_within_quote';
     END IF;
+    IF NEW.amount = r.quote THEN
+        RETURN NULL;
+    END IF;
     -- The total first, as in reserve(), so that the two cannot deadlock.
     FOREACH scope IN ARRAY ARRAY['', r.seller] LOOP
         UPDATE spend SET amount = amount - (r.quote - NEW.amount)
-        WHERE NEW.amount < r.quote AND day = (r.opened_at AT TIME ZONE 'UTC')::date AND seller = scope;
+        WHERE day = (r.opened_at AT TIME ZONE 'UTC')::date AND seller = scope;
     END LOOP;
     RETURN NULL;
 END $$;

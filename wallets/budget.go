@@ -95,7 +95,7 @@ func (p *Pool) withinShare(ctx context.Context, w Want, left schedule.Left, now 
 	if !w.scheduled() {
 		return nil
 	}
-	s, err := p.recentSchedule(ctx, now)
+	s, err := p.recentShares(ctx, now)
 	if err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 const forecastLife = time.Minute
 
 type forecast struct {
-	schedule.Schedule
+	schedule.Shares
 	at time.Time
 }
 
@@ -48,13 +48,18 @@ func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 		return schedule.Schedule{}, err
 	}
 	s := schedule.New(demands, p.o.Budget, p.o.Wallets.Policy)
-	p.recent.Store(&forecast{s, now})
+	p.recent.Store(&forecast{s.Shares(), now})
 	return s, nil
 }
 
-func (p *Pool) recentSchedule(ctx context.Context, now time.Time) (schedule.Schedule, error) {
-	if recent := p.recent.Load(); recent != nil && now.Sub(recent.at).Abs() < forecastLife {
-		return recent.Schedule, nil
+// recentShares lets one draw at a time read the whole demand, which serves the rest.
+func (p *Pool) recentShares(ctx context.Context, now time.Time) (schedule.Shares, error) {
+	p.forecasting.Lock()
+	defer p.forecasting.Unlock()
+	if recent := p.recent.Load(); recent == nil || now.Sub(recent.at).Abs() >= forecastLife {
+		if _, err := p.schedule(ctx); err != nil {
+			return schedule.Shares{}, err
+		}
 	}
-	return p.schedule(ctx)
+	return p.recent.Load().Shares, nil
 }

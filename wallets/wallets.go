@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -49,8 +50,9 @@ type Pool struct {
 	fundingKeys []*ecdsa.PrivateKey
 	// A lease holds a database connection while it asks the chain, so a slow
 	// RPC must not be able to take them all.
-	leases chan struct{}
-	recent atomic.Pointer[forecast]
+	leases      chan struct{}
+	recent      atomic.Pointer[forecast]
+	forecasting sync.Mutex
 }
 
 // New derives any wallets that the database lacks. It refuses a seed other than

@@ -108,6 +108,7 @@ func (w *world) operations() map[string]func() time.Duration {
 			FROM wallets, generate_series(1, 10) n, LATERAL (SELECT (derivation * 10 + n) % $2 AS s, now() - n * interval '1 day' AS at) paid`, rail.Network, len(w.ids)))
 	})
 	w.exec(`UPDATE wallets SET last_used_at = now() - interval '1 day'`)
+	w.exec(`INSERT INTO demand SELECT id, $1, '', 1000, random() + 0.1, now() FROM capabilities`, rail.Network)
 	w.exec(`INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`, jobs.ProbeQueue)
 	w.exec(`VACUUM ANALYZE`)
 	origin := w.start("growth", spec{Roles: slices.Concat(apiRole, workerRole), Driven: true}, "TEPPI_API_CHECK_CACHE=0s").Origin
@@ -139,10 +140,14 @@ func (w *world) operations() map[string]func() time.Duration {
 		"lease": func() time.Duration {
 			i, price := next(), money.Units(1000)
 			o := wallets.Order{ProbeID: w.ids[i], Listed: price, Version: 2, Want: wallets.Want{
+				CapabilityID: w.ids[i], DrawsPerDay: 1,
 				Seller: fmt.Sprintf("s%d.localhost", i), Network: rail.Network, PayTo: common.BytesToAddress(word(uint64(i)).Bytes()), Quote: price,
 			}}
 			w.exec(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $1, now(), 'drawn')`, o.ProbeID)
-			return timed(func() { must(pool.Open(w, o, func(pgx.Tx, string) error { return nil })) })
+			return timed(func() {
+				check(pool.CanPay(w, o.Want))
+				must(pool.Open(w, o, func(pgx.Tx, string) error { return nil }))
+			})
 		},
 		"draw": func() time.Duration {
 			id := w.ids[next()]

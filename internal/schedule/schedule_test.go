@@ -52,7 +52,7 @@ func TestShares(t *testing.T) {
 
 func TestChanceSpreadsWhatIsLeftOverTheDay(t *testing.T) {
 	a, b := demand("a", 10, 20), demand("b", 10, 40)
-	s := schedule.New([]schedule.Demand{a, b}, budget(200, 1000), config.Rotate)
+	s := schedule.New([]schedule.Demand{a, b}, budget(200, 1000), config.Rotate).Shares()
 	for _, tt := range []struct {
 		name            string
 		d               schedule.Demand
@@ -69,6 +69,31 @@ func TestChanceSpreadsWhatIsLeftOverTheDay(t *testing.T) {
 		left := schedule.Left{Overall: money.Units(tt.overall), Seller: money.Units(tt.seller)}
 		if got := s.Chance(tt.d, left, time.Date(2026, 3, 1, tt.hour, 0, 0, 0, time.UTC)); math.Abs(got-tt.want) > 1e-9 {
 			t.Errorf("%s: got %v, want %v", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestChanceAtMidnightIsTheSchedulesOwnShare(t *testing.T) {
+	random, midnight := rand.New(rand.NewPCG(3, 4)), time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+	for round := range 2000 {
+		some := func() schedule.Demand {
+			return demand(fmt.Sprint(random.IntN(4)), 1+random.Int64N(5), float64(1+random.IntN(4)))
+		}
+		before := make([]schedule.Demand, random.IntN(12))
+		for i := range before {
+			before[i] = some()
+			before[i].CapabilityID = fmt.Sprint(i)
+		}
+		b, after, i := budget(1+random.Int64N(80), 1+random.Int64N(40)), slices.Clone(before), random.IntN(len(before)+1)
+		// A new claim would change its siblings' too, unless their seller has room for all.
+		if i == len(before) {
+			after, b.PerSellerPerDay.Amount = append(after, some()), money.Units(1000)
+		} else if round%2 == 0 {
+			after[i].Quote, b.PerSellerPerDay.Amount = some().Quote, money.Units(1000)
+		}
+		got := schedule.New(before, b, config.Rotate).Shares().Chance(after[i], schedule.Left{Overall: b.PerDay.Amount, Seller: b.PerSellerPerDay.Amount}, midnight)
+		if want := schedule.New(after, b, config.Rotate).PaidDraws(i) / after[i].DrawsPerDay; math.Abs(got-want) > 1e-9 {
+			t.Fatalf("demand %d of %v under %v has chance %v, want %v", i, after, b, got, want)
 		}
 	}
 }
