@@ -52,5 +52,8 @@ func (a account) prepare(cmd *exec.Cmd, data string) (release func(), err error)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential, Setpgid: true}
 	cmd.Dir = "/"
 	cmd.Env = []string{"LC_ALL=C", "PATH=/usr/bin:/bin"}
-	return func() { folder.Close() }, bindToFolder(cmd, folder)
+	if err := bindToFolder(cmd, folder); err != nil {
+		return nil, errors.Join(err, folder.Close())
+	}
+	return func() { folder.Close() }, nil
 }

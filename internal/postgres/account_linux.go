@@ -1,6 +1,8 @@
 package postgres
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
@@ -10,8 +12,14 @@ const installLine = "sudo apt-get install -y postgresql"
 
 // bindToFolder hands the folder over as an open descriptor, so the server's
 // user needs no right to the folders above it, such as root's home. It also
-// makes the server quit when we die.
+// makes the server quit when we die. Quitting takes a while, so the descriptor
+// carries a lock, which lasts until the last of the server's processes is gone.
 func bindToFolder(cmd *exec.Cmd, folder *os.File) error {
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		return errStillStopping
+	} else if err != nil {
+		return fmt.Errorf("locking %s: %w", folder.Name(), err)
+	}
 	cmd.ExtraFiles = []*os.File{folder}
 	cmd.Args = append(cmd.Args, "-D", "/proc/self/fd/3")
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGQUIT

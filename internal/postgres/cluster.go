@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,12 +52,12 @@ func StartCluster(ctx context.Context, dir string) (*Cluster, error) {
 		if ready {
 			return c, nil
 		}
-		if err == nil {
+		if err == nil || errors.Is(err, errStillStopping) {
 			select {
 			case <-time.After(startPoll):
 				continue
 			case <-ctx.Done():
-				err = fmt.Errorf("gave up waiting for Postgres in %s: %w", dir, ctx.Err())
+				err = fmt.Errorf("gave up waiting for Postgres in %s: %w", dir, cmp.Or(err, ctx.Err()))
 			}
 		}
 		return nil, errors.Join(err, c.Stop())

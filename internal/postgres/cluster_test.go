@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -64,6 +65,23 @@ func hold(t *testing.T, program, dir string, as *syscall.Credential) (said strin
 	}
 }
 
+// stallShutdown freezes one of the server's processes, so that the server
+// outlives its owner by the five seconds it waits before it kills that one.
+func stallShutdown(t *testing.T, dir string) {
+	db, err := postgres.Open(t.Context(), "", dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var pid int
+	err = db.QueryRow(t.Context(), `SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'`).Scan(&pid)
+	if err := errors.Join(err, db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Kill(pid, syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestThePrivateClusterIsSharedAndSurvivesAKill(t *testing.T) {
 	t.Parallel()
 	// No other user can enter this folder, as with root's home.
@@ -71,6 +89,7 @@ func TestThePrivateClusterIsSharedAndSurvivesAKill(t *testing.T) {
 	said, end := hold(t, os.Args[0], dir, nil)
 	guestSaid, endGuest := hold(t, os.Args[0], dir, nil)
 	endGuest(false)
+	stallShutdown(t, dir)
 	end(true)
 	afterKill, end := hold(t, os.Args[0], dir, nil)
 	end(false)

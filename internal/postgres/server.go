@@ -18,6 +18,8 @@ const (
 	port       = "5432" // only names the socket
 )
 
+var errStillStopping = errors.New("an earlier server there has not yet stopped")
+
 // server is a running postgres child process.
 type server struct {
 	cmd    *exec.Cmd
