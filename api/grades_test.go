@@ -16,9 +16,9 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/ledger/amend"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/signing"
 	"github.com/teppi/teppi/internal/tools"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/teppi/teppi/internal/ledger/amend"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 func (s *site) correct(entry string) {

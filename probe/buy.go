@@ -13,9 +13,9 @@ import (
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 	"github.com/teppi/teppi/wallets"
 )
 

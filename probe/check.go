@@ -11,10 +11,10 @@ import (
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/dial"
 	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/wire"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 // Checked is one probe that a person asked for. It sends what the scheduled

@@ -15,8 +15,8 @@ import (
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/eip3009"
 	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 const askChainEvery = 2 * time.Second

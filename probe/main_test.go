@@ -9,7 +9,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/rig"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -9,8 +9,8 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 // sellsByPost reports whether a capability whose GET was only our guess turns

@@ -12,9 +12,9 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 // run is one attempt at steps 1 to 5 of a probe.

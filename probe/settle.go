@@ -12,9 +12,9 @@ import (
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/record"
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/wallets"
 )
 

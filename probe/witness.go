@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/wire"
 	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 func TestAWitnessAskedLateProvesNothing(t *testing.T) {

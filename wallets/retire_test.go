@@ -18,8 +18,8 @@ import (
 	"github.com/teppi/teppi/internal/config"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/record"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/evm"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/wallets"
 	"github.com/teppi/teppi/wallets/internal/keyring"
 )

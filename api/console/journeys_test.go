@@ -15,7 +15,7 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/rig"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // The explorer's journeys are here too, so that all three share one sandbox and one browser.

@@ -10,8 +10,8 @@ import (
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/probe"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 type checkReport struct {

@@ -18,8 +18,8 @@ import (
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 const payerKeyVariable = "TEPPI_PAYER_KEY"

@@ -25,7 +25,7 @@ import (
 )
 
 func TestCheckReadsEveryCase(t *testing.T) {
-	paths, _ := filepath.Glob("../../probe/terms/testdata/cases/*.json")
+	paths, _ := filepath.Glob("../../internal/rules/terms/testdata/cases/*.json")
 	if len(paths) == 0 {
 		t.Fatal("no cases")
 	}

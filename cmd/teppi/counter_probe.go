@@ -19,8 +19,8 @@ import (
 	"github.com/teppi/teppi/internal/durable"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
 

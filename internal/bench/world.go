@@ -16,8 +16,8 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/install"
 	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/secrets"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scoring"
 )
 

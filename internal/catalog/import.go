@@ -14,9 +14,9 @@ import (
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/listing"
 	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const (

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 // MaxInputsBytes is the most that one capability's inputs may take up.

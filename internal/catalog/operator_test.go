@@ -9,9 +9,9 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 func TestAddKeepsWhatIsLeftOut(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/teppi/teppi/internal/audit"
 	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 // verify takes its facts from the sellers and the chain wherever it can, and not

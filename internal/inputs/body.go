@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // The media types that fields can be written in.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // maxFields is the most fields that one part of a request may have.

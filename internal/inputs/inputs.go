@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/wire"
 )
 

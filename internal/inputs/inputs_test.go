@@ -10,7 +10,7 @@ import (
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/inputs"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // slots writes a Bazaar schema as the SDKs do.

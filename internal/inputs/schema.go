@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const (

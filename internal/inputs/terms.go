@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/inputs/loose"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/loose"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // The names that sellers give to each part of a request.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // Other is the class of a capability for which nobody has named one.

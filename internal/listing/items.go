@@ -15,9 +15,9 @@ import (
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/inputs"
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/loose"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // listKeys are where documents keep their entries. /.well-known/x402 is only a convention.

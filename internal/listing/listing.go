@@ -21,8 +21,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // The limits. Past one, the whole listing is refused.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // operation is one method of one path.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 func TestOpenAPI(t *testing.T) {

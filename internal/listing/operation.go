@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/inputs"
-	"github.com/teppi/teppi/internal/inputs/loose"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/loose"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 var componentRef = regexp.MustCompile(`"\$ref"\s*:\s*"#\\?/components\\?/schemas\\?/([\w.-]+)`)

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const (

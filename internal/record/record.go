@@ -8,7 +8,7 @@ import (
 
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // Queue adds an entry to a batch. It is not public until a jobs.Issue has put it in the log.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 )
 

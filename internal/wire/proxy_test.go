@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 const (

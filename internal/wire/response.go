@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"regexp"
 
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 var (

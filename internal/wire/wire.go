@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 // Client makes exchanges.

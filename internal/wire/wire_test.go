@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 var anywhere = &url.URL{Scheme: "http", Host: "seller.test", Path: "/"}

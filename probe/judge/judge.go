@@ -1,120 +1,96 @@
-// Package judge turns what a probe saw into entries.
+// Package judge turns what a probe saw into entries, the judged samples that a
+// grade is computed from.
 //
-// Judging is a pure function of an Observation and the bytes it names, so a
-// stranger who runs it gets the same entry. Two rules decide what the tables in
-// docs/method.md do not: our failure never counts against a seller, and a
-// seller that took the money cannot make the probe inconclusive.
+// Judging depends only on an Observation and the bytes that it names, so a
+// stranger who runs it gets the same entry. docs/method.md has the rules.
 package judge
 
 import (
-	"errors"
-	"fmt"
-	"math"
-	"math/big"
-
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/scoring"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/probe/terms"
 )
 
-// Version names these rules. It changes whenever the same evidence could give
-// another entry.
-const Version = "2026.12.1"
+// Version names the rules that Judge applies. It changes whenever the same
+// evidence could give another entry.
+const Version = judge.Version
 
-// Source returns the bytes with this hash.
-type Source func(hash string) ([]byte, error)
+// EntrySchema names the format of an Entry.
+const EntrySchema = judge.EntrySchema
 
-// Verdict is what one probe adds to the record.
-type Verdict struct {
-	// Free and Paid are nil where the probe makes no entry in that tier.
-	Free, Paid *Entry
-	// Inconclusive is the reason, if the seller could not be judged. A paid
-	// entry beside it holds a settlement and no values.
-	Inconclusive string
-}
+type (
+	// Observation is everything that judging uses beside the stored bytes.
+	Observation = judge.Observation
+	// Purchase is the paid side of a probe.
+	Purchase = judge.Purchase
+	// Attempt is one signed payment and what came of it.
+	Attempt = judge.Attempt
+	// Settlement is a payment as the chain shows it.
+	Settlement = judge.Settlement
+	// Exchange is one request and what came back.
+	Exchange = judge.Exchange
+	// Ending says how an exchange ended.
+	Ending = judge.Ending
+	// Assertion is something that the operator expects of an answer.
+	Assertion = judge.Assertion
+	// Source returns the stored bytes that have a given hash.
+	Source = judge.Source
+	// Verdict is what one probe adds to the record.
+	Verdict = judge.Verdict
+	// Entry is one judged sample, in one tier.
+	Entry = judge.Entry
+	// Offer is the offer that was chosen for payment.
+	Offer = judge.Offer
+	// Defect is one thing that was wrong with the unpaid reply.
+	Defect = judge.Defect
+)
 
-// Entries returns the entries that there are.
-func (v Verdict) Entries() []Entry {
-	var entries []Entry
-	for _, e := range []*Entry{v.Free, v.Paid} {
-		if e != nil {
-			entries = append(entries, *e)
-		}
-	}
-	return entries
-}
+// The ways in which an exchange can end.
+const (
+	Complete       = judge.Complete
+	TimedOut       = judge.TimedOut
+	Cut            = judge.Cut
+	TooLarge       = judge.TooLarge
+	AddressRefused = judge.AddressRefused
+	OurFailure     = judge.OurFailure
+)
+
+// Reasons for a verdict. A defect's code can be one too.
+const (
+	Quoted           = judge.Quoted
+	Unreachable      = judge.Unreachable
+	QuoteAboveListed = judge.QuoteAboveListed
+	Passed           = judge.Passed
+	EmptyOutput      = judge.EmptyOutput
+	MalformedOutput  = judge.MalformedOutput
+	BreaksSchema     = judge.BreaksSchema
+	ErrorEnvelope    = judge.ErrorEnvelope
+	FailsAssertion   = judge.FailsAssertion
+	ServerError      = judge.ServerError
+	NoWholeAnswer    = judge.NoWholeAnswer
+	RefusedOurInput  = judge.RefusedOurInput
+	RefusedUs        = judge.RefusedUs
+	RefusedRequest   = judge.RefusedRequest
+	NeverDelivered   = judge.NeverDelivered
+	PastOurLimit     = judge.PastOurLimit
+	PaymentInDoubt   = judge.PaymentInDoubt
+	AnswerLost       = judge.AnswerLost
+	Charged          = judge.Charged
+	NotCharged       = judge.NotCharged
+)
+
+// Warnings on an entry, beside PastOurLimit.
+const (
+	ExampleReturned  = judge.ExampleReturned
+	WrongTransaction = judge.WrongTransaction
+)
 
 // Judge judges one probe of a capability that has once answered with terms. An
 // error means that evidence is missing or the observation is malformed.
-func Judge(o Observation, read Source) (Verdict, error) {
-	if len(o.Handshake) == 0 {
-		return Verdict{}, errors.New("the observation has no handshake")
-	}
-	h, err := readHandshake(o, read)
-	if err != nil {
-		return Verdict{}, err
-	}
-	var v Verdict
-	if v.Free, v.Inconclusive = h.freeEntry(); v.Free != nil && o.Purchase != nil {
-		v.Paid, v.Inconclusive, err = h.paidEntry(*v.Free, read)
-	}
-	return v, err
-}
+func Judge(o Observation, read Source) (Verdict, error) { return judge.Judge(o, read) }
 
-// newEntry fills in what both tiers share. Every value starts null.
-func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
-	first, last := h.Handshake[0], h.Handshake[len(h.Handshake)-1]
-	e := &Entry{
-		Schema: EntrySchema, CapabilityID: h.CapabilityID, Tier: tier, VerifierVersion: Version,
-		Sample:      scoring.Sample{ID: h.ProbeID + suffix, At: h.At, Contributor: h.At.UTC().Format("2006-01-02T15")},
-		RequestHash: orNull(first.RequestHash), ResponseHash: orNull(last.ResponseHash),
-		InputSource: h.InputSource, Defects: h.defects, Warnings: []string{}, Observed: h.Observation,
-	}
-	e.HandshakeRequestHash, e.HandshakeResponseHash = e.RequestHash, e.ResponseHash
-	if h.quote != nil {
-		e.Offer = &Offer{h.rail.Network, h.rail.Asset, h.rail.PayTo}
-		e.Quote, e.Listed = new(h.quote.String()), new(h.listed.String())
-	}
-	return e
-}
-
-// response reads an exchange's answer. Its status is 0 if there was none.
-func response(x Exchange, read Source) (transcript.Response, error) {
-	if x.ResponseHash == "" {
-		return transcript.Response{}, nil
-	}
-	stored, err := read(x.ResponseHash)
-	if err != nil {
-		return transcript.Response{}, err
-	}
-	return transcript.ParseResponse(stored)
-}
-
-func latency(exchanges []Exchange) *float64 {
-	var total float64
-	for _, x := range exchanges {
-		total += x.WaitedMS + x.ElapsedMS
-	}
-	return new(math.Round(total*10) / 10)
-}
-
-func amount(digits string) (*big.Int, error) {
-	n, ok := new(big.Int).SetString(digits, 10)
-	if !ok || n.Sign() < 0 {
-		return nil, fmt.Errorf("%q is not an amount", digits)
-	}
-	return n, nil
-}
-
-// shortOf is 1 - min(1, part / whole).
-func shortOf(part, whole *big.Int) *float64 {
-	if part.Cmp(whole) >= 0 {
-		return new(0.0)
-	}
-	rest, _ := new(big.Rat).SetFrac(new(big.Int).Sub(whole, part), whole).Float64()
-	return &rest
-}
-
-func stability(price, listed *big.Int) *float64 {
-	gap := new(big.Int).Sub(price, listed)
-	return shortOf(gap.Abs(gap), listed)
+// ReadTerms reads the stored reply to an unpaid request. If there is nothing to
+// read, it returns the reason instead: Unreachable, PastOurLimit, or an Ending
+// that is ours.
+func ReadTerms(ending Ending, stored []byte) (reading terms.Reading, unread string) {
+	return judge.ReadTerms(ending, stored)
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/secrets"
 	"github.com/teppi/teppi/internal/signing"
-	"github.com/teppi/teppi/probe/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard/verify"
 	"github.com/teppi/teppi/scoring"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/remote"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scorecard/internal/leading"
 	"github.com/teppi/teppi/scoring"

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -16,10 +16,10 @@ import (
 	"github.com/teppi/teppi/internal/dial"
 	"github.com/teppi/teppi/internal/jobs"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 const (

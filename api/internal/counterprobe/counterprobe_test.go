@@ -31,7 +31,7 @@ import (
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
 

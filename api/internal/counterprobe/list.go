@@ -11,7 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // Filter picks the answers to a capability's entries, or to one entry.

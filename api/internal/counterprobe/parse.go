@@ -12,7 +12,7 @@ import (
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // maxEntryBytes keeps a page of the list small.

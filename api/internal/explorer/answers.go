@@ -6,7 +6,7 @@ import (
 	"net/url"
 
 	"github.com/teppi/teppi/api/internal/counterprobe"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 const answersShown = 3

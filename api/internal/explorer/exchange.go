@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // exchange is a request and what came back.

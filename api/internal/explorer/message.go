@@ -10,7 +10,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 // shownBytes is how much of a head, or of a body, a page holds.

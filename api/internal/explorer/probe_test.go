@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/ledger/amend"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 func TestAProbesPage(t *testing.T) {

@@ -22,8 +22,8 @@ import (
 	"github.com/teppi/teppi/internal/ledger/logdoc"
 	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/signing"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

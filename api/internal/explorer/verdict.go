@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // result is how a probe came out. Each has a sign, so that colour is never alone.

@@ -14,7 +14,7 @@ import (
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 const (

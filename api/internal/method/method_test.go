@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/docs"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

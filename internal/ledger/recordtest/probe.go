@@ -15,8 +15,8 @@ import (
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/record"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 // Payee is the usual payee.

@@ -12,9 +12,9 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
 )
 
 const longestRetryAfter = 24 * time.Hour

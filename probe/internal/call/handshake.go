@@ -11,9 +11,9 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/inputs"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 const (

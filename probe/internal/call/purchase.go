@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/teppi/teppi/internal/answer"
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/eip3009"
+	"github.com/teppi/teppi/internal/rules/answer"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/wire"
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
 )
 
 const (

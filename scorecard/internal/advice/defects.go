@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/teppi/teppi/probe/judge"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // maxSchemasTried bounds the work that a reply with many offers can cause.

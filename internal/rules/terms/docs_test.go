@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheManualListsEveryDefectAsTheCodeHasIt(t *testing.T) {
-	page, err := os.ReadFile("../../docs/defects.md")
+	page, err := os.ReadFile("../../../docs/defects.md")
 	if err != nil {
 		t.Fatal(err)
 	}

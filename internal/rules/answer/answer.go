@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 // ErrEmpty means that there is no output.

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
 	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const (

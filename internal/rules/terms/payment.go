@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const identifierExtension = "payment-identifier"

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/answer"
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/answer"
+	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/transcript"
-	"github.com/teppi/teppi/probe/judge"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 const schema = `{"type":"object","required":["n"]}`

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/teppi/teppi/internal/inputs/loose"
+	"github.com/teppi/teppi/internal/rules/loose"
 )
 
 // The defect codes.

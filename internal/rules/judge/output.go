@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/teppi/teppi/internal/answer"
-	"github.com/teppi/teppi/probe/terms"
+	"github.com/teppi/teppi/internal/rules/answer"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // judgeOutput judges a 2xx answer, given the error that reading it gave.

@@ -3,7 +3,7 @@ package answer
 import (
 	"bytes"
 
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 const (

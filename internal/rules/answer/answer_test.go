@@ -3,8 +3,8 @@ package answer_test
 import (
 	"testing"
 
-	"github.com/teppi/teppi/internal/answer"
-	"github.com/teppi/teppi/internal/transcript"
+	"github.com/teppi/teppi/internal/rules/answer"
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 func read(t *testing.T, mediaType, body string) (answer.Output, error) {

@@ -1,0 +1,120 @@
+// Package judge turns what a probe saw into entries.
+//
+// Judging is a pure function of an Observation and the bytes it names, so a
+// stranger who runs it gets the same entry. Two rules decide what the tables in
+// docs/method.md do not: our failure never counts against a seller, and a
+// seller that took the money cannot make the probe inconclusive.
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/big"
+
+	"github.com/teppi/teppi/internal/rules/transcript"
+	"github.com/teppi/teppi/scoring"
+)
+
+// Version names these rules. It changes whenever the same evidence could give
+// another entry.
+const Version = "2026.12.1"
+
+// Source returns the bytes with this hash.
+type Source func(hash string) ([]byte, error)
+
+// Verdict is what one probe adds to the record.
+type Verdict struct {
+	// Free and Paid are nil where the probe makes no entry in that tier.
+	Free, Paid *Entry
+	// Inconclusive is the reason, if the seller could not be judged. A paid
+	// entry beside it holds a settlement and no values.
+	Inconclusive string
+}
+
+// Entries returns the entries that there are.
+func (v Verdict) Entries() []Entry {
+	var entries []Entry
+	for _, e := range []*Entry{v.Free, v.Paid} {
+		if e != nil {
+			entries = append(entries, *e)
+		}
+	}
+	return entries
+}
+
+// Judge judges one probe of a capability that has once answered with terms. An
+// error means that evidence is missing or the observation is malformed.
+func Judge(o Observation, read Source) (Verdict, error) {
+	if len(o.Handshake) == 0 {
+		return Verdict{}, errors.New("the observation has no handshake")
+	}
+	h, err := readHandshake(o, read)
+	if err != nil {
+		return Verdict{}, err
+	}
+	var v Verdict
+	if v.Free, v.Inconclusive = h.freeEntry(); v.Free != nil && o.Purchase != nil {
+		v.Paid, v.Inconclusive, err = h.paidEntry(*v.Free, read)
+	}
+	return v, err
+}
+
+// newEntry fills in what both tiers share. Every value starts null.
+func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
+	first, last := h.Handshake[0], h.Handshake[len(h.Handshake)-1]
+	e := &Entry{
+		Schema: EntrySchema, CapabilityID: h.CapabilityID, Tier: tier, VerifierVersion: Version,
+		Sample:      scoring.Sample{ID: h.ProbeID + suffix, At: h.At, Contributor: h.At.UTC().Format("2006-01-02T15")},
+		RequestHash: orNull(first.RequestHash), ResponseHash: orNull(last.ResponseHash),
+		InputSource: h.InputSource, Defects: h.defects, Warnings: []string{}, Observed: h.Observation,
+	}
+	e.HandshakeRequestHash, e.HandshakeResponseHash = e.RequestHash, e.ResponseHash
+	if h.quote != nil {
+		e.Offer = &Offer{h.rail.Network, h.rail.Asset, h.rail.PayTo}
+		e.Quote, e.Listed = new(h.quote.String()), new(h.listed.String())
+	}
+	return e
+}
+
+// response reads an exchange's answer. Its status is 0 if there was none.
+func response(x Exchange, read Source) (transcript.Response, error) {
+	if x.ResponseHash == "" {
+		return transcript.Response{}, nil
+	}
+	stored, err := read(x.ResponseHash)
+	if err != nil {
+		return transcript.Response{}, err
+	}
+	return transcript.ParseResponse(stored)
+}
+
+func latency(exchanges []Exchange) *float64 {
+	var total float64
+	for _, x := range exchanges {
+		total += x.WaitedMS + x.ElapsedMS
+	}
+	return new(math.Round(total*10) / 10)
+}
+
+func amount(digits string) (*big.Int, error) {
+	n, ok := new(big.Int).SetString(digits, 10)
+	if !ok || n.Sign() < 0 {
+		return nil, fmt.Errorf("%q is not an amount", digits)
+	}
+	return n, nil
+}
+
+// shortOf is 1 - min(1, part / whole).
+func shortOf(part, whole *big.Int) *float64 {
+	if part.Cmp(whole) >= 0 {
+		return new(0.0)
+	}
+	rest, _ := new(big.Rat).SetFrac(new(big.Int).Sub(whole, part), whole).Float64()
+	return &rest
+}
+
+func stability(price, listed *big.Int) *float64 {
+	gap := new(big.Int).Sub(price, listed)
+	return shortOf(gap.Abs(gap), listed)
+}
