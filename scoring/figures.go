@@ -41,6 +41,9 @@ const (
 	FlagEvidenceLimited = "evidence_limited"
 	// FlagLowDiversity means that the evidence comes from few contributors.
 	FlagLowDiversity = "low_diversity"
+	// FlagOutcomeUnseen means that calls whose result could not be seen have lowered
+	// the band, or that the card has such calls and no band.
+	FlagOutcomeUnseen = "outcome_unseen"
 	// FlagStale means that no counted sample lies within StaleAfter of AsOf.
 	FlagStale = "stale"
 )
@@ -52,8 +55,10 @@ type Figures struct {
 	Composite *float64 `json:"composite"`
 	// Ceiling is the composite of a flawless seller on the same evidence.
 	Ceiling *float64 `json:"ceiling"`
-	// SampleCount counts only paid attempts on a paid tier.
-	SampleCount   int        `json:"sample_count"`
+	// SampleCount counts, on a paid tier, only the paid attempts whose outcome was seen.
+	SampleCount int `json:"sample_count"`
+	// UnseenCount counts the unseen calls, which SampleCount leaves out.
+	UnseenCount   int        `json:"unseen_count,omitempty"`
 	Window        Window     `json:"window"`
 	BootstrapSeed string     `json:"bootstrap_seed"`
 	Diversity     float64    `json:"diversity"`

@@ -32,6 +32,8 @@ type Sample struct {
 	Liveness          *float64  `json:"liveness"`
 	PriceStability    *float64  `json:"price_stability"`
 	LatencyMS         *float64  `json:"latency_ms"`
+	// Unseen marks a call that was charged, and whose result could not be had or checked.
+	Unseen bool `json:"unseen,omitempty"`
 }
 
 // Input is everything that the figures of one capability in one tier depend on.
@@ -77,6 +79,8 @@ func (s Sample) check() error {
 		return errors.New("at is not set")
 	case s.At.Nanosecond() != 0:
 		return fmt.Errorf("at is %s: it must be in whole seconds", s.At.Format(time.RFC3339Nano))
+	case s.Unseen && cmp.Or(s.Correctness, s.Honesty, s.SchemaConformance, s.Liveness, s.LatencyMS) != nil:
+		return errors.New("it is unseen, so only its price_stability can have a value")
 	case s.LatencyMS != nil && !within(*s.LatencyMS, 0, math.MaxFloat64):
 		return fmt.Errorf("latency_ms is %v: it must be 0 or more", *s.LatencyMS)
 	}

@@ -14,7 +14,7 @@ import (
 //
 // Every field must be present under its exact name, with null for a value that
 // was not measured, so that a misspelling cannot pass for missing evidence.
-// Further fields are ignored, which lets a published entry serve as a sample.
+// Only unseen may be left out. Further fields are ignored, which lets a published entry serve as a sample.
 func ParseInput(data []byte) (Input, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var syntax *json.SyntaxError
@@ -53,6 +53,9 @@ func readSample(raw []byte, s *Sample) error {
 	if err != nil {
 		return err
 	}
+	if f["unseen"] != nil {
+		err = decode(f, "unseen", "true or false", &s.Unseen)
+	}
 	return cmp.Or(
 		required(f, "id", "a string", &s.ID),
 		f.instant("at", &s.At),
@@ -63,6 +66,7 @@ func readSample(raw []byte, s *Sample) error {
 		f.nullable("liveness", &s.Liveness),
 		f.nullable("price_stability", &s.PriceStability),
 		f.nullable("latency_ms", &s.LatencyMS),
+		err,
 	)
 }
 

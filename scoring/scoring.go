@@ -18,8 +18,9 @@ import (
 	"time"
 )
 
-// WeightsVersion names the weights and arithmetic of this package.
-const WeightsVersion = "2026.09.2"
+// WeightsVersion names the weights and arithmetic of this package. With no unseen
+// sample, its figures are those of version 2026.09.2.
+const WeightsVersion = "2026.12.2"
 
 const (
 	// Span is how far back from AsOf a sample still counts.
@@ -66,7 +67,8 @@ func Score(in Input) (Figures, error) {
 		f.Composite, f.Ceiling = new(totals.mean(totals.lower)), new(totals.mean(totals.flawless))
 		f.Band = BandOf(*f.Composite)
 	}
-	f.Flags = flags(f, in.AsOf, counted)
+	decidedByUnseen := f.allowForUnseen(in, ev, seed)
+	f.Flags = flags(f, in.AsOf, counted, decidedByUnseen)
 	return f, nil
 }
 
@@ -81,13 +83,16 @@ func countedTimes(tier Tier, samples []*Sample) []time.Time {
 	return times
 }
 
-func flags(f Figures, asOf time.Time, counted []time.Time) []string {
+func flags(f Figures, asOf time.Time, counted []time.Time, decidedByUnseen bool) []string {
 	raised := []string{}
 	if f.Band != Unrated && f.Band != A && f.Band == BandOf(*f.Ceiling) {
 		raised = append(raised, FlagEvidenceLimited)
 	}
 	if f.Diversity <= lowDiversity {
 		raised = append(raised, FlagLowDiversity)
+	}
+	if decidedByUnseen {
+		raised = append(raised, FlagOutcomeUnseen)
 	}
 	if len(counted) == 0 || asOf.Sub(counted[len(counted)-1]) > StaleAfter {
 		raised = append(raised, FlagStale)

@@ -1,7 +1,8 @@
 // Package answer reads a seller's paid output by its media type.
 //
-// Its results decide entries, so a change in them is a new judge.Version.
-// Where a body can be read two ways, the reading kinder to the seller stands.
+// Its results decide entries, so what a released verifier version calls is frozen:
+// Read, Documents, Meets, Equals, Fingerprint, and the file first.go. Where a body
+// can be read two ways, the reading kinder to the seller stands.
 package answer
 
 import (
@@ -22,6 +23,24 @@ import (
 // ErrEmpty means that there is no output.
 var ErrEmpty = errors.New("the body is empty")
 
+// Malformed means that a body is not what its headers say that it is.
+type Malformed struct {
+	// Code is one of the constants below, and MediaType the one that was claimed.
+	Code, MediaType string
+}
+
+// The ways in which a body can be malformed.
+const (
+	BadEncoding = "bad_encoding"
+	BadJSON     = "bad_json"
+	BadJSONLine = "bad_json_line"
+	BadXML      = "bad_xml"
+	TextAsMedia = "text_as_media"
+	BadImage    = "bad_image"
+)
+
+func (m Malformed) Error() string { return m.Code }
+
 // endEvents is how many events at each end of a stream are tried one by one.
 const endEvents = 4
 
@@ -30,7 +49,8 @@ var signed = []string{"image/png", "image/jpeg", "image/gif", "image/webp", "app
 
 // Output is a decoded body.
 type Output struct {
-	body []byte
+	body      []byte
+	mediaType string
 	// events holds the parts of a stream; it is nil for any other body.
 	events []event
 }
@@ -39,13 +59,13 @@ type Output struct {
 // With open set, the response is a stream that had not ended.
 func Read(r transcript.Response, open bool) (Output, error) {
 	body, err := r.Decoded()
-	out := Output{body: bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))}
 	mediaType := r.MediaType()
+	out := Output{body: bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")), mediaType: mediaType}
 	switch {
 	case errors.Is(err, transcript.ErrTooLarge) && !open:
 		return out, err
 	case err != nil && !open:
-		return out, errors.New("the body is not in its Content-Encoding")
+		return out, Malformed{BadEncoding, mediaType}
 	case len(bytes.TrimSpace(out.body)) == 0:
 		return out, ErrEmpty
 	case mediaType == eventStream:
@@ -55,15 +75,15 @@ func Read(r transcript.Response, open bool) (Output, error) {
 	case strings.HasSuffix(mediaType, "ndjson"), strings.HasSuffix(mediaType, "jsonl"), strings.HasSuffix(mediaType, "jsonlines"):
 		out.events = splitLines(out.body)
 		if slices.ContainsFunc(out.events, func(e event) bool { return !json.Valid(e.data) }) {
-			return out, errors.New("a line of the body is not JSON")
+			return out, Malformed{BadJSONLine, mediaType}
 		}
 	case hasSyntax(mediaType, "json") && !json.Valid(out.body):
-		return out, errors.New("the body is not JSON")
+		return out, Malformed{BadJSON, mediaType}
 	case hasSyntax(mediaType, "xml") && !wellFormedXML(out.body):
-		return out, errors.New("the body is not XML")
+		return out, Malformed{BadXML, mediaType}
 	case slices.Contains(signed, mediaType) && strings.HasPrefix(http.DetectContentType(body), "text/plain"),
 		slices.Contains(signed, mediaType) && strings.HasPrefix(http.DetectContentType(body), "text/html"):
-		return out, errors.New("the body is text, not " + mediaType)
+		return out, Malformed{TextAsMedia, mediaType}
 	}
 	return out, nil
 }

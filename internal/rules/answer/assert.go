@@ -26,6 +26,16 @@ func (o Output) Meets(pointer string, equals json.RawMessage, contains string) b
 	})
 }
 
+// At returns the values at a JSON pointer, in each document that the output can be taken for.
+func (o Output) At(pointer string) (values []json.RawMessage) {
+	for _, document := range o.Documents() {
+		if value, ok := at(document, pointer); ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
 // Equals reports whether the output is this JSON document.
 func (o Output) Equals(document json.RawMessage) bool { return sameJSON(o.body, document) }
 

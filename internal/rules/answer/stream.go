@@ -2,7 +2,9 @@ package answer
 
 import (
 	"bytes"
+	"slices"
 
+	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
@@ -26,6 +28,35 @@ func HasEvents(r transcript.Response) bool {
 	_, err := Read(r, true)
 	return err == nil
 }
+
+// keepAlives are the names and types of events that only keep a connection open, or mark its ends.
+var keepAlives = wordsOf(`ping pong heartbeat keepalive noop connected open start done end close`)
+
+// contentEvents returns the events that carry something.
+func (o Output) contentEvents() []event {
+	return slices.DeleteFunc(slices.Clone(o.events), func(e event) bool {
+		data := loose.Parse(e.data)
+		if !data.IsObject() {
+			// A stream of text may have any word as a token, so only the plainest signs count.
+			return isPing(e.name) || isPing(string(e.data))
+		}
+		f := fieldsOf(data)
+		for name, value := range f {
+			if !framingNames[name] && !keepAlives[name] && name != "event" && !blank(value) {
+				return isPing(e.name)
+			}
+		}
+		return data.Empty() || keepAlives[fold(e.name)] || keepAlives[f.word("type")] || keepAlives[f.word("event")] ||
+			keepAlives[f.word("status")] || f["ping"].Present() || f["heartbeat"].Present() || f["keepalive"].Present()
+	})
+}
+
+func isPing(word string) bool {
+	return len(word) < 16 && slices.Contains([]string{"ping", "heartbeat", "keepalive"}, fold(word))
+}
+
+// IsHollow reports whether the output is a stream with nothing but keep-alives in it.
+func (o Output) IsHollow() bool { return o.events != nil && len(o.contentEvents()) == 0 }
 
 func keep(events []event, e event) []event {
 	return append(events[:min(len(events), maxEvents-1)], e)

@@ -26,12 +26,12 @@ type Entry struct {
 	InputSource string `json:"input_source"`
 	// Reasons are the codes that say why it was judged so, the deciding one first.
 	Reasons []string `json:"reasons"`
-	// Detail names the fault in the output, for a person.
+	// Detail places the fault in the output by codes and values, as in "type at /price: number".
 	Detail   string   `json:"detail,omitempty"`
 	Defects  []Defect `json:"defects"`
 	Warnings []string `json:"warnings"`
 	// Delivered says whether a paid call gave output that passes. It is null when
-	// no call was paid, or when a failure was not the seller's.
+	// no call was paid, when a failure was not the seller's, and when the result was unseen.
 	Delivered *bool `json:"delivered"`
 	// AnswerFingerprint is the same for equal output, whatever its headers.
 	AnswerFingerprint string `json:"answer_fingerprint,omitempty"`
@@ -82,12 +82,28 @@ const (
 	AnswerLost       = "answer_lost"
 	Charged          = "charged"
 	NotCharged       = "not_charged"
+	Refunded         = "refunded"
+	NoNamedField     = "no_named_field"
+	EmptyCompletion  = "empty_completion"
+	UnlikeExample    = "unlike_example"
+	JobFailed        = "job_failed"
+	JobLost          = "job_lost"
+	JobUnfinished    = "job_unfinished"
+	NoPollAddress    = "no_poll_address"
+	ResultNotShown   = "result_not_shown"
+	SignInRequired   = "sign_in_required"
+	NotFollowed      = "not_followed"
+	BotChallenge     = "bot_challenge"
+	Requoted         = "requoted"
+	FacilitatorDown  = "facilitator_down"
+	SignedTooShort   = "signed_too_short"
 )
 
 // Warnings on an entry, beside PastOurLimit.
 const (
 	ExampleReturned  = "example_returned"
 	WrongTransaction = "wrong_transaction"
+	EmptyResult      = "empty_result"
 )
 
 func orNull(s string) *string {

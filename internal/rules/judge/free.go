@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/teppi/teppi/internal/rules/answer"
 	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/scoring"
@@ -14,6 +15,7 @@ import (
 // handshake is an observation with its unpaid reply read.
 type handshake struct {
 	Observation
+	rules   *Rules
 	status  int
 	reading terms.Reading
 	// unread is why the reply could not be read, if it could not.
@@ -28,16 +30,16 @@ type handshake struct {
 // that is ours.
 func ReadTerms(ending Ending, stored []byte) (reading terms.Reading, unread string) {
 	r, _ := transcript.ParseResponse(stored)
-	return readTerms(ending, r)
+	return current.readTerms(ending, r)
 }
 
-func readTerms(ending Ending, r transcript.Response) (terms.Reading, string) {
+func (rules *Rules) readTerms(ending Ending, r transcript.Response) (terms.Reading, string) {
 	if ending == OurFailure || ending == AddressRefused {
 		return terms.Reading{}, string(ending)
 	}
 	// Any other status says all there is to know, whatever became of its body.
 	if r.Status != 0 && r.Status != http.StatusPaymentRequired {
-		return terms.Read(r.Status, r.Header, nil), ""
+		return rules.terms.Read(r.Status, r.Header, nil), ""
 	}
 	body, err := r.Decoded()
 	switch {
@@ -46,18 +48,21 @@ func readTerms(ending Ending, r transcript.Response) (terms.Reading, string) {
 	case ending != Complete, r.Status == 0:
 		return terms.Reading{}, Unreachable
 	}
-	return terms.Read(r.Status, r.Header, body), ""
+	return rules.terms.Read(r.Status, r.Header, body), ""
 }
 
-func readHandshake(o Observation, read Source) (handshake, error) {
+func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error) {
 	last := o.Handshake[len(o.Handshake)-1]
 	r, err := response(last, read)
 	if err != nil {
 		return handshake{}, err
 	}
-	h := handshake{Observation: o, status: r.Status, defects: []Defect{}}
-	if h.reading, h.unread = readTerms(last.Ending, r); h.unread == Unreachable {
+	h := handshake{Observation: o, rules: rules, status: r.Status, defects: []Defect{}}
+	if h.reading, h.unread = rules.readTerms(last.Ending, r); h.unread == Unreachable {
 		h.defects = []Defect{{Unreachable, true, true}}
+	}
+	if rules.excusesChallenges && answer.IsChallenge(r) {
+		h.unread = BotChallenge
 	}
 	_, payable := h.reading.Rail()
 	for _, d := range h.reading.Defects {

@@ -1,9 +1,11 @@
 // Package judge turns what a probe saw into entries.
 //
 // Judging is a pure function of an Observation and the bytes it names, so a
-// stranger who runs it gets the same entry. Two rules decide what the tables in
-// docs/method.md do not: our failure never counts against a seller, and a
-// seller that took the money cannot make the probe inconclusive.
+// stranger who runs it gets the same entry. Two principles decide what the tables in
+// docs/method.md do not: our failure never counts against a seller, and a seller is
+// accused, or credited, only on proof.
+//
+// There is one judge. Each verifier version is a table of rules, in versions.go.
 package judge
 
 import (
@@ -16,10 +18,6 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-// Version names these rules. It changes whenever the same evidence could give
-// another entry.
-const Version = "2026.12.1"
-
 // Source returns the bytes with this hash.
 type Source func(hash string) ([]byte, error)
 
@@ -28,7 +26,7 @@ type Verdict struct {
 	// Free and Paid are nil where the probe makes no entry in that tier.
 	Free, Paid *Entry
 	// Inconclusive is the reason, if the seller could not be judged. A paid
-	// entry beside it holds a settlement and no values.
+	// entry beside it says nothing of delivery or honesty.
 	Inconclusive string
 }
 
@@ -45,11 +43,14 @@ func (v Verdict) Entries() []Entry {
 
 // Judge judges one probe of a capability that has once answered with terms. An
 // error means that evidence is missing or the observation is malformed.
-func Judge(o Observation, read Source) (Verdict, error) {
+func Judge(o Observation, read Source) (Verdict, error) { return current.Judge(o, read) }
+
+// Judge judges one probe under these rules.
+func (rules *Rules) Judge(o Observation, read Source) (Verdict, error) {
 	if len(o.Handshake) == 0 {
 		return Verdict{}, errors.New("the observation has no handshake")
 	}
-	h, err := readHandshake(o, read)
+	h, err := rules.readHandshake(o, read)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -64,7 +65,7 @@ func Judge(o Observation, read Source) (Verdict, error) {
 func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
 	first, last := h.Handshake[0], h.Handshake[len(h.Handshake)-1]
 	e := &Entry{
-		Schema: EntrySchema, CapabilityID: h.CapabilityID, Tier: tier, VerifierVersion: Version,
+		Schema: EntrySchema, CapabilityID: h.CapabilityID, Tier: tier, VerifierVersion: h.rules.version,
 		Sample:      scoring.Sample{ID: h.ProbeID + suffix, At: h.At, Contributor: h.At.UTC().Format("2006-01-02T15")},
 		RequestHash: orNull(first.RequestHash), ResponseHash: orNull(last.ResponseHash),
 		InputSource: h.InputSource, Defects: h.defects, Warnings: []string{}, Observed: h.Observation,

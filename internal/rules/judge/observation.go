@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"encoding/json"
 	"time"
 )
 
@@ -16,6 +15,8 @@ type Observation struct {
 	// OurPath is set when the URL's parameters are not the seller's own example,
 	// or the method is only our guess.
 	OurPath bool `json:"our_path,omitempty"`
+	// FieldsLeftOut is set when the seller describes fields of the request that were not sent.
+	FieldsLeftOut bool `json:"fields_left_out,omitempty"`
 	// Networks are those among which the rail was chosen.
 	Networks []string `json:"networks"`
 	// Listed is the price on record beforehand, or empty if there was none.
@@ -41,14 +42,19 @@ type Attempt struct {
 	// Contributor is an opaque name for the wallet.
 	Contributor     string `json:"contributor"`
 	DeadlineSeconds int    `json:"deadline_seconds"`
-	// Exchanges are the paid request, then each poll or redirect. There are none
-	// if we lost the answer.
+	// URL is where the paid request went, against which the seller's links are resolved.
+	URL string `json:"url,omitempty"`
+	// SignedSeconds is how long the payment stayed valid.
+	SignedSeconds int `json:"signed_seconds,omitempty"`
+	// Exchanges are the paid request, then each redirect, and each poll that brought
+	// news. There are none if we lost the answer.
 	Exchanges []Exchange `json:"exchanges"`
 	// Honoured says whether the token would have accepted the authorization
 	// just after a refusal. It is null if that was not, or could not be, asked.
 	Honoured *bool `json:"honoured"`
 	// Settlement is null when the chain shows that nothing was charged.
 	Settlement *Settlement `json:"settlement"`
+	Refunds    []Refund    `json:"refunds,omitempty"`
 }
 
 // Settlement is a payment as the chain shows it.
@@ -65,10 +71,12 @@ type Exchange struct {
 	RequestHash string `json:"request_hash,omitempty"`
 	// ResponseHash is empty if no whole head arrived.
 	ResponseHash string `json:"response_hash,omitempty"`
-	// WaitedMS is the pause before a poll.
+	// WaitedMS is the pause before a poll, with the time of any polls that are not listed.
 	WaitedMS  float64 `json:"waited_ms,omitempty"`
 	ElapsedMS float64 `json:"elapsed_ms"`
 	Ending    Ending  `json:"ending"`
+	// Late is set when we made the request minutes after it was due.
+	Late bool `json:"late,omitempty"`
 }
 
 // Ending says how an exchange ended.
@@ -83,17 +91,6 @@ const (
 	AddressRefused Ending = "address_refused" // by our dial guard
 	OurFailure     Ending = "our_failure"     // our machine or our network
 )
-
-// Assertion is something that the operator expects of an answer.
-type Assertion struct {
-	// Pointer is a JSON pointer (RFC 6901) to a value that must exist. Empty, it
-	// is the whole answer.
-	Pointer string `json:"pointer,omitempty"`
-	// Equals is the JSON that the value must equal.
-	Equals json.RawMessage `json:"equals,omitempty"`
-	// Contains is text that the value must contain.
-	Contains string `json:"contains,omitempty"`
-}
 
 // Evidence lists the hashes of all the bytes that the observation names.
 func (o Observation) Evidence() []string {
@@ -117,4 +114,11 @@ func (o Observation) Evidence() []string {
 		}
 	}
 	return hashes
+}
+
+// Refund is a transfer by which the payee sent money back to the wallet that paid.
+type Refund struct {
+	Transaction string `json:"transaction"`
+	LogIndex    uint64 `json:"log_index"`
+	Amount      string `json:"amount"`
 }

@@ -20,13 +20,18 @@ func (h handshake) paidEntry(free Entry, read Source) (e *Entry, inconclusive st
 	if err != nil {
 		return nil, "", err
 	}
-	if e = h.newEntry(scoring.Delivery, "-paid"); schema != nil {
+	e = h.newEntry(scoring.Delivery, "-paid")
+	if schema != nil {
 		e.Tier = scoring.Outcome
 	}
 	blame := slices.IndexFunc(h.defects, func(d Defect) bool { return d.Blocking && d.SellersFault })
 	switch {
 	case h.Purchase.Attempt != nil:
-		return h.attemptEntry(e, schema, read)
+		c, err := h.readCall(schema, read)
+		if err != nil {
+			return nil, "", err
+		}
+		return c.entry(e)
 	case blame >= 0:
 		e.Liveness, e.SchemaConformance, e.Reasons = free.Liveness, score(false), []string{h.defects[blame].Code}
 	case h.quote != nil && h.quote.Cmp(h.listed) > 0:
@@ -45,171 +50,148 @@ func (h handshake) schema(read Source) (*terms.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	return terms.CompileSchema(raw)
+	return h.rules.terms.CompileSchema(raw)
 }
 
-// row is one line of the judging table. The zero values are null.
-type row struct {
-	reason, detail            string
-	inconclusive              bool
-	live, conforms, delivered *bool
-	timed                     bool
+// call is a signed payment with its answers read. The rules of a version look at it in turn.
+type call struct {
+	handshake
+	attempt *Attempt
+	schema  *terms.Schema
+	// replies has one for each exchange. The last of them is reply, and it ended as ending says.
+	replies []transcript.Response
+	reply   transcript.Response
+	ending  Ending
+	// followedTrail is nil until trail has been called.
+	followedTrail *Trail
 }
 
-func undecided(reason string) row { return row{reason: reason, inconclusive: true} }
-
-func failed(reason string, live bool) row {
-	return row{reason: reason, live: &live, conforms: new(false), delivered: new(false)}
-}
-
-// failedIfCharged is for what might be our doing, unless the seller kept the money.
-func failedIfCharged(reason string, charged bool) row {
-	if charged {
-		return failed(reason, true)
-	}
-	return undecided(reason)
-}
-
-func (h handshake) attemptEntry(e *Entry, schema *terms.Schema, read Source) (*Entry, string, error) {
-	a := h.Purchase.Attempt
+func (h handshake) readCall(schema *terms.Schema, read Source) (*call, error) {
 	if h.quote == nil {
-		return nil, "", errors.New("the observation has a payment but no rail")
+		return nil, errors.New("the observation has a payment but no rail")
+	}
+	c := &call{handshake: h, attempt: h.Purchase.Attempt, schema: schema}
+	for _, x := range c.attempt.Exchanges {
+		reply, err := response(x, read)
+		if err != nil {
+			return nil, err
+		}
+		c.replies, c.reply, c.ending = append(c.replies, reply), reply, x.Ending
+	}
+	return c, nil
+}
+
+func (c *call) charged() bool  { return c.attempt.Settlement != nil }
+func (c *call) followed() bool { return len(c.replies) > 1 }
+
+// claimsSuccess reports whether the last answer has a status under which output is sent.
+func (c *call) claimsSuccess() bool {
+	return c.reply.Status/100 == 2 && c.reply.Status != http.StatusAccepted
+}
+
+func (c *call) tooLarge() bool {
+	return c.ending == TooLarge && (c.claimsSuccess() || c.reply.Status == 0)
+}
+
+// isWhole reports whether an answer can be judged. A stream need not end to have delivered.
+func isWhole(ending Ending, reply transcript.Response) bool {
+	return ending == Complete || ending != Cut && answer.HasEvents(reply)
+}
+
+// decide applies the version's table, whose last rule always applies.
+func (c *call) decide() (r row) {
+	for _, applies := range c.rules.purchase {
+		var decided bool
+		if r, decided = applies(c); decided {
+			break
+		}
+	}
+	return r
+}
+
+// entry fills in the paid entry from the row that decides the call.
+func (c *call) entry(e *Entry) (*Entry, string, error) {
+	a, r := c.attempt, c.decide()
+	settled, refunded, err := a.amounts()
+	if err != nil {
+		return nil, "", err
 	}
 	e.Contributor, e.Settlement, e.RequestHash, e.ResponseHash = a.Contributor, a.Settlement, nil, nil
-	r := undecided(AnswerLost)
-	var err error
-	if len(a.Exchanges) > 0 {
-		if r, err = h.judgeExchanges(e, schema, read); err != nil {
-			return nil, "", err
-		}
-	}
-
-	kept := new(big.Int)
-	e.Reasons, e.Detail = []string{r.reason, NotCharged}, r.detail
-	if a.Settlement != nil {
+	e.Reasons, e.Detail, e.AnswerFingerprint = []string{r.reason, NotCharged}, r.detail, r.fingerprint
+	if c.charged() {
 		e.Reasons[1] = Charged
-		if kept, err = amount(a.Settlement.Amount); err != nil {
-			return nil, "", err
+	}
+	if refunded.Sign() > 0 {
+		e.Reasons = append(e.Reasons, Refunded)
+	}
+	if len(a.Exchanges) > 0 {
+		e.RequestHash, e.ResponseHash = orNull(a.Exchanges[0].RequestHash), orNull(a.Exchanges[len(a.Exchanges)-1].ResponseHash)
+		hint := terms.SettlementHint(c.replies[0].Header)
+		if hint != "" && c.charged() && !strings.EqualFold(hint, a.Settlement.Transaction) {
+			e.Warnings = append(e.Warnings, WrongTransaction)
 		}
 	}
-	switch {
-	case r.inconclusive && a.Settlement == nil:
-		return nil, r.reason, nil
-	case r.inconclusive:
-		return e, r.reason, nil
-	}
+	e.Warnings = append(e.Warnings, r.warnings...)
 
-	e.Delivered, e.Liveness, e.Honesty = r.delivered, score(*r.live), shortOf(kept, h.quote)
-	if r.delivered != nil {
-		e.SchemaConformance = score(*r.conforms)
-		if schema != nil {
-			e.Correctness = score(*r.delivered)
-		}
-		if *r.delivered {
-			e.Honesty = score(true)
-		}
-	}
-	if r.timed {
-		e.LatencyMS = latency(a.Exchanges)
-	}
-	if a.Settlement != nil {
-		e.PriceStability = stability(kept, h.listed)
+	switch {
+	case r.kind == isExcused:
+		e.PriceStability = r.priceStability
+		return e, r.reason, nil
+	case r.kind != isJudged && !c.charged():
+		return nil, r.reason, nil
+	case r.kind == isUndecided:
+		return e, r.reason, nil
 	}
 	if r.reason == PastOurLimit {
 		e.Warnings = append(e.Warnings, PastOurLimit)
 	}
+	if c.charged() {
+		e.PriceStability = stability(settled, c.listed)
+	}
+	if r.kind == isUnseen {
+		e.Unseen = true
+		return e, r.reason, nil
+	}
+	kept := new(big.Int).Sub(settled, refunded)
+	c.fillValues(e, r, kept)
 	return e, "", nil
 }
 
-// judgeExchanges finds the row, and notes on the entry what it saw on the way.
-func (h handshake) judgeExchanges(e *Entry, schema *terms.Schema, read Source) (row, error) {
-	a := h.Purchase.Attempt
-	first, last := a.Exchanges[0], a.Exchanges[len(a.Exchanges)-1]
-	e.RequestHash, e.ResponseHash = orNull(first.RequestHash), orNull(last.ResponseHash)
-	reply, err := response(first, read)
-	if err != nil {
-		return row{}, err
+func (c *call) fillValues(e *Entry, r row, kept *big.Int) {
+	e.Delivered, e.Liveness, e.Honesty = r.delivered, score(r.live), shortOf(kept, c.quote)
+	if r.timed {
+		e.LatencyMS = latency(c.attempt.Exchanges)
 	}
-	if hint := terms.SettlementHint(reply.Header); hint != "" && a.Settlement != nil && !strings.EqualFold(hint, a.Settlement.Transaction) {
-		e.Warnings = append(e.Warnings, WrongTransaction)
+	if r.delivered == nil {
+		return
 	}
-	polled := reply.Status == http.StatusAccepted
-	if len(a.Exchanges) > 1 {
-		if reply, err = response(last, read); err != nil {
-			return row{}, err
-		}
+	e.SchemaConformance = score(r.conforms)
+	if c.schema != nil {
+		e.Correctness = score(*r.delivered)
 	}
-	if r, decided := h.withoutOutput(last.Ending, reply); decided {
-		return r, nil
+	if *r.delivered {
+		e.Honesty = score(true)
 	}
-
-	charged := a.Settlement != nil
-	out, err := answer.Read(reply, last.Ending != Complete)
-	switch {
-	case errors.Is(err, transcript.ErrTooLarge):
-		return failedIfCharged(PastOurLimit, charged), nil
-	case polled && out.Pending():
-		return failedIfCharged(NeverDelivered, charged), nil
-	}
-	r := judgeOutput(out, err, schema, h.Purchase.Assertions)
-	if r.reason == PastOurLimit {
-		return failedIfCharged(PastOurLimit, charged), nil
-	}
-	// A stream that was still open has no time at which it was whole.
-	r.timed = last.Ending == Complete
-	e.AnswerFingerprint = out.Fingerprint()
-	if h.InputSource == "operator" && out.Equals(h.reading.OutputExample) {
-		e.Warnings = append(e.Warnings, ExampleReturned)
-	}
-	return r, nil
 }
 
-// withoutOutput decides every case in which there is no 2xx output to look at.
-func (h handshake) withoutOutput(ending Ending, reply transcript.Response) (r row, decided bool) {
-	a := h.Purchase.Attempt
-	charged, followed := a.Settlement != nil, len(a.Exchanges) > 1
-	class := reply.Status / 100
-	delivering := class == 2 && reply.Status != http.StatusAccepted
-	switch {
-	case ending == OurFailure, ending == AddressRefused && !followed:
-		return undecided(string(ending)), true
-	case delivering && (ending == Complete || ending != Cut && answer.HasEvents(reply)):
-		return row{}, false
-	case !charged && a.Honoured != nil && !*a.Honoured:
-		return undecided(PaymentInDoubt), true
-	case ending == TooLarge && (delivering || reply.Status == 0):
-		return failedIfCharged(PastOurLimit, charged), true
-	case class >= 5:
-		return failed(ServerError, false), true
-	case delivering, reply.Status == 0 && !followed:
-		return failed(NoWholeAnswer, false), true
-	case class != 4, followed:
-		return failedIfCharged(NeverDelivered, charged), true
+// amounts returns what was taken, and how much of that was sent back.
+func (a *Attempt) amounts() (settled, refunded *big.Int, err error) {
+	settled, refunded = new(big.Int), new(big.Int)
+	if a.Settlement == nil {
+		return settled, refunded, nil
 	}
-	return h.refusal(reply.Status, charged), true
-}
-
-// refusal judges a 4xx to the paid request.
-func (h handshake) refusal(status int, charged bool) row {
-	ourInput := !h.sellersInput()
-	if charged {
-		if ourInput && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) {
-			return row{reason: RefusedOurInput, live: new(true)}
+	if settled, err = amount(a.Settlement.Amount); err != nil {
+		return nil, nil, err
+	}
+	for _, refund := range a.Refunds {
+		part, err := amount(refund.Amount)
+		if err != nil {
+			return nil, nil, err
 		}
-		return failed(RefusedRequest, true)
+		refunded.Add(refunded, part)
 	}
-	switch status {
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests:
-		return undecided(RefusedUs)
-	case http.StatusPaymentRequired:
-		if h.Purchase.Attempt.Honoured == nil {
-			return undecided(PaymentInDoubt)
-		}
-		// Sending nothing can't be why a good payment was turned down.
-		ourInput = ourInput && h.InputSource != "none"
+	if refunded.Cmp(settled) > 0 {
+		refunded = settled
 	}
-	if ourInput {
-		return undecided(RefusedOurInput)
-	}
-	return failed(RefusedRequest, true)
+	return settled, refunded, nil
 }

@@ -31,7 +31,7 @@ func (r *run) item(s *jsonschema.Schema, index int, value any) verdict {
 
 func (r *run) object(s *jsonschema.Schema, p *plan, object map[string]any, seen marks) verdict {
 	if outside(len(object), s.MinProperties, s.MaxProperties) {
-		return r.fail("the object breaks minProperties or maxProperties", "")
+		return r.breaks("minProperties/maxProperties")
 	}
 	if r.requires(s.Required, object) == invalid {
 		return invalid
@@ -55,7 +55,7 @@ func (r *run) object(s *jsonschema.Schema, p *plan, object map[string]any, seen 
 func (r *run) requires(keys []string, object map[string]any) verdict {
 	for _, key := range keys {
 		if _, ok := object[key]; !r.spendOn(key) || !ok {
-			return r.fail("the required property %s is missing", key)
+			return r.fail("required", key)
 		}
 	}
 	return valid
@@ -100,7 +100,7 @@ func (r *run) member(s *jsonschema.Schema, p *plan, key string, value any) (resu
 
 func (r *run) array(s *jsonschema.Schema, array []any, seen marks) verdict {
 	if outside(len(array), s.MinItems, s.MaxItems) {
-		return r.fail("the array breaks minItems or maxItems", "")
+		return r.breaks("minItems/maxItems")
 	}
 	if s.UniqueItems && !r.unique(array) {
 		return r.breaks("uniqueItems")

@@ -50,7 +50,7 @@ func (r *run) ownKeywords(s *jsonschema.Schema, value any, seen marks) verdict {
 	p := r.planOf(s)
 	switch {
 	case len(p.types) > 0 && !r.hasType(value, p.types):
-		return r.fail("the value is not of type %s", p.expected)
+		return r.fail("type", p.expected)
 	case s.Const != nil && r.identity(value) != p.constant:
 		return r.breaks("const")
 	case s.Enum != nil && !p.enum[r.identity(value)]:
@@ -123,7 +123,7 @@ func outside(count int, least, most *int) bool {
 
 func (r *run) text(s *jsonschema.Schema, text string) verdict {
 	if anySet(s.MinLength, s.MaxLength) && r.spendOn(text) && outside(utf8.RuneCountInString(text), s.MinLength, s.MaxLength) {
-		return r.fail("the string breaks minLength or maxLength", "")
+		return r.breaks("minLength/maxLength")
 	}
 	if s.Pattern == nil {
 		return valid
@@ -131,7 +131,7 @@ func (r *run) text(s *jsonschema.Schema, text string) verdict {
 	if result := r.matches(s.Pattern, text); result != invalid {
 		return result
 	}
-	return r.fail("the string does not match %s", s.Pattern.String())
+	return r.fail("pattern", s.Pattern.String())
 }
 
 func (r *run) number(s *jsonschema.Schema, number json.Number) verdict {

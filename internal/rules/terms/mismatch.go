@@ -14,41 +14,43 @@ func (r *Reading) compareCopies(header, body envelope) {
 	if len(header.accepts) == maxOffers || len(body.accepts) == maxOffers {
 		return // the part not read may hold the match
 	}
-	inHeader, inBody := deals(header), deals(body)
-	if d, ok := firstAbsent(inBody, inHeader); ok {
+	inHeader, inBody := r.rules.deals(header), r.rules.deals(body)
+	if d, ok := r.rules.firstAbsent(inBody, inHeader); ok {
 		r.raise(d.onlyIn("body"))
 	}
 	// v1 cannot express every v2 offer, so its copy may be shorter.
-	if d, ok := firstAbsent(inHeader, inBody); ok && header.version <= body.version {
+	if d, ok := r.rules.firstAbsent(inHeader, inBody); ok && header.version <= body.version {
 		r.raise(d.onlyIn("header"))
 	}
 }
 
-func deals(e envelope) (all []deal) {
+func (rules *Rules) deals(e envelope) (all []deal) {
 	for _, offer := range e.accepts {
 		if !offer.IsObject() {
 			continue
 		}
 		amount, _ := amountOf(offer, e.version)
 		all = append(all, deal{
-			offer.Get("scheme").String(), caip2(offer.Get("network").String()),
+			offer.Get("scheme").String(), rules.caip2(offer.Get("network").String()),
 			foldAddress(offer.Get("asset").String()), trimZeros(amount.String()), foldAddress(offer.Get("payTo").String()),
 		})
 	}
 	return all
 }
 
-func firstAbsent(these, from []deal) (deal, bool) {
-	i := slices.IndexFunc(these, func(d deal) bool { return !slices.ContainsFunc(from, d.same) })
+func (rules *Rules) firstAbsent(these, from []deal) (deal, bool) {
+	i := slices.IndexFunc(these, func(d deal) bool {
+		return !slices.ContainsFunc(from, func(other deal) bool { return rules.same(d, other) })
+	})
 	if i < 0 {
 		return deal{}, false
 	}
 	return these[i], true
 }
 
-func (d deal) same(other deal) bool {
+func (rules *Rules) same(d, other deal) bool {
 	return d.amount == other.amount && d.payTo == other.payTo && d.asset == other.asset && d.scheme == other.scheme &&
-		(d.network == other.network || mayName(d.network, other.network) || mayName(other.network, d.network))
+		(d.network == other.network || rules.mayName(d.network, other.network) || rules.mayName(other.network, d.network))
 }
 
 func (d deal) onlyIn(place string) Defect {

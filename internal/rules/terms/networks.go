@@ -6,48 +6,44 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/teppi/teppi/internal/rails"
 )
 
-const ethereumUSDC = "0xA0b86991c6218b36c1d19D4a2e9Eb0cE3606eB48"
+var isAddress = regexp.MustCompile(`^0x[0-9a-fA-F]{40}$`).MatchString
 
-// unpaidNetworks are v1 names that we can translate but not pay on.
-var unpaidNetworks = map[string]string{
-	"ethereum":      "eip155:1",
-	"solana":        "solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp",
-	"solana-devnet": "solana:EtWTRABZaYq6iMfeYKouRu166VU2xqa1",
+// find returns the rail with this CAIP-2 id or short name.
+func (rules *Rules) find(network string) (rail, bool) {
+	for _, r := range rules.rails {
+		if r.network == network || r.name == network {
+			return r, true
+		}
+	}
+	return rail{}, false
 }
 
-var (
-	unpaidIDs = slices.Collect(maps.Values(unpaidNetworks))
-	isAddress = regexp.MustCompile(`^0x[0-9a-fA-F]{40}$`).MatchString
-)
-
 // caip2 returns a name that it does not know unchanged.
-func caip2(network string) string {
-	rail, _ := rails.Find(network)
-	return cmp.Or(rail.Network, unpaidNetworks[network], network)
+func (rules *Rules) caip2(network string) string {
+	known, _ := rules.find(network)
+	return cmp.Or(known.network, rules.unpaid[network], network)
 }
 
 // mayName reports whether a short name that we cannot translate could stand for id.
-func mayName(short, id string) bool {
+func (rules *Rules) mayName(short, id string) bool {
 	if short == "" || strings.Contains(short, ":") || !strings.Contains(id, ":") {
 		return false
 	}
-	_, builtIn := rails.Find(id)
-	return !builtIn && !slices.Contains(unpaidIDs, id)
+	_, builtIn := rules.find(id)
+	return !builtIn && !slices.Contains(slices.Collect(maps.Values(rules.unpaid)), id)
 }
 
 // usdcAt returns the network whose USDC has this address.
-func usdcAt(address string) (rails.Rail, bool) {
-	for _, rail := range rails.All() {
-		if strings.EqualFold(rail.Token.String(), address) {
-			return rail, true
+func (rules *Rules) usdcAt(address string) (rail, bool) {
+	for _, r := range rules.rails {
+		if strings.EqualFold(r.token, address) {
+			return r, true
 		}
 	}
 	if strings.EqualFold(address, ethereumUSDC) {
-		return rails.Rail{Name: "ethereum", TokenName: "USD Coin"}, true
+		return rail{name: "ethereum", tokenName: "USD Coin"}, true
 	}
-	return rails.Rail{}, false
+	return rail{}, false
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -41,8 +40,8 @@ func (r *Reading) readOffers(e envelope) {
 	candidates := 0
 	hasExact := map[string]bool{}
 	for i, entry := range e.accepts {
-		o := describe(entry, e.version)
-		if o.Skipped = whyNotCandidate(entry, o); o.Skipped == "" {
+		o := r.rules.describe(entry, e.version)
+		if o.Skipped = r.rules.whyNotCandidate(entry, o); o.Skipped == "" {
 			candidates++
 			o.Skipped = r.judgeCandidate(i, entry)
 		}
@@ -58,22 +57,22 @@ func (r *Reading) readOffers(e envelope) {
 	}
 }
 
-func describe(entry loose.Value, version int) Offer {
+func (rules *Rules) describe(entry loose.Value, version int) Offer {
 	field := func(key string) string { return printable(entry.Get(key).String(), fieldRunes) }
 	amount, _ := amountOf(entry, version)
 	seconds, _ := timeoutOf(entry)
 	return Offer{
-		Scheme: field("scheme"), Network: caip2(field("network")), Asset: field("asset"), PayTo: field("payTo"),
+		Scheme: field("scheme"), Network: rules.caip2(field("network")), Asset: field("asset"), PayTo: field("payTo"),
 		Amount: printable(trimZeros(amount.String()), fieldRunes), MaxTimeoutSeconds: seconds, Raw: entry.Raw(),
 	}
 }
 
 // whyNotCandidate explains an offer that may be perfectly good but is not ours to judge.
-func whyNotCandidate(entry loose.Value, o Offer) string {
+func (rules *Rules) whyNotCandidate(entry loose.Value, o Offer) string {
 	extra := entry.Get("extra")
 	method, flow, contract := extra.Get("assetTransferMethod"), extra.Get("paymentFlow"), extra.Get("verifyingContract")
-	_, builtIn := rails.Find(o.Network)
-	_, isUSDC := usdcAt(o.Asset)
+	_, builtIn := rules.find(o.Network)
+	_, isUSDC := rules.usdcAt(o.Asset)
 	switch {
 	case !entry.IsObject():
 		return "the entry is not a JSON object"
@@ -89,6 +88,8 @@ func whyNotCandidate(entry loose.Value, o Offer) string {
 		return "the payment needs a Circle Gateway deposit"
 	case contract.Present() && !strings.EqualFold(contract.String(), o.Asset):
 		return fmt.Sprintf("the signature is for the contract %s, not the token", show(contract))
+	case rules.skipsRouters && extra.Get("settlementRouter").Present():
+		return "the payee is a settlement router, which takes only a nonce that commits to its own fields"
 	case isAddress(o.Asset) && !isUSDC:
 		return "the asset is a token other than USDC"
 	}
@@ -97,9 +98,10 @@ func whyNotCandidate(entry loose.Value, o Offer) string {
 
 // judgeCandidate raises a candidate's defects, and returns the first that blocks it.
 func (r *Reading) judgeCandidate(index int, entry loose.Value) (blocked string) {
-	rail, _ := rails.Find(entry.Get("network").Text())
+	rail, _ := r.rules.find(entry.Get("network").Text())
 	for _, d := range slices.Concat(
-		checkAsset(entry, rail), checkAmount(entry, r.Version), checkPayee(entry), checkDomain(entry, rail), checkForm(entry, rail, r.Version),
+		r.rules.checkAsset(entry, rail), checkAmount(entry, r.Version), checkPayee(entry),
+		r.rules.checkDomain(entry, rail), checkForm(entry, rail, r.Version),
 	) {
 		if blocked == "" && d.Blocks == BlocksOffer {
 			blocked = d.Says
@@ -110,13 +112,13 @@ func (r *Reading) judgeCandidate(index int, entry loose.Value) (blocked string) 
 	return blocked
 }
 
-func checkAsset(entry loose.Value, rail rails.Rail) []Defect {
+func (rules *Rules) checkAsset(entry loose.Value, rail rail) []Defect {
 	asset := entry.Get("asset")
-	switch home, isUSDC := usdcAt(asset.Text()); {
+	switch home, isUSDC := rules.usdcAt(asset.Text()); {
 	case !isUSDC:
-		return []Defect{defect(BadAsset, "asset is %s, not the address %s", show(asset), rail.Token)}
-	case home.Name != rail.Name:
-		return []Defect{defect(BadAsset, "asset is the USDC of %s; on %s it is %s", home.Name, rail.Name, rail.Token)}
+		return []Defect{defect(BadAsset, "asset is %s, not the address %s", show(asset), rail.token)}
+	case home.name != rail.name:
+		return []Defect{defect(BadAsset, "asset is the USDC of %s; on %s it is %s", home.name, rail.name, rail.token)}
 	}
 	return nil
 }
@@ -147,23 +149,23 @@ func checkPayee(entry loose.Value) []Defect {
 	return nil
 }
 
-func checkDomain(entry loose.Value, rail rails.Rail) []Defect {
+func (rules *Rules) checkDomain(entry loose.Value, rail rail) []Defect {
 	name, version := entry.Get("extra", "name"), entry.Get("extra", "version")
 	// A name that is right for the wrong network's token is one mistake, not two.
-	home, isUSDC := usdcAt(entry.Get("asset").Text())
+	home, isUSDC := rules.usdcAt(entry.Get("asset").Text())
 	switch {
-	case name.Text() != rail.TokenName && (!isUSDC || name.Text() != home.TokenName):
-		return []Defect{defect(BadEIP712Domain, "extra.name is %s; the token's own is %q", show(name), rail.TokenName)}
-	case version.Text() != rails.TokenVersion:
-		return []Defect{defect(BadEIP712Domain, "extra.version is %s; the token's own is %q", show(version), rails.TokenVersion)}
+	case name.Text() != rail.tokenName && (!isUSDC || name.Text() != home.tokenName):
+		return []Defect{defect(BadEIP712Domain, "extra.name is %s; the token's own is %q", show(name), rail.tokenName)}
+	case version.Text() != tokenVersion:
+		return []Defect{defect(BadEIP712Domain, "extra.version is %s; the token's own is %q", show(version), tokenVersion)}
 	}
 	return nil
 }
 
-func checkForm(entry loose.Value, rail rails.Rail, version int) (found []Defect) {
-	spelling := rail.Network
+func checkForm(entry loose.Value, rail rail, version int) (found []Defect) {
+	spelling := rail.network
 	if version == 1 {
-		spelling = rail.Name
+		spelling = rail.name
 	}
 	if network := entry.Get("network"); network.Text() != spelling {
 		found = append(found, defect(NonstandardField, "the network is %s, which v%d writes as %q", show(network), version, spelling))

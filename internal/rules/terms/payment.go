@@ -89,14 +89,29 @@ func replace(object loose.Value, value json.RawMessage, path ...string) json.Raw
 // names in either settlement header, or "". It is only the seller's word, and is
 // returned even beside a claim of failure, since that transaction may yet confirm.
 func SettlementHint(header http.Header) string {
-	for _, name := range []string{"PAYMENT-RESPONSE", "X-PAYMENT-RESPONSE"} {
-		for _, value := range encodedValues(header, name) {
-			decoded, _ := decodeHeader(value)
-			hash := strings.ToLower(loose.Parse(decoded).Any("transaction", "txHash").Text())
-			if isTxHash(hash) && strings.Trim(hash, "0") != "x" {
-				return hash
-			}
+	for _, result := range settlementResults(header) {
+		hash := strings.ToLower(result.Any("transaction", "txHash").Text())
+		if isTxHash(hash) && strings.Trim(hash, "0") != "x" {
+			return hash
 		}
 	}
 	return ""
+}
+
+// SettlementErrors returns the reasons that a paid reply's settlement headers give for a failure.
+func SettlementErrors(header http.Header) (reasons []string) {
+	for _, result := range settlementResults(header) {
+		reasons = append(reasons, result.Get("errorReason").Text(), result.Get("errorMessage").Text())
+	}
+	return reasons
+}
+
+func settlementResults(header http.Header) (results []loose.Value) {
+	for _, name := range []string{"PAYMENT-RESPONSE", "X-PAYMENT-RESPONSE"} {
+		for _, value := range encodedValues(header, name) {
+			decoded, _ := decodeHeader(value)
+			results = append(results, loose.Parse(decoded))
+		}
+	}
+	return results
 }

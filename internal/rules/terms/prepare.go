@@ -54,8 +54,9 @@ func measure(text []byte) (deepest, values int) {
 // preparation walks a decoded schema before the compiler sees it, to hold it to
 // the limits that bound the compiler's work.
 type preparation struct {
-	subschemas int
-	embeds     bool
+	subschemas    int
+	embeds        bool
+	liftsRequired bool
 }
 
 // schema takes every unknown keyword for a subschema, since a $ref may point at it.
@@ -68,6 +69,9 @@ func (p *preparation) schema(value any, pathBytes int) error {
 	}
 	if !ok {
 		return eachPart(value, pathBytes, p.schema)
+	}
+	if p.liftsRequired {
+		liftRequired(object)
 	}
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		var err error
@@ -130,6 +134,22 @@ func amend(schema map[string]any) {
 		// Unknown keywords are dropped by the compiler, so this one is carried
 		// to the validator in an annotation that it keeps.
 		schema["description"] = nullableMark
+	}
+}
+
+// liftRequired accepts "required": true inside a property, as x402 v1 writes it, by
+// moving the property's name to the list in which JSON Schema expects it.
+func liftRequired(schema map[string]any) {
+	if _, isFlag := schema["required"].(bool); isFlag {
+		delete(schema, "required")
+	}
+	properties, _ := schema["properties"].(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		property, _ := properties[name].(map[string]any)
+		required, _ := schema["required"].([]any)
+		if property["required"] == true && !slices.Contains(required, any(name)) {
+			schema["required"] = append(required, name)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func (r *Reading) readPublished(used, inBody envelope) {
 		}
 	}
 	for _, raw := range schemas {
-		schema, err := CompileSchema(raw)
+		schema, err := r.rules.CompileSchema(raw)
 		if err == nil {
 			r.OutputSchema = schema
 			return
@@ -64,14 +65,53 @@ func (r *Reading) readBazaar(bazaar loose.Value) json.RawMessage {
 		r.RouteTemplate = template
 	}
 	slot := schema.Get("properties", "output", "properties", "example")
+	if r.rules.mendsSchemas {
+		return r.rules.standAlone(withTypeOf(example, slot), schema)
+	}
 	if example.IsList() && slot.Get("type").Text() == "object" {
-		// The SDKs write that type whatever the example is. It is not the
-		// seller's promise, and would fail every honest answer.
 		fields := slot.Fields()
 		delete(fields, "type")
 		return loose.Encode(fields)
 	}
 	return slot.Raw()
+}
+
+// withTypeOf lets the answer have the type of the seller's example. The SDKs write
+// "object" whatever the example is, which would fail every honest list, text or image.
+func withTypeOf(example, slot loose.Value) json.RawMessage {
+	switch {
+	case !example.Present(), example.IsObject(), slot.Get("type").Text() != "object":
+		return slot.Raw()
+	case example.IsList():
+		return replace(slot, json.RawMessage(`["object","array"]`), "type")
+	}
+	return replace(slot, json.RawMessage(`["object","string","number","boolean"]`), "type")
+}
+
+// standAlone returns a response schema that needs no other document. If its references
+// lead into the Bazaar schema around it, that whole schema is embedded.
+func (rules *Rules) standAlone(slot json.RawMessage, whole loose.Value) json.RawMessage {
+	if !bytes.Contains(slot, []byte(`"$ref"`)) || whole.Size() > MaxSchemaBytes {
+		return slot
+	}
+	if _, err := rules.CompileSchema(slot); err == nil || errors.Is(err, ErrBareSchema) || errors.Is(err, ErrTooCostly) {
+		return slot
+	}
+	set := func(value json.RawMessage, path ...string) { whole = loose.Parse(replace(whole, value, path...)) }
+	if !bytes.Contains(slot, []byte("#/properties/input")) {
+		// A fault in the description of the request must not spoil that of the response.
+		set(json.RawMessage("true"), "properties", "input")
+	}
+	set(slot, "properties", "output", "properties", "example")
+	for _, keyword := range []string{"$defs", "definitions"} {
+		if own := loose.Parse(slot).Get(keyword); own.IsObject() {
+			merged := own.Fields()
+			maps.Copy(merged, whole.Get(keyword).Fields())
+			set(loose.Encode(merged), keyword)
+		}
+	}
+	set(json.RawMessage(`"bazaar"`), "$id")
+	return slices.Concat([]byte(`{"$ref":"bazaar#/properties/output/properties/example","$defs":{"bazaar":`), whole.Raw(), []byte("}}"))
 }
 
 // readV1 is readBazaar for an offer's outputSchema.

@@ -67,7 +67,19 @@ type Schema struct {
 // CompileSchema compiles a schema on its own, as draft 2020-12 unless it names
 // another. A reference to any other document is an error. OpenAPI's nullable is
 // honoured, as the reference validator honours it.
-func CompileSchema(raw []byte) (*Schema, error) {
+func CompileSchema(raw []byte) (*Schema, error) { return Current.CompileSchema(raw) }
+
+// CompileSchema compiles a schema under these rules.
+func (rules *Rules) CompileSchema(raw []byte) (*Schema, error) {
+	schema, err := rules.CompileAnySchema(raw)
+	if err == nil && !saysMore(schema.root, map[*jsonschema.Schema]bool{}) {
+		return nil, ErrBareSchema
+	}
+	return schema, err
+}
+
+// CompileAnySchema also takes a schema that says no more than a type.
+func (rules *Rules) CompileAnySchema(raw []byte) (*Schema, error) {
 	if len(raw) > MaxSchemaBytes {
 		return nil, tooCostly("the schema", MaxSchemaBytes, "bytes")
 	}
@@ -75,7 +87,7 @@ func CompileSchema(raw []byte) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	var p preparation
+	p := preparation{liftsRequired: rules.mendsSchemas}
 	if err := p.schema(document, 0); err != nil {
 		return nil, err
 	}
@@ -85,9 +97,6 @@ func CompileSchema(raw []byte) (*Schema, error) {
 	}
 	if refersOutside(root, map[*jsonschema.Schema]bool{}) {
 		return nil, errOutside
-	}
-	if !saysMore(root, map[*jsonschema.Schema]bool{}) {
-		return nil, ErrBareSchema
 	}
 	return &Schema{bytes.Clone(raw), root, p.embeds}, nil
 }

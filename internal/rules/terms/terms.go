@@ -8,12 +8,12 @@
 package terms
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/rails"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -46,6 +46,8 @@ type Reading struct {
 	Input Input
 	// Resource and Extensions are the envelope's, as received.
 	Resource, Extensions json.RawMessage
+
+	rules *Rules
 }
 
 // Input is a seller's description of its request, as received.
@@ -62,7 +64,12 @@ type Input struct {
 
 // Read interprets an unpaid reply. The body must already be decompressed.
 func Read(status int, header http.Header, body []byte) Reading {
-	var r Reading
+	return Current.Read(status, header, body)
+}
+
+// Read interprets an unpaid reply under these rules.
+func (rules *Rules) Read(status int, header http.Header, body []byte) Reading {
+	r := Reading{rules: rules}
 	if status != http.StatusPaymentRequired {
 		r.raise(statusDefect(status, header))
 		return r
@@ -100,21 +107,22 @@ func (r *Reading) readEnvelope(e envelope) {
 // a tie. With none named, every built-in network is allowed. A test network is
 // chosen only when no real one can be paid, since their prices do not compare.
 func (r Reading) Rail(networks ...string) (Offer, bool) {
+	rules := cmp.Or(r.rules, Current)
 	var best Offer
 	for _, o := range r.Offers {
-		allowed := len(networks) == 0 || slices.ContainsFunc(networks, func(n string) bool { return caip2(n) == o.Network })
-		if o.Payable && allowed && (!best.Payable || o.beats(best)) {
+		allowed := len(networks) == 0 || slices.ContainsFunc(networks, func(n string) bool { return rules.caip2(n) == o.Network })
+		if o.Payable && allowed && (!best.Payable || rules.beats(o, best)) {
 			best = o
 		}
 	}
 	return best, best.Payable
 }
 
-func (o Offer) beats(other Offer) bool {
-	ours, _ := rails.Find(o.Network)
-	theirs, _ := rails.Find(other.Network)
-	if ours.Test != theirs.Test {
-		return theirs.Test
+func (rules *Rules) beats(o, other Offer) bool {
+	ours, _ := rules.find(o.Network)
+	theirs, _ := rules.find(other.Network)
+	if ours.test != theirs.test {
+		return theirs.test
 	}
 	return lessDigits(o.Amount, other.Amount)
 }

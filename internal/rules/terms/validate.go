@@ -17,7 +17,13 @@ type InvalidError struct {
 	Path string
 	// Problem names the rule that the value breaks. Both are safe to print.
 	Problem string
+
+	rule, subject string
 }
+
+// BrokenRule gives a failure as codes and values, which unlike its wording can never
+// change: the keyword that was broken, and what that keyword asked for, if it is short.
+func BrokenRule(e *InvalidError) (keyword, subject string) { return e.rule, e.subject }
 
 func (e *InvalidError) Error() string {
 	if e.Path == "" {
@@ -80,8 +86,8 @@ type run struct {
 // fault is the latest failure. It is worded only at the end, since most
 // failures are just branches not taken.
 type fault struct {
-	problem, subject string
-	upward           []string // the path, innermost first
+	rule, subject string
+	upward        []string // the path, innermost first
 }
 
 func (f fault) asError() *InvalidError {
@@ -89,18 +95,33 @@ func (f fault) asError() *InvalidError {
 	for _, part := range slices.Backward(f.upward) {
 		path.WriteString("/" + cut(part, shownRunes))
 	}
-	if strings.Contains(f.problem, "%s") {
-		f.problem = fmt.Sprintf(f.problem, quote(f.subject))
+	problem, worded := problems[f.rule]
+	switch {
+	case !worded:
+		problem = "the value breaks " + quote(f.rule)
+	case strings.Contains(problem, "%s"):
+		problem = fmt.Sprintf(problem, quote(f.subject))
 	}
-	return &InvalidError{printable(path.String(), 2*shownRunes), f.problem}
+	return &InvalidError{printable(path.String(), 2*shownRunes), problem, f.rule, printable(f.subject, shownRunes)}
 }
 
-func (r *run) fail(problem, subject string) verdict {
-	r.fault = fault{problem, subject, r.fault.upward[:0]}
+// problems is frozen, because entries of verifier version 2026.12.1 hold these words.
+var problems = map[string]string{
+	"false":                       "no value is allowed",
+	"type":                        "the value is not of type %s",
+	"pattern":                     "the string does not match %s",
+	"required":                    "the required property %s is missing",
+	"minLength/maxLength":         "the string breaks minLength or maxLength",
+	"minProperties/maxProperties": "the object breaks minProperties or maxProperties",
+	"minItems/maxItems":           "the array breaks minItems or maxItems",
+}
+
+func (r *run) fail(rule, subject string) verdict {
+	r.fault = fault{rule, subject, r.fault.upward[:0]}
 	return invalid
 }
 
-func (r *run) breaks(keyword string) verdict { return r.fail("the value breaks %s", keyword) }
+func (r *run) breaks(rule string) verdict { return r.fail(rule, "") }
 
 func (r *run) doubt() verdict {
 	r.doubts++
@@ -149,7 +170,7 @@ func (r *run) apply(s *jsonschema.Schema, value any, outer marks) verdict {
 	case !r.spend(1):
 		return invalid
 	case s.Bool != nil && !*s.Bool:
-		return r.fail("no value is allowed", "")
+		return r.breaks("false")
 	case s.Bool != nil, value == nil && s.Description == nullableMark:
 		return valid
 	}
