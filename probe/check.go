@@ -69,7 +69,7 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 	}
 	h := c.handshake
 	c.describe(h)
-	if h.Input.Source == capability.NoInput {
+	if h.Input.Source != capability.FromOperator && !h.Input.HasFields() {
 		c.MissingInput = h.Published.Missing
 	}
 	c.observation = h.Observation(c.address)

@@ -9,6 +9,7 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/inputs"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/probe/internal/call"
 )
@@ -27,6 +28,16 @@ type memory struct {
 	ByInput    map[string][]quote `json:"by_input"`
 	SchemaHash string             `json:"schema_hash"`
 	SchemaAt   time.Time          `json:"schema_at"`
+}
+
+// declared returns what the last 402 said of the input. The first release took an
+// echoed path for an example and escaped it again on every probe, so its path values are dropped.
+func (m memory) declared() capability.Declared {
+	d := inputs.Stored(m.Declared)
+	if d.Input != nil && !d.Vetted {
+		d.Input.Path = nil
+	}
+	return d
 }
 
 // quote is the cheapest offer on one network.
@@ -51,7 +62,7 @@ func quotesOf(h call.Handshake, networks []string) []quote {
 
 // after returns the memory once it has taken in a handshake that had terms.
 func (m memory) after(c catalog.Capability, h call.Handshake, networks []string, now time.Time) memory {
-	m.At, m.Declared = now, capability.Declared{Input: h.Published.Input, Missing: h.Published.Missing}
+	m.At, m.Declared = now, h.Published
 	if schema := h.Reading.OutputSchema; schema != nil {
 		m.SchemaHash, m.SchemaAt = digest.Of(schema.Raw()), now
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/inputs"
 	"github.com/teppi/teppi/probe/internal/call"
 	"github.com/teppi/teppi/wallets"
 )
@@ -28,22 +30,39 @@ func chooseInput(c catalog.Capability, m memory, now time.Time) (in catalog.Inpu
 	if len(c.Inputs) > 0 {
 		return c.Inputs[rand.IntN(len(c.Inputs))], false
 	}
-	for _, source := range []struct {
-		capability.Declared
-		seenAt *time.Time
-	}{{m.Declared, &m.At}, {c.Declared, c.ListedAt}} {
-		if !call.Usable(c.Address, source.Declared) {
-			continue
-		}
-		in.Input = *source.Input
-		if source.seenAt == nil || now.Sub(*source.seenAt) > published {
-			// The seller no longer stands behind it, so it is our choice.
-			in.Source = capability.FromSchema
-		}
-		return in, false
+	learned, listed := current(m.declared(), &m.At, now), current(inputs.Stored(c.Declared), c.ListedAt, now)
+	in.Input = listed
+	if learned.HasFields() {
+		in.Input = learned
 	}
-	in.Source = capability.NoInput
-	return in, len(m.Declared.Missing)+len(c.Declared.Missing)+len(c.Parameters()) > 0
+	// A 402 usually just echoes the path, so a listing's values come first.
+	if len(listed.Path) > 0 {
+		in.Input = inputs.WithPath(in.Input, listed)
+	} else {
+		in.Input = inputs.WithPath(in.Input, capability.Input{Source: capability.FromSchema, Path: learned.Path})
+	}
+	_, unfilled := c.Expand(in.Input)
+	missing := slices.DeleteFunc(slices.Concat(m.Declared.Missing, c.Declared.Missing), func(name string) bool { return in.Path[name] != "" })
+	return in, len(unfilled) > 0 || !in.HasFields() && len(missing) > 0
+}
+
+// current returns the part of a declared input that can be sent now.
+func current(d capability.Declared, seenAt *time.Time, now time.Time) capability.Input {
+	if d.Input == nil {
+		return capability.Input{Source: capability.NoInput}
+	}
+	in := *d.Input
+	if len(d.Missing) > 0 {
+		in = capability.Input{Source: in.Source, Path: in.Path}
+	}
+	if len(in.Path) == 0 && !in.HasFields() {
+		return capability.Input{Source: capability.NoInput}
+	}
+	if len(d.Missing) > 0 || seenAt == nil || now.Sub(*seenAt) > published {
+		// It is not whole, or the seller no longer stands behind it, so it is our choice.
+		in.Source = capability.FromSchema
+	}
+	return in
 }
 
 // intent is the decision to pay, or the reason not to.

@@ -35,7 +35,8 @@ type importReport struct {
 	Capabilities []importedCapability `json:"capabilities"`
 	Rejected     []listing.Rejection  `json:"rejected"`
 	// Partial says why nothing was delisted.
-	Partial string `json:"partial,omitempty"`
+	Partial  string `json:"partial,omitempty"`
+	Repeated int    `json:"repeated_rows"`
 	// Changes is absent from a dry run.
 	Changes *catalog.Changes `json:"changes,omitempty"`
 }
@@ -68,7 +69,7 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 	for _, note := range l.Notes {
 		cli.Progress(cmd, "%s", note)
 	}
-	report := importReport{Format: l.Format, Capabilities: []importedCapability{}, Rejected: append([]listing.Rejection{}, l.Rejected...), Partial: l.Partial}
+	report := importReport{Format: l.Format, Capabilities: []importedCapability{}, Rejected: append([]listing.Rejection{}, l.Rejected...), Partial: l.Partial, Repeated: l.Repeated}
 	for _, e := range l.Entries {
 		name, class := catalog.Shown(e)
 		report.Capabilities = append(report.Capabilities, importedCapability{e.Address, name, class})
@@ -133,5 +134,7 @@ func (r importReport) show(p *cli.Page) {
 	}
 	if r.Partial != "" {
 		p.Line("This import delists nothing, because %s.", r.Partial)
+	} else if r.Repeated > 0 {
+		p.Line("Rows that came twice: %d. They may hide others, so only what the previous import also lacked is delisted.", r.Repeated)
 	}
 }

@@ -24,6 +24,8 @@ type checkReport struct {
 	HasOutputSchema bool           `json:"has_output_schema"`
 	Defects         []string       `json:"defects"`
 	DefectDetails   []terms.Defect `json:"defect_details"`
+	Warnings        []string       `json:"warnings"`
+	WarningDetails  []checkWarning `json:"warning_details"`
 	Offers          []terms.Offer  `json:"offers"`
 	MissingInput    []string       `json:"missing_input"`
 	ExampleStatus   *int           `json:"example_status,omitempty"`
@@ -85,7 +87,10 @@ func newCheckReport(c *probe.Checked) checkReport {
 	r := checkReport{
 		URL: c.URL, Method: c.Method, Status: c.Status, HasOutputSchema: terms.OutputSchema != nil,
 		Defects: terms.Codes(), DefectDetails: list(terms.Defects), Offers: list(terms.Offers), MissingInput: list(c.MissingInput),
-		ExampleStatus: c.ExampleStatus,
+		ExampleStatus: c.ExampleStatus, Warnings: []string{}, WarningDetails: list(checkWarnings(c)),
+	}
+	for _, w := range r.WarningDetails {
+		r.Warnings = append(r.Warnings, w.Code)
 	}
 	if terms.Version != 0 {
 		r.X402Version = &terms.Version
@@ -114,6 +119,9 @@ func (r checkReport) print(p *cli.Page) {
 	for _, d := range r.DefectDetails {
 		effect := map[terms.Blocks]string{terms.BlocksReply: "blocks payment", terms.BlocksOffer: "blocks an offer", terms.BlocksNone: "does not block"}
 		p.Line("\nDefect %s (%s)\n  %s\n  Fix: %s", d.Code, effect[d.Blocks], d.Says, d.Fix)
+	}
+	for _, w := range r.WarningDetails {
+		p.Line("\nWarning %s\n  %s\n  Fix: %s", w.Code, w.Says, w.Fix)
 	}
 	if !r.Payable {
 		p.Line("\nNot payable.")

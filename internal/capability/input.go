@@ -9,8 +9,8 @@ type Source string
 // The sources of an input, in order of preference.
 const (
 	FromOperator Source = "operator"
-	FromExample  Source = "example" // the seller's own
-	FromSchema   Source = "schema"  // values that the seller's input schema supplies
+	FromExample  Source = "example" // the seller's own, from its 402 or its own site, sent unchanged
+	FromSchema   Source = "schema"  // any other published values, such as a schema's or a stranger's
 	NoInput      Source = "none"
 )
 
@@ -24,13 +24,20 @@ type Input struct {
 	Body        string              `json:"body,omitempty"`
 }
 
+// HasFields reports whether the input carries anything beside path values.
+func (in Input) HasFields() bool { return len(in.Query)+len(in.Headers)+len(in.Body) > 0 }
+
 // Declared is what a listing says of a capability beyond its address. The
 // live 402 overrides it.
 type Declared struct {
-	// Input is the listing's example, or values that its schema supplies.
+	// Input is the listing's example, or values that its schema supplies. Beside
+	// Missing, it holds only the values that are known.
 	Input *Input `json:"input,omitempty"`
 	// Missing names the required inputs for which the listing has no value.
 	Missing []string `json:"missing,omitempty"`
+	// Vetted is false for what the first release stored, which took any listing's
+	// example for the seller's own and left path values escaped.
+	Vetted bool `json:"vetted,omitempty"`
 	// OutputSchema is the JSON Schema of the paid response.
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 }

@@ -3,6 +3,7 @@ package capability
 import (
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,6 +25,15 @@ func (a Address) Parameters() []string {
 		}
 	}
 	return names
+}
+
+// wildcardName is what the official middleware calls each * in a route.
+var wildcardName = regexp.MustCompile(`^var\d+$`)
+
+// HasWildcard reports whether a template stands for a pattern such as /api/*,
+// which may cover unrelated routes at different prices.
+func (a Address) HasWildcard() bool {
+	return slices.ContainsFunc(a.Parameters(), wildcardName.MatchString)
 }
 
 // Covers reports whether other is on the same origin and path as a, where each

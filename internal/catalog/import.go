@@ -62,6 +62,8 @@ func pick(column, order string) string {
 //
 // What the operator has said of a capability stays. One that its last listing
 // has dropped is delisted, unless the operator added it or the listing is partial.
+// A scan that repeated rows may have skipped others, so it drops only what the
+// import before it did not see either.
 func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) (Changes, error) {
 	if l.Source == "" {
 		return Changes{}, errors.New("the listing has no source")
@@ -77,6 +79,11 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 		if err := stage(ctx, tx, l.Entries, t); err != nil {
 			return err
 		}
+		var previous *time.Time
+		if err := tx.QueryRow(ctx, `SELECT max(seen_at) FROM listings WHERE source = $1`, source).Scan(&previous); err != nil {
+			return err
+		}
+		args := pgx.NamedArgs{"source": source, "now": t.Now, "whole": whole, "exact": l.Repeated == 0, "previous": previous}
 		for _, step := range []struct {
 			count *int64
 			sql   string
@@ -96,7 +103,8 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 					(@now, EXCLUDED.name, EXCLUDED.class, EXCLUDED.price, EXCLUDED.method_named, EXCLUDED.input, EXCLUDED.output_schema)`},
 			{nil, `
 				WITH gone AS (
-					DELETE FROM listings WHERE @whole AND source = @source AND NOT EXISTS (SELECT FROM incoming WHERE id = capability_id) RETURNING capability_id)
+					DELETE FROM listings WHERE @whole AND source = @source AND (@exact OR seen_at < @previous)
+						AND NOT EXISTS (SELECT FROM incoming WHERE id = capability_id) RETURNING capability_id)
 				INSERT INTO dropped SELECT * FROM gone`},
 			// Only what the operator has added has a word on paying.
 			{&c.Delisted, `
@@ -111,7 +119,7 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				FROM changed d WHERE c.id = d.id`},
 		} {
 			// A plan cached for one import's tables would not suit the next.
-			tag, err := tx.Exec(ctx, step.sql, pgx.QueryExecModeDescribeExec, pgx.NamedArgs{"source": source, "now": t.Now, "whole": whole})
+			tag, err := tx.Exec(ctx, step.sql, pgx.QueryExecModeDescribeExec, args)
 			if err != nil {
 				return err
 			}
@@ -155,7 +163,7 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 		e := entries[i]
 		var input json.RawMessage
 		if e.Declared.Input != nil || len(e.Declared.Missing) > 0 {
-			input = loose.Encode(capability.Declared{Input: e.Declared.Input, Missing: e.Declared.Missing})
+			input = loose.Encode(capability.Declared{Input: e.Declared.Input, Missing: e.Declared.Missing, Vetted: e.Declared.Vetted})
 		}
 		return []any{
 			e.ID(), asPost(e.Address).ID(), e.Method, e.URL, e.Origin(), e.Path(), len(e.Parameters()) > 0, e.Seller(), DefaultName(e.Address),

@@ -301,3 +301,16 @@ func BenchmarkMatch(b *testing.B) {
 		})
 	}
 }
+
+func TestAScanWithRepeatedRowsDelistsOnlyWhatWasMissedTwice(t *testing.T) {
+	s := newShelf(t)
+	repeating := func(requests ...string) listing.Listing {
+		l := listed(bazaar, requests...)
+		l.Repeated = 1
+		return l
+	}
+	s.expect(catalog.Changes{Added: 3}, repeating("GET /a", "GET /gone", "GET /skipped"))
+	s.expect(catalog.Changes{}, repeating("GET /a"))
+	s.expect(catalog.Changes{Delisted: 1}, repeating("GET /a", "GET /skipped"))
+	s.expectStatuses("GET /a active, GET /gone delisted, GET /skipped active")
+}

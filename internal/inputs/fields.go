@@ -19,9 +19,6 @@ type field struct {
 // fields returns the example's fields, with the schema's values in place of
 // placeholders and for required fields that the example lacks.
 func (b *builder) fields(p Part, required []string, skip func(name string) bool) []field {
-	if isObjectSchema(p.Example) && !p.Schema.Get("properties", "properties").Present() {
-		p = Part{Schema: p.Example}
-	}
 	shape := b.shape(p.Schema, 0)
 	if !p.Example.IsObject() || p.Example.Empty() {
 		if p.Example = b.stated(shape.schema); p.Example.IsObject() && !p.Example.Empty() {
@@ -41,7 +38,7 @@ func (b *builder) fields(p Part, required []string, skip func(name string) bool)
 		}
 		schema, needed := shape.properties[name], slices.Contains(required, name)
 		switch {
-		case isDescription(value) && (b.prose || !b.allowsObject(schema)):
+		case isDescription(value, b.prose) && (b.prose || !b.allowsObject(schema)):
 			schema, needed = value, needed || value.Get("required").IsTrue() || value.Get("required").IsList()
 			if !needed && !hasExample(schema) {
 				b.chosen = true
@@ -74,10 +71,10 @@ func (b *builder) fields(p Part, required []string, skip func(name string) bool)
 	return fields
 }
 
-// supply adds a field with its schema's value, or notes that it is missing.
+// supply adds a field with another part's example or its schema's value, or notes that it is missing.
 func (b *builder) supply(fields []field, name string, schema loose.Value, needed bool) []field {
 	b.chosen = true
-	if value := b.value(schema, 0); value.Present() {
+	if value := b.elsewhere(name, schema).Or(b.value(schema, 0)); value.Present() {
 		return append(fields, field{name, value})
 	}
 	if needed {
@@ -93,12 +90,12 @@ func (b *builder) usable(name string, value, schema loose.Value, needed bool) bo
 		return !needed
 	case b.allows(schema, value):
 		return true
-	case b.prose && readsAsProse(name, value.Text()):
+	case b.repeatsDescription(schema, value), b.prose && holdsProse(name, value):
 		return false
 	}
 	// Several words may be a description that was not recognised.
 	b.chosen = b.chosen || b.prose && strings.Contains(value.Text(), " ")
-	return !holdsPlaceholder(name, value, 0)
+	return !holdsPlaceholder(name, value)
 }
 
 // object writes fields as JSON, in their order.

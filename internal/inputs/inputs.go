@@ -58,6 +58,7 @@ type Description struct {
 // there is nothing to send.
 func (d Description) Declare(address capability.Address) capability.Declared {
 	b := builder{refs: d.Refs, prose: d.Prose, chosen: d.Guessed, budget: maxWork}
+	d = b.rearrange(d, address)
 	in := capability.Input{Path: b.path(d.Path, address), Query: b.query(d.Query, address), Headers: b.headers(d.Headers)}
 	in.ContentType, in.Body = b.body(d.Body, d.MediaType)
 	if address.Method == http.MethodGet && in.Body != "" {
@@ -70,16 +71,20 @@ func (d Description) Declare(address capability.Address) capability.Declared {
 	if b.budget < 0 || len(target) > maxTargetBytes || len(loose.Encode(in.Headers)) > maxTargetBytes || len(in.Body) > MaxBytes {
 		return capability.Declared{Missing: []string{tooLarge}}
 	}
-	if missing := append(b.missing, unfilled...); len(missing) > 0 {
-		return capability.Declared{Missing: tidy(missing)}
+	declared := capability.Declared{Missing: tidy(append(b.missing, unfilled...)), Vetted: true}
+	if len(declared.Missing) > 0 {
+		// The path values stay, since the live 402 may supply the rest but only echoes the path.
+		in = capability.Input{Path: in.Path}
 	}
-	if len(in.Path)+len(in.Query)+len(in.Headers)+len(in.Body) == 0 {
-		return capability.Declared{}
+	if len(unfilled) > 0 || len(in.Path) == 0 && !in.HasFields() {
+		return declared
 	}
-	if in.Source = capability.FromExample; b.chosen {
+	in.Source = capability.FromExample
+	if b.chosen {
 		in.Source = capability.FromSchema
 	}
-	return capability.Declared{Input: &in}
+	declared.Input = &in
+	return declared
 }
 
 func tidy(names []string) []string {
@@ -98,15 +103,17 @@ type builder struct {
 	// chosen means that the request is no longer the seller's example.
 	chosen  bool
 	missing []string
+	// examples are those of the path, the query and the body. One part's may hold a field that another requires.
+	examples []loose.Value
 	// budget is how many more bytes of schema may be read.
 	budget int
 }
 
 func (b *builder) path(p Part, address capability.Address) map[string]string {
-	names, segments := address.Parameters(), strings.Split(address.Path(), "/")
-	for name, value := range p.Example.Members() {
-		if !slices.Contains(names, name) && !slices.Contains(segments, url.PathEscape(value.String())) {
-			b.chosen = true // the URL has its own value
+	names := address.Parameters()
+	for name := range p.Example.Members() {
+		if !slices.Contains(names, name) {
+			b.chosen = true // the URL has its own value, which the seller did not choose
 		}
 	}
 	var values map[string]string
@@ -127,9 +134,7 @@ func (b *builder) query(p Part, address capability.Address) map[string][]string 
 
 func (b *builder) headers(p Part) map[string]string {
 	var values map[string]string
-	for _, f := range b.fields(p, nil, func(name string) bool {
-		return slices.Contains(ours, strings.ToLower(name)) || wire.CheckHeader(name, "") != nil
-	}) {
+	for _, f := range b.fields(p, nil, isReservedHeader) {
 		if wire.CheckHeader(f.name, f.value.String()) != nil {
 			b.missing = append(b.missing, f.name)
 		} else if f.value.Present() {
@@ -137,6 +142,10 @@ func (b *builder) headers(p Part) map[string]string {
 		}
 	}
 	return values
+}
+
+func isReservedHeader(name string) bool {
+	return slices.Contains(ours, strings.ToLower(name)) || wire.CheckHeader(name, "") != nil
 }
 
 func with[V any](m map[string]V, key string, value V) map[string]V {

@@ -18,9 +18,18 @@ func slots(parts string) string {
 	return `{"type":"object","properties":{"input":{"type":"object","properties":{"method":{"type":"string"},` + parts + `}}},"required":["input"]}`
 }
 
-type published struct{ request, example, schema, fields, template string }
+type published struct {
+	request, example, schema, fields, template string
+	// sent holds the path values of the request that got these terms.
+	sent map[string]string
+}
 
 func (p published) declare(t testing.TB) (capability.Address, capability.Declared) {
+	address, reading := p.read(t)
+	return address, inputs.FromTerms(reading, address, p.sent)
+}
+
+func (p published) read(t testing.TB) (capability.Address, terms.Reading) {
 	method, path, _ := strings.Cut(p.request, " ")
 	address, err := capability.Parse(method, "https://a.test"+path)
 	if err != nil {
@@ -28,9 +37,9 @@ func (p published) declare(t testing.TB) (capability.Address, capability.Declare
 	}
 	var named struct{ Method string }
 	_ = json.Unmarshal([]byte(p.example+p.fields), &named)
-	return address, inputs.FromTerms(terms.Reading{RouteTemplate: p.template, Input: terms.Input{
+	return address, terms.Reading{RouteTemplate: p.template, Input: terms.Input{
 		Method: named.Method, Example: []byte(p.example), Schema: []byte(p.schema), Fields: []byte(p.fields),
-	}}, address)
+	}}
 }
 
 // outcome is the source, target, headers and body, or what is missing.
@@ -70,6 +79,11 @@ var cases = []struct {
 
 	{"path example", published{request: "GET /ports/:id", example: `{"pathParams":{"id":"a/b"}}`}, "example /ports/a%2Fb"},
 	{"our own template echoed", published{request: "GET /ports/:id", example: `{"pathParams":{"id":":id"}}`}, "missing id"},
+	{"a path value is unescaped", published{request: "GET /rates/:key", example: `{"pathParams":{"key":"BTC%2CETH"}}`}, "example /rates/BTC%2CETH"},
+	{"an echo of an escape", published{request: "GET /rates/:key", example: `{"pathParams":{"key":"5%2525"}}`, sent: map[string]string{"key": "5%25"}}, "example /rates/5%2525"},
+	{"an echo that the server unescaped", published{request: "GET /rates/:key", example: `{"pathParams":{"key":"5%25"}}`, sent: map[string]string{"key": "5%25"}}, "example /rates/5%2525"},
+	{"a query example beside no path", published{request: "GET /ports/:id", example: `{"queryParams":{"a":1}}`, sent: map[string]string{"id": "7"}}, "example /ports/7?a=1"},
+	{"an echo of a URL's own segment", published{request: "GET /ports/7", example: `{"pathParams":{"id":"7"},"queryParams":{"a":1}}`}, "schema /ports/7?a=1"},
 	{"a dot segment", published{request: "GET /ports/:id", example: `{"pathParams":{"id":".."}}`}, "missing id"},
 	{"another name for the parameter", published{request: "GET /ports/:port", template: "/ports/:id", example: `{"pathParams":{"id":7}}`}, "example /ports/7"},
 	{"path default", published{request: "GET /ports/:id", schema: slots(`"pathParams":{"properties":{"id":{"default":7}}}`)}, "schema /ports/7"},
@@ -77,6 +91,19 @@ var cases = []struct {
 	{"a URL with its own path value", published{request: "GET /ports/8", example: `{"pathParams":{"id":7},"queryParams":{"a":1}}`}, "schema /ports/8?a=1"},
 	{"a URL with its own query value", published{request: "GET /x?city=Rome", example: `{"queryParams":{"city":"Oslo","a":1}}`}, "schema /x?city=Rome&a=1"},
 	{"the URL supplies what is required", published{request: "GET /x?city=Rome", schema: slots(`"queryParams":{"required":["city"]}`)}, "nothing"},
+
+	{"a GET's example under body", published{request: "GET /x", example: `{"queryParams":{},"body":{"b":2}}`}, "schema /x?b=2"},
+	{"a GET's v1 fields under body", published{request: "GET /x", fields: `{"bodyFields":{"b":{"type":"string","required":true}}}`}, "missing b"},
+	{"a GET's example under body, with its schema under query", published{request: "GET /x", example: `{"body":{"b":2}}`, schema: slots(`"queryParams":{"properties":{"b":{}}}`)}, "schema /x?b=2"},
+	{"a POST's example under query", published{request: "POST /x", example: `{"queryParams":{"a":1,"b":2}}`, schema: slots(`"body":{"properties":{"b":{}}}`)}, `schema /x?a=1 {"b":2}`},
+	{"a POST that does take a query", published{request: "POST /x", example: `{"queryParams":{"b":2}}`, schema: slots(`"queryParams":{"properties":{"b":{}}},"body":{"properties":{"b":{}}}`)}, "example /x?b=2"},
+	{"a required field that the path has", published{request: "GET /ports/:name", example: `{"pathParams":{"name":"ald"}}`, schema: slots(`"queryParams":{"required":["name"]}`)}, "schema /ports/ald?name=ald"},
+	{"a path value under query", published{request: "GET /ports/:id", example: `{"pathParams":{"id":":id"},"queryParams":{"id":7}}`}, "schema /ports/7?id=7"},
+	{"a placeholder elsewhere is no value", published{request: "POST /x", example: `{"queryParams":{"b":"string"}}`, schema: slots(`"body":{"required":["b"]}`)}, "missing b"},
+	{"an example under the key example", published{request: "GET /x", example: `{"queryParams":{"example":"{\"q\": \"tide\"}"}}`}, "schema /x?q=tide"},
+	{"a field that is called example", published{request: "POST /x", example: `{"body":{"example":{"a":1}}}`, schema: slots(`"body":{"properties":{"example":{"type":"object"}}}`)}, `example /x {"example":{"a":1}}`},
+	{"an example beside the parts", published{request: "POST /x", example: `{"example":{"a":1}}`}, `schema /x {"a":1}`},
+	{"a schema beside the parts", published{request: "GET /x", example: `{"inputSchema":{"required":["a"]}}`}, "missing a"},
 
 	{"const, default, examples and enum", published{request: "POST /x", schema: slots(`"body":{"required":["a","b","c","d"],"properties":{"a":{"const":false},"b":{"default":0},"c":{"examples":["string","x"]},"d":{"enum":[null,"y"]},"e":{"default":1}}}`)}, `schema /x {"a":false,"b":0,"c":"x","d":"y"}`},
 	{"a type is no value", published{request: "GET /x", schema: slots(`"queryParams":{"required":["q","n"],"properties":{"q":{"type":"string"},"n":{"type":"integer","minimum":1}}}`)}, "missing n,q"},
@@ -103,6 +130,11 @@ var cases = []struct {
 	{"v1 values", published{request: "GET /x", fields: `{"method":"GET","query_params":{"port":"Aldport"}}`}, "example /x?port=Aldport"},
 	{"v1 words may be a description", published{request: "POST /x", fields: `{"bodyParams":{"port":"New York"}}`}, `schema /x {"port":"New York"}`},
 	{"v1 descriptions", published{request: "GET /x", fields: `{"queryParams":{"where":"City name","q":"What to search for","n":"Page size (optional)"}}`}, "missing q,where"},
+	{"v1 types in two words", published{request: "GET /x", fields: `{"queryParams":{"port":"string value","days":"integer value"}}`}, "missing days,port"},
+	{"v1 descriptions within a field", published{request: "POST /x", fields: `{"body":{"range":{"from":{"type":"number"}},"sort":"asc|desc","portCode":"Code given by the UN"}}`}, "missing portCode,range,sort"},
+	{"v1 field map with keys of its own", published{request: "GET /x", fields: `{"queryParams":{"n":{"type":"integer","unit":"days","example":3}}}`}, "schema /x?n=3"},
+	{"a description repeated as the example", published{request: "GET /x", example: `{"queryParams":{"q":"Where to look"}}`, schema: slots(`"queryParams":{"properties":{"q":{"description":"Where to look"}}}`)}, "missing q"},
+	{"a prompt that reads like a description", published{request: "POST /x", example: `{"body":{"prompt":"The history of Rome"}}`}, `example /x {"prompt":"The history of Rome"}`},
 	{"v1 field maps", published{request: "POST /x", fields: `{"bodyFields":{"a":{"type":"string","required":true,"enum":["x"]},"b":{"type":"number"}}}`}, `schema /x {"a":"x"}`},
 	{"v1 required field", published{request: "POST /x", fields: `{"body_fields":{"a":{"type":"string","required":true,"description":"A port"}}}`}, "missing a"},
 	{"v1 schema as the body", published{request: "POST /x", fields: `{"body":{"type":"object","required":["a"],"properties":{"a":{"default":1}}}}`}, `schema /x {"a":1}`},
@@ -121,9 +153,11 @@ func TestFromTerms(t *testing.T) {
 
 func TestPlaceholders(t *testing.T) {
 	for want, values := range map[bool][]string{
-		true: {"string", "String", "string (required)", "number[]", "<your key>", "{city}", "{{city}}", "${KEY}", "[address]", ":id", "%3Aid",
+		true: {"string value", "integer parameter", "an integer", "optional string", "array of strings", "Port code (string, required)", "example", "search query",
+			"string", "String", "string (required)", "number[]", "<your key>", "{city}", "{{city}}", "${KEY}", "[address]", ":id", "%3Aid",
 			"YOUR_API_KEY", "your wallet address", "0xYourWallet", "text_here", "xxx", "0x...", "0x12ab…ff", "...", "https://...", "data:image/png;base64,...", "https://a.test/<id>"},
-		false: {"Aldport", "https://example.com", "<b>bold</b>", "string theory", "Once upon a time...", "0x12ab", "x", "your majesty", "12:30", "[1,2]", `{"a":1}`, "text"},
+		false: {"number one", "object storage", "Paris (France)", "example.com", "search engines",
+			"Aldport", "https://example.com", "<b>bold</b>", "string theory", "Once upon a time...", "0x12ab", "x", "your majesty", "12:30", "[1,2]", `{"a":1}`, "text"},
 	} {
 		for _, value := range values {
 			quoted, _ := json.Marshal(value)
@@ -131,6 +165,37 @@ func TestPlaceholders(t *testing.T) {
 			if got := d.Input == nil; got != want {
 				t.Errorf("%q taken for a placeholder: %t", value, got)
 			}
+		}
+	}
+}
+
+func TestLeftOut(t *testing.T) {
+	page := published{request: "POST /x", fields: `{"bodyFields":{"page":{"type":"string"}}}`}
+	query := published{request: "GET /x", example: `{"queryParams":{"a":1}}`, schema: slots(`"queryParams":{"properties":{"a":{},"b":{}}}`)}
+	_, form := published{request: "POST /x", example: `{"bodyType":"form-data","body":{"page":"one"}}`}.declare(t)
+	for _, tt := range []struct {
+		name  string
+		terms published
+		in    capability.Input
+		want  bool
+	}{
+		{name: "an optional v1 field", terms: page, want: true},
+		{name: "another field in its place", terms: page, in: capability.Input{Body: `{"pages":1}`}, want: true},
+		{name: "sent as JSON", terms: page, in: capability.Input{Body: `{"page":"one"}`}},
+		{name: "sent as a form", terms: page, in: capability.Input{ContentType: inputs.Form, Body: "page=one"}},
+		{name: "sent as multipart", terms: page, in: *form.Input},
+		{name: "an optional v2 field", terms: query, in: capability.Input{Query: map[string][]string{"a": {"1"}}}, want: true},
+		{name: "every v2 field", terms: query, in: capability.Input{Query: map[string][]string{"a": {"1"}, "b": {"2"}}}},
+		{name: "the URL has it", terms: published{request: "GET /x?a=2", example: query.example}},
+		{name: "a header", terms: published{request: "GET /x", fields: `{"headerFields":{"X-Url":{"type":"string"}}}`}, want: true},
+		{name: "the payment's header is no field", terms: published{request: "GET /x", fields: `{"headerFields":{"X-PAYMENT":"string"}}`}},
+		{name: "a bare object is no excuse", terms: published{request: "POST /x", example: `{"body":{}}`, schema: slots(`"body":{"type":"object"}`)}},
+		{name: "nor is an empty v1 schema", terms: published{request: "POST /x", fields: `{"body":{"type":"object","properties":{}}}`}},
+		{name: "nor are terms that say nothing", terms: published{request: "POST /x"}},
+	} {
+		address, reading := tt.terms.read(t)
+		if got := inputs.LeftOut(reading, address, tt.in); got != tt.want {
+			t.Errorf("%s: got %t", tt.name, got)
 		}
 	}
 }

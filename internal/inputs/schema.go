@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/teppi/teppi/internal/rules/loose"
 )
@@ -24,6 +25,10 @@ type shape struct {
 	names         []string // of the properties, in order
 	required      []string
 	listsRequired bool
+}
+
+func (s shape) mentions(name string) bool {
+	return s.properties[name].Present() || slices.Contains(s.required, name)
 }
 
 // resolve follows references, and pays for reading the result.
@@ -75,7 +80,7 @@ func (b *builder) stated(schema loose.Value) loose.Value {
 	}
 	offered := []loose.Value{schema.Get("default"), schema.Get("example")}
 	for _, value := range slices.AppendSeq(offered, schema.Get("examples").Items()) {
-		if value.String() != "" && !holdsPlaceholder("", value, 0) {
+		if value.String() != "" && !holdsPlaceholder("", value) && value.String() != schema.Get("description").Text() {
 			return value
 		}
 	}
@@ -141,6 +146,11 @@ func (b *builder) allows(schema, value loose.Value) bool {
 	schema = b.resolve(schema)
 	listed := slices.AppendSeq([]loose.Value{schema.Get("const")}, schema.Get("enum").Items())
 	return slices.ContainsFunc(listed, func(v loose.Value) bool { return v.String() == value.String() })
+}
+
+// repeatsDescription reports whether a value is its own field's description.
+func (b *builder) repeatsDescription(schema, value loose.Value) bool {
+	return value.Text() != "" && strings.EqualFold(b.resolve(schema).Get("description").Text(), value.Text())
 }
 
 func (b *builder) allowsObject(schema loose.Value) bool {

@@ -3,7 +3,6 @@ package inputs
 import (
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/rules/loose"
@@ -21,28 +20,47 @@ var (
 
 // FromTerms returns the input that a 402, or a listing's copy of one, declares
 // for this address. An example for another method is none for this one.
-func FromTerms(r terms.Reading, address capability.Address) capability.Declared {
+//
+// sent holds the path values of the request that got the 402, which the terms
+// usually just echo. The result's source says nothing of who chose the path: see WithPath.
+func FromTerms(r terms.Reading, address capability.Address, sent map[string]string) capability.Declared {
 	published := r.Input
-	if published.Method != "" && published.Method != address.Method {
-		return capability.Declared{}
-	}
 	if max(len(published.Example), len(published.Schema), len(published.Fields)) > MaxBytes {
 		return capability.Declared{Missing: []string{tooLarge}}
 	}
-	example, schema, fields := loose.Parse(published.Example), loose.Parse(published.Schema), loose.Parse(published.Fields)
-	if example.Get("type").Text() == "mcp" {
+	if loose.Parse(published.Example).Get("type").Text() == "mcp" {
 		return capability.Declared{Missing: []string{"(an MCP tool call)"}}
 	}
 	var declared capability.Declared
-	if example.Present() || schema.Present() {
-		declared = describe(example, schema, address, r.RouteTemplate).Declare(address)
-	}
-	if declared.Input == nil && declared.Missing == nil && fields.Present() {
-		v1 := describe(fields, loose.Value{}, address, r.RouteTemplate)
-		v1.Prose = true
-		declared = v1.Declare(address)
+	for _, d := range descriptions(r, address) {
+		d.Path.Example = pathValues(d.Path.Example, sent)
+		next := d.Declare(address)
+		if next.Missing != nil || next.Input != nil && next.Input.HasFields() {
+			return next
+		}
+		if declared.Input == nil {
+			declared = next
+		}
 	}
 	return declared
+}
+
+// descriptions returns what the terms say of a request to this address, v2's first.
+func descriptions(r terms.Reading, address capability.Address) []Description {
+	if r.Input.Method != "" && r.Input.Method != address.Method {
+		return nil
+	}
+	var all []Description
+	example, schema, fields := loose.Parse(r.Input.Example), loose.Parse(r.Input.Schema), loose.Parse(r.Input.Fields)
+	if example.Present() || schema.Present() {
+		all = append(all, describe(example, schema, address, r.RouteTemplate))
+	}
+	if fields.Present() {
+		v1 := describe(fields, loose.Value{}, address, r.RouteTemplate)
+		v1.Prose = true
+		all = append(all, v1)
+	}
+	return all
 }
 
 func describe(example, schema loose.Value, address capability.Address, template string) Description {
@@ -53,7 +71,10 @@ func describe(example, schema loose.Value, address capability.Address, template 
 	if address.Method == http.MethodGet || address.Method == http.MethodDelete {
 		main = &d.Query
 	}
-	main.Schema = main.Schema.Or(whole)
+	main.Schema = main.Schema.Or(whole).Or(example.Any("inputSchema", "schema"))
+	if beside := example.Get("example"); main.Example.Empty() && !main.Example.IsText() && beside.IsObject() {
+		main.Example, d.Guessed = beside, true
+	}
 	// The SDKs nest the seller's schema whole, so its references start at the slot.
 	if d.Refs = loose.NewRefs(schema); main.Schema.Any("$defs", "definitions").Present() {
 		d.Refs = loose.NewRefs(main.Schema)
@@ -93,20 +114,4 @@ func describesInfo(schema loose.Value) bool {
 		}
 	}
 	return true
-}
-
-// renamed gives path values the names that the address has for the same segments.
-func renamed(values loose.Value, template string, address capability.Address) loose.Value {
-	theirs, ours := strings.Split(template, "/"), strings.Split(address.Path(), "/")
-	if len(theirs) != len(ours) {
-		return values
-	}
-	var fields []field
-	for name, value := range values.Members() {
-		if i := slices.Index(theirs, ":"+name); i >= 0 && strings.HasPrefix(ours[i], ":") {
-			name = ours[i][1:]
-		}
-		fields = append(fields, field{name, value})
-	}
-	return object(fields)
 }

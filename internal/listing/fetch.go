@@ -23,6 +23,9 @@ const (
 	maxAttempts = 6
 	// pageSize is the largest limit that the specification allows.
 	pageSize = 100
+	// fewRepeats, or one row in a hundred, may come twice in a whole listing. A Bazaar's
+	// order shifts while it is read, so most scans repeat a few rows at the edges of pages.
+	fewRepeats = 10
 )
 
 // Fetcher reads listings over HTTP.
@@ -64,6 +67,7 @@ func (f Fetcher) Fetch(ctx context.Context, source string) (Listing, error) {
 	}
 	if c.Source, c.Partial = source, whole.Partial; err != nil {
 		c.Partial = "a page could not be read"
+		c.splitByPrice()
 		return c.Listing, err
 	}
 	return c.finish()
@@ -81,12 +85,13 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		query.Set("limit", strconv.Itoa(limit))
 		query.Set("offset", strconv.Itoa(offset))
 		address.RawQuery = query.Encode()
-		text, _, err := f.get(ctx, &address)
+		text, from, err := f.get(ctx, &address)
 		if size += len(text); size > maxTotalBytes {
 			return invalid("its pages hold more than the limit of %d MiB", maxTotalBytes>>20)
 		}
 		var p page
 		if err == nil {
+			c.base = from // any page may have been redirected to another site
 			p, err = c.json(text)
 		}
 		if errors.Is(err, errTooMany) || p.total > MaxEntries {
@@ -97,7 +102,9 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		}
 		before := distinct
 		for _, item := range p.items {
-			if !seen[item] {
+			if seen[item] {
+				c.Repeated++
+			} else {
 				distinct++
 			}
 		}
@@ -117,7 +124,7 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		if !ended && distinct > before {
 			continue
 		}
-		if !ended || distinct < total {
+		if !ended || distinct+c.Repeated < total || distinct < total && c.Repeated > max(fewRepeats, total/100) {
 			c.Partial = "its pages did not add up to the whole: " + progress(distinct, total)
 		}
 		return nil

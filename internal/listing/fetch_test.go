@@ -77,7 +77,9 @@ func TestPaging(t *testing.T) {
 		{"snaps without saying so", "", func(p *page) { p.first = p.offset / p.limit * p.limit }, 250, false},
 		{"caps the limit", "", func(p *page) { p.limit = min(p.limit, 7) }, 250, false},
 		{"gives no total", "", func(p *page) { p.total = -1 }, 250, false},
-		{"pages overlap and the last is lost", "", func(p *page) { p.first, p.items = max(p.first-1, 0), 249 }, 249, true},
+		{"repeats a row", "", func(p *page) { p.first, p.items = max(p.first-1, 0), 249 }, 249, false},
+		{"repeats a row and loses two", "", func(p *page) { p.first, p.items = max(p.first-1, 0), 248 }, 248, true},
+		{"repeats many rows", "", func(p *page) { p.first, p.items = max(p.first-30, 0), 220 }, 220, true},
 		{"shrinks while it is read", "", func(p *page) {
 			if p.offset > 0 {
 				p.first, p.total = p.first+1, 249
@@ -91,6 +93,9 @@ func TestPaging(t *testing.T) {
 			l, err := s.fetch("/discovery/resources?network=base" + tt.query)
 			if err != nil || len(l.Entries) != tt.want || (l.Partial != "") != tt.partial {
 				t.Fatalf("%d entries, partial %q, %v", len(l.Entries), l.Partial, err)
+			}
+			if !tt.partial && (l.Repeated > 0) != strings.HasPrefix(tt.name, "repeats") {
+				t.Errorf("%d rows were repeated", l.Repeated)
 			}
 			if last := l.Entries[tt.want-1].URL; !strings.Contains(last, "/base") {
 				t.Errorf("the filter was lost: %s", last)

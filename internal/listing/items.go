@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/inputs"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -149,13 +148,11 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 	reading := terms.Reading{RouteTemplate: bazaar.Get("routeTemplate").Text(), Input: terms.Input{
 		Method: strings.ToUpper(example.Or(fields).Get("method").Text()), Example: example.Raw(), Schema: bazaar.Get("schema").Raw(), Fields: fields.Raw(),
 	}}
-	e.generalise(&reading)
-	e.declare(inputs.FromTerms(reading, e.Address))
 	e.Name = nameOf(get("name"), get("title"), metadata.Any("name", "title"), get("description"), resource.Get("description"),
 		metadata.Get("description"), offer.Get("description"), get("serviceName"))
 	e.Class = classOf(item, metadata, resource, bazaar, bazaar.Get("info"))
 	e.Price = c.price(get("accepts"))
-	return e, nil
+	return c.route(e, reading), nil
 }
 
 func absolute(written string, base *url.URL) (string, error) {
@@ -168,27 +165,6 @@ func absolute(written string, base *url.URL) (string, error) {
 		return "", fmt.Errorf("%q has no host: import the document from its URL", written)
 	}
 	return base.Scheme + "://" + base.Host + written, nil
-}
-
-// generalise puts a route's template in place of one of its URLs, whose own
-// segments become the example.
-func (e *Entry) generalise(r *terms.Reading) {
-	if !strings.HasPrefix(r.RouteTemplate, "/") || strings.ContainsAny(r.RouteTemplate, "?#") || len(e.Parameters()) > 0 {
-		return
-	}
-	template, err := capability.Parse(e.Method, e.Origin()+r.RouteTemplate+strings.TrimPrefix(e.URL, e.Origin()+e.Path()))
-	if err != nil || len(template.Parameters()) == 0 || !template.Covers(e.Address) {
-		return
-	}
-	values, segments := map[string]string{}, strings.Split(e.Path(), "/")
-	for i, segment := range strings.Split(template.Path(), "/") {
-		if segment != segments[i] {
-			values[segment[1:]], _ = url.PathUnescape(segments[i])
-		}
-	}
-	example := loose.Parse(r.Input.Example).Fields()
-	example["pathParams"] = loose.Encode(values)
-	e.Address, r.Input.Example = template, loose.Encode(example)
 }
 
 // declare takes in a declaration. What the URL left unfilled stays missing unless the input has it.

@@ -44,6 +44,8 @@ type Entry struct {
 	Name, Class string
 	Price       *money.Amount
 	Declared    capability.Declared
+	// concrete is the same item under its own URL, if the entry is a template that was given one.
+	concrete *Entry
 }
 
 // Rejection is an entry that was left out.
@@ -64,6 +66,9 @@ type Listing struct {
 	Rejected []Rejection
 	// Partial says why the source may name more than Entries, or is "".
 	Partial string
+	// Repeated counts the rows that a later page gave again. Each may have taken
+	// the place of an entry that is still listed.
+	Repeated int
 	// Notes say what was passed over.
 	Notes []string
 }
@@ -146,10 +151,23 @@ type collector struct {
 	read int
 	// prices holds the price of each set of offers met, since many listings share one.
 	prices map[string]*money.Amount
+	// merged holds the items that each template stands for, under their own URLs.
+	merged map[capability.Address][]Entry
 }
 
 func newCollector(base *url.URL) *collector {
-	return &collector{base: base, index: map[capability.Address]int{}, prices: map[string]*money.Amount{}}
+	return &collector{
+		base: base, index: map[capability.Address]int{}, prices: map[string]*money.Amount{}, merged: map[capability.Address][]Entry{},
+	}
+}
+
+// isSellersSite reports whether a document came, after redirects, from the seller of an address. A file has no site.
+func isSellersSite(base *url.URL, address capability.Address) bool {
+	if base == nil {
+		return false
+	}
+	site, err := capability.Parse("", base.Scheme+"://"+base.Host)
+	return err == nil && site.Seller() == address.Seller()
 }
 
 // document reads a document of any format. The page is zero unless it is a Bazaar's.
@@ -195,6 +213,10 @@ func shorten(why string) string {
 
 // add keeps the first of repeated entries, and returns the one kept.
 func (c *collector) add(e Entry) Entry {
+	if e.concrete != nil {
+		c.merged[e.Address] = append(c.merged[e.Address], *e.concrete)
+		e.concrete = nil
+	}
 	i, repeated := c.index[e.Address]
 	if !repeated {
 		i, c.index[e.Address], c.Entries = len(c.Entries), len(c.Entries), append(c.Entries, e)
@@ -207,6 +229,7 @@ func (c *collector) finish() (Listing, error) {
 	if c.read == 0 {
 		return Listing{}, invalid("it names nothing for sale")
 	}
+	c.splitByPrice()
 	return c.Listing, nil
 }
 

@@ -130,8 +130,8 @@ func sample(t testing.TB, name string) string {
 func TestBazaar(t *testing.T) {
 	l := read(t, "\n"+sample(t, "bazaar.json"))
 	expect(t, l,
-		`POST /route|Sailing routes|navigation $0.002 example /route {"from":"Aldport"}`,
-		"GET /ports/:id|One port|harbours example /ports/7",
+		`POST /route|Sailing routes|navigation $0.002 schema /route {"from":"Aldport"}`,
+		"GET /ports/:id|One port|harbours schema /ports/7",
 		"GET /tides|Tide tables $0.01 missing[port]",
 		"line 51: item 4: it is an MCP tool", "line 52: item 5: it has no URL", `line 53: item 6: "ipfs://tides" is not a full URL`)
 	if l.Format != "bazaar" || l.Partial != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/inputs"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
@@ -87,12 +88,10 @@ func (o operation) entry(payment loose.Value, base *url.URL) (Entry, error) {
 	}
 	e.Name, e.Class = nameOf(o.Get("summary"), o.Get("operationId"), o.Get("description")), classOf(payment, o.Value)
 	e.Price = fixedPrice(payment)
-	e.declare(o.request().Declare(e.Address))
+	e.declare(inputs.Listed(o.request().Declare(e.Address), isSellersSite(base, e.Address)))
 	// A seller is held only to its own word, or to the operator's file.
-	if base == nil || (capability.Address{URL: base.Scheme + "://" + strings.ToLower(base.Host)}).Seller() == e.Seller() {
+	if base == nil || isSellersSite(base, e.Address) {
 		e.Declared.OutputSchema = o.outputSchema()
-	} else if e.Declared.Input != nil {
-		e.Declared.Input.Source = capability.FromSchema
 	}
 	return e, nil
 }

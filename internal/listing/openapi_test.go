@@ -13,7 +13,7 @@ import (
 func TestOpenAPI(t *testing.T) {
 	l := read(t, sample(t, "openapi.yaml"))
 	expect(t, l,
-		"GET /v1/ports/:id|One port|sea-weather $0.01 example /v1/ports/7?day=2026-03-01 +schema",
+		"GET /v1/ports/:id|One port|sea-weather $0.01 schema /v1/ports/7?day=2026-03-01 +schema",
 		`POST /v1/route|route schema /v1/route {"from":"0x12ab","to":"ALD"}`,
 		"GET /v1/search $0.01 missing[q]",
 		"line 54: GET /cards: x402 is not among its protocols")
@@ -40,7 +40,7 @@ func TestSchemasThatCouldAccuseAreLeftOut(t *testing.T) {
 		`{"type":"object"}`, `{"$ref":"other.json#/Port"}`, `{"$ref":"#/components/schemas/Gone"}`,
 		`{"required":["key"],"properties":{"key":{"writeOnly": true}}}`,
 	} {
-		expect(t, read(t, openAPI(`[{"url":"https://a.test"}]`, schema)), "GET /a example /a?q=1")
+		expect(t, read(t, openAPI(`[{"url":"https://a.test"}]`, schema)), "GET /a schema /a?q=1")
 	}
 }
 

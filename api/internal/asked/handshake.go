@@ -23,7 +23,8 @@ import (
 )
 
 const (
-	handshakeTime = 15 * time.Second
+	// handshakeTime is the prober's, which allows for a host that sleeps when idle.
+	handshakeTime = 90 * time.Second
 	// A host that quotes a price for any path must not be able to fill the catalog.
 	mostOfOneSeller = 100
 	mostInAll       = 20_000
@@ -64,7 +65,8 @@ func (o Options) shake(ctx context.Context, job *river.Job[handshake]) error {
 		return err
 	}
 	// The seller's own template spares the catalog a row for every id, and the buyer's id a listing.
-	if route, err := capability.Parse(address.Method, address.Origin()+reading.RouteTemplate); err == nil && route.Covers(address) {
+	route, err := capability.Parse(address.Method, address.Origin()+reading.RouteTemplate)
+	if err == nil && route.Covers(address) && !route.HasWildcard() {
 		address = route
 	}
 	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return adopt(ctx, tx, address, o.Clock.Now()) })

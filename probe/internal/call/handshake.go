@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	handshakeDeadline = 30 * time.Second
+	// handshakeDeadline allows for a host that sleeps when idle and takes a minute to wake.
+	handshakeDeadline = 90 * time.Second
 	maxRedirects      = 5
 )
 
@@ -80,11 +81,12 @@ func (c Caller) Handshake(ctx context.Context, address capability.Address, in ca
 	if in.Source == capability.FromOperator || !Usable(address, h.Published) {
 		return h
 	}
-	if Key(address, *h.Published.Input) == Key(address, in) {
-		h.Input = *h.Published.Input
+	revised := inputs.Revise(in, *h.Published.Input)
+	if Key(address, revised) == Key(address, in) {
+		h.Input = revised
 		return h
 	}
-	again := c.handshake(ctx, address, *h.Published.Input)
+	again := c.handshake(ctx, address, revised)
 	again.First = &h
 	return again
 }
@@ -103,7 +105,7 @@ func (c Caller) handshake(ctx context.Context, address capability.Address, in ca
 		h.Request.URL = next
 	}
 	h.Reading, h.Unread = judge.ReadTerms(h.Last().Ending, h.Last().Response)
-	h.Published = inputs.FromTerms(h.Reading, address)
+	h.Published = inputs.FromTerms(h.Reading, address, in.Path)
 	return h
 }
 
@@ -123,7 +125,7 @@ func (h Handshake) Unfit(address capability.Address) string {
 	switch method := h.Reading.Input.Method; {
 	case method != "" && method != address.Method && h.Input.Source != capability.FromOperator:
 		return WrongMethod
-	case len(missing) > 0, h.Input.Source == capability.NoInput && len(h.Published.Missing) > 0:
+	case len(missing) > 0, h.Input.Source != capability.FromOperator && !h.Input.HasFields() && len(h.Published.Missing) > 0:
 		return NeedsInput
 	}
 	return ""

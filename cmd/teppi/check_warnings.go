@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/inputs"
+	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/loose"
+	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/probe"
+)
+
+// Coinbase's facilitator refuses payments past these limits, with errors that name neither cause.
+const (
+	longestDescription = 500  // characters
+	lowestPrice        = 1000 // atomic units of USDC
+)
+
+// checkWarning is something that may cost a seller its sales. Unlike a defect, it
+// changes no grade and no exit status.
+type checkWarning struct {
+	Code string `json:"code"`
+	Says string `json:"says"`
+	Fix  string `json:"fix"`
+}
+
+func checkWarnings(c *probe.Checked) []checkWarning {
+	var warnings []checkWarning
+	if length := descriptionLength(c.Reading); length > longestDescription {
+		warnings = append(warnings, checkWarning{
+			Code: "description_too_long",
+			Says: fmt.Sprintf("The description has %d characters. Coinbase's facilitator refuses more than %d.", length, longestDescription),
+			Fix:  fmt.Sprintf("Shorten the description to %d characters.", longestDescription),
+		})
+	}
+	if slices.ContainsFunc(c.Reading.Offers, costsTooLittle) {
+		warnings = append(warnings, checkWarning{
+			Code: "price_too_low",
+			Says: "An offer's price is under $0.001, which Coinbase's facilitator refuses.",
+			Fix:  "Charge at least $0.001, or use a facilitator that settles less.",
+		})
+	}
+	if needed := neededInput(c); len(needed) > 0 {
+		warnings = append(warnings, checkWarning{
+			Code: "no_input_example",
+			Says: fmt.Sprintf("The route needs input, but publishes no example of it: %s.", strings.Join(needed, ", ")),
+			Fix:  "Publish a request that works, with real values, in the Bazaar extension's info.input.",
+		})
+	}
+	return warnings
+}
+
+// descriptionLength is that of the longest description: v2 has one, and v1 one for each offer.
+func descriptionLength(r terms.Reading) int {
+	longest := utf8.RuneCountInString(loose.Parse(r.Resource).Get("description").Text())
+	for _, o := range r.Offers {
+		longest = max(longest, utf8.RuneCountInString(loose.Parse(o.Raw).Get("description").Text()))
+	}
+	return longest
+}
+
+func costsTooLittle(o terms.Offer) bool {
+	price, err := money.Parse(o.Amount)
+	return o.Payable && err == nil && money.Units(lowestPrice).Exceeds(price)
+}
+
+// neededInput names the required inputs for which the terms give no value, whatever was sent.
+func neededInput(c *probe.Checked) []string {
+	address := capability.Address{Method: c.Method, URL: c.URL}
+	declared := inputs.FromTerms(c.Reading, address, nil)
+	switch {
+	case c.Status == http.StatusBadRequest || c.Status == http.StatusUnprocessableEntity:
+		return []string{"(whatever it checks before quoting a price)"}
+	case c.Reading.Version == 0 || declared.Input != nil || declared.Missing != nil:
+		return declared.Missing
+	}
+	return address.Parameters()
+}
