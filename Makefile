@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 LINT := bin/golangci-lint
 LINT_VERSION := 2.12.2
 
-.PHONY: demo assay-demo build test lint bench release postgres tools
+.PHONY: demo assay-demo build test real-stack lint bench release postgres tools
 
 # Flags go in ARGS, as in: make demo ARGS="--data-dir demo-data"
 demo: postgres
@@ -21,6 +21,10 @@ build:
 # Many tests wait on Postgres, so more packages run at once than there are cores. Vet is in lint.
 test: tools
 	go test -p 3 -vet=off -timeout 14m $(ARGS) ./...
+
+# The real binary on anvil, with Circle's USDC contract and the official x402 packages.
+real-stack: tools
+	go test -vet=off -count=1 -v ./test/realstack
 
 lint: $(LINT)
 	go vet ./...

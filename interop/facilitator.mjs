@@ -1,4 +1,5 @@
 // The official facilitator code, for x402 v1 and v2, on the sandbox chain.
+import { once } from "node:events";
 import { x402Facilitator } from "@x402/core/facilitator";
 import { toFacilitatorEvmSigner } from "@x402/evm";
 import { registerExactEvmScheme } from "@x402/evm/exact/facilitator";
@@ -8,7 +9,14 @@ import { privateKeyToAccount } from "viem/accounts";
 
 export const network = "eip155:84532";
 
-function signer(rpcURL, key) {
+// listen serves an app on a free loopback port, and returns the port.
+export async function listen(app) {
+  const server = app.listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return server.address().port;
+}
+
+export function wallet(rpcURL, key) {
   // Not viem's baseSepolia, which carries a public RPC address.
   const chain = defineChain({
     id: 84532,
@@ -17,8 +25,12 @@ function signer(rpcURL, key) {
     rpcUrls: { default: { http: [rpcURL] } },
   });
   const account = privateKeyToAccount(key);
-  const client = createWalletClient({ account, chain, transport: http(rpcURL), pollingInterval: 25 }).extend(publicActions);
-  return toFacilitatorEvmSigner({ ...client, address: account.address });
+  return createWalletClient({ account, chain, transport: http(rpcURL), pollingInterval: 25 }).extend(publicActions);
+}
+
+function signer(rpcURL, key) {
+  const client = wallet(rpcURL, key);
+  return toFacilitatorEvmSigner({ ...client, address: client.account.address });
 }
 
 export function facilitatorApp(rpcURL, key) {

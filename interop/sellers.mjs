@@ -3,7 +3,6 @@
 // Runs sellers built on the official express middleware, v1 and v2, and the
 // official facilitator, each on a loopback port of its own. Prints the sellers
 // as one line of JSON when they are ready, and exits when its input closes.
-import { once } from "node:events";
 import { HTTPFacilitatorClient } from "@x402/core/server";
 import { ExactEvmScheme } from "@x402/evm/exact/server";
 import { paymentMiddleware, x402ResourceServer } from "@x402/express";
@@ -11,7 +10,7 @@ import { declareDiscoveryExtension } from "@x402/extensions/bazaar";
 import express from "express";
 import { getAddress, keccak256, slice, toBytes } from "viem";
 import { paymentMiddleware as paymentMiddlewareV1 } from "x402-express";
-import { facilitatorApp, network } from "./facilitator.mjs";
+import { facilitatorApp, listen, network } from "./facilitator.mjs";
 
 const [rpcURL, key] = process.argv.slice(2);
 if (!key) {
@@ -44,12 +43,6 @@ const wordCount = {
     schema: objectOf({ words: { type: "integer" }, at: { type: "string" } }),
   },
 };
-
-async function listen(app) {
-  const server = app.listen(0, "127.0.0.1");
-  await once(server, "listening");
-  return server.address().port;
-}
 
 // Both middlewares default to a public facilitator, so each is given this one.
 const facilitator = { url: `http://127.0.0.1:${await listen(facilitatorApp(rpcURL, key))}` };

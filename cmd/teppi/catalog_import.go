@@ -35,8 +35,9 @@ type importReport struct {
 	Capabilities []importedCapability `json:"capabilities"`
 	Rejected     []listing.Rejection  `json:"rejected"`
 	// Partial says why nothing was delisted.
-	Partial  string `json:"partial,omitempty"`
-	Repeated int    `json:"repeated_rows"`
+	Partial string `json:"partial,omitempty"`
+	// Repeated counts the rows that a later page gave again.
+	Repeated int `json:"repeated_rows,omitempty"`
 	// Changes is absent from a dry run.
 	Changes *catalog.Changes `json:"changes,omitempty"`
 }
@@ -69,7 +70,9 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 	for _, note := range l.Notes {
 		cli.Progress(cmd, "%s", note)
 	}
-	report := importReport{Format: l.Format, Capabilities: []importedCapability{}, Rejected: append([]listing.Rejection{}, l.Rejected...), Partial: l.Partial, Repeated: l.Repeated}
+	report := importReport{
+		Format: l.Format, Capabilities: []importedCapability{}, Rejected: list(l.Rejected), Partial: l.Partial, Repeated: l.Repeated,
+	}
 	for _, e := range l.Entries {
 		name, class := catalog.Shown(e)
 		report.Capabilities = append(report.Capabilities, importedCapability{e.Address, name, class})

@@ -121,7 +121,7 @@ func (r checkReport) print(p *cli.Page) {
 		p.Line("\nDefect %s (%s)\n  %s\n  Fix: %s", d.Code, effect[d.Blocks], d.Says, d.Fix)
 	}
 	for _, w := range r.WarningDetails {
-		p.Line("\nWarning %s\n  %s\n  Fix: %s", w.Code, w.Says, w.Fix)
+		p.Line("\nWarning %s\n  %s %s", w.Code, w.Says, w.Fix)
 	}
 	if !r.Payable {
 		p.Line("\nNot payable.")

@@ -54,6 +54,14 @@ func Start(t testing.TB, chain *evm.Chain) Sellers {
 	chain.AutoSeal(true)
 	t.Cleanup(func() { chain.AutoSeal(false) })
 
+	var sellers Sellers
+	Serve(t, cmd, &sellers)
+	return sellers
+}
+
+// Serve starts a script from Node, and reads the JSON that it prints when it is ready.
+func Serve[T any](t testing.TB, cmd *exec.Cmd, ready *T) {
+	t.Helper()
 	// The script exits when this pipe closes, even if the test is killed.
 	_, err := cmd.StdinPipe()
 	check(t, err)
@@ -62,11 +70,9 @@ func Start(t testing.TB, chain *evm.Chain) Sellers {
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it reports the kill that ends it
 
-	var sellers Sellers
-	if err := json.NewDecoder(output).Decode(&sellers); err != nil {
+	if err := json.NewDecoder(output).Decode(ready); err != nil {
 		t.Fatalf("the official sellers did not start: %v", err)
 	}
-	return sellers
 }
 
 // Result is what the official client got.
