@@ -36,6 +36,8 @@ type importReport struct {
 	Rejected     []listing.Rejection  `json:"rejected"`
 	// Partial says why nothing was delisted.
 	Partial string `json:"partial,omitempty"`
+	// Repeated counts the rows that a later page gave again.
+	Repeated int `json:"repeated_rows,omitempty"`
 	// Changes is absent from a dry run.
 	Changes *catalog.Changes `json:"changes,omitempty"`
 }
@@ -68,7 +70,9 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 	for _, note := range l.Notes {
 		cli.Progress(cmd, "%s", note)
 	}
-	report := importReport{Format: l.Format, Capabilities: []importedCapability{}, Rejected: append([]listing.Rejection{}, l.Rejected...), Partial: l.Partial}
+	report := importReport{
+		Format: l.Format, Capabilities: []importedCapability{}, Rejected: list(l.Rejected), Partial: l.Partial, Repeated: l.Repeated,
+	}
 	for _, e := range l.Entries {
 		name, class := catalog.Shown(e)
 		report.Capabilities = append(report.Capabilities, importedCapability{e.Address, name, class})
@@ -133,5 +137,7 @@ func (r importReport) show(p *cli.Page) {
 	}
 	if r.Partial != "" {
 		p.Line("This import delists nothing, because %s.", r.Partial)
+	} else if r.Repeated > 0 {
+		p.Line("Rows that came twice: %d. They may hide others, so only what the previous import also lacked is delisted.", r.Repeated)
 	}
 }
