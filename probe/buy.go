@@ -20,12 +20,14 @@ import (
 )
 
 const (
+	// paidRisePercent is how far above the listed price a quote is still paid.
+	paidRisePercent = 10
 	// A paid answer exists only in memory until it is stored, so storing outlasts
 	// a restart of the database.
 	storeAttempts = 120
 	storePause    = 2 * time.Second
 	// lostAfter is the time beyond the paid request's own deadline.
-	lostAfter = call.FollowDeadline + storeAttempts*storePause + 2*time.Minute
+	lostAfter = storeAttempts*storePause + 2*time.Minute
 )
 
 // buy runs steps 3 to 5: the receipt, the paid request and its transcript.
@@ -37,8 +39,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	if why := r.objection(order); why != "" {
 		return r.finishUnpaid(ctx, why)
 	}
-	deadline := r.caller.Deadline(offer)
-	attempt := &judge.Attempt{DeadlineSeconds: int(deadline.Seconds()), Exchanges: []judge.Exchange{}}
+	deadline, attempt := r.caller.Deadline(offer), r.caller.NewAttempt(r.handshake, offer)
 	signed, err := r.Wallets.Open(ctx, order, func(tx pgx.Tx, contributor string) error {
 		attempt.Contributor, r.observation.Purchase.Attempt = contributor, attempt
 		return r.beginPaying(ctx, tx, r.Clock.Now().Add(deadline+lostAfter))
@@ -61,20 +62,54 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 			return err
 		}
 		unstored = nil
-		r.excuse(ctx, steps.Last())
-		r.gate.outside(func() { attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now()) })
+		r.gate.outside(func() {
+			r.checkOurNetwork(ctx, steps.Last(), r.capability.Seller(), r.started)
+			attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now())
+		})
 	}
 	attempt.Exchanges = steps.Exchanges()
 	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
-	return r.persist(ctx, func() error {
+	follower := r.follower(ctx, steps)
+	return r.persist(ctx, func() error { return r.finishPaying(ctx, steps, unstored, follower) })
+}
+
+// follower returns nil unless the paid answer points to a job or a download.
+func (r *run) follower(ctx context.Context, steps call.Steps) *call.Follower {
+	paid := *steps.Last()
+	if paid.Ending == judge.OurFailure || steps.Refused() {
+		return nil
+	}
+	r.transcripts.hold(steps.Transcripts()...)
+	trail, err := judge.NewTrail(r.observation, r.transcripts.source(ctx))
+	follower := call.NewFollower(r.handshake.Request)
+	// After an error the follow job works the trail out again, so the answer is stored either way.
+	if err == nil && !follower.Plan(trail, paid, r.Clock.Now(), pollFor) {
+		return nil
+	}
+	return follower
+}
+
+// finishPaying stores the answer, ends the seller's turn, and queues whatever follows.
+func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]byte, follower *call.Follower) error {
+	id := r.job.Args.ProbeID
+	// No row changes if the answer has been given up as lost.
+	const answered = `UPDATE probes SET observation = $2, state = $3, follower = $4, follow_at = $5 WHERE id = $1 AND state = 'paying'`
+	queue := func(batch *pgx.Batch) {
+		evidence.QueuePutAll(batch, unstored)
+		r.handBack(batch, steps)
+	}
+	if follower == nil {
 		// A batch on the pool is one transaction.
 		var batch pgx.Batch
-		evidence.QueuePutAll(&batch, unstored)
-		// No row changes if the answer has been given up as lost.
-		batch.Queue(`UPDATE probes SET state = 'answered', observation = $2 WHERE id = $1 AND state = 'paying'`, order.ProbeID, r.observation)
-		r.handBack(&batch, steps)
+		queue(&batch)
+		batch.Queue(answered, id, r.observation, "answered", nil, nil)
 		jobs.QueueCompletion(&batch, r.job.ID)
 		return r.DB.SendBatch(ctx, &batch).Close()
+	}
+	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
+		queue(batch)
+		batch.Queue(answered, id, r.observation, "following", follower, r.Clock.Now().Add(follower.Pause))
+		return jobs.Enqueue(ctx, tx, jobs.Follow{ProbeID: id})
 	})
 }
 
@@ -110,7 +145,7 @@ func (r *run) objection(order wallets.Order) string {
 	switch {
 	case r.stopping():
 		return shuttingDown
-	case order.Quote.Exceeds(order.Listed):
+	case order.Quote.Times(100).Exceeds(order.Listed.Times(100 + paidRisePercent)):
 		return priceRose
 	case r.Rules.Denies(r.handshake.Request.Method, r.handshake.Request.URL.String()):
 		// A redirect or an input can lead to a route that the catalog does not show.

@@ -32,6 +32,9 @@ type Checked struct {
 	// MissingInput names the required inputs for which there was no value.
 	MissingInput []string
 	Verdict      judge.Verdict
+	// Answer is the newest reply to the paid request, or to a poll or redirect after it.
+	// It is set as soon as that reply is in, before the chain is asked.
+	Answer []byte
 	// Evidence holds the transcripts, by hash.
 	Evidence map[string][]byte
 
@@ -103,6 +106,8 @@ func (c *Checked) keep(steps call.Steps) {
 }
 
 func (c *Checked) judge() (err error) {
-	c.Verdict, err = judge.Judge(c.observation, func(hash string) ([]byte, error) { return c.Evidence[hash], nil })
+	c.Verdict, err = judge.Judge(c.observation, c.read)
 	return err
 }
+
+func (c *Checked) read(hash string) ([]byte, error) { return c.Evidence[hash], nil }

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -13,10 +14,13 @@ import (
 
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/dial"
 	"github.com/teppi/teppi/internal/eip3009"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
+	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/probe/internal/call"
 )
 
 const askChainEvery = 2 * time.Second
@@ -30,10 +34,12 @@ type Payer struct {
 	Chain    *chain.Reader
 	MaxPrice money.Amount
 	// Wait is how long the chain is given to show the payment.
-	Wait  time.Duration
-	Clock clock.Clock
+	Wait time.Duration
+	// WaitAfterError, if set, replaces Wait once the seller has answered with an error status.
+	WaitAfterError time.Duration
+	Clock          clock.Clock
 	// Keep stores the receipt and the evidence so far. It is called before the
-	// payment is sent, which it can stop, and again when the answer is in.
+	// payment is sent, which it can stop, and again whenever an answer is in.
 	Keep func(Receipt) error
 }
 
@@ -80,14 +86,26 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 	}
 
 	caller := userCaller(p.Clock)
-	attempt := &judge.Attempt{Contributor: "own-wallet", DeadlineSeconds: int(caller.Deadline(offer).Seconds())}
+	caller.Elsewhere = guardedClient(c.address.Host())
+	attempt := caller.NewAttempt(c.handshake, offer)
+	attempt.Contributor = "own-wallet"
 	c.observation.Networks, c.observation.Purchase = []string{offer.Network}, &judge.Purchase{Attempt: attempt}
 	steps := caller.Buy(ctx, c.handshake, offer, signed)
-	c.keep(steps)
-	if err := p.Keep(r); err != nil {
+	keep := func(step call.Step) error {
+		c.keep(call.Steps{step})
+		c.Answer, attempt.Exchanges = step.Response, append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
+		return p.Keep(r)
+	}
+	if err := keep(steps[0]); err != nil {
 		return r, err
 	}
-	attempt.Exchanges, attempt.Honoured = steps.Exchanges(), steps.Honoured(ctx, p.Chain, signed, p.Clock.Now())
+	if err := c.follow(ctx, caller, steps[0], keep); err != nil {
+		return r, err
+	}
+	attempt.Honoured = steps.Honoured(ctx, p.Chain, signed, p.Clock.Now())
+	if steps.Refused() && p.WaitAfterError > 0 {
+		p.Wait = p.WaitAfterError
+	}
 
 	outcome := p.await(ctx, chain.Authorization{
 		Payer: signed.From, Nonce: signed.Nonce, SignedAt: now, ValidBefore: r.ValidBefore, StartBlock: uint64(start.Number),
@@ -107,6 +125,37 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 		}
 	}
 	return r, errors.Join(c.judge(), p.Keep(r))
+}
+
+// follow fetches a job's result or a download, for as long as a person can be asked to wait.
+func (c *Checked) follow(ctx context.Context, caller call.Caller, last call.Step, keep func(call.Step) error) error {
+	trail, err := judge.NewTrail(c.observation, c.read)
+	if err != nil {
+		return err
+	}
+	f, kept := call.NewFollower(c.handshake.Request), true
+	for f.Plan(trail, last, caller.Clock.Now(), call.EarlyPolls-f.Age) && caller.Clock.Wait(ctx, f.Pause) == nil {
+		if last, kept = caller.Follow(ctx, f, trail, false); !kept {
+			continue
+		}
+		if err := keep(last); err != nil {
+			return err
+		}
+	}
+	if kept {
+		return nil
+	}
+	return keep(last)
+}
+
+// guardedClient is for addresses that the seller chose and the user did not type. They must be
+// public, unless the seller itself is on this machine.
+func guardedClient(sellersHost string) *wire.Client {
+	var allow []netip.Prefix
+	if ip, _ := netip.ParseAddr(sellersHost); ip.IsLoopback() || strings.HasSuffix("."+sellersHost, ".localhost") {
+		allow = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
+	}
+	return &wire.Client{Dial: dial.New(allow).DialContext}
 }
 
 func (c *Checked) payable(ctx context.Context, p Payer) (offer terms.Offer, price money.Amount, err error) {

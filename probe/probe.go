@@ -23,7 +23,7 @@ import (
 	"github.com/teppi/teppi/wallets"
 )
 
-// JobTimeout outlasts the slowest probe, with its polls and its efforts to store
+// JobTimeout outlasts the slowest probe, with its efforts to store
 // the answer.
 const JobTimeout = 20 * time.Minute
 
@@ -58,6 +58,7 @@ func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate()}
 	river.AddWorker(workers, river.WorkFunc(p.dispatch))
 	river.AddWorker(workers, river.WorkFunc(p.run))
+	river.AddWorker(workers, river.WorkFunc(p.follow))
 	river.AddWorker(workers, river.WorkFunc(p.settle))
 	river.AddWorker(workers, river.WorkFunc(p.fold))
 	return []*river.PeriodicJob{jobs.Every(time.Second, jobs.Dispatch{}), jobs.Every(time.Hour, jobs.Fold{})}

@@ -120,7 +120,7 @@ func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input)
 	if err := r.transcripts.keep(ctx, toKeep...); err != nil {
 		return err
 	}
-	r.excuse(ctx, r.handshake.Last())
+	r.gate.outside(func() { r.checkOurNetwork(ctx, r.handshake.Last(), r.capability.Seller(), r.started) })
 	r.observation = r.handshake.Observation(address)
 	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
 	r.observation.OurPath = r.observation.OurPath || r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""

@@ -52,6 +52,9 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	} else if err != nil {
 		return err
 	}
+	if state == "following" {
+		return later
+	}
 	if rail, _ := rails.Find(resolution.Network); resolution.Transaction != "" {
 		attempt.Settlement = &judge.Settlement{
 			Network: rail.Network, Transaction: resolution.Transaction, PayTo: resolution.PayTo,
@@ -59,7 +62,15 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 		}
 	}
 	verdict, err := judge.Judge(o, read)
-	if err != nil {
+	if err == nil && keepsMoney(verdict.Paid) {
+		attempt.Refunds, err = p.findRefunds(ctx, o)
+	}
+	if err == nil && len(attempt.Refunds) > 0 {
+		verdict, err = judge.Judge(o, read)
+	}
+	if errors.Is(err, wallets.ErrUndecided) {
+		return later
+	} else if err != nil {
 		return err
 	}
 	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {

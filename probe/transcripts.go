@@ -5,6 +5,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
@@ -26,6 +27,13 @@ func (t transcripts) keep(ctx context.Context, all ...[]byte) error {
 		t.held[hash] = all[i]
 	}
 	return err
+}
+
+// hold makes bytes readable that another commit is about to store.
+func (t transcripts) hold(all ...[]byte) {
+	for _, data := range all {
+		t.held[digest.Of(data)] = data
+	}
 }
 
 func (t transcripts) source(ctx context.Context) judge.Source {

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
@@ -14,35 +15,41 @@ import (
 
 const (
 	witnessTimeout = 10 * time.Second
-	// witnesses is how many unrelated sellers are tried. If that many all fail,
-	// the fault is ours even while an RPC answers, as a node on this machine would.
-	witnesses = 3
+	// witnesses is how many other sellers are tried.
+	witnesses = 5
+	// establishedAfter keeps sellers that were listed only lately from being the first choice.
+	establishedAfter = 14 * 24 * time.Hour
+	// freshHead is the age of the oldest block that shows a working network. A node on this
+	// machine goes on answering in an outage, but it gets no new blocks.
+	freshHead = 20 * time.Second
 	// offlinePause is how long draws wait before our network is tried again.
 	offlinePause = time.Minute
 )
 
-// excuse takes the blame for a silent seller if our own network is the cause,
-// or might be.
-func (r *run) excuse(ctx context.Context, step *call.Step) {
+// checkOurNetwork takes the blame for a silent seller if our own network is the cause, or
+// might be. The request to that seller was made at or after since.
+func (p *prober) checkOurNetwork(ctx context.Context, step *call.Step, seller string, since time.Time) {
 	if step.Err != nil {
-		r.log.Info("no whole answer", "capability", r.capability.ID, "error", step.Err)
+		p.Log.Info("no whole answer", "seller", seller, "error", step.Err)
 	}
 	if !step.Silent() {
 		return
 	}
-	down, err := r.networkDown(ctx, step)
+	down, err := p.networkDown(ctx, step, seller, since)
 	if err != nil {
-		r.log.Warn("could not tell whether our own network is up", "error", err)
+		p.Log.Warn("could not tell whether our own network is up", "error", err)
 	}
 	if down || err != nil {
 		step.Ending = judge.OurFailure
 	}
 }
 
-func (r *run) networkDown(ctx context.Context, step *call.Step) (bool, error) {
-	origins, err := postgres.Column[string](ctx, r.DB, `
-		SELECT answered_origin FROM sellers WHERE answered_at IS NOT NULL AND seller <> $1 ORDER BY answered_at DESC LIMIT $2`,
-		r.capability.Seller(), witnesses)
+func (p *prober) networkDown(ctx context.Context, step *call.Step, seller string, since time.Time) (bool, error) {
+	// They are picked at random, so that a seller can't arrange for our witnesses to be down.
+	origins, err := postgres.Column[string](ctx, p.DB, `
+		SELECT answered_origin FROM sellers s WHERE answered_at IS NOT NULL AND seller <> $1
+		ORDER BY EXISTS (SELECT FROM capabilities c WHERE c.seller = s.seller AND NOT c.asked AND c.added_at < $2) DESC, random() LIMIT $3`,
+		seller, since.Add(-establishedAfter), witnesses)
 	if err != nil {
 		return false, err
 	}
@@ -50,53 +57,49 @@ func (r *run) networkDown(ctx context.Context, step *call.Step) (bool, error) {
 		// The same outage may have kept us from the database until it was over.
 		return true, nil
 	}
-	// The RPC does not go through a proxy, so it is no witness for one.
-	askChains := len(r.Chains) > 0 && r.Settings.Proxy == ""
-	if len(origins) == 0 && !askChains {
+	readers := p.Chains
+	if p.Settings.Proxy != "" {
+		// The RPC does not go through the proxy, so it is no witness for it.
+		readers = nil
+	}
+	if len(origins)+len(readers) == 0 {
 		// With nobody to ask, only the seller's own machine can show that we got through.
 		return step.Response == nil && !errors.Is(step.Err, syscall.ECONNREFUSED) && !errors.Is(step.Err, syscall.ECONNRESET), nil
 	}
-	var up bool
-	r.gate.outside(func() {
-		up = r.anySellerAnswers(ctx, origins) || len(origins) < witnesses && askChains && r.anyChainAnswers(ctx)
-	})
-	if up {
+	if p.anyAnswers(ctx, origins, readers) {
 		// The network may have been down for another probe while this one waited.
 		var wasDown bool
-		err := r.DB.QueryRow(ctx, `SELECT offline_until > $1 FROM instance`, r.started).Scan(&wasDown)
+		err := p.DB.QueryRow(ctx, `SELECT offline_until > $1 FROM instance`, since).Scan(&wasDown)
 		return wasDown, err
 	}
-	r.log.Warn("our own network seems to be down: pausing draws", "for", offlinePause)
-	_, err = r.DB.Exec(ctx, `UPDATE instance SET offline_until = $1`, r.Clock.Now().Add(offlinePause))
+	p.Log.Warn("our own network seems to be down: pausing draws", "for", offlinePause)
+	_, err = p.DB.Exec(ctx, `UPDATE instance SET offline_until = $1`, p.Clock.Now().Add(offlinePause))
 	return true, err
 }
 
-// anySellerAnswers only connects. No request is sent, so nobody's pace is touched.
-func (r *run) anySellerAnswers(ctx context.Context, origins []string) bool {
+// anyAnswers asks all at once. It only connects to a seller and sends no request, so nobody's pace is touched.
+func (p *prober) anyAnswers(ctx context.Context, origins []string, readers chain.Readers) bool {
 	ctx, cancel := context.WithTimeout(ctx, witnessTimeout)
 	defer cancel()
-	answers := make(chan bool, len(origins))
+	answers := make(chan bool, len(origins)+len(readers))
 	for _, origin := range origins {
 		go func() {
 			target, _ := url.Parse(origin) // it is normalised
-			conn, err := r.Wire.Connect(ctx, target)
+			conn, err := p.Wire.Connect(ctx, target)
 			if err == nil {
 				conn.Close()
 			}
 			answers <- err == nil
 		}()
 	}
-	for range origins {
-		if <-answers {
-			return true
-		}
+	for _, reader := range readers {
+		go func() {
+			head, err := reader.Head(ctx)
+			answers <- err == nil && p.Clock.Now().Sub(head.At()) <= freshHead
+		}()
 	}
-	return false
-}
-
-func (r *run) anyChainAnswers(ctx context.Context) bool {
-	for _, reader := range r.Chains {
-		if _, err := reader.Head(ctx); err == nil {
+	for range cap(answers) {
+		if <-answers {
 			return true
 		}
 	}

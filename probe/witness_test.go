@@ -13,10 +13,10 @@ import (
 )
 
 func TestAWitnessAskedLateProvesNothing(t *testing.T) {
-	r := &run{prober: &prober{Options: Options{DB: pgtest.New(t)}}, log: slog.New(slog.DiscardHandler)}
+	p := &prober{Options: Options{DB: pgtest.New(t), Log: slog.New(slog.DiscardHandler)}}
 	for ago, want := range map[time.Duration]judge.Ending{0: judge.Cut, time.Minute: judge.OurFailure} {
 		step := call.Step{Result: wire.Result{Started: time.Now().Add(-ago), Ending: judge.Cut, Err: syscall.ECONNRESET}}
-		if r.excuse(t.Context(), &step); step.Ending != want {
+		if p.checkOurNetwork(t.Context(), &step, "seller.example", step.Started); step.Ending != want {
 			t.Errorf("a silence of %s ago is %s, want %s", ago, step.Ending, want)
 		}
 	}

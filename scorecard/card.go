@@ -19,7 +19,7 @@ const (
 )
 
 // MethodVersion names the method page that new cards cite.
-const MethodVersion = "2026.12.1"
+const MethodVersion = "2026.12.2"
 
 // Card is the signed grade of one capability in one tier.
 type Card struct {
@@ -105,6 +105,10 @@ func (c Class) Median() (ms float64, ok bool) {
 	}
 	return scoring.ClassMedian(p95s), len(p95s) > 0
 }
+
+// PaidCallsFailed is the warning for a seller that has failed paid calls and charged for none.
+// Such a seller has no paid card, so this is shown ahead of its grade for free handshakes.
+const PaidCallsFailed = "paid_calls_failed"
 
 // Finding is something that a buyer should know before paying.
 type Finding struct {

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/spf13/cobra"
@@ -19,10 +21,17 @@ import (
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/probe"
 )
 
-const payerKeyVariable = "TEPPI_PAYER_KEY"
+const (
+	payerKeyVariable = "TEPPI_PAYER_KEY"
+	// waitAfterError is short, because a seller that answers with an error has seldom charged.
+	waitAfterError = 10 * time.Second
+	// shownAnswerRunes is how much of the seller's answer is printed.
+	shownAnswerRunes = 2000
+)
 
 // payFlags are the flags of a probe that a person pays for.
 type payFlags struct {
@@ -37,7 +46,7 @@ func (f *payFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.rpc, "rpc", "", "with --pay: a JSON-RPC URL of the network to pay on")
 	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+payerKeyVariable+")")
 	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where the folder of the transcript is made")
-	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute, "with --pay: how long the chain is given to show the payment")
+	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute, "with --pay: how long the chain is given to show the payment (10s after an error status)")
 }
 
 // payer is nil without --pay.
@@ -49,6 +58,9 @@ func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
 		return nil, cli.Refused(errors.New("--pay needs --max-price, such as 0.05, and --rpc, so that the amount comes from the chain"))
 	}
 	p := &probe.Payer{Wait: f.wait, Clock: clock.System{}}
+	if !cmd.Flags().Changed("wait") {
+		p.WaitAfterError = waitAfterError
+	}
 	var err error
 	if p.MaxPrice, err = money.ParseDollars(f.maxPrice); err != nil {
 		return nil, cli.Refused(fmt.Errorf("--max-price: %w", err))
@@ -71,6 +83,8 @@ func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
 
 type paidReport struct {
 	Receipt probe.Receipt `json:"receipt"`
+	// Answer is the seller's last answer, or null if none came.
+	Answer *paidAnswer `json:"answer"`
 	// Entry is null if the chain has not spoken, or if the probe is inconclusive
 	// and was not charged.
 	Entry        *judge.Entry `json:"entry"`
@@ -78,12 +92,46 @@ type paidReport struct {
 	SavedIn      string       `json:"saved_in"`
 }
 
+type paidAnswer struct {
+	Status int `json:"status"`
+	// Body is the start of a text, or the size and type of a file.
+	Body string `json:"body"`
+}
+
+func readAnswer(stored []byte) *paidAnswer {
+	reply, err := transcript.ParseResponse(stored)
+	if err != nil {
+		return nil
+	}
+	body, _ := reply.Decoded() // what could be decoded is shown
+	if !utf8.Valid(body) {
+		return &paidAnswer{reply.Status, fmt.Sprintf("(%d bytes of %s)", len(body), reply.MediaType())}
+	}
+	return &paidAnswer{reply.Status, fmt.Sprintf("%.*s", shownAnswerRunes, strings.Join(strings.Fields(string(body)), " "))}
+}
+
+// show prints the answer at once, since the chain may take minutes. With --json it goes to standard error.
+func (a *paidAnswer) show(cmd *cobra.Command) error {
+	const format = "The seller answered %d: %s"
+	if cli.JSON(cmd) {
+		cli.Progress(cmd, format, a.Status, a.Body)
+		return nil
+	}
+	return cli.Print(cmd, a, func(p *cli.Page) { p.Line(format, a.Status, a.Body) })
+}
+
 func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.Payer) (*paidReport, error) {
 	defer payer.Chain.Close()
 	var dir string
+	var answer *paidAnswer
 	payer.Keep = func(r probe.Receipt) error {
 		dir = filepath.Join(f.out, "teppi-check-"+r.Nonce[2:14])
-		return saveCheck(dir, checked, r)
+		err := saveCheck(dir, checked, r)
+		if newest := readAnswer(checked.Answer); err == nil && newest != nil && (answer == nil || *newest != *answer) {
+			answer = newest
+			err = answer.show(cmd)
+		}
+		return err
 	}
 	receipt, err := checked.Pay(cmd.Context(), payer)
 	if errors.Is(err, probe.ErrNotPaid) {
@@ -91,7 +139,7 @@ func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.P
 	} else if err != nil && receipt.Nonce != "" {
 		return nil, fmt.Errorf("the payment was sent, and its receipt is in %s: %w", dir, err)
 	}
-	return &paidReport{receipt, checked.Verdict.Paid, checked.Verdict.Inconclusive, dir}, err
+	return &paidReport{receipt, answer, checked.Verdict.Paid, checked.Verdict.Inconclusive, dir}, err
 }
 
 // saveCheck writes the receipt, each transcript under its hash, and the entry
@@ -116,6 +164,9 @@ func saveCheck(dir string, c *probe.Checked, r probe.Receipt) error {
 
 func (r paidReport) verdict() error {
 	switch {
+	case r.Answer != nil && r.Answer.Status >= http.StatusBadRequest && (r.Entry == nil || !r.Entry.Unseen):
+		// The call failed, whoever is at fault and whatever the chain shows later.
+		return cli.ErrFinding
 	case r.Entry == nil || r.Inconclusive != "":
 		return cli.ErrIncomplete
 	case r.Entry.Reasons[0] != judge.Passed:

@@ -2,13 +2,23 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/ledger"
 	"github.com/teppi/teppi/internal/ledger/amend"
+)
+
+const (
+	checkpointWait = 3 * time.Second
+	checkpointPoll = 50 * time.Millisecond
 )
 
 func evidenceCommand() *cobra.Command {
@@ -37,6 +47,9 @@ func goneCommand() *cobra.Command {
 				if _, err := in.Bucket.Erase(cmd.Context(), in.DB); err != nil {
 					return fmt.Errorf("%s now answers 410, but its object stays in the bucket until a worker can delete it: %w", done.Hash, err)
 				}
+				if err := awaitCheckpoint(cmd, in); err != nil {
+					return err
+				}
 			}
 			return cli.Print(cmd, done, func(p *cli.Page) {
 				if done.Withholding == "" {
@@ -54,4 +67,22 @@ func goneCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&gone.NeverKept, "never-kept", false, "the store does not have these bytes")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check that it can be done, and change nothing")
 	return cmd
+}
+
+// awaitCheckpoint has a worker sign the log now. Until it has, a verifier would find a 410 with no withholding.
+func awaitCheckpoint(cmd *cobra.Command, in *install.Installation) error {
+	ctx := cmd.Context()
+	if _, err := in.Queue.Insert(ctx, jobs.Review{}, &river.InsertOpts{Queue: jobs.ChoreQueue}); err != nil {
+		return err
+	}
+	for range checkpointWait / checkpointPoll {
+		if sealed, err := ledger.Sealed(ctx, in.DB); sealed || err != nil {
+			return err
+		}
+		if err := (clock.System{}).Wait(ctx, checkpointPoll); err != nil {
+			return err
+		}
+	}
+	cli.Progress(cmd, "No worker has signed the log yet. Until one runs, `teppi verify` will object to this 410.")
+	return nil
 }

@@ -54,7 +54,7 @@ func (a *audit) entries(ctx context.Context) error {
 	for after := ""; ; {
 		rows, err := postgres.All[row](ctx, a.DB, `
 			SELECT hash, e.probe_id, capability_id, tier::text, id, at, contributor, correctness::float8, honesty::float8,
-			       schema_conformance::float8, liveness::float8, price_stability::float8, latency_ms,
+			       schema_conformance::float8, liveness::float8, price_stability::float8, latency_ms, unseen,
 			       coalesce(s.transaction, ''), coalesce(s.amount::text, '')
 			FROM entries e LEFT JOIN settlements s ON s.probe_id = e.probe_id AND settlement_tx IS NOT NULL
 			WHERE hash > $1 ORDER BY hash LIMIT $2`, after, page)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/wire"
 )
 
@@ -144,6 +145,15 @@ func (in Input) check(a capability.Address) error {
 	for _, assertion := range in.Expect {
 		if assertion.Pointer != "" && !strings.HasPrefix(assertion.Pointer, "/") {
 			return fmt.Errorf("the pointer %q must start with a slash, as in /result/height", assertion.Pointer)
+		}
+		if assertion.MaxAgeSeconds < 0 {
+			return fmt.Errorf("max_age_seconds is %d, and must be more than 0", assertion.MaxAgeSeconds)
+		}
+		if assertion.Schema == nil {
+			continue
+		}
+		if _, err := terms.Current.CompileAnySchema(assertion.Schema); err != nil {
+			return fmt.Errorf("in expect, %w", err)
 		}
 	}
 	return nil

@@ -50,6 +50,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 		// Each kind of work has its own queue, so sellers that hang delay no settlement.
 		Queues: map[string]river.QueueConfig{
 			jobs.ProbeQueue:    {MaxWorkers: in.Config.Probe.Workers, FetchCooldown: wide},
+			jobs.FollowQueue:   {MaxWorkers: in.Config.Probe.Workers},
 			jobs.SettleQueue:   {MaxWorkers: 32, FetchCooldown: wide},
 			jobs.CardQueue:     {MaxWorkers: 4},
 			jobs.OutboundQueue: {MaxWorkers: 50},

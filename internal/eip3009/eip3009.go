@@ -73,7 +73,7 @@ func Sign(key *ecdsa.PrivateKey, t Transfer, limit money.Amount, now time.Time) 
 	}
 	s := Signed{
 		From: crypto.PubkeyToAddress(key.PublicKey), To: t.To, Amount: t.Amount,
-		ValidBefore: now.Add(min(cmp.Or(t.Validity, defaultValidity), MaxValidity)).Unix(),
+		ValidBefore: now.Add(Lifetime(t.Validity)).Unix(),
 	}
 	if t.Version == 1 {
 		s.ValidAfter = now.Add(-10 * time.Minute).Unix()
@@ -130,4 +130,9 @@ func (s Signed) Payload() (json.RawMessage, error) {
 		},
 		s.Signature,
 	})
+}
+
+// Lifetime is how long a signature stays valid when the seller asks for this long.
+func Lifetime(asked time.Duration) time.Duration {
+	return min(cmp.Or(asked, defaultValidity), MaxValidity)
 }

@@ -16,6 +16,7 @@ import (
 // The queues.
 const (
 	ProbeQueue  = "probes"
+	FollowQueue = "polls"
 	SettleQueue = "settlements"
 	CardQueue   = "cards"
 	ChoreQueue  = "chores"
@@ -51,6 +52,19 @@ func (Probe) Kind() string { return "probe" }
 
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (Probe) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: ProbeQueue} }
+
+// Follow polls the job, or fetches the download, that a paid answer points to.
+type Follow struct {
+	ProbeID string `json:"probe_id"`
+}
+
+// Kind implements river.JobArgs.
+func (Follow) Kind() string { return "follow" }
+
+// InsertOpts implements river.JobArgsWithInsertOpts.
+func (Follow) InsertOpts() river.InsertOpts {
+	return river.InsertOpts{Queue: FollowQueue, MaxAttempts: Forever}
+}
 
 // Settle asks the chain about one receipt, and then judges its probe.
 type Settle struct {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/postgres"
 )
 
 // Writer appends to the log. It holds the log's lock until its transaction
@@ -104,6 +105,12 @@ func Append(ctx context.Context, tx pgx.Tx, leaves ...logdoc.Leaf) error {
 		w.Append(leaf)
 	}
 	return w.Flush(ctx)
+}
+
+// Sealed reports whether the newest checkpoint covers every leaf.
+func Sealed(ctx context.Context, q postgres.Querier) (sealed bool, err error) {
+	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`).Scan(&sealed)
+	return sealed, err
 }
 
 func nodeAt(nodes []byte, level int) (tlog.Hash, error) {

@@ -37,15 +37,18 @@ func Latest(ctx context.Context, q postgres.Querier) (Checkpoint, error) {
 	return c, err
 }
 
-// Leaves returns up to limit leaves from start and before end: all of them, or
-// one capability's.
-func Leaves(ctx context.Context, q postgres.Querier, capabilityID string, start, end int64, limit int) (page logdoc.Leaves, err error) {
-	const from = `SELECT ` + leafColumns + ` FROM log WHERE position >= $1 AND position < $2`
-	if capabilityID == "" {
-		page.Items, err = postgres.All[logdoc.Leaf](ctx, q, from+` ORDER BY position LIMIT $3`, start, end, limit+1)
-	} else {
-		page.Items, err = postgres.All[logdoc.Leaf](ctx, q, from+` AND capability_id = $4 ORDER BY position LIMIT $3`, start, end, limit+1, capabilityID)
-	}
+// Filter narrows a list of leaves. What is left empty matches every leaf.
+type Filter struct {
+	CapabilityID string
+	Kind         logdoc.Kind
+}
+
+// Leaves returns up to limit leaves from start and before end.
+func Leaves(ctx context.Context, q postgres.Querier, f Filter, start, end int64, limit int) (page logdoc.Leaves, err error) {
+	// It is planned for its own values, so that each filter can use its index.
+	page.Items, err = postgres.All[logdoc.Leaf](ctx, q, `
+		SELECT `+leafColumns+` FROM log WHERE position >= $1 AND position < $2 AND ($4 = '' OR capability_id = $4) AND ($5 = '' OR kind = $5)
+		ORDER BY position LIMIT $3`, pgx.QueryExecModeCacheDescribe, start, end, limit+1, f.CapabilityID, f.Kind)
 	if len(page.Items) > limit {
 		page.Items, page.Next = page.Items[:limit], &page.Items[limit].Position
 	}

@@ -49,7 +49,8 @@ func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 		if err := d.In.DB.QueryRow(ctx, `
 			WITH due AS (
 				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
-				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active')
+				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
+				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE state = 'following')
 			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather).Scan(&next); err != nil {
 			return err
 		}
@@ -86,18 +87,19 @@ func (d *Driver) Dispatch(ctx context.Context) error {
 	if err := d.enqueue(ctx, jobs.Dispatch{}); err != nil {
 		return err
 	}
-	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue)
+	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue)
 }
 
 // MoveTo moves the clock, passing over any draws, and has every open payment
-// looked up again.
+// looked up again, and every job that is due polled.
 func (d *Driver) MoveTo(ctx context.Context, t time.Time) error {
 	if err := d.Sandbox.MoveTo(t); err != nil {
 		return err
 	}
 	// River's snoozes run on the machine's clock.
 	_, err := d.In.DB.Exec(ctx, `
-		UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = $1 AND state IN ('available', 'scheduled')`, jobs.SettleQueue)
+		UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = ANY ($1) AND state IN ('available', 'scheduled')`,
+		[]string{jobs.SettleQueue, jobs.FollowQueue})
 	return err
 }
 
@@ -107,7 +109,7 @@ func (d *Driver) Chores(ctx context.Context) error {
 	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}); err != nil {
 		return err
 	}
-	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)
+	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)
 }
 
 func (d *Driver) enqueue(ctx context.Context, all ...river.JobArgs) error {

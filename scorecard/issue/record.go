@@ -93,7 +93,7 @@ func (r *record) queueRead(batch *pgx.Batch, id string) {
 		LEFT JOIN standings s ON s.capability_id = $1 AND s.tier = t.tier`, id).Query(into(&r.last))
 	batch.Queue(`
 		SELECT hash, tier, id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,
-		       price_stability::float8, latency_ms, delivered, settlement_tx
+		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen
 		FROM counted WHERE capability_id = $1 AND at > $2 ORDER BY at, id COLLATE "C"`, id, r.asOf.Add(-scoring.Span)).Query(r.scanEntries)
 	batch.Queue(selectMedians, dayOf(r.asOf), id).Query(into(&r.medians))
 }
@@ -120,7 +120,7 @@ func into[T any](all *[]T) func(pgx.Rows) error {
 func (r *record) scanEntries(rows pgx.Rows) (err error) {
 	r.entries, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (e advice.Entry, err error) {
 		err = row.Scan(&e.Hash, (*string)(&e.Tier), &e.ID, &e.At, &e.Contributor, &e.Correctness, &e.Honesty, &e.SchemaConformance,
-			&e.Liveness, &e.PriceStability, &e.LatencyMS, &e.Delivered, &e.SettlementTx)
+			&e.Liveness, &e.PriceStability, &e.LatencyMS, &e.Delivered, &e.SettlementTx, &e.Unseen)
 		return e, err
 	})
 	return err

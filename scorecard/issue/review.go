@@ -46,9 +46,7 @@ func (i issuer) queueDue(ctx context.Context, tx pgx.Tx) error {
 
 // seal signs a checkpoint over what has been logged without the card key.
 func (i issuer) seal(ctx context.Context) error {
-	var sealed bool
-	if err := i.DB.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`).Scan(&sealed); sealed || err != nil {
+	if sealed, err := ledger.Sealed(ctx, i.DB); sealed || err != nil {
 		return err
 	}
 	key, err := i.Signer.Key(ctx, i.DB)

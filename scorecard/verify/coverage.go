@@ -30,8 +30,7 @@ type entry struct {
 // checkCoverage works out from the log which entries the card must rest on, and
 // holds its evidence_hashes to that.
 func (r *run) checkCoverage(ctx context.Context, c *Check) error {
-	rules, known := scorers[r.card.WeightsVersion]
-	if !known {
+	if !knowsWeights(r.card.WeightsVersion) {
 		return unknownVersion("weights", r.card.WeightsVersion)
 	}
 	setAside, err := r.corrections(ctx, c, r.card.Tier, r.card.LogSize)
@@ -39,7 +38,7 @@ func (r *run) checkCoverage(ctx context.Context, c *Check) error {
 		return err
 	}
 	all := r.candidates(c, setAside)
-	from := r.card.AsOf.Add(-rules.span)
+	from := r.card.AsOf.Add(-scoring.Span)
 	if err := each(ctx, all, func(ctx context.Context, e *entry) error { return r.place(ctx, c, e, from) }); err != nil {
 		return err
 	}

@@ -27,8 +27,13 @@ func (r *run) fetch(ctx context.Context, c *Check, what, hash string) ([]byte, e
 	refusal, refused := errors.AsType[*remote.Refusal](err)
 	switch {
 	case refused && refusal.Status == http.StatusGone:
-		r.note(c, Incomplete, "%s %s is withheld: %.1000s", what, hash, refusal.Message)
-		return nil, nil
+		logged, err := r.isWithheldInLog(ctx, hash)
+		if logged {
+			r.note(c, Incomplete, "%s %s is withheld: %.1000s", what, hash, refusal.Message)
+		} else if err == nil {
+			r.note(c, Different, "%s %s answers 410, but the signed log has no withholding of it", what, hash)
+		}
+		return nil, err
 	case refused && refusal.Status == http.StatusNotFound:
 		r.note(c, Different, "%s %s is not served, and no reason is given", what, hash)
 		return nil, nil

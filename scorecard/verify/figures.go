@@ -47,19 +47,19 @@ func (r *run) checkFigures(_ context.Context, c *Check) error {
 }
 
 func (r *run) derive() (d derived, err error) {
-	card, rules := r.card, scorers[r.card.WeightsVersion]
+	card := r.card
 	samples := make([]scoring.Sample, len(r.entries))
 	for i, e := range r.entries {
 		samples[i] = e.Sample
 	}
 	d.ClassMedianMS = 1
-	if p95, measured := rules.p95(card.AsOf, samples); measured {
+	if p95, measured := scoring.TrimmedP95(card.AsOf, samples); measured {
 		d.P95MS, d.ClassMedianMS = &p95, max(1, p95)
 	}
 	if median, listed := r.class.Median(); listed {
 		d.ClassMedianMS = median
 	}
-	if d.Figures, err = rules.score(scoring.Input{CapabilityID: r.id, Tier: card.Tier, AsOf: card.AsOf, ClassMedianMS: d.ClassMedianMS, Samples: samples}); err != nil {
+	if d.Figures, err = scoring.Score(scoring.Input{CapabilityID: r.id, Tier: card.Tier, AsOf: card.AsOf, ClassMedianMS: d.ClassMedianMS, Samples: samples}); err != nil {
 		return d, err
 	}
 	for _, e := range slices.Backward(r.entries) {

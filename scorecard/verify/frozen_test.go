@@ -31,7 +31,7 @@ type frozen struct {
 var frozenTiers = []scoring.Tier{scoring.Liveness, scoring.Outcome}
 
 // A change to judging or scoring that breaks this test needs a new version, with
-// the old rules kept in versions.go.
+// the old rules kept in internal/rules.
 func TestOldCardsVerifyUnderTheVersionsTheyName(t *testing.T) {
 	current := fmt.Sprintf("testdata/verifier-%s-weights-%s.json.gz", judge.Version, scoring.WeightsVersion)
 	if _, err := os.Stat(current); err != nil && *freeze {

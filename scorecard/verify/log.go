@@ -106,7 +106,7 @@ func (r *run) checkLog(ctx context.Context, c *Check) (err error) {
 		err = r.replay(ctx, c)
 		c.Says = fmt.Sprintf("the card at leaf %d, in a replay of all %d", own.Position, r.tree.N)
 	} else {
-		err = r.walk(ctx, "&capability_id="+r.id, func(leaf logdoc.Leaf) { r.leaves = append(r.leaves, leaf) })
+		err = r.walk(ctx, r.tree, "&capability_id="+r.id, func(leaf logdoc.Leaf) { r.leaves = append(r.leaves, leaf) })
 		c.Says = fmt.Sprintf("the card at leaf %d, among the %d that the origin lists for the capability", own.Position, len(r.leaves))
 	}
 	if err != nil {
@@ -117,13 +117,17 @@ func (r *run) checkLog(ctx context.Context, c *Check) (err error) {
 
 // locate returns a document's leaf, or nil unless it is proven to be in the tree.
 func (r *run) locate(ctx context.Context, hash string) (*logdoc.Leaf, error) {
-	p, err := remote.JSON[logdoc.Inclusion](ctx, r.instance, fmt.Sprintf("/v1/log/inclusion?hash=%s&size=%d", url.QueryEscape(hash), r.tree.N))
+	return r.locateIn(ctx, r.tree, hash)
+}
+
+func (r *run) locateIn(ctx context.Context, tree tlog.Tree, hash string) (*logdoc.Leaf, error) {
+	p, err := remote.JSON[logdoc.Inclusion](ctx, r.instance, fmt.Sprintf("/v1/log/inclusion?hash=%s&size=%d", url.QueryEscape(hash), tree.N))
 	if refusal, ok := errors.AsType[*remote.Refusal](err); ok && refusal.Status == http.StatusNotFound {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	if proven := tlog.CheckRecord(p.Proof.Hashes(), r.tree.N, r.tree.Hash, p.Leaf.Position, p.Leaf.TreeHash()) == nil; !proven || p.Leaf.Hash != hash {
+	if proven := tlog.CheckRecord(p.Proof.Hashes(), tree.N, tree.Hash, p.Leaf.Position, p.Leaf.TreeHash()) == nil; !proven || p.Leaf.Hash != hash {
 		return nil, nil
 	}
 	return &p.Leaf, nil
@@ -142,14 +146,14 @@ func (r *run) prove(ctx context.Context, c *Check, listed logdoc.Leaf) error {
 }
 
 // walk visits leaves in order, a page at a time.
-func (r *run) walk(ctx context.Context, filter string, visit func(logdoc.Leaf)) error {
-	for start := int64(0); start < r.tree.N; {
-		page, err := remote.JSON[logdoc.Leaves](ctx, r.instance, fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, r.tree.N, leavesPerPage, filter))
+func (r *run) walk(ctx context.Context, tree tlog.Tree, filter string, visit func(logdoc.Leaf)) error {
+	for start := int64(0); start < tree.N; {
+		page, err := remote.JSON[logdoc.Leaves](ctx, r.instance, fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, tree.N, leavesPerPage, filter))
 		if err != nil {
 			return err
 		}
 		for _, leaf := range page.Items {
-			if leaf.Position < start || leaf.Position >= r.tree.N {
+			if leaf.Position < start || leaf.Position >= tree.N {
 				return fmt.Errorf("the origin lists leaf %d out of order", leaf.Position)
 			}
 			start = leaf.Position + 1
@@ -166,7 +170,7 @@ func (r *run) walk(ctx context.Context, filter string, visit func(logdoc.Leaf)) 
 func (r *run) replay(ctx context.Context, c *Check) error {
 	var frontier logdoc.Frontier
 	r.peers = map[string]logdoc.Leaf{}
-	err := r.walk(ctx, "", func(leaf logdoc.Leaf) {
+	err := r.walk(ctx, r.tree, "", func(leaf logdoc.Leaf) {
 		if frontier.Append(leaf); leaf.CapabilityID == r.id {
 			r.leaves = append(r.leaves, leaf)
 		}

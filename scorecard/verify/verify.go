@@ -67,6 +67,8 @@ type run struct {
 	entries []*entry
 	whole   bool
 
+	withheld withholdings
+
 	mu     sync.Mutex
 	report Report
 	small  map[string][]byte

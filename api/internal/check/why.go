@@ -11,6 +11,7 @@ import (
 
 // Why sums an answer up in one sentence, none of which is a seller's text.
 func Why(a *scorecard.Answer) string {
+	failed := slices.IndexFunc(a.Warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
 	switch {
 	case a.Queued:
 		return "We have no record of this URL, and have queued a free handshake with it."
@@ -20,6 +21,10 @@ func Why(a *scorecard.Answer) string {
 		// The last is the gravest: money kept, then failed calls, then the handshake.
 		says, _, _ := strings.Cut(a.Defects[len(a.Defects)-1].Says, ". ")
 		return "Do not pay: " + lowerFirst(strings.TrimSuffix(says, ".")) + "."
+	case failed >= 0:
+		return a.Warnings[failed].Says
+	case a.Band == scoring.Unrated && slices.Contains(a.Flags, scoring.FlagOutcomeUnseen):
+		return "It has no grade, because we could not see the result of calls that it charged for."
 	case a.Tier == nil:
 		return "It is in the catalog, but no probe of it is published yet."
 	case a.Band == scoring.Unrated:
@@ -29,6 +34,8 @@ func Why(a *scorecard.Answer) string {
 	switch {
 	case slices.Contains(a.Flags, scoring.FlagStale):
 		sentence += ", though none is recent"
+	case slices.Contains(a.Flags, scoring.FlagOutcomeUnseen):
+		sentence += ", held down by other calls whose result we could not see"
 	case slices.Contains(a.Flags, scoring.FlagEvidenceLimited):
 		sentence += ", as a flawless seller would on so few"
 	}

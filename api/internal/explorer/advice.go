@@ -19,7 +19,7 @@ func advise(s subject, leading standing) string {
 		a.Tier = &leading.Tier
 	}
 	why := check.Why(&a)
-	if len(s.Defects) > 0 || leading.Band == scoring.Unrated {
+	if len(s.Defects) > 0 || failsUnpaid(s.Warnings) || leading.Band == scoring.Unrated {
 		return why
 	}
 	return stance(leading) + ": " + strings.ToLower(why[:1]) + why[1:]

@@ -88,6 +88,15 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 		return err
 	}
 	v.Why = advise(v.subject, v.Leading)
+	if tier == "" && failsUnpaid(v.Warnings) {
+		// The failed calls come before the card for free handshakes.
+		err = x.DB.QueryRow(ctx, `
+			SELECT coalesce((SELECT tier::text FROM counted WHERE capability_id = $1 AND NOT delivered ORDER BY at DESC LIMIT 1), '')`,
+			v.ID).Scan(&tier)
+		if err != nil {
+			return err
+		}
+	}
 	if tier == "" {
 		tier = v.Leading.Tier
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -41,10 +42,10 @@ type grade struct {
 type row struct {
 	ID, Name, Method, URL, Class string
 	grade
-	Composite   *float64
-	SampleCount int
-	Flags       []string
-	Defects     []scorecard.Finding
+	Composite         *float64
+	SampleCount       int
+	Flags             []string
+	Defects, Warnings []scorecard.Finding
 	offer
 	// Leading is the card that speaks for the capability, which may be another tier's.
 	LeadingTier scoring.Tier
@@ -77,8 +78,18 @@ func (o offer) Network() string {
 	return ""
 }
 
+// FailsUnpaid reports whether its only card hides that paid calls have failed.
+func (r row) FailsUnpaid() bool { return failsUnpaid(r.Warnings) }
+
+func failsUnpaid(warnings []scorecard.Finding) bool {
+	return slices.ContainsFunc(warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
+}
+
 // Lacks says in a few words how far off a grade is.
 func (r row) Lacks() string {
+	if slices.Contains(r.Flags, scoring.FlagOutcomeUnseen) {
+		return "results unseen"
+	}
 	if r.SampleCount < samplesForGrade {
 		return fmt.Sprintf("%d of %d samples", r.SampleCount, samplesForGrade)
 	}
@@ -171,7 +182,7 @@ func (f filter) query(after *place) (sql string, args []any) {
 	// The page is chosen first, so that only its own rows have their JSON read.
 	return `
 		SELECT c.id, c.name, c.method, c.url, c.class, coalesce(s.tier::text, ''), coalesce(s.band, 'UNRATED'), s.composite,
-		       coalesce((s.figures ->> 'sample_count')::int, 0), s.figures -> 'flags', a.defects, coalesce(a.asset, ''), a.amount,
+		       coalesce((s.figures ->> 'sample_count')::int, 0), s.figures -> 'flags', a.defects, a.warnings, coalesce(a.asset, ''), a.amount,
 		       coalesce(l.tier::text, ''), coalesce(l.band, ''), shelf, rank
 		FROM (
 			SELECT c.id, s.tier, ` + shelf + ` AS shelf, ` + rank + ` AS rank

@@ -13,6 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/cli"
 	"github.com/teppi/teppi/internal/digest"
 	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/postgres"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
@@ -50,6 +51,7 @@ type probeView struct {
 	// Judged is what the result rests on. Handshake is set if a payment followed it.
 	Judged, Handshake []exchange
 	Answers           answers
+	Refunds           []refund
 }
 
 func (x *explorer) probe(ctx context.Context, c echo.Context) (err error) {
@@ -61,6 +63,9 @@ func (x *explorer) probe(ctx context.Context, c echo.Context) (err error) {
 		return err
 	}
 	if v.Entry, v.Gone, err = x.readEntry(ctx, v.Hash); err != nil {
+		return err
+	}
+	if v.Refunds, err = x.readRefunds(ctx, v.Entry); err != nil {
 		return err
 	}
 	select {
@@ -107,6 +112,29 @@ func (x *explorer) readEntry(ctx context.Context, hash string) (e *judge.Entry, 
 		return nil, withheld.Reason, nil
 	}
 	return e, "", err
+}
+
+// refund is money that the payee sent back. It counts only if it came before the entry was published.
+type refund struct {
+	Transaction string
+	LogIndex    uint64 `db:"log_index"`
+	Amount      money.Amount
+	Counted     bool `db:"-"`
+}
+
+func (x *explorer) readRefunds(ctx context.Context, e *judge.Entry) ([]refund, error) {
+	if e == nil || e.Settlement == nil {
+		return nil, nil
+	}
+	rows, _ := x.DB.Query(ctx, `
+		SELECT transaction, log_index, amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index`, e.Observed.ProbeID)
+	refunds, err := pgx.CollectRows(rows, pgx.RowToStructByName[refund])
+	for i, r := range refunds {
+		refunds[i].Counted = slices.ContainsFunc(e.Observed.Purchase.Attempt.Refunds, func(counted judge.Refund) bool {
+			return counted.Transaction == r.Transaction && counted.LogIndex == r.LogIndex
+		})
+	}
+	return refunds, err
 }
 
 // Happened and Blame are the page's first two sentences.

@@ -44,7 +44,7 @@ type fault struct {
 
 // markColumns are those of a mark, from published entries named e.
 const markColumns = `
-	e.hash, e.at, e.delivered, e.settlement_tx IS NOT NULL, e.honesty::float8, e.schema_conformance::float8, e.price_stability::float8,
+	e.hash, e.at, e.delivered, e.settlement_tx IS NOT NULL, e.unseen, e.honesty::float8, e.schema_conformance::float8, e.price_stability::float8,
 	NOT EXISTS (SELECT FROM counted c WHERE c.hash = e.hash), EXISTS (SELECT FROM counter_probes p WHERE p.answers = e.hash)`
 
 func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, at *url.URL) (s strip, err error) {
@@ -78,7 +78,7 @@ func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, 
 	}
 	for _, m := range marks {
 		s.Answered = s.Answered || m.Answered
-		if r := m.Result(); (r == failed || r == kept) && len(s.Faults) < faultsListed {
+		if r := m.Result(); (r == failed || r == kept || r == refunded) && len(s.Faults) < faultsListed {
 			entry, _, err := x.readEntry(ctx, m.Hash)
 			if err != nil {
 				return s, err

@@ -15,17 +15,19 @@ var (
 	passed    = result{"passed", "✓", "Passed"}
 	failed    = result{"failed", "×", "Failed, nothing charged"}
 	kept      = result{"kept", "$", "Failed, money kept"}
+	refunded  = result{"failed", "↩", "Failed, money returned"}
+	unseen    = result{"undecided", "…", "Charged, result unseen"}
 	repriced  = result{"failed", "≠", "Not the listed price"}
 	undecided = result{"undecided", "?", "Not judged"}
 	corrected = result{"corrected", "–", "Set aside"}
 
-	results = []result{passed, repriced, failed, kept, undecided, corrected}
+	results = []result{passed, repriced, failed, refunded, kept, unseen, undecided, corrected}
 )
 
 // facts are what decides a result.
 type facts struct {
 	Delivered                          *bool
-	Charged                            bool
+	Charged, Unseen                    bool
 	Honesty, Conformance, PriceHolding *float64
 	Corrected                          bool
 }
@@ -37,8 +39,12 @@ func (f facts) Result() result {
 	switch {
 	case f.Corrected:
 		return corrected
+	case f.Unseen:
+		return unseen
 	case below1(f.Honesty):
 		return kept
+	case f.Charged && f.Honesty != nil && (f.Delivered == nil || !*f.Delivered):
+		return refunded
 	case below1(f.Conformance), f.Delivered != nil && !*f.Delivered:
 		return failed
 	case f.Delivered == nil && below1(f.PriceHolding):
@@ -56,10 +62,12 @@ func blame(r result, e *judge.Entry) string {
 		return "Teppi. A correction has set this entry aside, and it counts toward no grade."
 	case r == passed:
 		return "Nobody."
+	case r == unseen:
+		return "We can't tell. The call counts as neither a pass nor a failure, though such calls limit how high a grade can be."
 	case r == undecided:
-		return "Not the seller, as far as we can tell. The payment is on record, and counts toward no grade."
+		return "Not the seller, as far as we can tell. The call is on record, and counts toward no grade."
 	case e != nil && slices.Contains(e.Reasons, judge.RefusedOurInput):
-		return "We chose the input, so the refusal is not held against the seller. Charging for it is."
+		return "We chose the input, so the refusal is not held against the seller. Keeping the money for it is."
 	}
 	return "The seller."
 }
@@ -83,6 +91,20 @@ var reasonWords = map[string]string{
 	judge.PastOurLimit:           "Its answer is past our size limit, so it could not be checked.",
 	judge.PaymentInDoubt:         "Our payment may not have been good.",
 	judge.AnswerLost:             "We lost its answer before it was stored.",
+	judge.NoNamedField:           "Its answer has none of the fields that its schema names.",
+	judge.EmptyCompletion:        "Its model answered with no text and no tool call.",
+	judge.UnlikeExample:          "Its answer shares no field with its example, and it has no schema to check against.",
+	judge.JobFailed:              "It reported that the job had failed or was cancelled.",
+	judge.JobLost:                "The job's address answered that there was no such job, for a minute.",
+	judge.JobUnfinished:          "The job had not finished when we stopped polling.",
+	judge.NoPollAddress:          "It took the job, and gave no address at which to get the result.",
+	judge.ResultNotShown:         "The job's status held no result, and no link to one.",
+	judge.SignInRequired:         "The result is behind a sign-in or a further payment.",
+	judge.NotFollowed:            "We could not follow its link to the result.",
+	judge.BotChallenge:           "A bot wall challenged our request.",
+	judge.Requoted:               "It answered the payment with a new price, and charged nothing.",
+	judge.FacilitatorDown:        "It could not take the payment, and named its facilitator as the cause.",
+	judge.EmptyResult:            "Its answer holds no results, where its example has some.",
 	judge.ExampleReturned:        "It sent back its own example, whatever we asked.",
 	judge.WrongTransaction:       "The transaction that it named is not the one that took our payment.",
 	string(judge.OurFailure):     "Our own machine or network failed.",
@@ -109,7 +131,7 @@ func explain(code string) string { return cmp.Or(reasonWords[code], terms.Explai
 var inputWords = map[string]string{
 	"operator": "Chosen by Teppi's operator",
 	"example":  "The seller's own example",
-	"schema":   "Made from the seller's input schema",
+	"schema":   "Put together by us, from the seller's input schema or a listing",
 	"none":     "None",
 }
 

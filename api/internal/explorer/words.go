@@ -65,6 +65,7 @@ var componentWords = map[string]struct{ name, asks string }{
 var flagWords = map[string]string{
 	scoring.FlagEvidenceLimited: "A flawless seller would have the same letter on this much evidence.",
 	scoring.FlagLowDiversity:    "The evidence comes from few wallets, or from few hours.",
+	scoring.FlagOutcomeUnseen:   "Calls whose result we could not see have lowered its grade, or leave it without one.",
 	scoring.FlagStale:           "No sample is from the last 14 days.",
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/listing"
 	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -27,17 +28,19 @@ type listInput struct {
 // summary is a capability with the figures of one card. With no card yet, the
 // tier is null.
 type summary struct {
-	ID          string             `json:"id"`
-	Name        string             `json:"name"`
-	URL         string             `json:"url"`
-	Method      string             `json:"method"`
-	Class       string             `json:"class"`
-	Tier        *scoring.Tier      `json:"tier"`
-	Band        scoring.Band       `json:"band"`
-	Composite   *float64           `json:"composite"`
-	SampleCount int                `json:"sample_count"`
-	Components  scoring.Components `json:"components"`
-	Flags       []string           `json:"flags"`
+	ID          string              `json:"id"`
+	Name        string              `json:"name"`
+	URL         string              `json:"url"`
+	Method      string              `json:"method"`
+	Class       string              `json:"class"`
+	Tier        *scoring.Tier       `json:"tier"`
+	Band        scoring.Band        `json:"band"`
+	Composite   *float64            `json:"composite"`
+	SampleCount int                 `json:"sample_count"`
+	Components  scoring.Components  `json:"components"`
+	Flags       []string            `json:"flags"`
+	Defects     []scorecard.Finding `json:"defects" nullable:"false" doc:"Reasons not to pay, whatever the band."`
+	Warnings    []scorecard.Finding `json:"warnings" nullable:"false" doc:"paid_calls_failed comes first, if it applies."`
 }
 
 // place is where a page ended. Rank is nil in a list by id.
@@ -117,7 +120,9 @@ func (in *listInput) query(ranked bool) (sql string, args []any, err error) {
 	}
 	sql = `
 		SELECT c.id, c.name, c.url, c.method, c.class, s.tier, coalesce(s.band, 'UNRATED'), s.composite, coalesce((s.figures ->> 'sample_count')::int, 0),
-		       coalesce(s.figures -> 'components', '{}'), coalesce(s.figures -> 'flags', '[]')
+		       coalesce(s.figures -> 'components', '{}'), coalesce(s.figures -> 'flags', '[]'),
+		       coalesce((SELECT defects FROM advice WHERE capability_id = c.id), '[]'),
+		       coalesce((SELECT warnings FROM advice WHERE capability_id = c.id), '[]')
 		FROM capabilities c LEFT JOIN standings s ON s.capability_id = c.id AND ` + card + `
 		WHERE ` + strings.Join(where, " AND ") + ` ORDER BY ` + order + ` LIMIT ` + bind(in.Limit+1)
 	return sql, args, nil

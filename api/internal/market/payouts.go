@@ -63,11 +63,12 @@ type payout struct {
 
 // payoutsSQL clears a payee if any one capability delivers half its calls,
 // however long ago those were: a thief can name an honest seller's address, but
-// can't undo that seller's deliveries. Only a 2xx has its latency measured.
+// can't undo that seller's deliveries. A failure that was refunded is left out.
+// Only a 2xx has its latency measured.
 const payoutsSQL = `
 	WITH failures AS (
 		SELECT pay_to, hash, at, CASE WHEN latency_ms IS NULL THEN 'kept' ELSE 'wrong' END AS why
-		FROM counted WHERE pay_to IS NOT NULL AND NOT delivered AND at > $1)
+		FROM counted WHERE pay_to IS NOT NULL AND NOT delivered AND honesty < 1 AND at > $1)
 	SELECT pay_to, array_agg(DISTINCT why), (array_agg(hash ORDER BY at DESC, hash))[:$4] FROM failures f GROUP BY pay_to
 	HAVING count(*) >= $2 AND NOT EXISTS (
 		SELECT FROM (

@@ -30,7 +30,9 @@ func TestThePageNamesEveryCodeAndVersion(t *testing.T) {
 	page, _ := Page("")
 	words := []string{judge.Version, scoring.WeightsVersion}
 	constant := regexp.MustCompile(`(?m)^\t[A-Z]\w+ +(?:Ending )?= "([a-z0-9_]+)"`)
-	for _, file := range []string{"probe/judge/entry.go", "probe/judge/observation.go", "probe/terms/defects.go", "scoring/figures.go"} {
+	for _, file := range []string{
+		"internal/rules/judge/entry.go", "internal/rules/judge/observation.go", "internal/rules/terms/defects.go", "scoring/figures.go",
+	} {
 		source, err := os.ReadFile("../../../" + file)
 		found := constant.FindAllStringSubmatch(string(source), -1)
 		if err != nil || len(found) == 0 {

@@ -60,6 +60,7 @@ type leavesInput struct {
 	Start        int64  `query:"start" minimum:"0" doc:"The first position; the page before gives it as next."`
 	Size         int64  `query:"size" minimum:"1" doc:"Stop before this position. The default is the newest checkpoint's size."`
 	CapabilityID string `query:"capability_id" maxLength:"64" doc:"Only this capability's leaves."`
+	Kind         string `query:"kind" enum:"withholding" doc:"Only the statements that some bytes are withheld."`
 	Limit        int    `query:"limit" minimum:"1" maximum:"5000" default:"1000"`
 }
 
@@ -68,7 +69,7 @@ func (s routes) leaves(ctx context.Context, in *leavesInput) (logdoc.Leaves, err
 	if err != nil {
 		return logdoc.Leaves{}, err
 	}
-	return ledger.Leaves(ctx, s.db, in.CapabilityID, in.Start, size, in.Limit)
+	return ledger.Leaves(ctx, s.db, ledger.Filter{CapabilityID: in.CapabilityID, Kind: logdoc.Kind(in.Kind)}, in.Start, size, in.Limit)
 }
 
 type inclusionInput struct {

@@ -88,5 +88,5 @@ func readQueues(ctx context.Context, q postgres.Querier) ([]Queue, error) {
 		       count(*) FILTER (WHERE state = 'discarded' AND finalized_at > now() - interval '1 hour'),
 		       greatest(now() - min(scheduled_at) FILTER (WHERE state IN ('available', 'scheduled', 'retryable')), '0')
 		FROM known LEFT JOIN river_job ON queue = name AND state IN ('available', 'running', 'scheduled', 'retryable', 'discarded')
-		GROUP BY name ORDER BY array_position($1, name), name`, []string{jobs.ProbeQueue, jobs.SettleQueue, jobs.CardQueue, jobs.ChoreQueue})
+		GROUP BY name ORDER BY array_position($1, name), name`, []string{jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.ChoreQueue})
 }

@@ -40,27 +40,6 @@ func TestWellFormed(t *testing.T) {
 	}
 }
 
-func TestOnlyABareErrorIsAnErrorEnvelope(t *testing.T) {
-	for body, want := range map[string]bool{
-		`{"error":"quota exceeded"}`:                      true,
-		`{"success":false,"message":"no","data":null}`:    true,
-		`{"Status":"ERROR","request_id":"7"}`:             true,
-		`{"jsonrpc":"2.0","id":1,"error":{"code":-1}}`:    true,
-		`{"error":null,"message":"done"}`:                 false,
-		`{"errors":[],"status":"ok"}`:                     false,
-		`{"valid":false,"error":"bad checksum"}`:          false,
-		`{"success":false,"gas_used":21000,"reason":"x"}`: false,
-		`["error"]`: false,
-	} {
-		if out, _ := read(t, "application/json", body); out.IsError() != want {
-			t.Errorf("%s: want %t", body, want)
-		}
-	}
-	if out, _ := read(t, "text/event-stream", "data: a\n\nevent: error\ndata: overloaded\n\n"); !out.IsError() {
-		t.Error("a stream that ends in an error event passed")
-	}
-}
-
 func TestAssertions(t *testing.T) {
 	out, _ := read(t, "application/json", `{"a/b":[1.0,{"city":"Z\u00fcrich"}],"none":null}`)
 	for _, tt := range []struct {
@@ -82,15 +61,5 @@ func TestAssertions(t *testing.T) {
 		if out.Meets(tt.pointer, equals, tt.contains) != tt.want {
 			t.Errorf("%+v", tt)
 		}
-	}
-}
-
-func TestJobStatus(t *testing.T) {
-	out, _ := read(t, "application/json", `{"state":"IN_PROGRESS","statusUrl":"/jobs/7"}`)
-	if !out.Pending() || out.PollURL() != "/jobs/7" {
-		t.Errorf("pending %t at %q", out.Pending(), out.PollURL())
-	}
-	if out, _ := read(t, "application/json", `{"status":"completed"}`); out.Pending() {
-		t.Error("a completed job is pending")
 	}
 }

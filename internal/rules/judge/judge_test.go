@@ -82,6 +82,7 @@ func TestTheFreeTable(t *testing.T) {
 		{"a 503", jsonReply(503, ""), judge.Complete, "none", "", "0 0 - - - -"},
 		{"its own example refused", jsonReply(422, ""), judge.Complete, "example", "", "1 0 - - - -"},
 		{"our input refused", jsonReply(422, ""), judge.Complete, "schema", "", "input_rejected"},
+		{"a bot wall", reply(503, "cf-mitigated: challenge", ""), judge.Complete, "none", "", "bot_challenge"},
 		{"a 429", jsonReply(429, ""), judge.Complete, "example", "", "unexpected_status"},
 		{"a free answer", jsonReply(200, "{}"), judge.Complete, "none", "", "not_paywalled"},
 		{"our network", "", judge.OurFailure, "none", "", "our_failure"},
@@ -124,8 +125,8 @@ func TestThePaidTable(t *testing.T) {
 		{"a 402 to a good payment", jsonReply(402, ""), judge.Complete, "example", yes, "1 0 0 0.25 - 0.75", "1 0 0 1 - -"},
 		{"a 402 to a bad payment", jsonReply(402, ""), judge.Complete, "example", no, "1 0 0 0.25 - 0.75", "payment_in_doubt"},
 		{"a 402 while our RPC is down", jsonReply(402, ""), judge.Complete, "example", nil, "1 0 0 0.25 - 0.75", "payment_in_doubt"},
-		{"a 202 that leads nowhere", jsonReply(202, "{}"), judge.Complete, "example", nil, "1 0 0 0.25 - 0.75", "never_delivered"},
-		{"too large once unpacked", huge, judge.Complete, "example", nil, "1 0 0 0.25 - 0.75", "past_our_limit"},
+		{"a 202 that leads nowhere", jsonReply(202, "{}"), judge.Complete, "example", nil, "- - - - - 0.75 no_poll_address", "no_poll_address"},
+		{"too large once unpacked", huge, judge.Complete, "example", nil, "- - - - - 0.75 past_our_limit", "past_our_limit"},
 		{"our own failure", "", judge.OurFailure, "example", nil, "- - - - - - our_failure", "our_failure"},
 		{"our crash", "", "", "example", nil, "- - - - - - answer_lost", "answer_lost"},
 	} {

@@ -21,8 +21,10 @@ const longestRetryAfter = 24 * time.Hour
 
 // Caller makes requests.
 type Caller struct {
-	Wire  wire.Client
-	Clock clock.Clock
+	Wire wire.Client
+	// Elsewhere, if set, makes the requests that a seller sends to another origin.
+	Elsewhere *wire.Client
+	Clock     clock.Clock
 	// Patience, if set, shortens every deadline to at most this long.
 	Patience time.Duration
 }
@@ -38,6 +40,8 @@ func (c Caller) within(deadline time.Duration) time.Duration {
 type Step struct {
 	wire.Result
 	Waited time.Duration
+	// Late means that the request was made well after it was due.
+	Late bool
 	// Reply has status 0 if no head arrived.
 	Reply transcript.Response
 }
@@ -83,7 +87,7 @@ func (s Steps) Exchanges() []judge.Exchange {
 	for i, step := range s {
 		exchanges[i] = judge.Exchange{
 			RequestHash: hash(step.Request), ResponseHash: hash(step.Response),
-			WaitedMS: milliseconds(step.Waited), ElapsedMS: milliseconds(step.Elapsed), Ending: step.Ending,
+			WaitedMS: milliseconds(step.Waited), ElapsedMS: milliseconds(step.Elapsed), Ending: step.Ending, Late: step.Late,
 		}
 	}
 	return exchanges

@@ -114,7 +114,8 @@ func (h Handshake) Observation(address capability.Address) judge.Observation {
 	_, missing := address.Expand(h.Input)
 	return judge.Observation{
 		CapabilityID: address.ID(), InputSource: string(h.Input.Source), Handshake: h.Exchanges(),
-		OurPath: len(address.Parameters()) > 0 && (h.Input.Source != capability.FromExample || len(missing) > 0),
+		FieldsLeftOut: h.Input.Source != capability.FromExample && inputs.LeftOut(h.Reading, address, h.Input),
+		OurPath:       len(address.Parameters()) > 0 && (h.Input.Source != capability.FromExample || len(missing) > 0),
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// inFull is how many of the newest handshakes, and of the newest paid calls, are read whole.
+	// inFull is how many of the newest entries of each kind are read whole.
 	inFull = 5
 	// lastCalls is how many paid calls are counted.
 	lastCalls = 30
@@ -35,16 +35,17 @@ type Entry struct {
 
 // Wanted returns the entries that Update looks into.
 func Wanted(entries []Entry) (wanted []*Entry) {
-	var handshakes, calls int
+	var handshakes, calls, unjudged int
 	for i, e := range slices.Backward(entries) {
-		seen := &handshakes
-		if e.Tier != scoring.Liveness {
-			if e.Honesty == nil {
-				continue
-			}
-			seen = &calls
+		seen := &calls
+		switch {
+		case e.Tier == scoring.Liveness:
+			seen = &handshakes
+		case e.Honesty == nil:
+			seen = &unjudged
 		}
-		if *seen++; *seen <= inFull {
+		*seen++
+		if *seen <= inFull {
 			wanted = append(wanted, &entries[i])
 		}
 	}
@@ -53,26 +54,43 @@ func Wanted(entries []Entry) (wanted []*Entry) {
 
 // recent is what the rules look at. Every list has the newest first.
 type recent struct {
-	capability        catalog.Capability
-	handshakes, calls []judge.Entry
-	// attempts are the paid calls that were judged.
-	attempts []Entry
+	capability catalog.Capability
+	// These are read whole. Of the paid entries, calls have a value for honesty and unjudged have none.
+	handshakes, calls, unjudged []judge.Entry
+	// paid are the last paid calls, seen or not, and attempts those of them that were seen.
+	paid, attempts []Entry
+	// judged are the last calls that passed or failed. No other kind of call can push a failure out of them.
+	judged      []Entry
+	everSettled bool
+}
+
+// newest returns the last entries that match, the newest first.
+func newest(entries []Entry, matches func(Entry) bool) (found []Entry) {
+	for _, e := range slices.Backward(entries) {
+		if len(found) < lastCalls && matches(e) {
+			found = append(found, e)
+		}
+	}
+	return found
 }
 
 // Update queues the advice that follows from a capability's entries, which are in
 // time order, with the Wanted ones read.
 func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
-	r := recent{capability: c}
-	for _, e := range slices.Backward(entries) {
-		if e.Honesty != nil && len(r.attempts) < lastCalls {
-			r.attempts = append(r.attempts, e)
-		}
+	r := recent{
+		capability:  c,
+		paid:        newest(entries, func(e Entry) bool { return e.Honesty != nil || e.Unseen }),
+		attempts:    newest(entries, func(e Entry) bool { return e.Honesty != nil }),
+		judged:      newest(entries, func(e Entry) bool { return e.Delivered != nil }),
+		everSettled: slices.ContainsFunc(entries, func(e Entry) bool { return e.SettlementTx != nil }),
 	}
 	for _, e := range Wanted(entries) {
 		switch {
 		case e.Whole == nil:
 		case e.Tier == scoring.Liveness:
 			r.handshakes = append(r.handshakes, *e.Whole)
+		case e.Honesty == nil:
+			r.unjudged = append(r.unjudged, *e.Whole)
 		default:
 			r.calls = append(r.calls, *e.Whole)
 		}

@@ -26,8 +26,7 @@ func (r recent) defects() []scorecard.Finding {
 		}
 	}
 
-	// A refusal of our own input is no failure of the seller's.
-	calls := slices.DeleteFunc(slices.Clone(r.attempts), func(e Entry) bool { return e.Delivered == nil })
+	calls := r.judged
 	last := calls[:min(streak, len(calls))]
 	if count(last, failed) == streak {
 		found = append(found, finding("not_delivering", "The last three paid calls all failed."))
@@ -40,8 +39,8 @@ func (r recent) defects() []scorecard.Finding {
 }
 
 func bars(d judge.Defect) bool { return d.Blocking && d.SellersFault }
-func failed(e Entry) bool      { return e.Delivered == nil || !*e.Delivered }
-func keptMoney(e Entry) bool   { return failed(e) && e.SettlementTx != nil }
+func failed(e Entry) bool      { return e.Delivered != nil && !*e.Delivered }
+func keptMoney(e Entry) bool   { return e.Honesty != nil && *e.Honesty < 1 }
 
 func lowerEnd(hits, n int) float64 {
 	lower, _ := scoring.Wilson(float64(hits)/float64(n), float64(n))

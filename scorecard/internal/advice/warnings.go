@@ -5,9 +5,13 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/rules/answer"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 )
+
+// noBody is the fingerprint of an empty answer.
+var noBody = answer.Output{}.Fingerprint()
 
 var entryWarnings = map[string]string{
 	judge.ExampleReturned:  "It answered our own input with its published example.",
@@ -22,6 +26,9 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 			found = append(found, f)
 		}
 	}
+	if f, found := r.failedUnpaid(); found {
+		add(f)
+	}
 	if kept := count(r.attempts, keptMoney); kept > 0 {
 		add(finding("charged_for_failure", "It charged for %s that gave no good answer, out of the last %d.", paidCalls(kept), len(r.attempts)))
 	}
@@ -30,12 +37,15 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 			add(explain(d))
 		}
 	}
-	for _, f := range r.ofQuotes() {
+	for _, f := range slices.Concat(r.ofCalls(), r.ofQuotes()) {
 		add(f)
 	}
-	for _, e := range r.calls {
+	for _, e := range slices.Concat(r.calls, r.unjudged) {
 		for _, code := range e.Warnings {
-			add(finding(code, "%s", entryWarnings[code]))
+			// One empty result is no news. See always_empty.
+			if says := entryWarnings[code]; says != "" {
+				add(finding(code, "%s", says))
+			}
 		}
 	}
 	if r.unchanging() {
@@ -58,7 +68,7 @@ func (r recent) ofQuotes() (found []scorecard.Finding) {
 	// Judging wrote both amounts.
 	quote, _ := money.Parse(*now.Quote)
 	listed, _ := money.Parse(*now.Listed)
-	if quote.Exceeds(listed) {
+	if rose(now) {
 		found = append(found, finding("price_rose", "Its price has risen from %s to %s.", listed.Dollars(), quote.Dollars()))
 	}
 	if price := r.capability.Price; price != nil && price.Cmp(quote) != 0 {
@@ -67,12 +77,20 @@ func (r recent) ofQuotes() (found []scorecard.Finding) {
 	return found
 }
 
+// rose is for an entry with a quote.
+func rose(e judge.Entry) bool {
+	quote, _ := money.Parse(*e.Quote)
+	listed, _ := money.Parse(*e.Listed)
+	return quote.Exceeds(listed)
+}
+
 // unchanging reports whether every recent delivery is the same, although the
 // requests were not.
 func (r recent) unchanging() bool {
 	answers, requests := map[string]bool{}, map[string]bool{}
 	for _, e := range r.calls {
-		if e.Delivered != nil && *e.Delivered {
+		// An action that answers with no body has nothing to vary.
+		if e.Delivered != nil && *e.Delivered && e.AnswerFingerprint != noBody {
 			answers[e.AnswerFingerprint], requests[*e.HandshakeRequestHash] = true, true
 		}
 	}

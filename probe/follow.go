@@ -1,0 +1,104 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/probe/internal/call"
+)
+
+const (
+	// pollFor is how long after a probe began its job is given up as unseen.
+	pollFor = 24 * time.Hour
+	// lateAfter is how overdue a request may be before a lost result could be our doing.
+	lateAfter = time.Minute
+)
+
+// following is a paid call whose result is still being fetched.
+type following struct {
+	*prober
+	ProbeID     string            `db:"id"`
+	Seller      string            `db:"seller"`
+	Due         time.Time         `db:"follow_at"`
+	Follower    *call.Follower    `db:"follower"`
+	Observation judge.Observation `db:"observation"`
+}
+
+// follow polls a seller's job, or fetches its download. It holds no seller's turn, and it
+// waits out only short pauses itself, so a job that takes all day occupies no worker.
+func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error {
+	rows, _ := p.DB.Query(ctx, `
+		SELECT p.id, c.seller, p.follow_at, p.follower, p.observation FROM probes p JOIN capabilities c ON c.id = p.capability_id
+		WHERE p.id = $1 AND p.state = 'following'`, job.Args.ProbeID)
+	f, err := pgx.CollectOneRow(rows, pgx.RowToStructByName[following])
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	f.prober = p
+	var trail *judge.Trail
+	// The queue hands out a job again if it runs for longer than JobTimeout.
+	for began, more := f.Follower.Age, true; more; {
+		wait := f.Due.Sub(p.Clock.Now())
+		if wait > call.ShortPause || f.Follower.Age-began > JobTimeout/2 {
+			return river.JobSnooze(max(wait, 0))
+		}
+		if trail == nil {
+			if trail, err = judge.NewTrail(f.Observation, newTranscripts(p.DB).source(ctx)); err != nil {
+				return err
+			}
+		}
+		if _, due := trail.Next(); !due {
+			_, err := p.DB.Exec(ctx, `
+				UPDATE probes SET state = 'answered', follow_at = NULL, follower = NULL WHERE id = $1 AND state = 'following'`, f.ProbeID)
+			return err
+		}
+		if err := p.Clock.Wait(ctx, wait); err != nil {
+			return err
+		}
+		if more, err = f.step(ctx, trail); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// step makes one request and commits what it brought. It reports whether another is due.
+func (f *following) step(ctx context.Context, trail *judge.Trail) (more bool, err error) {
+	began := f.Clock.Now()
+	next, _ := trail.Next()
+	step, news := f.caller.Follow(ctx, f.Follower, trail, began.Sub(f.Due) > lateAfter)
+	if err := ctx.Err(); err != nil {
+		return false, err // the request is free, so it is made again after a restart
+	}
+	now := f.Clock.Now()
+	more = f.Follower.Plan(trail, step, now, f.Observation.At.Add(pollFor).Sub(now))
+	if !more || !next.Poll {
+		f.checkOurNetwork(ctx, &step, f.Seller, began)
+	}
+
+	var batch pgx.Batch
+	if news || !more {
+		attempt := f.Observation.Purchase.Attempt
+		attempt.Exchanges = append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
+		evidence.QueuePutAll(&batch, call.Steps{step}.Transcripts())
+	}
+	previous := f.Due
+	f.Due = now.Add(f.Follower.Pause).Truncate(time.Microsecond)
+	// A batch on the pool is one transaction.
+	batch.Queue(`
+		UPDATE probes SET observation = $3, state = CASE WHEN $4 THEN state ELSE 'answered' END,
+			follow_at = CASE WHEN $4 THEN $5::timestamptz END, follower = CASE WHEN $4 THEN $6::json END
+		WHERE id = $1 AND state = 'following' AND follow_at = $2`,
+		f.ProbeID, previous, f.Observation, more, f.Due, f.Follower).Exec(changedOne)
+	// A result may be served only once, so storing it outlasts a shutdown.
+	return more, f.DB.SendBatch(context.WithoutCancel(ctx), &batch).Close()
+}
