@@ -38,6 +38,11 @@ func settlement(probe string, amount int) string {
 	return fmt.Sprintf(`INSERT INTO settlements VALUES ('%s', %d, '0xtx', 1, '0xblock', now());`, probe, amount)
 }
 
+func refund(probe string, logIndex int) string {
+	return fmt.Sprintf(`INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number)
+		VALUES ('%s', 'eip155:8453', '0x%s', %d, 10, 2);`, probe, strings.Repeat("a", 64), logIndex)
+}
+
 var fixture = `
 	INSERT INTO sellers (seller) VALUES ('a.example');
 	INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
@@ -60,6 +65,11 @@ func TestRefusals(t *testing.T) {
 		{"settled twice", settlement("p1", 1), "settlements_pkey"},
 		{"quote above the listed price", receipt("p2", "2", "a.example", "a", "0", 100, 101), "quote_within_listed"},
 		{"second receipt for a probe", receipt("p1", "2", "a.example", "a", "0", 100, 100), "one_receipt_a_probe"},
+
+		{name: "two refunds in one transaction", sql: refund("p1", 0) + refund("p1", 1)},
+		{name: "one transfer repays two payments", sql: second + settlement("p2", 100) + refund("p1", 0) + refund("p2", 0),
+			refusedBy: "one_refund_a_transfer"},
+		{name: "refund of an undecided payment", sql: second + refund("p2", 0), refusedBy: "refunds_probe_id_fkey"},
 
 		{"wallet rested 90 minutes", receipt("p2", "1", "b.example", "b", "90 min", 1, 1), ""},
 		{"wallet not quite rested", receipt("p2", "1", "b.example", "b", "89 min 59 sec", 1, 1), "wallet_rests"},
@@ -92,7 +102,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for table, column := range map[string]string{
 		"entries": "contributor", "cards": "band", "counter_probes": "filed_at",
-		"receipts": "quote", "settlements": "amount", "log": "kind", "evidence": "hash",
+		"refunds": "amount", "receipts": "quote", "settlements": "amount", "log": "kind", "evidence": "hash",
 		"corrections": "reason", "origin_proofs": "seen_at", "class_medians": "median_ms", "signing_keys": "public_key",
 	} {
 		rules = append(rules,

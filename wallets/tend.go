@@ -45,8 +45,8 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 	}, &river.PeriodicJobOpts{RunOnStart: true})}
 }
 
-// Tend runs one round of upkeep now: it retires wallets, grows the pool, reads
-// balances, and makes the top-ups and sweeps whose time has come.
+// Tend runs one round of upkeep now: it retires wallets, grows the pool, books
+// refunds, reads balances, and makes the top-ups and sweeps whose time has come.
 func (p *Pool) Tend(ctx context.Context) error {
 	return p.alone(ctx, func() error { return p.tend(ctx) })
 }
@@ -92,6 +92,9 @@ func (p *Pool) tendNetwork(ctx context.Context, network string, s schedule.Sched
 	book, funding := p.book(network), !p.o.Funding.PerDay.IsZero()
 	// A transfer that can't be decided must not keep the balances from being read.
 	undecided := book.Reconcile(ctx)
+	if err := p.searchForRefunds(ctx, network, now); err != nil {
+		p.o.Log.Warn("the search for refunds has to wait", "network", network, "error", err)
+	}
 	// With funding off, a low wallet is read often, since the operator may be filling it.
 	stale := staleness{now.Add(-time.Minute), now.Add(-24 * time.Hour), balancesPerRound}
 	if funding {

@@ -178,13 +178,15 @@ func (w *world) open(want wallets.Want) payment {
 	return p
 }
 
-// cash does what a seller does with a payment.
-func (w *world) cash(p payment) common.Hash {
-	return must(w.chain.Settle(evm.Authorization{
+func (p payment) authorization() evm.Authorization {
+	return evm.Authorization{
 		From: p.From, To: p.To, Value: p.Amount.Big(), Nonce: p.Nonce, Signature: p.Signature,
 		ValidAfter: big.NewInt(p.ValidAfter), ValidBefore: big.NewInt(p.ValidBefore),
-	}))
+	}
 }
+
+// cash does what a seller does with a payment.
+func (w *world) cash(p payment) common.Hash { return must(w.chain.Settle(p.authorization())) }
 
 // refuses checks both the decision and the payment itself. "" is no refusal, and opens nothing.
 func (w *world) refuses(want wallets.Want, why wallets.Refusal) {

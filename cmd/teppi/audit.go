@@ -42,6 +42,12 @@ func printAudit(p *cli.Page, r audit.Report) {
 	for _, b := range r.Networks {
 		p.Line("%s, blocks %d to %d: %s left in %d transfers; %s is on record, and %s in flight",
 			b.Network, b.FromBlock, b.ToBlock, b.OnChain.Dollars(), b.Outflows, b.Recorded.Dollars(), b.InFlight.Dollars())
+		if b.Refunds > 0 {
+			p.Line("Sellers sent back %s in %d refunds.", b.Refunded.Dollars(), b.Refunds)
+		}
+		if b.Caveat != "" {
+			p.Line("Note: %s.", b.Caveat)
+		}
 	}
 	p.Line("Receipts checked: %d. Pieces of evidence checked: %d.", r.Receipts, r.Evidence)
 	for _, d := range r.Differences {

@@ -26,6 +26,7 @@ const (
 	ChargedButReleased Kind = "charged_but_released"
 	PaymentDiffers     Kind = "payment_differs"
 	SpendDiffers       Kind = "spend_differs"
+	RefundDiffers      Kind = "refund_differs"
 
 	RestBroken     Kind = "rest_broken"
 	SellerRepeated Kind = "seller_repeated"
@@ -57,6 +58,11 @@ type Books struct {
 	Recorded money.Amount `json:"recorded"`
 	// InFlight is the part of OnChain whose receipts are still open.
 	InFlight money.Amount `json:"in_flight"`
+	// Refunded is what sellers are on record as having sent back, in Refunds transfers.
+	Refunded money.Amount `json:"refunded"`
+	Refunds  int          `json:"refunds"`
+	// Caveat says what the provider left the audit unable to see, if anything.
+	Caveat string `json:"caveat,omitempty"`
 }
 
 // Report is what an audit found.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/money"
@@ -23,16 +22,19 @@ type payment struct {
 	Amount money.Amount
 	Open   bool
 	// Transaction is empty unless it is booked as settled.
-	Transaction string
-	Block       uint64
+	Transaction           string
+	Block                 uint64
+	OpenedAt, ValidBefore time.Time
+	StartBlock            uint64
 }
 
 const payments = `
 	SELECT probe_id, wallet, pay_to, nonce, CASE WHEN transaction IS NULL THEN quote ELSE amount END,
-	       s.probe_id IS NULL, coalesce(transaction, ''), coalesce(block_number, 0)
+	       s.probe_id IS NULL, coalesce(transaction, ''), coalesce(block_number, 0), opened_at, valid_before, start_block
 	FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE network = $1
 	UNION ALL
-	SELECT kind || ' ' || id, payer, payee, nonce, amount, state = 'open', coalesce(transaction, ''), coalesce(block_number, 0)
+	SELECT kind || ' ' || id, payer, payee, nonce, amount, state = 'open', coalesce(transaction, ''), coalesce(block_number, 0),
+	       opened_at, valid_before, start_block
 	FROM transfers WHERE network = $1
 	ORDER BY 1`
 
@@ -71,18 +73,25 @@ func (a *audit) network(ctx context.Context, network string) error {
 	if err != nil {
 		return err
 	}
-	books, flows, err := a.read(ctx, reader, slices.Collect(maps.Keys(imported)), since, earliest)
+	// The blocks are fixed before the books are read. A payment is on record before
+	// its signature leaves us, so one made meanwhile can't look unrecorded.
+	span, err := a.span(ctx, reader, imported, since, earliest)
 	if err != nil {
 		a.Unchecked = append(a.Unchecked, err.Error())
 		return ctx.Err()
 	}
-	// The books are read after the chain. A payment is on record before its
-	// signature leaves us, so one made meanwhile can't look unrecorded.
 	booked, err := postgres.All[payment](ctx, a.DB, payments, network)
-	if err == nil {
-		a.reconcile(books, booked, flows, imported)
+	if err != nil {
+		return err
 	}
-	return err
+	refunds, err := a.bookedRefunds(ctx, network)
+	if err != nil {
+		return err
+	}
+	flows, whole := a.read(ctx, span, booked, refunds)
+	books := a.reconcile(span.Books, booked, flows, imported, whole)
+	a.Networks = append(a.Networks, a.reconcileRefunds(books, refunds, flows, whole))
+	return ctx.Err()
 }
 
 // beginning says from when to read, and a block not to start after, if any.
@@ -97,46 +106,8 @@ func (a *audit) beginning(ctx context.Context, network string) (since time.Time,
 	return since, earliest, err
 }
 
-func (a *audit) read(ctx context.Context, reader *chain.Reader, wallets []common.Address, since time.Time, earliest *uint64) (Books, []chain.Outflow, error) {
-	final, err := reader.Finalized(ctx)
-	if err != nil {
-		return Books{}, nil, err
-	}
-	books := Books{Network: reader.Rail.Network, ToBlock: uint64(final.Number)}
-	if books.FromBlock, err = blockAt(ctx, reader, since, books.ToBlock); err != nil {
-		return Books{}, nil, err
-	}
-	if earliest != nil {
-		books.FromBlock = min(books.FromBlock, *earliest)
-	}
-	a.Progress(fmt.Sprintf("reading blocks %d to %d of %s for %d wallets", books.FromBlock, books.ToBlock, reader.Rail.Name, len(wallets)))
-	flows, err := reader.Outflows(ctx, wallets, books.FromBlock, final)
-	return books, flows, err
-}
-
-// blockAt finds the first block made at or after t, or else the last. It steps
-// back from the newest, since many nodes have dropped their old blocks.
-func blockAt(ctx context.Context, reader *chain.Reader, t time.Time, last uint64) (uint64, error) {
-	low, high := uint64(0), last
-	for step := uint64(1024); low < high; step *= 2 {
-		middle := max(low+(high-low)/2, high-min(step, high))
-		var b *chain.Block
-		if err := reader.Call(ctx, &b, "eth_getBlockByNumber", hexutil.Uint64(middle), false); err != nil {
-			return 0, err
-		}
-		if b == nil {
-			return 0, fmt.Errorf("the %s RPC has no block %d: use one that keeps history, or --since", reader.Rail.Name, middle)
-		}
-		if step = min(step, last); b.At().Before(t) {
-			low = middle + 1
-		} else {
-			high = middle
-		}
-	}
-	return low, nil
-}
-
-func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, imported map[common.Address]bool) {
+// reconcile compares the outflows with the books. Unless the chain was read whole, an absent one shows nothing.
+func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, imported map[common.Address]bool, whole bool) Books {
 	type key struct {
 		payer common.Address
 		nonce common.Hash
@@ -147,7 +118,8 @@ func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, 
 	}
 	for _, f := range flows {
 		p, known := signed[key{f.From, f.Nonce}]
-		if !known && imported[f.From] {
+		isImported, ours := imported[f.From]
+		if !known && (isImported || !ours) {
 			continue
 		}
 		moved[key{f.From, f.Nonce}] = true
@@ -169,11 +141,11 @@ func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, 
 			continue
 		}
 		books.Recorded = books.Recorded.Add(p.Amount)
-		if !moved[key{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}] {
+		if whole && !moved[key{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}] {
 			a.differs(MissingOnChain, p.Subject, "on record as %s, but %s shows no such payment", p, books.Network)
 		}
 	}
-	a.Networks = append(a.Networks, books)
+	return books
 }
 
 func (p payment) String() string {

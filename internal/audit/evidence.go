@@ -101,5 +101,5 @@ func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 	if stated.At, r.At = stated.At.UTC(), r.At.UTC(); err != nil || !reflect.DeepEqual(stated, r) {
 		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s are not those in the entry's bytes", r.ProbeID)
 	}
-	return e.Observed.Evidence(), nil
+	return e.Observed.Evidence(), a.entryRefunds(ctx, r.Hash, e)
 }

@@ -59,14 +59,37 @@ func (r reading) caveat() error {
 
 // block reads a header by tag or hex number.
 func (s session) block(ctx context.Context, which string) (Block, error) {
-	b, err := call[*Block](ctx, s, "eth_getBlockByNumber", which, false)
-	if err != nil {
-		return Block{}, err
+	return s.blockFrom(ctx, which, 0)
+}
+
+// blockFrom is block, from a node that has reached the given height.
+func (s session) blockFrom(ctx context.Context, which string, least hexutil.Uint64) (Block, error) {
+	return callFor(ctx, s, func(b Block) error {
+		if b.Hash == (common.Hash{}) {
+			return fmt.Errorf("%w %s", errNoBlock, which)
+		}
+		if b.Number < least {
+			return fmt.Errorf("%w %d", errNoBlock, least)
+		}
+		return nil
+	}, "eth_getBlockByNumber", which, false)
+}
+
+// firstBlock bisects for the first block from low to high of which something is true. It must be true of high.
+func firstBlock(low, high uint64, holds func(block uint64) (bool, error)) (uint64, error) {
+	for low < high {
+		middle := low + (high-low)/2
+		yes, err := holds(middle)
+		if err != nil {
+			return 0, err
+		}
+		if yes {
+			high = middle
+		} else {
+			low = middle + 1
+		}
 	}
-	if b == nil || b.Hash == (common.Hash{}) {
-		return Block{}, fmt.Errorf("the node has no block %s", which)
-	}
-	return *b, nil
+	return low, nil
 }
 
 func (s session) readFinal(ctx context.Context) (reading, error) {
@@ -107,4 +130,25 @@ func (r *Reader) Finalized(ctx context.Context) (Block, error) {
 // Head returns the newest block. It always makes a call.
 func (r *Reader) Head(ctx context.Context) (Block, error) {
 	return ask(ctx, r, func(s session) (Block, error) { return s.block(ctx, "latest") })
+}
+
+// Block reads the header with this number.
+func (r *Reader) Block(ctx context.Context, number uint64) (Block, error) {
+	return persist(ctx, r, func(s session) (Block, error) { return s.block(ctx, hexutil.EncodeUint64(number)) })
+}
+
+// Highest reads a block by its tag several times, since one URL may hide nodes at
+// different heights. It returns the highest, which is no lower than least.
+func (r *Reader) Highest(ctx context.Context, tag string, least uint64, reads int) (Block, error) {
+	var highest Block
+	for i := range reads {
+		b, err := ask(ctx, r, func(s session) (Block, error) { return s.blockFrom(ctx, tag, hexutil.Uint64(least)) })
+		if err != nil && i == 0 {
+			return Block{}, err
+		}
+		if err == nil && b.Number >= highest.Number {
+			highest = b
+		}
+	}
+	return highest, nil
 }

@@ -16,7 +16,9 @@ func (r *Reader) Current(ctx context.Context) (Block, error) {
 
 // CurrentBalance is a wallet's USDC, for one who is about to sign.
 func (r *Reader) CurrentBalance(ctx context.Context, wallet common.Address) (money.Amount, error) {
-	held, err := current(ctx, r, func(s session, _ Block) ([]money.Amount, error) { return s.balances(ctx, []common.Address{wallet}) })
+	held, err := current(ctx, r, func(s session, _ Block) ([]money.Amount, error) {
+		return s.balances(ctx, []common.Address{wallet}, "latest")
+	})
 	if err != nil {
 		return money.Amount{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,11 +19,11 @@ import (
 
 const (
 	callTimeout = 15 * time.Second
-	// A patient session tries a call this often, and sits out pauses up to this long.
+	// A patient session tries a call this often.
 	patientTries = 4
-	longestWait  = 10 * time.Second
-	// longestPause bounds what a provider's Retry-After can ask of us.
-	longestPause = 5 * time.Minute
+	// nodeTries is how often a call is made in the hope of a node that has its block.
+	nodeTries = 6
+	nodePause = 50 * time.Millisecond
 
 	// largestBatch is the most calls that the stricter public endpoints take at once.
 	largestBatch = 10
@@ -41,10 +42,12 @@ type endpoint struct {
 	flights             singleflight.Group
 	batchSize, logRange limit
 
-	mu          sync.Mutex
-	health      Health
-	final       reading
-	pausedUntil time.Time
+	pace pace
+	logs logGate
+
+	mu     sync.Mutex
+	health Health
+	final  reading
 }
 
 func newEndpoint(u *url.URL, rail rails.Rail, clk clock.Clock) (*endpoint, error) {
@@ -64,37 +67,54 @@ func call[T any](ctx context.Context, s session, method string, args ...any) (re
 	return result, err
 }
 
+// callFor is call for a result that only a node with the right block can give.
+func callFor[T any](ctx context.Context, s session, good func(T) error, method string, args ...any) (result T, err error) {
+	err = s.send(ctx, 1, func(ctx context.Context) error {
+		result = *new(T)
+		if err := s.client.CallContext(ctx, &result, method, args...); err != nil {
+			return err
+		}
+		return good(result)
+	})
+	return result, err
+}
+
 // batch makes the calls in as few requests as the provider allows. The error is
 // that of the first call to fail.
 func (s session) batch(ctx context.Context, calls ...rpc.BatchElem) error {
 	return s.batchSize.cover(uint64(len(calls)), func(offset, n uint64) (bool, error) {
-		some := calls[offset : offset+n]
-		return false, s.send(ctx, len(some), func(ctx context.Context) error {
-			if n == 1 {
-				return s.client.CallContext(ctx, some[0].Result, some[0].Method, some[0].Args...)
+		// Providers count each member of a batch, so one that limits us gets them one by one.
+		size := int(n)
+		if s.pace.slowed(s.clock.Now()) {
+			size = 1
+		}
+		for some := range slices.Chunk(calls[offset:offset+n], size) {
+			if err := s.send(ctx, len(some), func(ctx context.Context) error { return s.post(ctx, some) }); err != nil {
+				return false, err
 			}
-			err := s.client.BatchCallContext(ctx, some)
-			for i := 0; err == nil && i < len(some); i++ {
-				err = some[i].Error
-			}
-			return err
-		})
+		}
+		return false, nil
 	})
 }
 
-// send makes one request, unless the provider has asked for a pause that this
-// session will not sit out.
+func (e *endpoint) post(ctx context.Context, calls []rpc.BatchElem) error {
+	if len(calls) == 1 {
+		return e.client.CallContext(ctx, calls[0].Result, calls[0].Method, calls[0].Args...)
+	}
+	err := e.client.BatchCallContext(ctx, calls)
+	for i := 0; err == nil && i < len(calls); i++ {
+		err = calls[i].Error
+	}
+	return err
+}
+
+// send makes a request in its turn. It makes it again if the node lacked a block,
+// or if the provider asks for a pause that this session will sit out.
 func (s session) send(ctx context.Context, calls int, request func(context.Context) error) error {
-	for try := 1; ; try++ {
-		var pause time.Duration
-		s.note(func(*Health) { pause = s.pausedUntil.Sub(s.clock.Now()) })
-		if pause > 0 {
-			if !s.patient || pause > longestWait {
-				return rateLimit{pause}
-			}
-			if err := s.clock.Wait(ctx, pause); err != nil {
-				return err
-			}
+	refusals, misses := 0, 0
+	for {
+		if err := s.pace.await(ctx, s.clock, calls, s.patient); err != nil {
+			return err
 		}
 		s.note(func(h *Health) { h.Calls += int64(calls) })
 		attempt, cancel := context.WithTimeout(ctx, callTimeout)
@@ -103,17 +123,26 @@ func (s session) send(ctx context.Context, calls int, request func(context.Conte
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapped.Err
 		}
+		if behind(err) && misses+1 < nodeTries {
+			misses++
+			if err := s.clock.Wait(ctx, time.Duration(misses)*nodePause); err != nil {
+				return err
+			}
+			continue
+		}
 		asked, limited := asksForPause(err)
 		if !limited {
 			return err
 		}
-		pause = min(max(asked, time.Second<<(try-1)), longestPause)
-		s.note(func(h *Health) {
-			h.RateLimited++
-			s.pausedUntil = s.clock.Now().Add(pause)
-		})
-		if !s.patient || try == patientTries {
-			return rateLimit{pause}
+		s.note(func(h *Health) { h.RateLimited++ })
+		if s.searching {
+			return searchLimit{asked, err.Error()}
+		}
+		limit := rateLimit{min(max(asked, time.Second<<refusals), longestPause), err.Error()}
+		s.pace.pause(s.clock.Now(), limit)
+		refusals++
+		if !s.patient || refusals == patientTries {
+			return limit
 		}
 	}
 }

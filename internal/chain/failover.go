@@ -4,6 +4,12 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
+)
+
+const (
+	stepTries = 4
+	stepPause = 250 * time.Millisecond
 )
 
 // errLagging comes with an answer that is true but may be out of date. It is
@@ -15,6 +21,8 @@ type session struct {
 	*endpoint
 	// A patient session waits out a rate limit, having nowhere else to go.
 	patient bool
+	// searching marks a log search. Some providers refuse those alone as a rate limit, so its refusal pauses no other call.
+	searching bool
 }
 
 // ask puts a question to each endpoint in turn, and then once more, patiently,
@@ -43,7 +51,7 @@ func ask[T any](ctx context.Context, r *Reader, question func(session) (T, error
 		case errors.Is(err, errLagging):
 			outdated = append(outdated, answer)
 		case errors.Is(err, errRateLimited) && !s.patient:
-			queue = append(queue, session{s.endpoint, true})
+			queue = append(queue, session{endpoint: s.endpoint, patient: true})
 		default:
 			failures = append(failures, err)
 		}
@@ -52,6 +60,19 @@ func ask[T any](ctx context.Context, r *Reader, question func(session) (T, error
 		return outdated[0], nil
 	}
 	return none, errors.Join(failures...)
+}
+
+// persist is ask for one step of a long piece of work, which a passing fault should not end.
+func persist[T any](ctx context.Context, r *Reader, question func(session) (T, error)) (T, error) {
+	for try := 1; ; try++ {
+		answer, err := ask(ctx, r, question)
+		if _, final := errors.AsType[declined](err); err == nil || final || try == stepTries {
+			return answer, err
+		}
+		if err := r.clock.Wait(ctx, stepPause<<try); err != nil {
+			return answer, err
+		}
+	}
 }
 
 // inOrder lists the endpoints as configured, but with those that failed lately last.

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"strconv"
 	"sync"
 	"time"
 
@@ -41,7 +42,7 @@ func (l *limit) cover(total uint64, piece func(offset, n uint64) (done bool, err
 			if n == 1 || !mayBeTooLarge(err) {
 				return err
 			}
-			size, shrunk = n/2, true
+			size, shrunk = smaller(n, err), true
 			continue
 		}
 		if offset += n; done {
@@ -54,4 +55,14 @@ func (l *limit) cover(total uint64, piece func(offset, n uint64) (done bool, err
 		l.learned, l.until = size, l.clock.Now().Add(limitMemory)
 	}
 	return nil
+}
+
+// smaller is the size that a refusal names, or else half of the one that was refused.
+func smaller(n uint64, refusal error) uint64 {
+	if named := allowedRange.FindStringSubmatch(refusal.Error()); named != nil {
+		if size, err := strconv.ParseUint(named[1], 10, 64); err == nil && size > 0 && size < n {
+			return size
+		}
+	}
+	return n / 2
 }

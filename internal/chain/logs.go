@@ -52,6 +52,8 @@ type Outflow struct {
 	// Nonce names the authorization that moved it. It is zero for a plain transfer.
 	Nonce       common.Hash
 	Transaction common.Hash
+	// LogIndex is the place of its Transfer event among those of its block.
+	LogIndex    uint64
 	BlockNumber uint64
 	BlockHash   common.Hash
 
@@ -66,10 +68,14 @@ func outflows(token common.Address, events []event) ([]Outflow, error) {
 	slices.SortStableFunc(events, func(a, b event) int {
 		return cmp.Or(cmp.Compare(orZero(a.BlockNumber), orZero(b.BlockNumber)), cmp.Compare(orZero(a.Index), orZero(b.Index)))
 	})
+	// A transfer between two of our wallets is found once for each of them.
+	events = slices.CompactFunc(events, func(a, b event) bool {
+		return a.Index != nil && orZero(a.Index) == orZero(b.Index) && a.Transaction == b.Transaction && slices.Equal(a.Topics, b.Topics)
+	})
 	var flows []Outflow
 	for i, ev := range events {
 		flow := Outflow{
-			From: common.BytesToAddress(ev.Topics[1][:]), Transaction: ev.Transaction,
+			From: common.BytesToAddress(ev.Topics[1][:]), Transaction: ev.Transaction, LogIndex: uint64(orZero(ev.Index)),
 			BlockNumber: uint64(orZero(ev.BlockNumber)), BlockHash: orZero(ev.BlockHash),
 		}
 		switch ev.Topics[0] {
@@ -92,55 +98,64 @@ func outflows(token common.Address, events []event) ([]Outflow, error) {
 	return flows, nil
 }
 
-// scan reads the payers' outflows from a block up to the anchor, piece by piece,
-// until visit has seen enough.
-//
-// A node answers for blocks that it lacks with an empty list, and for an
-// abandoned branch with logs that never happened. So each request also asks for
-// the anchor, which shows that whoever answered has that very chain.
-func (s session) scan(ctx context.Context, payers []common.Address, from uint64, anchor Block, visit func([]Outflow) (enough bool)) error {
-	if from > uint64(anchor.Number) {
-		return nil
-	}
-	topics := [][]common.Hash{{authorizationUsed, authorizationCanceled, transferEvent}, nil}
-	for _, payer := range payers {
-		topics[1] = append(topics[1], addressWord(payer))
-	}
-	return s.logRange.cover(uint64(anchor.Number)-from+1, func(offset, n uint64) (bool, error) {
-		var witness *Block
-		var events []event
-		first := hexutil.Uint64(from + offset)
-		if err := s.batch(ctx,
-			rpc.BatchElem{Method: "eth_getBlockByNumber", Args: []any{anchor.Number, false}, Result: &witness},
-			rpc.BatchElem{Method: "eth_getLogs", Args: []any{filter{s.rail.Token, topics, first, first + hexutil.Uint64(n-1)}}, Result: &events},
-		); err != nil {
-			return false, err
-		}
-		if orZero(witness).Hash != anchor.Hash {
-			return false, fmt.Errorf("the logs came from a node that does not have block %d as it was named", anchor.Number)
-		}
-		flows, err := outflows(s.rail.Token, events)
-		return err == nil && visit(flows), err
-	})
+// logSearch is for the transfers out of some wallets, from one block up to the anchor.
+type logSearch struct {
+	wallets []common.Address
+	// inflows adds the transfers into them.
+	inflows bool
+	from    uint64
+	anchor  Block
 }
 
-// Outflows lists the USDC that left these addresses from one block up to
-// another, which Finalized or Head returned.
-func (r *Reader) Outflows(ctx context.Context, addresses []common.Address, from uint64, upTo Block) ([]Outflow, error) {
-	var all []Outflow
-	for payers := range slices.Chunk(addresses, payersPerFilter) {
-		some, err := ask(ctx, r, func(s session) (found []Outflow, err error) {
-			err = s.scan(ctx, payers, from, upTo, func(flows []Outflow) bool {
-				// Anyone can have the token log a transfer of nothing from any address.
-				found = append(found, slices.DeleteFunc(flows, func(f Outflow) bool { return f.Amount.IsZero() })...)
-				return false
-			})
-			return found, err
-		})
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, some...)
+// pieces is how many requests the search takes, at the range that the provider allows.
+func (s session) pieces(from uint64, to Block) uint64 {
+	return (uint64(to.Number)-min(from, uint64(to.Number)))/s.logRange.size() + 1
+}
+
+// scan reads the logs piece by piece, until visit has seen enough. If the provider
+// refuses, the error is errNoLogs, and it is not asked for logs for a while.
+//
+// A node answers for blocks that it lacks with an empty list, and for an abandoned
+// branch with logs that never happened. So each request also asks for the anchor.
+// That unmasks a single such node, but a load balancer may split the request, so
+// no caller takes the list for complete.
+func (s session) scan(ctx context.Context, q logSearch, visit func(flows []Outflow, through uint64) (enough bool)) error {
+	if q.from > uint64(q.anchor.Number) {
+		return nil
 	}
-	return all, nil
+	if err := s.logs.closed(s.clock.Now()); err != nil {
+		return err
+	}
+	s.searching = true
+	err := s.logRange.cover(uint64(q.anchor.Number)-q.from+1, func(offset, n uint64) (bool, error) {
+		first := q.from + offset
+		flows, err := s.logsOf(ctx, q, first, first+n-1)
+		return err == nil && visit(flows, first+n-1), err
+	})
+	return s.logs.record(s.clock.Now(), err)
+}
+
+func (s session) logsOf(ctx context.Context, q logSearch, first, last uint64) ([]Outflow, error) {
+	var wallets []common.Hash
+	for _, wallet := range q.wallets {
+		wallets = append(wallets, addressWord(wallet))
+	}
+	search := func(result *[]event, topics ...[]common.Hash) rpc.BatchElem {
+		f := filter{Address: s.rail.Token, Topics: topics, From: hexutil.Uint64(first), To: hexutil.Uint64(last)}
+		return rpc.BatchElem{Method: "eth_getLogs", Args: []any{f}, Result: result}
+	}
+	var witness *Block
+	var out, in []event
+	calls := []rpc.BatchElem{search(&out, []common.Hash{authorizationUsed, authorizationCanceled, transferEvent}, wallets)}
+	if q.inflows {
+		calls = append(calls, search(&in, []common.Hash{transferEvent}, nil, wallets))
+	}
+	calls = slices.Insert(calls, 0, rpc.BatchElem{Method: "eth_getBlockByNumber", Args: []any{q.anchor.Number, false}, Result: &witness})
+	if err := s.batch(ctx, calls...); err != nil {
+		return nil, err
+	}
+	if orZero(witness).Hash != q.anchor.Hash {
+		return nil, fmt.Errorf("%w %d as it was named, so its logs are not used", errNoBlock, q.anchor.Number)
+	}
+	return outflows(s.rail.Token, append(out, in...))
 }

@@ -84,7 +84,7 @@ func (r *Reader) Find(ctx context.Context, a Authorization, hint string) (Outcom
 				return known.found, nil
 			}
 			// Some providers refuse such searches, and a receipt may still do.
-			if searched, err := r.watched.search(ctx, s, a, final); err != nil && !mayBeTooLarge(err) {
+			if searched, err := r.watched.search(ctx, s, a, final); err != nil && !errors.Is(err, errNoLogs) && !behind(err) {
 				return Outcome{}, err
 			} else if err != nil || !searched {
 				break
@@ -138,18 +138,18 @@ func (s session) find(ctx context.Context, a Authorization, hint string, final B
 	// The state is read at the head, which a pruned node still has. What is
 	// unused there is unused in the final block below it. The head goes by number,
 	// so that a lagging node behind the same URL must refuse to answer.
-	head, err := s.block(ctx, "latest")
+	head, err := s.blockFrom(ctx, "latest", final.Number)
 	if err != nil {
 		return Outcome{}, err
 	}
-	if head.Number < final.Number || head.Number == final.Number && head.Hash != final.Hash {
-		return Outcome{}, errors.New("the node's head is behind its final block")
+	if head.Number == final.Number && head.Hash != final.Hash {
+		return Outcome{}, errors.New("the node's head is not on the chain of its final block")
 	}
-	used, err := s.used(ctx, a, head)
+	used, err := s.used(ctx, uint64(head.Number), a)
 	switch {
 	case err != nil:
 		return Outcome{}, err
-	case used:
+	case used[0]:
 		return s.findUse(ctx, a, final, head)
 	case final.reached(a.ValidBefore):
 		return Outcome{State: NotCharged, BlockNumber: uint64(final.Number), BlockHash: final.Hash}, nil
@@ -158,9 +158,6 @@ func (s session) find(ctx context.Context, a Authorization, hint string, final B
 }
 
 func (s session) inTransaction(ctx context.Context, a Authorization, hint string) (Outflow, bool) {
-	type receipt struct {
-		Logs []event `json:"logs"`
-	}
 	var transaction common.Hash
 	if transaction.UnmarshalText([]byte(hint)) != nil {
 		return Outflow{}, false
@@ -183,36 +180,16 @@ func (s session) canonical(ctx context.Context, f Outflow) bool {
 	return err == nil && b.Hash == f.BlockHash
 }
 
-func (s session) used(ctx context.Context, a Authorization, at Block) (bool, error) {
-	result, err := call[hexutil.Bytes](ctx, s, "eth_call", s.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce), at.Number)
-	if err != nil {
-		return false, err
-	}
-	state, err := number(result)
-	return !state.IsZero(), err
-}
-
-// findUse searches the logs for the use of an authorization that is spent at the head.
+// findUse decides an authorization that is spent at the head.
 func (s session) findUse(ctx context.Context, a Authorization, final, head Block) (Outcome, error) {
-	var use *Outflow
-	look := func(flows []Outflow) bool {
-		if i := slices.IndexFunc(flows, a.explains); i >= 0 {
-			use = &flows[i]
-		}
-		return use != nil
-	}
-	payer := []common.Address{a.Payer}
-	if err := s.scan(ctx, payer, a.StartBlock, final, look); err != nil {
+	use, err := s.locate(ctx, a, head)
+	switch {
+	case err != nil:
 		return Outcome{}, err
+	case !use.within(final):
+		return use.pending(), nil
+	case !s.canonical(ctx, use):
+		return Outcome{}, fmt.Errorf("the node does not confirm block %d, in which the authorization was used", use.BlockNumber)
 	}
-	if use != nil && use.within(final) {
-		return use.outcome(), nil
-	}
-	if err := s.scan(ctx, payer, uint64(final.Number)+1, head, look); err != nil {
-		return Outcome{}, err
-	}
-	if use == nil {
-		return Outcome{}, fmt.Errorf("the authorization is used, but the node shows no log of it from block %d on", a.StartBlock)
-	}
-	return use.pending(), nil
+	return use.outcome(), nil
 }

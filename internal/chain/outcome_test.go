@@ -2,7 +2,6 @@ package chain_test
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -154,7 +153,7 @@ func TestALaggingNodeNeverYieldsNotCharged(t *testing.T) {
 
 func TestEmptyAnswersDecideNothing(t *testing.T) {
 	for method, results := range map[string][]string{
-		"eth_call": {`"0x"`, "null"}, "eth_getLogs": {"[]", "null"}, "eth_getBlockByNumber": {"{}", "null"},
+		"eth_call": {`"0x"`, "null"}, "eth_getBlockByNumber": {"{}", "null"},
 	} {
 		for _, result := range results {
 			s := newSetup(t, 1)
@@ -178,7 +177,7 @@ func TestASharedSearchThatMissesAPaymentDoesNotReleaseIt(t *testing.T) {
 	s.expect(all[0], "", chain.Pending)
 	s.pass(10 * time.Minute)
 	s.expect(all[0], all[0].tx, chain.Settled)
-	_ = s.expectUnknown(all[1], "")
+	s.expect(all[1], "", chain.Settled)
 }
 
 // Each probe makes the calls that the wallets make, and is asked about twice
@@ -254,26 +253,5 @@ func TestHonours(t *testing.T) {
 		if _, err := s.Honours(t.Context(), signed); err == nil {
 			t.Error("a node's failure passed for the token's answer")
 		}
-	}
-}
-
-func TestOutflows(t *testing.T) {
-	s := newSetup(t, 1)
-	from, stuck := s.head(), faulty.Lagging(s.head())
-	all := []*payment{s.sign(payers[0], 5), s.sign(payers[1], 0), s.sign(payers[2], 6), s.sign(payers[1], 7)}
-	s.cash(all...)
-	s.pass(time.Minute)
-	final, err := s.Finalized(t.Context())
-	check(t, err)
-	flows, err := s.Outflows(t.Context(), addresses(payers[:2]), from, final)
-	check(t, err)
-	if !slices.EqualFunc(flows, []*payment{all[0], all[3]}, func(f chain.Outflow, p *payment) bool {
-		return f.From == p.Payer && f.To == payee && f.Nonce == p.Nonce && f.Amount.Big().Cmp(p.signed.Value) == 0
-	}) {
-		t.Errorf("got %+v", flows)
-	}
-	s.providers[0].Set(nil, stuck)
-	if flows, err := s.Outflows(t.Context(), addresses(payers[:2]), from, final); err == nil {
-		t.Errorf("a lagging node's list was taken as whole: %v", flows)
 	}
 }

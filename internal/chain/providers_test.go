@@ -142,10 +142,10 @@ func TestLogRangesShrink(t *testing.T) {
 	}
 }
 
-func TestBalancesAreBatchedAsTheProviderAllows(t *testing.T) {
+func TestWithoutMulticallBalancesAreBatchedAsTheProviderAllows(t *testing.T) {
 	some := addresses(payers[:25])
 	some[7] = evm.NamedAccount("empty").Address
-	for most, want := range map[int]int64{100: 3, 5: 5, 1: 25} {
+	for most, want := range map[int]int64{100: 4, 5: 6, 1: 26} {
 		s := newSetup(t, 1)
 		var served atomic.Int64
 		s.providers[0].Set(func(w http.ResponseWriter, _ *http.Request, calls []faulty.Call) bool {
@@ -155,7 +155,7 @@ func TestBalancesAreBatchedAsTheProviderAllows(t *testing.T) {
 				served.Add(1)
 			}
 			return len(calls) > most
-		}, nil)
+		}, faulty.NoMulticall)
 		got, err := s.Balances(t.Context(), some...)
 		check(t, err)
 		for i, address := range some {

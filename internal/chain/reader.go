@@ -1,8 +1,9 @@
 // Package chain asks an EVM network what was paid.
 //
-// An error always means "unknown", never "not paid". Each question is put to
-// one endpoint from start to finish, so that answers from nodes at different
-// heights are not mixed; when it fails, the next endpoint is asked afresh.
+// An error always means "unknown", never "not paid". One URL may hide nodes at
+// different heights, so whatever decides is read at a block's number, which a
+// node that is behind must refuse, and an empty log search proves nothing. When
+// an endpoint fails, the next is asked afresh.
 // Errors name an endpoint by its host alone, since the rest often holds a key.
 package chain
 
@@ -71,7 +72,7 @@ func Detect(ctx context.Context, url string, clk clock.Clock) (*Reader, error) {
 	}
 	defer unknown.Close()
 	e := unknown.endpoints[0]
-	id, err := call[hexutil.Uint64](ctx, session{e, true}, "eth_chainId")
+	id, err := call[hexutil.Uint64](ctx, session{endpoint: e, patient: true}, "eth_chainId")
 	if err != nil {
 		return nil, e.failed(err)
 	}
@@ -102,7 +103,7 @@ func (r *Reader) Close() {
 func (r *Reader) Verify(ctx context.Context) error {
 	var down []error
 	for _, e := range r.endpoints {
-		err := session{e, len(down) == len(r.endpoints)-1}.verify(ctx)
+		err := session{endpoint: e, patient: len(down) == len(r.endpoints)-1}.verify(ctx)
 		if err == nil {
 			continue
 		}

@@ -1,10 +1,12 @@
 package chain
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -16,25 +18,61 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 )
 
-var errRateLimited = errors.New("the provider limits our rate")
+var (
+	errRateLimited = errors.New("the provider limits our rate")
+	errNoBlock     = errors.New("the node has no block")
+	errNoLogs      = errors.New("log search is refused")
+)
 
-// rateLimit says how much of a provider's pause is left.
-type rateLimit struct{ pause time.Duration }
+// rateLimit says how much of a provider's pause is left, and how it asked for it.
+type rateLimit struct {
+	pause time.Duration
+	words string
+}
 
 func (r rateLimit) Unwrap() error { return errRateLimited }
 func (r rateLimit) Error() string {
-	return fmt.Sprintf("%v, so the next call waits %s", errRateLimited, r.pause.Round(time.Second))
+	return fmt.Sprintf("%v, so the next call waits %s: %s", errRateLimited, r.pause.Round(time.Second), r.words)
 }
 
-// httpRefusal is an answer other than 2xx. Its body is dropped, since error
-// pages tend to repeat the URL.
+// httpRefusal is an answer other than 2xx.
 type httpRefusal struct {
 	status     int
 	retryAfter time.Duration
+	words      string
 }
 
 func (r httpRefusal) Error() string {
-	return strings.TrimSpace(fmt.Sprint("HTTP ", r.status, " ", http.StatusText(r.status)))
+	status := strings.TrimSpace(fmt.Sprint("HTTP ", r.status, " ", http.StatusText(r.status)))
+	return strings.TrimSuffix(status+": "+r.words, ": ")
+}
+
+const longestRefusal = 8 << 10
+
+var pageTitle = regexp.MustCompile(`(?is)<title>(.*?)</title>`)
+
+// wordsOf finds the message in a refusal: a JSON-RPC error's, a web page's title, or else all of the text.
+func wordsOf(body io.Reader) string {
+	data, err := io.ReadAll(io.LimitReader(body, longestRefusal))
+	if err != nil || len(data) == longestRefusal {
+		// The last word may be half of a key, which redaction would not recognise.
+		data = data[:bytes.LastIndexAny(data, " \n")+1]
+	}
+	if !bytes.HasPrefix(data, []byte("[")) && json.Valid(data) {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	var replies []struct{ Error struct{ Message string } }
+	if json.Unmarshal(data, &replies) == nil {
+		for _, reply := range replies {
+			if reply.Error.Message != "" {
+				return reply.Error.Message
+			}
+		}
+	}
+	if title := pageTitle.FindSubmatch(data); title != nil {
+		data = title[1]
+	}
+	return strings.Join(strings.Fields(string(data)), " ")
 }
 
 // refusing turns such answers into errors. A redirect is one too: it would
@@ -46,8 +84,8 @@ func (t refusing) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil || resp.StatusCode/100 == 2 {
 		return resp, err
 	}
-	resp.Body.Close()
-	refusal := httpRefusal{status: resp.StatusCode}
+	defer resp.Body.Close()
+	refusal := httpRefusal{status: resp.StatusCode, words: wordsOf(resp.Body)}
 	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
 		refusal.retryAfter = time.Duration(seconds) * time.Second
 	} else if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
@@ -56,12 +94,34 @@ func (t refusing) RoundTrip(req *http.Request) (*http.Response, error) {
 	return nil, refusal
 }
 
-// Some providers refuse inside a 200, under codes that they also use for other limits.
-var rateWords = regexp.MustCompile(`(?i)rate.?limit|too many requests|request (rate|limit)|per second`)
+// Providers share their error codes among many refusals, so only the words tell them apart.
+var (
+	rateWords    = regexp.MustCompile(`(?i)rate.?limit|too many requests|request (rate|limit)|per second`)
+	rangeWords   = regexp.MustCompile(`(?i)block.?range|range (is )?too`)
+	allowedRange = regexp.MustCompile(`(?i)up to an? (\d+) block range`)
+	behindWords  = regexp.MustCompile(`(?i)(header|block).* not found|unknown block|beyond current head|data not available|BlockOutOfRange`)
+)
+
+// refused reports whether the provider answered, but would not do what was asked.
+func refused(err error) bool {
+	_, byStatus := errors.AsType[httpRefusal](err)
+	_, inside := errors.AsType[rpc.Error](err)
+	return byStatus || inside
+}
+
+// behind reports whether the node that answered lacks a block. Another behind the same URL may have it.
+func behind(err error) bool {
+	return errors.Is(err, errNoBlock) || refused(err) && behindWords.MatchString(err.Error())
+}
+
+// historyWords are those of a provider that serves old blocks only on another plan, or not at all.
+var historyWords = regexp.MustCompile(`(?i)archiv|prun|historical|missing trie|method`)
 
 func asksForPause(err error) (time.Duration, bool) {
 	if refusal, ok := errors.AsType[httpRefusal](err); ok {
-		return refusal.retryAfter, refusal.status == http.StatusTooManyRequests
+		// Some providers limit the rate with a 403, so one that names no other cause is taken that way.
+		forbidden := refusal.status == http.StatusForbidden && !rangeWords.MatchString(refusal.words) && !historyWords.MatchString(refusal.words)
+		return refusal.retryAfter, refusal.status == http.StatusTooManyRequests || forbidden || rateWords.MatchString(refusal.words)
 	}
 	refusal, ok := errors.AsType[rpc.Error](err)
 	return 0, ok && (refusal.ErrorCode() == http.StatusTooManyRequests || rateWords.MatchString(refusal.Error()))
@@ -70,10 +130,13 @@ func asksForPause(err error) (time.Duration, bool) {
 // mayBeTooLarge is generous, because providers word that refusal in many ways.
 // One that answers a batch with a single error fails to decode.
 func mayBeTooLarge(err error) bool {
-	refusal, refused := errors.AsType[httpRefusal](err)
+	if behind(err) || historyWords.MatchString(err.Error()) && !rangeWords.MatchString(err.Error()) {
+		return false
+	}
+	refusal, byStatus := errors.AsType[httpRefusal](err)
 	_, answered := errors.AsType[rpc.Error](err)
 	_, notList := errors.AsType[*json.UnmarshalTypeError](err)
-	return refused && refusal.status != http.StatusUnauthorized || answered || notList || errors.Is(err, rpc.ErrMissingBatchResponse)
+	return byStatus && refusal.status != http.StatusUnauthorized || answered || notList || errors.Is(err, rpc.ErrMissingBatchResponse)
 }
 
 // shortestKey keeps path segments such as "v2" and "base" from being taken for keys.
@@ -91,6 +154,10 @@ func secretsOf(u *url.URL) redactor {
 	}
 	slices.SortFunc(parts, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
+	if target := u.RequestURI(); target != "/" {
+		// Error pages tend to repeat this, and it may hold a key too short to be told by its length.
+		pairs = append(pairs, target, "/[key]")
+	}
 	for _, part := range parts {
 		if len(part) >= shortestKey {
 			pairs = append(pairs, part, "[key]")

@@ -42,20 +42,31 @@ func (e *endpoint) tokenCall(selector []byte, words ...common.Hash) callArgs {
 	return callArgs{e.rail.Token, data}
 }
 
+var errNoState = errors.New("the token gave no answer")
+
 // number reads one word. An empty result, as from a node that lacks the state,
 // must not read as zero.
 func number(result []byte) (money.Amount, error) {
 	if len(result) != common.HashLength {
-		return money.Amount{}, fmt.Errorf("the token answered with %d bytes instead of 32", len(result))
+		return money.Amount{}, fmt.Errorf("%w: %d bytes instead of 32", errNoState, len(result))
 	}
 	return money.FromBig(new(big.Int).SetBytes(result)), nil
 }
 
 // Balances returns the USDC of each address at the newest block.
 func (r *Reader) Balances(ctx context.Context, addresses ...common.Address) ([]money.Amount, error) {
+	return r.balances(ctx, addresses, "latest")
+}
+
+// BalancesAt returns the USDC of each address at a block.
+func (r *Reader) BalancesAt(ctx context.Context, addresses []common.Address, at Block) ([]money.Amount, error) {
+	return r.balances(ctx, addresses, at.Number.String())
+}
+
+func (r *Reader) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
 	var all []money.Amount
-	for batch := range slices.Chunk(addresses, largestBatch) {
-		some, err := ask(ctx, r, func(s session) ([]money.Amount, error) { return s.balances(ctx, batch) })
+	for group := range slices.Chunk(addresses, readsPerMulticall) {
+		some, err := ask(ctx, r, func(s session) ([]money.Amount, error) { return s.balances(ctx, group, block) })
 		if err != nil {
 			return nil, err
 		}
@@ -64,18 +75,45 @@ func (r *Reader) Balances(ctx context.Context, addresses ...common.Address) ([]m
 	return all, nil
 }
 
-func (s session) balances(ctx context.Context, addresses []common.Address) ([]money.Amount, error) {
-	results := make([]hexutil.Bytes, len(addresses))
-	calls := make([]rpc.BatchElem, len(addresses))
+func (s session) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
+	reads := make([]callArgs, len(addresses))
 	for i, address := range addresses {
-		calls[i] = rpc.BatchElem{Method: "eth_call", Args: []any{s.tokenCall(balanceOf, addressWord(address)), "latest"}, Result: &results[i]}
+		reads[i] = s.tokenCall(balanceOf, addressWord(address))
 	}
-	err := s.batch(ctx, calls...)
-	amounts := make([]money.Amount, len(addresses))
-	for i := 0; err == nil && i < len(results); i++ {
-		amounts[i], err = number(results[i])
+	return s.numbers(ctx, reads, block)
+}
+
+// used reports, for each authorization, whether it was spent or cancelled by this block.
+func (s session) used(ctx context.Context, block uint64, all ...Authorization) ([]bool, error) {
+	reads := make([]callArgs, len(all))
+	for i, a := range all {
+		reads[i] = s.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce)
 	}
-	return amounts, err
+	states, err := s.numbers(ctx, reads, hexutil.EncodeUint64(block))
+	used := make([]bool, len(all))
+	for i, state := range states {
+		used[i] = !state.IsZero()
+	}
+	return used, err
+}
+
+// Used reports, for each authorization, whether it is spent or cancelled in a block no lower than least.
+func (r *Reader) Used(ctx context.Context, least Block, all ...Authorization) ([]bool, error) {
+	var used []bool
+	for group := range slices.Chunk(all, readsPerMulticall) {
+		some, err := persist(ctx, r, func(s session) ([]bool, error) {
+			head, err := s.blockFrom(ctx, "latest", least.Number)
+			if err != nil {
+				return nil, err
+			}
+			return s.used(ctx, uint64(head.Number), group...)
+		})
+		if err != nil {
+			return nil, err
+		}
+		used = append(used, some...)
+	}
+	return used, nil
 }
 
 // Honours reports whether the token would accept the authorization now. It

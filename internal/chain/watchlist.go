@@ -100,7 +100,7 @@ func (l *watchlist) company(a Authorization, final Block) (group []*watch, from 
 // false if that would take more calls than to ask about each alone.
 func (l *watchlist) search(ctx context.Context, s session, a Authorization, final Block) (bool, error) {
 	worthwhile := func(group []*watch, from uint64) bool {
-		return len(group) > 0 && (uint64(final.Number)-from)/s.logRange.size()+1 < uint64(len(group))
+		return len(group) > 0 && s.logs.closed(s.clock.Now()) == nil && s.pieces(from, final) < uint64(len(group))
 	}
 	if !worthwhile(l.company(a, final)) {
 		return false, nil
@@ -116,7 +116,7 @@ func (l *watchlist) search(ctx context.Context, s session, a Authorization, fina
 			payers[i] = w.Payer
 		}
 		var flows []Outflow
-		if err := s.scan(ctx, payers, from, final, func(some []Outflow) bool {
+		if err := s.scan(ctx, logSearch{wallets: payers, from: from, anchor: final}, func(some []Outflow, _ uint64) bool {
 			flows = append(flows, some...)
 			return false
 		}); err != nil {

@@ -7,9 +7,8 @@ import (
 	"net"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
-
-	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/config"
@@ -20,8 +19,6 @@ const (
 	// A signature may live for a minute or less, and every rail makes a block in seconds.
 	mostBehindHead = 15 * time.Second
 	oldestHead     = time.Minute
-	// searchedBlocks is about what the search for one payment covers.
-	searchedBlocks = 100
 	proxyTimeout   = 10 * time.Second
 )
 
@@ -90,19 +87,50 @@ func (d *doctor) endpoint(ctx context.Context, n config.Network, i int) (lag tim
 		d.fail(name, err.Error(), "replace "+replace+" with a node that knows the block tag \"finalized\"")
 		return 0, false
 	}
-	from := uint64(final.Number) - min(uint64(final.Number), searchedBlocks)
-	// The token sends nothing, so the answer is short.
-	if _, err := reader.Outflows(ctx, []common.Address{n.Rail.Token}, from, final); err != nil {
-		d.fail(name, err.Error(), "replace "+replace+" with a provider that serves eth_getLogs")
-		return 0, false
-	}
 	host, finality := reader.Health()[0].Host, head.At().Sub(final.At())
 	if finality > chain.LongestLag {
 		d.warn(name, fmt.Sprintf("%s: the final block is %s behind the head, and payments wait as long", host, finality), "add another provider under "+n.Key)
 	} else {
 		d.ok(name, "%s serves %s and its USDC; finality takes %s", host, n.Rail.Name, finality)
 	}
+	d.abilities(name+" abilities", n, reader.Abilities(ctx, final, head))
 	return lag, true
+}
+
+// abilities says what an endpoint can and can't do. Teppi pays and settles without any of them.
+func (d *doctor) abilities(name string, n config.Network, a chain.Abilities) {
+	var can, cannot []string
+	report := func(refusal error, what string) {
+		if refusal == nil {
+			can = append(can, what)
+		} else {
+			cannot = append(cannot, fmt.Sprintf("%s (%v)", what, refusal))
+		}
+	}
+	logs := "search logs"
+	if a.LogRange > 0 {
+		logs = fmt.Sprintf("search logs, %d blocks at a time", a.LogRange)
+	}
+	report(a.Logs, logs)
+	if a.Logs == nil {
+		report(a.OldLogs, "search old logs")
+	}
+	report(a.OldState, "read old balances")
+	report(a.BlockReceipts, "list a block's receipts")
+	report(a.Multicall, "read many balances in one call")
+	var says []string
+	if len(can) > 0 {
+		says = append(says, "it can "+strings.Join(can, "; "))
+	}
+	if len(cannot) > 0 {
+		says = append(says, "it can't "+strings.Join(cannot, "; "))
+	}
+	if a.OldLogs != nil && a.OldState != nil {
+		d.warn(name, strings.Join(says, ", but "), "payments settle, but refunds are slow to find and `teppi audit` may not finish: "+
+			"add a provider that serves old logs or old balances under "+n.Key)
+		return
+	}
+	d.ok(name, "%s", strings.Join(says, ", but "))
 }
 
 func (d *doctor) chainClock(n config.Network, lags []time.Duration) {

@@ -99,11 +99,11 @@ func Lagging(head uint64) Rule {
 		}
 		c.Params = slices.Clone(c.Params)
 		switch c.Method {
-		case "eth_getBlockByNumber":
+		case "eth_getBlockByNumber", "eth_getBlockReceipts":
 			if beyond(0) {
 				return Answer("null")
 			}
-		case "eth_call":
+		case "eth_call", "eth_getBalance", "eth_getTransactionCount", "eth_getCode":
 			if beyond(1) {
 				return Refuse(-32000, "header not found")
 			}

@@ -49,6 +49,7 @@ type Attempt struct {
 	Honoured *bool `json:"honoured"`
 	// Settlement is null when the chain shows that nothing was charged.
 	Settlement *Settlement `json:"settlement"`
+	Refunds    []Refund    `json:"refunds,omitempty"`
 }
 
 // Settlement is a payment as the chain shows it.
@@ -117,4 +118,11 @@ func (o Observation) Evidence() []string {
 		}
 	}
 	return hashes
+}
+
+// Refund is a transfer from the payee back to the wallet that paid.
+type Refund struct {
+	Transaction string `json:"transaction"`
+	LogIndex    uint64 `json:"log_index"`
+	Amount      string `json:"amount"`
 }

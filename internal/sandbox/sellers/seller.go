@@ -60,7 +60,9 @@ func (s Seller) Named(name string) Seller {
 // Payee is the address that the seller asks to be paid at.
 func (s Seller) Payee() common.Address { return payee(s.Name) }
 
-func payee(name string) common.Address { return evm.NamedAccount("seller " + name).Address }
+func payee(name string) common.Address { return account(name).Address }
+
+func account(name string) evm.Account { return evm.NamedAccount("seller " + name) }
 
 // complete fills in the defaults.
 func (s Seller) complete() Seller {

@@ -1,0 +1,109 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+const (
+	// shortSearch is how many pieces of a log search cost about as much as a bisection.
+	shortSearch = 6
+	// clockSkew is how far before its signature, by our clock, a payment is looked for.
+	clockSkew = time.Minute
+)
+
+var errNotShown = errors.New("the node does not show its use")
+
+// locate finds where an authorization that is spent at the head was used. Providers
+// differ in what they serve, so it tries each way in turn, the cheapest first.
+func (s session) locate(ctx context.Context, a Authorization, head Block) (Outflow, error) {
+	ways := []func(context.Context, Authorization, Block) (Outflow, error){s.locateByState, s.locateByLogs, s.locateByTime}
+	if s.pieces(a.StartBlock, head) <= shortSearch {
+		ways[0], ways[1] = ways[1], ways[0]
+	}
+	var failures []error
+	for _, way := range ways {
+		use, err := way(ctx, a, head)
+		if err == nil || !refused(err) && !behind(err) && !isAny(err, errNoLogs, errNoState, errNotShown) {
+			return use, err
+		}
+		failures = append(failures, err)
+	}
+	return Outflow{}, fmt.Errorf("the authorization is used, but its transaction was not found: %v", errors.Join(failures...).Error())
+}
+
+func isAny(err error, kinds ...error) bool {
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+func (a Authorization) useIn(flows []Outflow) (Outflow, error) {
+	if i := slices.IndexFunc(flows, a.explains); i >= 0 {
+		return flows[i], nil
+	}
+	return Outflow{}, errNotShown
+}
+
+func (s session) locateByLogs(ctx context.Context, a Authorization, head Block) (Outflow, error) {
+	var last []Outflow
+	err := s.scan(ctx, logSearch{wallets: []common.Address{a.Payer}, from: a.StartBlock, anchor: head}, func(flows []Outflow, _ uint64) bool {
+		last = flows
+		return slices.ContainsFunc(flows, a.explains)
+	})
+	if err != nil {
+		return Outflow{}, err
+	}
+	return a.useIn(last)
+}
+
+// locateByState bisects for the block in which the token first has the authorization as used.
+func (s session) locateByState(ctx context.Context, a Authorization, head Block) (Outflow, error) {
+	block, err := firstBlock(a.StartBlock, uint64(head.Number), func(block uint64) (bool, error) {
+		used, err := s.used(ctx, block, a)
+		return used[0], err
+	})
+	if err != nil {
+		return Outflow{}, err
+	}
+	return s.locateAt(ctx, a, block, func(flows []Outflow) bool { return slices.ContainsFunc(flows, a.explains) })
+}
+
+// locateByTime reads each block that was made while the authorization was valid.
+// It needs neither logs nor old state.
+func (s session) locateByTime(ctx context.Context, a Authorization, head Block) (Outflow, error) {
+	firstAt := func(t time.Time) (uint64, error) {
+		return firstBlock(a.StartBlock, uint64(head.Number), func(block uint64) (bool, error) {
+			b, err := s.block(ctx, hexutil.EncodeUint64(block))
+			return b.reached(t), err
+		})
+	}
+	first, err := firstAt(a.SignedAt.Add(-clockSkew))
+	if err != nil {
+		return Outflow{}, err
+	}
+	last, err := firstAt(a.ValidBefore)
+	if err != nil {
+		return Outflow{}, err
+	}
+	for block := first; block <= last; block++ {
+		// The transaction that carries an authorization names its payer, so no other need be read.
+		use, err := s.locateAt(ctx, a, block, func([]Outflow) bool { return true })
+		if !errors.Is(err, errNotShown) {
+			return use, err
+		}
+	}
+	return Outflow{}, errNotShown
+}
+
+func (s session) locateAt(ctx context.Context, a Authorization, block uint64, enough func([]Outflow) bool) (Outflow, error) {
+	flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, enough)
+	if err != nil {
+		return Outflow{}, err
+	}
+	return a.useIn(flows)
+}

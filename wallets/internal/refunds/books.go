@@ -1,0 +1,107 @@
+package refunds
+
+import (
+	"context"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/chain"
+	"github.com/teppi/teppi/internal/money"
+)
+
+// movement is a transfer into or out of a wallet that our books know of, or an authorization that may become one.
+type movement struct {
+	// ProbeID is set for a payment to a seller.
+	ProbeID             string
+	Payer, Payee, Nonce string
+	Amount              money.Amount
+	// Transaction is empty while the chain has not decided.
+	Transaction           string
+	BlockNumber, LogIndex uint64
+	OpenedAt, ValidBefore time.Time
+	StartBlock            uint64
+}
+
+func (m movement) authorization() chain.Authorization {
+	return chain.Authorization{
+		Payer: common.HexToAddress(m.Payer), Nonce: common.HexToHash(m.Nonce),
+		SignedAt: m.OpenedAt, ValidBefore: m.ValidBefore, StartBlock: m.StartBlock,
+	}
+}
+
+func (m movement) flow() chain.Outflow {
+	return chain.Outflow{
+		From: common.HexToAddress(m.Payer), To: common.HexToAddress(m.Payee), Amount: m.Amount, Nonce: common.HexToHash(m.Nonce),
+		Transaction: common.HexToHash(m.Transaction), BlockNumber: m.BlockNumber, LogIndex: m.LogIndex,
+	}
+}
+
+// position is how far a wallet has been searched, and what it held there.
+type position struct {
+	BlockNumber uint64
+	Balance     money.Amount
+}
+
+// position begins at block 0, with nothing, for a wallet that was never searched.
+func (s *Search) position(ctx context.Context, wallet string) (position, error) {
+	rows, _ := s.DB.Query(ctx, `
+		SELECT coalesce(max(block_number), 0) AS block_number, coalesce(max(balance), 0) AS balance
+		FROM refund_searches WHERE wallet = $1 AND network = $2`, wallet, s.Chain.Rail.Network)
+	return pgx.CollectOneRow(rows, pgx.RowToStructByName[position])
+}
+
+// movements lists those of a wallet that are undecided, or were mined after a block.
+func (s *Search) movements(ctx context.Context, wallet string, after uint64) ([]movement, error) {
+	rows, _ := s.DB.Query(ctx, `
+		SELECT probe_id, wallet AS payer, pay_to AS payee, nonce, coalesce(s.amount, quote) AS amount,
+		       coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block_number, 0::bigint AS log_index,
+		       opened_at, valid_before, start_block
+		FROM receipts LEFT JOIN settlements s USING (probe_id)
+		WHERE wallet = $1 AND network = $2 AND (s.probe_id IS NULL OR transaction IS NOT NULL AND block_number > $3)
+		UNION ALL
+		SELECT '', payer, payee, nonce, amount, coalesce(transaction, ''), coalesce(block_number, 0), 0, opened_at, valid_before, start_block
+		FROM transfers WHERE wallet = $1 AND network = $2 AND (state = 'open' OR state = 'settled' AND block_number > $3)
+		UNION ALL
+		SELECT '', pay_to, wallet, '', amount, transaction, block_number, log_index, opened_at, valid_before, start_block
+		FROM refunds f JOIN receipts r USING (probe_id) WHERE wallet = $1 AND f.network = $2 AND block_number > $3`,
+		wallet, s.Chain.Rail.Network, after)
+	return pgx.CollectRows(rows, pgx.RowToStructByName[movement])
+}
+
+// paidEarlier names the newest payment that a wallet made to a payee up to a block, if there is one.
+func (s *Search) paidEarlier(ctx context.Context, wallet, payee string, through uint64) (probeID string, err error) {
+	err = s.DB.QueryRow(ctx, `
+		SELECT coalesce((SELECT probe_id FROM receipts JOIN settlements USING (probe_id)
+		                 WHERE wallet = $1 AND pay_to = $2 AND network = $3 AND transaction IS NOT NULL AND block_number <= $4
+		                 ORDER BY block_number DESC LIMIT 1), '')`, wallet, payee, s.Chain.Rail.Network, through).Scan(&probeID)
+	return probeID, err
+}
+
+// isOurs guards against a seller that names one of our wallets as its payee, so that a top-up would pass for its refund.
+func (s *Search) isOurs(ctx context.Context, address string) (ours bool, err error) {
+	err = s.DB.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = $1) OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address).Scan(&ours)
+	return ours, err
+}
+
+// record books the refunds and moves the wallet's position, in one transaction.
+func (s *Search) record(ctx context.Context, wallet string, found []refund, reached position) error {
+	network := s.Chain.Rail.Network
+	var batch pgx.Batch
+	for _, r := range found {
+		// The wallet's balance is due to be read again, so that a retired one gets swept.
+		batch.Queue(`
+			WITH booked AS (
+				INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, $4, $5, $6)
+				ON CONFLICT DO NOTHING RETURNING network)
+			UPDATE balances b SET checked_at = 'epoch' FROM booked WHERE b.wallet = $7 AND b.network = booked.network`,
+			r.probeID, network, r.Transaction.Hex(), r.LogIndex, r.Amount, r.BlockNumber, wallet)
+	}
+	batch.Queue(`
+		INSERT INTO refund_searches (wallet, network, block_number, balance) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (wallet, network) DO UPDATE SET block_number = EXCLUDED.block_number, balance = EXCLUDED.balance
+		WHERE refund_searches.block_number <= EXCLUDED.block_number`, wallet, network, reached.BlockNumber, reached.Balance)
+	return s.DB.SendBatch(ctx, &batch).Close()
+}
