@@ -63,7 +63,7 @@ func TestRefusals(t *testing.T) {
 		{"settled at the quote", second + settlement("p2", 100), ""},
 		{"settled above the quote", second + settlement("p2", 101), "settled_within_quote"},
 		{"settled twice", settlement("p1", 1), "settlements_pkey"},
-		{"quote above the listed price", receipt("p2", "2", "a.example", "a", "0", 100, 101), "quote_within_listed"},
+		{"quote over a tenth above the listed price", receipt("p2", "2", "a.example", "a", "0", 100, 111), "quote_within_listed"},
 		{"second receipt for a probe", receipt("p1", "2", "a.example", "a", "0", 100, 100), "one_receipt_a_probe"},
 
 		{name: "two refunds in one transaction", sql: refund("p1", 0) + refund("p1", 1)},

@@ -116,8 +116,12 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	}
 	r.Probe(all...)
 
+	// A node on this machine still answers, but it has had no new block.
 	cut.Store(true)
-	r.Probe(all[0])
+	r.Clock.Advance(time.Minute)
+	r.Draw(all[0])
+	must(t, r.Driver.Dispatch(t.Context()))
+	r.Run(time.Hour)
 	wantStory(t, r, all[0], passed+"; no_rail our_failure")
 	if paused := pgtest.Value[time.Time](t, r.DB, `SELECT offline_until FROM instance`); paused.Unix() == 0 {
 		t.Error("draws were not paused")
@@ -145,13 +149,39 @@ func TestNoRouteIsOursUntilTheSellerHasTheMoney(t *testing.T) {
 			return connect(ctx, network, address)
 		}
 	}})
-	vanishes := r.Seller("charges-then-202")
+	vanishes := r.Seller("redirects-home")
 	charge := vanishes.Paid
 	vanishes.Paid = func(c *sellers.Call) { lost.Store(true); charge(c) }
 	c := r.Add(vanishes, catalog.Addition{})
 	r.Probe(c)
 	r.Probe(c)
-	wantStory(t, r, c, "O 1 0 0 0 never_delivered took 10000; no_rail our_failure")
+	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000; no_rail our_failure")
+}
+
+func TestOtherSellersBeingDownExcusesNoTheft(t *testing.T) {
+	t.Parallel()
+	var othersDown atomic.Bool
+	r := rig.New(t, rig.Options{Prepare: func(in *install.Installation) {
+		connect := in.Dial.Connect
+		in.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+			if othersDown.Load() {
+				return nil, syscall.ECONNREFUSED
+			}
+			return connect(ctx, network, address)
+		}
+	}})
+	for _, name := range []string{"one", "two", "three", "four", "five"} {
+		r.Probe(r.Add(sellers.Seller{Name: name}, freeOnly))
+	}
+	thief := r.Seller("charges-then-drops")
+	charge := thief.Paid
+	thief.Paid = func(c *sellers.Call) {
+		othersDown.Store(true)
+		charge(c)
+	}
+	c := r.Add(thief, catalog.Addition{})
+	r.Probe(c)
+	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000")
 }
 
 func TestWhatWeLackMakesNoPaidEntry(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/money"
 	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/scoring"
 )
 
 const (
@@ -26,7 +27,7 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 		"charges-then-500":   twice("O 0 0 0 0 server_error took 10000"),
 		"charges-then-402":   twice("O 1 0 0 0 refused_request took 10000"),
 		"charges-then-drops": twice("O 0 0 0 0 no_whole_answer took 10000"),
-		"charges-then-202":   twice("O 1 0 0 0 never_delivered took 10000"),
+		"charges-then-202":   twice("O - - - - job_unfinished took 10000"),
 		"error-in-200":       twice("O 1 0 0 0 breaks_schema timed took 10000"),
 		"settles-late":       twice(passed),
 		"no-hash":            twice(passed),
@@ -37,8 +38,8 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 		"old-tx-free":        passed + "; " + passedFree,
 		"batches":            twice(passed),
 
-		"redirects-away":      twice("O 1 0 0 0 never_delivered took 10000"),
-		"redirects-away-free": twice("paid never_delivered"),
+		"redirects-away":      twice("O - - - - sign_in_required took 10000"),
+		"redirects-away-free": twice("paid sign_in_required"),
 		"refuses-input":       twice("O 1 - - 0 refused_our_input took 10000"),
 		"refuses-input-free":  twice("paid refused_our_input"),
 		"drops-schema":        "O 1 0 0 0 breaks_schema timed took 10000; " + passed,
@@ -71,6 +72,7 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 	}
 	r.Probe(all...)
 	r.Probe(all...)
+	r.Run(24 * time.Hour)
 
 	for _, c := range all {
 		wantStory(t, r, c, stories[c.Name])
@@ -84,8 +86,8 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 			t.Errorf("%s got %d payments in %d paid probes", c.Name, got, paid)
 		}
 	}
-	if got := r.Market.Record(sellers.Bystander).Requests; len(got) > 0 {
-		t.Errorf("a redirect to another origin was followed: %+v", got)
+	if got := r.Market.Record(sellers.Bystander); got.Unpaid != 4 || got.Paid > 0 {
+		t.Errorf("redirects to another origin brought it %d requests and %d payments", got.Unpaid, got.Paid)
 	}
 	checkBooks(t, r)
 }
@@ -122,6 +124,46 @@ func TestARaisedPriceIsPaidOnceItIsOnRecord(t *testing.T) {
 	wantStory(t, r, c, passed+"; O - - - - quote_above_listed; O 1 1 1 1 passed timed took 15000")
 	if _, paid := r.Entries(c); *paid[1].PriceStability != 0.5 || *paid[2].PriceStability != 1 {
 		t.Errorf("price stability %v then %v, want 0.5 then 1", *paid[1].PriceStability, *paid[2].PriceStability)
+	}
+}
+
+func TestASmallRiseIsPaidAndThreeUnpaidOnesAreReported(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	s := sellers.Seller{Name: "creeping"}
+	c := r.Add(s, catalog.Addition{})
+	for _, step := range []struct {
+		price        int64
+		paid, warned bool
+	}{{10000, true, false}, {11000, true, false}, {12101, false, false}, {14000, false, false}, {16000, false, true}, {16001, true, false}} {
+		s.Price = step.price
+		r.Market.Add(s)
+		before := r.Market.Record(s.Name).Paid
+		r.Probe(c)
+		paid, warned := r.Market.Record(s.Name).Paid > before, slices.Contains(codesOf(checkAnswer(r, c).Warnings), "price_keeps_rising")
+		if paid != step.paid || warned != step.warned {
+			t.Errorf("at %d: paid %t, warned %t", step.price, paid, warned)
+		}
+	}
+}
+
+func TestFailedCallsComeBeforeAGradeForFreeHandshakes(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	fails := sellers.Behaviour{Paid: func(c *sellers.Call) { c.Fail(500, "oops") }}
+	c := r.Add(sellers.Seller{Name: "broken", Behaviour: fails}, catalog.Addition{})
+	r.Probe(c)
+	r.Probe(c)
+	const why = "It failed 2 paid calls out of the last 2, and charged for none."
+	if a := checkAnswer(r, c); a.Why != why || *a.Tier != scoring.Liveness {
+		t.Errorf("the check says %q of a card in %s", a.Why, *a.Tier)
+	}
+	for path, says := range map[string]string{
+		"/v1/capabilities": why, "/search?q=broken": "paid calls failed", "/capabilities/" + c.ID: "answered the paid request with a server error",
+	} {
+		if _, page := r.Get(path); !strings.Contains(string(page), says) {
+			t.Errorf("%s does not say %q", path, says)
+		}
 	}
 }
 

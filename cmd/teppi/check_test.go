@@ -135,7 +135,10 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	if paid := teppiJSON[checkReport](t, 2, pay("no-hash-free", "1")...).Paid; paid.Receipt.State != "unknown" || paid.Entry != nil {
 		t.Errorf("an open payment was judged: %+v", paid)
 	}
-	teppiJSON[checkReport](t, 0, pay("gzip", "1")...)
+	if got := teppi(t, pay("refuses-input-free", "1")...); got.exit != 1 || !strings.HasPrefix(got.stdout, `The seller answered 400: {"error":"unknown city"}`) {
+		t.Errorf("a refusal is not shown first: %+v", got)
+	}
+	teppiJSON[checkReport](t, 0, pay("polls", "1")...)
 	if got := teppi(t, pay("brotli", "1")...); got.exit != 1 || !strings.Contains(got.stderr, "holds $0.005") || world.Market.Record("brotli").Paid != 0 {
 		t.Errorf("with too little money: %+v", got)
 	}

@@ -36,7 +36,9 @@ type liar struct {
 	forged   map[string][]byte
 	// unlisted is left out of the capability's leaves, and not out of the tree.
 	unlisted string
-	nodes    []tlog.Hash
+	// gone answers 410.
+	gone  string
+	nodes []tlog.Hash
 }
 
 func newLiar(t *testing.T, r *rig.Rig, c catalog.Capability) *liar {
@@ -162,6 +164,10 @@ func newStage(t *testing.T, r *rig.Rig) *stage {
 	honest := httputil.NewSingleHostReverseProxy(must(url.Parse(r.Daemon.Origin)))
 	honest.Transport = &http.Transport{MaxIdleConnsPerHost: 8}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.URL.Path == "/v1/evidence/"+s.Load().gone {
+			w.WriteHeader(http.StatusGone)
+			return
+		}
 		if data := s.Load().answer(request.URL.Path, request.URL.Query()); data != nil {
 			_, _ = w.Write(data)
 			return

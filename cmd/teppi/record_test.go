@@ -153,6 +153,35 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			e.Observed.Purchase = good.Observed.Purchase
 			l.rejudge(hash, e.Observed)
 		}, nil, 1, "verdicts", "the same payment"},
+		{"an answer from another path", func(l *liar) {
+			hash, e := l.bad()
+			for _, x := range []*judge.Exchange{&e.Observed.Handshake[0], &e.Observed.Purchase.Attempt.Exchanges[0]} {
+				x.RequestHash = l.forge(bytes.Replace(must(l.bytes(x.RequestHash)), []byte("/weather"), []byte("/broken"), 1))
+			}
+			l.rejudge(hash, e.Observed)
+		}, nil, 1, "verdicts", "not to this capability"},
+		{"a payment for another path", func(l *liar) {
+			hash, e := l.bad()
+			x := &e.Observed.Purchase.Attempt.Exchanges[0]
+			x.RequestHash = l.forge(bytes.Replace(must(l.bytes(x.RequestHash)), []byte("/weather"), []byte("/broken"), 1))
+			l.rejudge(hash, e.Observed)
+		}, nil, 1, "verdicts", "paid request is not to this capability"},
+		{"a poll that no answer pointed to", func(l *liar) {
+			hash, e := l.bad()
+			_, good := l.first(judge.Passed, judge.Charged)
+			a := e.Observed.Purchase.Attempt
+			a.Exchanges = append(a.Exchanges, good.Observed.Purchase.Attempt.Exchanges[0])
+			l.rejudge(hash, e.Observed)
+		}, nil, 1, "verdicts", "no answer of the seller's points"},
+		{"a 410 that the log does not explain", func(l *liar) {
+			_, e := l.bad()
+			l.gone = *e.ResponseHash
+		}, nil, 1, "verdicts", "no withholding"},
+		{"a refund, invented", func(l *liar) {
+			hash, e := l.bad()
+			e.Observed.Purchase.Attempt.Refunds = []judge.Refund{{Transaction: e.Settlement.Transaction, LogIndex: 1, Amount: "10000"}}
+			l.rejudge(hash, e.Observed)
+		}, rpc, 1, "chain", "refund"},
 		{"a dropped sample", func(l *liar) {
 			hash, _ := l.bad()
 			l.drop(hash)

@@ -23,9 +23,16 @@ func TestAdvice(t *testing.T) {
 		times    = func(n int, calls ...call) []call { return slices.Repeat(calls, n) }
 		sloppy   = call{Handshake: "HTTP/1.1 402 X\r\n\r\n" + `{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"1000",
 			"payTo":"` + recordtest.Payee + `","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}]}`}
-		withExample = "HTTP/1.1 402 X\r\nPayment-Required: " + encoded(`{"x402Version":2,"resource":{"url":"u"},"accepts":[{"scheme":"exact","network":"eip155:84532",
-			"amount":"1000","maxTimeoutSeconds":60,"payTo":"`+recordtest.Payee+`","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}],
-			"extensions":{"bazaar":{"info":{"output":{"type":"json","example":{"n":7}}}}}}`) + "\r\n\r\n"
+		exampleTerms = `{"x402Version":2,"resource":{"url":"u"},"accepts":[{"scheme":"exact","network":"eip155:84532",
+			"amount":"1000","maxTimeoutSeconds":60,"payTo":"` + recordtest.Payee + `","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}],
+			"extensions":{"bazaar":{"info":{"output":{"type":"json","example":{"n":7}}}}}}`
+		withExample = "HTTP/1.1 402 X\r\nPayment-Required: " + encoded(exampleTerms) + "\r\n\r\n"
+		unseen      = call{Paid: true, Status: 202}
+		outage      = call{Paid: true, Status: 502, NotCharged: true, Body: `{"error":"Facilitator verify timed out"}`}
+		listing     = func(body string) call {
+			terms := encoded(strings.Replace(exampleTerms, `{"n":7}`, `{"results":[1]}`, 1))
+			return call{Paid: true, Handshake: "HTTP/1.1 402 X\r\nPayment-Required: " + terms + "\r\n\r\n", Body: body}
+		}
 	)
 	tests := []struct {
 		name              string
@@ -41,7 +48,7 @@ func TestAdvice(t *testing.T) {
 		{name: "a fault that blocks nothing", calls: times(2, sloppy), warnings: "missing_field"},
 		{name: "free of charge", calls: []call{{}, free, free}},
 		{name: "two failures", calls: []call{good, refusal, refusal}},
-		{name: "three failures", calls: times(3, refusal), defects: "not_delivering"},
+		{name: "three failures", calls: times(3, refusal), defects: "not_delivering", warnings: "paid_calls_failed"},
 		{name: "three failures, then a delivery", calls: append(times(3, refusal), good)},
 		{name: "one theft", calls: []call{theft, good, good}, warnings: "charged_for_failure"},
 		{name: "a theft at the only call", calls: []call{theft}, defects: "kept_money", warnings: "charged_for_failure"},
@@ -58,7 +65,16 @@ func TestAdvice(t *testing.T) {
 		{name: "its example for our input", calls: []call{{Paid: true, Query: "q=1", Handshake: withExample, Body: `{"n":7}`}}, warnings: "example_returned"},
 		{name: "a stranger's transaction", warnings: "wrong_transaction",
 			calls: []call{{Paid: true, Header: "X-Payment-Response: " + encoded(`{"transaction":"0x`+strings.Repeat("ab", 32)+`"}`)}}},
-		{name: "past our limit", calls: []call{good, {Paid: true, Header: "Content-Encoding: br,br,br,br"}}, warnings: "charged_for_failure past_our_limit"},
+		{name: "past our limit", calls: []call{good, {Paid: true, Header: "Content-Encoding: br,br,br,br"}}, warnings: "outcome_unseen past_our_limit"},
+		{name: "only unseen calls", calls: times(31, unseen), warnings: "outcome_unseen"},
+		{name: "thefts, then unseen calls", calls: append(times(3, theft), times(31, unseen)...),
+			defects: "not_delivering kept_money", warnings: "charged_for_failure outcome_unseen"},
+		{name: "thefts, then refusals of our input", calls: append(times(3, theft), times(31, ourFault)...),
+			defects: "not_delivering kept_money", warnings: "charged_for_failure"},
+		{name: "always empty", calls: times(3, listing(`{"results":[]}`)), warnings: "always_empty"},
+		{name: "empty now and then", calls: times(2, listing(`{"results":[2]}`), listing(`{"results":[]}`))},
+		{name: "its facilitator is down", calls: append([]call{good}, times(3, outage)...), warnings: "facilitator_down"},
+		{name: "its facilitator is back", calls: []call{outage, good}},
 	}
 	r := recordtest.New(t)
 	ids := make([]string, len(tests))

@@ -93,3 +93,21 @@ func freezeRecord(t *testing.T, path string) {
 	in.must(packer.Close())
 	in.must(os.WriteFile(path, packed.Bytes(), 0o644))
 }
+
+func TestACardOfOldAndNewEntriesVerifies(t *testing.T) {
+	in := newInstance(t)
+	c := in.Add("https://seller.example/price", "")
+	ticket := recordtest.Call{Paid: true, Status: 202}
+	for _, version := range []string{"2026.12.1", judge.Version} {
+		for _, call := range []recordtest.Call{good, junk, ticket} {
+			call.Version = version
+			in.Days(6, call, c)
+		}
+		in.Review()
+	}
+	in.expect(c, verify.Options{All: true}, verify.Same)
+	// The old rules call a ticket a failure, and the new ones unseen.
+	if card := in.Card(c, scoring.Outcome); card.SampleCount != 30 || card.UnseenCount != 6 {
+		t.Errorf("the card has %d samples and %d unseen calls", card.SampleCount, card.UnseenCount)
+	}
+}

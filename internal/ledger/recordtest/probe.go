@@ -39,6 +39,9 @@ type Call struct {
 	// MS is how long each answer takes: 100 unless set.
 	MS float64
 
+	// Version is the verifier version that judges it: the current one unless set.
+	Version string
+
 	Paid bool
 	// Status is 200 unless set, Header is one more line, and Body is good output unless set.
 	Status       int
@@ -67,7 +70,8 @@ func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 	call.Quote, call.Listed, call.PayTo = cmp.Or(call.Quote, 1000), cmp.Or(call.Listed, 1000), cmp.Or(call.PayTo, Payee)
 	p := &probe{Call: call, number: r.probes, kept: map[string][]byte{}, at: r.Clock.Now().Truncate(time.Second)}
 	o := p.observe(c)
-	verdict, err := judge.Judge(o, func(hash string) ([]byte, error) { return p.kept[hash], nil })
+	rules, _ := judge.Under(cmp.Or(call.Version, judge.Version))
+	verdict, err := rules.Judge(o, func(hash string) ([]byte, error) { return p.kept[hash], nil })
 	r.must(err)
 
 	ctx := r.t.Context()
