@@ -57,6 +57,9 @@ func TestUnknownURLs(t *testing.T) {
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		case strings.HasPrefix(r.URL.Path, "/users/"):
 			demand(w, recordtest.Payee, "1000", `"bazaar":{"routeTemplate":"/users/:id"}`)
+		case r.URL.Path == "/get":
+			// A wildcard may cover routes at other prices, so it does not stand in for this one.
+			demand(w, recordtest.Payee, "1000", `"bazaar":{"routeTemplate":"/:var1"}`)
 		default:
 			demand(w, recordtest.Payee, "1000", "")
 		}

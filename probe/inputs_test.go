@@ -41,7 +41,8 @@ func (q *quoter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		input += fmt.Sprintf(`,"pathParams":{"key":%q}`, path.Base(r.URL.EscapedPath()))
 	}
 	terms := fmt.Sprintf(`{"x402Version":2,"resource":{"url":"/"},"accepts":[{"scheme":"exact","network":"eip155:84532","amount":"10000",
-		"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","payTo":"0x%040d","maxTimeoutSeconds":30,"extra":{"name":"USDC","version":"2"}}],
+		"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","payTo":"0x%040d","maxTimeoutSeconds":30,
+		"extra":{"name":"USDC","version":"2"}}],
 		"extensions":{"bazaar":{"info":{"input":{"type":"http","method":"GET"%s}}}}}`, 1, input)
 	w.Header().Set("Payment-Required", base64.StdEncoding.EncodeToString([]byte(terms)))
 	w.WriteHeader(http.StatusPaymentRequired)
@@ -110,12 +111,14 @@ func TestWhoseInputIsSent(t *testing.T) {
 			t.Fatal(err)
 		}
 		l.Source = "https://stranger.test/" + c.ID
-		if _, err := catalog.Import(t.Context(), r.DB, l, catalog.Timing{Now: r.Clock.Now(), Rates: r.Rates(), Random: draws.Unpredictable()}); err != nil {
+		timing := catalog.Timing{Now: r.Clock.Now(), Rates: r.Rates(), Random: draws.Unpredictable()}
+		if _, err := catalog.Import(t.Context(), r.DB, l, timing); err != nil {
 			t.Fatal(err)
 		}
 		if tt.declared != "" {
 			pgtest.Exec(t, r.DB, `UPDATE listings SET input = $2 WHERE capability_id = $1`, c.ID, tt.declared)
-			pgtest.Exec(t, r.DB, `UPDATE capabilities SET declared = $2, learned = nullif($3, '')::json WHERE id = $1`, c.ID, tt.declared, tt.learned)
+			pgtest.Exec(t, r.DB, `UPDATE capabilities SET declared = $2, learned = nullif($3, '')::json WHERE id = $1`,
+				c.ID, tt.declared, tt.learned)
 		}
 	}
 	for range 3 {

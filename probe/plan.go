@@ -42,7 +42,8 @@ func chooseInput(c catalog.Capability, m memory, now time.Time) (in catalog.Inpu
 		in.Input = inputs.WithPath(in.Input, capability.Input{Source: capability.FromSchema, Path: learned.Path})
 	}
 	_, unfilled := c.Expand(in.Input)
-	missing := slices.DeleteFunc(slices.Concat(m.Declared.Missing, c.Declared.Missing), func(name string) bool { return in.Path[name] != "" })
+	missing := slices.Concat(m.Declared.Missing, c.Declared.Missing)
+	missing = slices.DeleteFunc(missing, func(name string) bool { return in.Path[name] != "" })
 	return in, len(unfilled) > 0 || !in.HasFields() && len(missing) > 0
 }
 

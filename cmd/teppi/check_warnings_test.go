@@ -24,9 +24,10 @@ func TestCheckWarns(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			seller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				w.WriteHeader(http.StatusPaymentRequired)
-				fmt.Fprintf(w, `{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"%d","resource":"/",
-					"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","payTo":"0x%040d","maxTimeoutSeconds":30,
-					"extra":{"name":"USDC","version":"2"},"description":%q,"outputSchema":{"input":{%s}}}]}`, tt.price, 1, tt.description, tt.input)
+				fmt.Fprintf(w, `{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"%d",
+					"resource":"/","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","payTo":"0x%040d","maxTimeoutSeconds":30,
+					"extra":{"name":"USDC","version":"2"},"description":%q,"outputSchema":{"input":{%s}}}]}`,
+					tt.price, 1, tt.description, tt.input)
 			}))
 			defer seller.Close()
 			report := teppiJSON[checkReport](t, 0, "check", "--strict", seller.URL)

@@ -14,7 +14,8 @@ const typeWord = `(?:string|number|integer|boolean|object|array|float|bool)`
 var (
 	placeholder = regexp.MustCompile(`(?i)^(?:bearer |basic )?(?:` + strings.Join([]string{
 		`(?:an? )?(?:(?:optional|required) )?` + typeWord +
-			`(?: (?:value|param|parameter|field|input|type|of ` + typeWord + `s?))?(?:\[\]|\?|,? (?:optional|required)\b.*| *[(|<].*| +- .*|: .*)?`,
+			`(?: (?:value|param|parameter|field|input|type|of ` + typeWord + `s?))?` +
+			`(?:\[\]|\?|,? (?:optional|required)\b.*| *[(|<].*| +- .*|: .*)?`,
 		`.+ \((?:` + typeWord + `|optional|required)(?:[,;] [^()]*)?\)\.?`,
 		`example|(?:example|sample|some)[-_ ](?:value|string)|(?:your |the )?search (?:query|terms?|keywords?|string)`,
 		`<[^<>/]+>`, `\$?\{\{? *[\w .-]+\}\}?`, `\[[a-z][\w -]*\]`, `(?::|%3A)[a-z_][\w-]*`, `%7B[\w-]+%7D`,
@@ -23,7 +24,8 @@ var (
 		`https?://\S*[/=](?:<[^<>]+>|\{\w+\})\S*`, `placeholder|changeme|replace[-_ ]me`,
 	}, "|") + `)$`)
 	prose = regexp.MustCompile(`(?i)\b(?:required|optional|e\.g|defaults?|comma[- ]separated)\b|^(?:the|an?) .*\b(?:to|of|for)\b|` +
-		` (?:name|address|id|code|symbol|url|query|text|number|string|term|key|hash)$| to (?:search|look|fetch|check|analy[sz]e|translate|summari[sz]e)\b|` +
+		` (?:name|address|id|code|symbol|url|query|text|number|string|term|key|hash)$|` +
+		` to (?:search|look|fetch|check|analy[sz]e|translate|summari[sz]e)\b|` +
 		`\b(?:options|examples?|format): |\b(?:must be|one of|number of|list of)\b|^\w+(?: ?\| ?\w+)+$|^\w+ (?:of|for) the\b|^whether `)
 	// lastWord finds the noun in a name such as walletAddress or port_code.
 	lastWord = regexp.MustCompile(`[A-Z]?[a-z]+$`)
@@ -62,7 +64,8 @@ func holdsPlaceholder(name string, v loose.Value) bool {
 	return holds(name, v, 0, func(name string, v loose.Value, depth int) bool {
 		text := strings.TrimSpace(v.Text())
 		// Under "type", the name of a type is meant as it is written.
-		return len(text) <= maxPlaceholderBytes && placeholder.MatchString(text) && (name != "type" || depth == 0 || !slices.Contains(types, text))
+		meant := name == "type" && depth > 0 && slices.Contains(types, text)
+		return !meant && len(text) <= maxPlaceholderBytes && placeholder.MatchString(text)
 	})
 }
 

@@ -51,7 +51,8 @@ func TestOnlyTheSellersSiteGivesItsExample(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		expect(t, l, "GET http://127.0.0.1/own $0.001 "+string(first)+" /own?q=1", "GET http://127.0.0.1/ports/:id $0.001 schema /ports/7?q=1",
+		expect(t, l, "GET http://127.0.0.1/own $0.001 "+string(first)+" /own?q=1",
+			"GET http://127.0.0.1/ports/:id $0.001 schema /ports/7?q=1",
 			"GET http://127.0.0.1/ranged $0.001 schema /ranged?q=1", "GET /other $0.001 schema /other?q=1")
 		if got := fmt.Sprint(l.Entries[2].Declared.Input.Headers); got != "map[X-Units:m]" {
 			t.Errorf("the headers are %s", got)
