@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/clock"
 	"github.com/teppi/teppi/internal/faulty"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/official"
@@ -60,6 +61,7 @@ func TestRealStack(t *testing.T) {
 	chain := startAnvil(t)
 	sellers := startMarket(t, chain)
 	provider := faulty.NewRPC(t, chain.url)
+	provider.Set(faulty.NoLogSearch, faulty.FiveASecond(clock.System{}))
 	teppi := newOperator(t)
 
 	teppi.show("init")
