@@ -23,7 +23,7 @@ const (
 
 // following is a paid call whose result is still being fetched.
 type following struct {
-	*prober
+	*prober     `db:"-"`
 	ProbeID     string            `db:"id"`
 	Seller      string            `db:"seller"`
 	Due         time.Time         `db:"follow_at"`

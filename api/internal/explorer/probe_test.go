@@ -40,7 +40,7 @@ func TestAProbesPage(t *testing.T) {
 			junk.Paid:   {"Failed, money kept.", "breaks the schema", "At fault: The seller", `{"n":"junk"}`, recordtest.Read[judge.Entry](s.Record, junk.Paid).Settlement.Transaction},
 			spared.Paid: {"Failed, nothing charged.", "server error", "HTTP/1.1 503", "signature went unused"},
 			down.Free:   {"gave no answer", "At fault: The seller", "There was none", "was dropped"},
-			ours.Paid:   {"We chose the input", "Charging for it is", "city=x"},
+			ours.Paid:   {"We chose the input", "Keeping the money for it is", "city=x"},
 			dearer.Free: {"Not the listed price", "Listed $0.001 Quoted $0.0015"},
 			zipped.Paid: {`{"n":7,`, "shown decompressed", "Only the first 16,384 of the body's 100,017 bytes"},
 		} {
