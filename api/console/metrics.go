@@ -34,6 +34,7 @@ var (
 	paymentsOldest = gauge("payments_oldest_seconds", "Age of the oldest open payment.")
 	spend          = gauge("spend_dollars", "Settled or reserved in this UTC day. For sellers, it is the dearest one's.", "budget")
 	budget         = gauge("budget_dollars", "The limit for a UTC day.", "budget")
+	refunded       = gauge("refunded_dollars", "All that sellers have sent back.")
 
 	wallets   = gauge("wallets", "Probe wallets in service.", "network", "state")
 	funds     = gauge("funds_dollars", "USDC in probe wallets and in funding wallets, and the funding wallets' gas.", "network", "kind")
@@ -127,6 +128,7 @@ func (s *scrape) addMoney(v vitals.Vitals) {
 	s.add(reserved, vitals.Dollars(v.Payments.Reserved))
 	s.add(paymentsOldest, oldest.Age.Seconds())
 
+	s.add(refunded, vitals.Dollars(v.Spend.Refunded))
 	dearest := vitals.Budget{Limit: v.Spend.PerSeller}
 	if len(v.Spend.Sellers) > 0 {
 		dearest = v.Spend.Sellers[0]

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,7 +108,6 @@ func TestDoctor(t *testing.T) {
 		{name: "another chain", rule: faulty.Only("eth_chainId", faulty.Always(faulty.Answer(`"0x1"`))), failed: rpc, says: "one for base-sepolia"},
 		{name: "another token", rule: faulty.Only("eth_call", faulty.Always(faulty.Answer(`"0x01"`))), failed: rpc, says: "one for base-sepolia"},
 		{name: "no finality", rule: faulty.Only("eth_getBlockByNumber", faulty.Always(faulty.Answer("null"))), failed: rpc, says: "finalized"},
-		{name: "no logs", rule: faulty.Only("eth_getLogs", faulty.Always(faulty.Refuse(-32601, "not on this plan"))), failed: rpc, says: "eth_getLogs"},
 		{name: "a small pool", change: func(c *config.Config) { c.Wallets.Size, c.Wallets.MaxSize = 10, 10 }, failed: "pool size", says: "wallets.max_size to 3"},
 		{name: "a proxy that is down", change: func(c *config.Config) { c.Probe.Proxy = "socks5://me:secret-key@" + gone.Listener.Addr().String() }, failed: "probe.proxy", says: "start the proxy"},
 		{name: "another seed", seed: strings.Repeat("9", 64), failed: "wallets", says: "restore"},
@@ -128,6 +128,30 @@ func TestDoctor(t *testing.T) {
 				t.Errorf("failed: %s\n%s", names, fixes)
 			}
 		})
+	}
+	for _, tt := range []struct {
+		gate   faulty.Gate
+		rule   faulty.Rule
+		status doctor.Status
+		says   string
+	}{
+		{status: doctor.OK, says: "it can search logs; search old logs; read old balances; list a block's receipts; read many balances in one call"},
+		{gate: faulty.NoLogSearch, status: doctor.OK, says: "it can't search logs (log search is refused: HTTP 429 Too Many Requests: over rate limit)"},
+		{rule: faulty.TenBlockLogs, status: doctor.OK, says: "search logs, 10 blocks at a time"},
+		{rule: faulty.NoMulticall, status: doctor.OK, says: "it can't read many balances in one call"},
+		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: doctor.Warning, says: "read old balances (missing trie node)"},
+	} {
+		for range 5 {
+			inspectOK(t, world.Seal())
+		}
+		provider.Set(tt.gate, tt.rule)
+		c, err := config.Load(os.Getenv("TEPPI_CONFIG"), os.Environ())
+		inspectOK(t, err)
+		checks := doctor.Run(t.Context(), c, os.Getenv, clock.System{}).Checks
+		got := checks[slices.IndexFunc(checks, func(c doctor.Check) bool { return c.Name == rpc+" abilities" })]
+		if got.Status != tt.status || !strings.Contains(got.Says, tt.says) {
+			t.Errorf("got %+v, want %s and %q", got, tt.status, tt.says)
+		}
 	}
 	if names, _ := doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor", "--config", t.TempDir()+"/none.toml")); names != "settings" {
 		t.Errorf("with no settings, failed: %s", names)

@@ -20,6 +20,9 @@ type walletsStatus struct {
 	wallets.Summary
 	Funders []wallets.Funder `json:"funding_wallets"`
 	Wallets []wallets.Status `json:"wallets"`
+	// Refunded is all that sellers have ever sent back, in Refunds transfers.
+	Refunded money.Amount `json:"refunded"`
+	Refunds  int          `json:"refunds"`
 }
 
 func walletsStatusCommand() *cobra.Command {
@@ -35,6 +38,9 @@ func walletsStatusCommand() *cobra.Command {
 				return err
 			}
 			if s.Summary, err = pool.Summary(cmd.Context()); err != nil {
+				return err
+			}
+			if err := in.DB.QueryRow(cmd.Context(), `SELECT coalesce(sum(amount), 0), count(*) FROM refunds`).Scan(&s.Refunded, &s.Refunds); err != nil {
 				return err
 			}
 			s.Wallets = slices.DeleteFunc(s.Wallets, func(w wallets.Status) bool { return !all && w.Retired && sumOf(w.Balances).IsZero() })
@@ -86,6 +92,9 @@ func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
 func (s walletsStatus) printToday(p *cli.Page, c config.Config) {
 	p.Line("Paid today (UTC): %s of %s.", s.Spent.Dollars(), c.Budget.PerDay.Dollars())
 	p.Line("Funded today: %s and %s of gas, of %s. Transfers not yet final: %d.", s.TopUps.Dollars(), s.Gas.Dollars(), c.Funding.PerDay.Dollars(), s.OpenTransfers)
+	if s.Refunds > 0 {
+		p.Line("Sellers have sent back %s in %d refunds. Refunds give no budget back.", s.Refunded.Dollars(), s.Refunds)
+	}
 	if s.WalletsNeeded > 0 {
 		p.Line("The schedule spends about %s a day, and needs %d wallets that hold %s.", s.PerDay.Dollars(), s.WalletsNeeded, s.FloatNeeded.Dollars())
 	}

@@ -32,7 +32,11 @@ type span struct {
 func (a *audit) span(
 	ctx context.Context, reader *chain.Reader, imported map[common.Address]bool, since time.Time, earliest *uint64,
 ) (*span, error) {
-	final, err := reader.Highest(ctx, "finalized", 0, tipReads)
+	final, err := reader.Finalized(ctx)
+	if err != nil {
+		return nil, err
+	}
+	final, err = reader.Highest(ctx, "finalized", uint64(final.Number), tipReads)
 	if err != nil {
 		return nil, err
 	}

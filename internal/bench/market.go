@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -24,6 +25,7 @@ import (
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/eip3009"
 	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/sandbox/contracts"
 )
 
 var (
@@ -134,18 +136,56 @@ func (e eth) GetBlockByNumber(number rpc.BlockNumber, _ bool) chain.Block {
 	return chain.Block{Number: hexutil.Uint64(n), Hash: word(n), Time: hexutil.Uint64(n)}
 }
 
-// Call tells the token's three questions apart by their number of arguments.
-func (e eth) Call(call struct{ Data hexutil.Bytes }, _ json.RawMessage) (common.Hash, error) {
+// Call answers for the token, and for Multicall3 in front of it.
+func (e eth) Call(call tokenCall, block rpc.BlockNumber) (hexutil.Bytes, error) {
 	e.m.calls.Add(1)
-	switch arguments := call.Data[4:]; len(arguments) / common.HashLength {
+	if call.To == rail.Token {
+		return e.token(call.Data, block)
+	}
+	method := contracts.Batcher.ABI.Methods["tryAggregate"]
+	arguments, err := method.Inputs.Unpack(call.Data[4:])
+	if err != nil {
+		return nil, err
+	}
+	type member struct {
+		Target   common.Address
+		CallData []byte
+	}
+	type result struct {
+		Success    bool
+		ReturnData []byte
+	}
+	var results []result
+	for _, m := range *abi.ConvertType(arguments[1], new([]member)).(*[]member) {
+		data, err := e.token(m.CallData, block)
+		results = append(results, result{Success: err == nil, ReturnData: data})
+	}
+	return method.Outputs.Pack(results)
+}
+
+type tokenCall struct {
+	To   common.Address
+	Data hexutil.Bytes
+}
+
+// token tells the token's three questions apart by their number of arguments.
+func (e eth) token(data []byte, block rpc.BlockNumber) ([]byte, error) {
+	e.m.mu.Lock()
+	defer e.m.mu.Unlock()
+	switch arguments := data[4:]; len(arguments) / common.HashLength {
 	case 0:
-		return eip3009.DomainSeparator(rail)
+		separator, err := eip3009.DomainSeparator(rail)
+		return separator[:], err
 	case 1:
-		return word(10e6), nil
+		held := uint64(10e6)
+		for _, ev := range e.m.byPayer[common.Hash(arguments)] {
+			if block < 0 || ev.Block <= hexutil.Uint64(block) {
+				held -= common.BytesToHash(ev.Data).Big().Uint64()
+			}
+		}
+		return word(held).Bytes(), nil
 	default:
-		e.m.mu.Lock()
-		defer e.m.mu.Unlock()
-		return word(uint64(len(e.m.byHash[sha256.Sum256(arguments[common.HashLength:])]) / 2)), nil
+		return word(uint64(len(e.m.byHash[sha256.Sum256(arguments[common.HashLength:])]) / 2)).Bytes(), nil
 	}
 }
 

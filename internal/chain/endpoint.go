@@ -22,7 +22,7 @@ const (
 	// A patient session tries a call this often.
 	patientTries = 4
 	// nodeTries is how often a call is made in the hope of a node that has its block.
-	nodeTries = 6
+	nodeTries = 10
 	nodePause = 50 * time.Millisecond
 
 	// largestBatch is the most calls that the stricter public endpoints take at once.

@@ -219,3 +219,20 @@ func TestDetect(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusalIsShownInTheProvidersWords(t *testing.T) {
+	for body, want := range map[string]string{
+		`{"error":{"code":-32602,"message":"plan expired for ` + key + `"}}`:    "HTTP 402 Payment Required: plan expired for [key]",
+		"<html><title>Access\n denied</title><body>and much more</body></html>": "HTTP 402 Payment Required: Access denied",
+		"pay up" + strings.Repeat(" ", 8<<10-16) + key:                          "HTTP 402 Payment Required: pay up",
+	} {
+		s := newSetup(t, 1)
+		s.providers[0].Set(func(w http.ResponseWriter, _ *http.Request, _ []faulty.Call) bool {
+			http.Error(w, body, http.StatusPaymentRequired)
+			return true
+		}, nil)
+		if _, err := s.Head(t.Context()); err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

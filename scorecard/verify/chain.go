@@ -9,21 +9,17 @@ import (
 	"fmt"
 	"net/textproto"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/chain"
 	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
-var (
-	authorizationUsed  = crypto.Keccak256Hash([]byte("AuthorizationUsed(address,bytes32)"))
-	transfer           = crypto.Keccak256Hash([]byte("Transfer(address,address,uint256)"))
-	authorizationState = crypto.Keccak256([]byte("authorizationState(address,bytes32)"))[:4]
-)
+// headReads is how often the head is asked for, so that a lagging node behind the
+// same URL as sound ones does not show a spent authorization as unused.
+const headReads = 10
 
 // authorization names one signed payment on the chain.
 type authorization struct {
@@ -42,16 +38,6 @@ func readAuthorization(header textproto.MIMEHeader) (*authorization, error) {
 	return payment.Payload.Authorization, nil
 }
 
-type receipt struct {
-	Logs []event `json:"logs"`
-}
-
-type event struct {
-	Address common.Address `json:"address"`
-	Topics  []common.Hash  `json:"topics"`
-	Data    hexutil.Bytes  `json:"data"`
-}
-
 func (r *run) openChains(ctx context.Context) error {
 	for _, url := range r.RPC {
 		reader, err := chain.Detect(ctx, url, clock.System{})
@@ -66,7 +52,7 @@ func (r *run) openChains(ctx context.Context) error {
 	return nil
 }
 
-// checkChain asks the chain about each payment that was signed, taken or not.
+// checkChain asks the chain about each payment that was signed, taken or not, and about each refund.
 func (r *run) checkChain(ctx context.Context, c *Check) error {
 	paid := slices.DeleteFunc(slices.Clone(r.entries), func(e *entry) bool { return attempt(e) == nil || e.Offer == nil })
 	if len(r.chains) == 0 {
@@ -76,68 +62,132 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 	if !r.whole {
 		r.note(c, Incomplete, "an entry that cannot be read names no payment to look up")
 	}
-	var settled, uncharged atomic.Int64
-	err := each(ctx, paid, func(ctx context.Context, e *entry) error {
+	var settled []*entry
+	uncharged := map[*chain.Reader][]*entry{}
+	count := 0
+	for _, e := range paid {
 		switch reader := r.chains[e.Offer.Network]; {
 		case reader == nil:
 			r.note(c, Incomplete, "no RPC URL is for %.40s, on which payments were made", e.Offer.Network)
 		case e.Settlement != nil:
-			settled.Add(1)
-			return r.checkSettled(ctx, c, reader, e)
+			settled = append(settled, e)
 		case e.payment == nil:
 			r.note(c, Incomplete, "entry %s was not charged, which only its paid request could confirm", e.hash)
 		default:
-			uncharged.Add(1)
-			used, err := isUsed(ctx, reader, *e.payment)
-			if used {
-				r.note(c, Different, "entry %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
-			}
+			uncharged[reader] = append(uncharged[reader], e)
+			count++
+		}
+	}
+	c.Says = fmt.Sprintf("%d settlements, and %d payments that were not taken", len(settled), count)
+	if refunds := r.checkRefundClaims(c, paid); refunds > 0 {
+		c.Says += fmt.Sprintf(", with %d refunds", refunds)
+	}
+	for reader, entries := range uncharged {
+		used, err := areUsed(ctx, reader, entries...)
+		if err != nil {
 			return err
 		}
-		return nil
-	})
-	c.Says = fmt.Sprintf("%d settlements, and %d payments that were not taken", settled.Load(), uncharged.Load())
-	return err
+		for i, e := range entries {
+			if used[i] {
+				r.note(c, Different, "entry %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
+			}
+		}
+	}
+	return each(ctx, settled, func(ctx context.Context, e *entry) error { return r.checkSettled(ctx, c, r.chains[e.Offer.Network], e) })
+}
+
+// checkRefundClaims checks that each refund repays one charge, and counts them.
+func (r *run) checkRefundClaims(c *Check, paid []*entry) int {
+	type transfer struct {
+		network     string
+		transaction common.Hash
+		logIndex    uint64
+	}
+	claimedBy := map[transfer]string{}
+	for _, e := range paid {
+		for _, refund := range attempt(e).Refunds {
+			t := transfer{network: e.Offer.Network, transaction: common.HexToHash(refund.Transaction), logIndex: refund.LogIndex}
+			if earlier, claimed := claimedBy[t]; claimed {
+				r.note(c, Different, "entries %s and %s claim the same refund, in transaction %s", earlier, e.hash, t.transaction)
+			}
+			if e.Settlement == nil {
+				r.note(c, Different, "entry %s has a refund, but says that nothing was charged", e.hash)
+			}
+			claimedBy[t] = e.hash
+		}
+	}
+	return len(claimedBy)
 }
 
 func (r *run) checkSettled(ctx context.Context, c *Check, reader *chain.Reader, e *entry) error {
 	s := e.Settlement
-	var found *receipt
-	if err := reader.Call(ctx, &found, "eth_getTransactionReceipt", common.HexToHash(s.Transaction)); err != nil {
+	flows, found, err := reader.Transfers(ctx, common.HexToHash(s.Transaction))
+	if err != nil {
 		return err
 	}
-	if found == nil {
+	if !found {
 		return r.checkUnindexed(ctx, c, reader, e)
 	}
-	// One transaction can hold many payments. Ours is the transfer after our nonce.
-	events := slices.DeleteFunc(found.Logs, func(ev event) bool { return ev.Address != reader.Rail.Token || len(ev.Topics) != 3 })
+	// One transaction can hold many payments. Ours is the one with our nonce, or could be any if the request is withheld.
+	var payments []chain.Outflow
 	shown := "no payment by that authorization"
-	for i := 1; i < len(events); i++ {
-		use, move := events[i-1].Topics, events[i].Topics
-		if use[0] != authorizationUsed || move[0] != transfer || use[1] != move[1] ||
-			e.payment != nil && *e.payment != (authorization{common.BytesToAddress(use[1][:]), use[2]}) {
+	for _, f := range flows {
+		if f.Nonce == (common.Hash{}) || e.payment != nil && *e.payment != (authorization{From: f.From, Nonce: f.Nonce}) {
 			continue
 		}
-		to, amount := common.BytesToAddress(move[2][:]), common.BytesToHash(events[i].Data).Big().String()
-		if to == common.HexToAddress(s.PayTo) && amount == s.Amount {
+		if f.To == common.HexToAddress(s.PayTo) && f.Amount.String() == s.Amount {
+			payments = append(payments, f)
+		}
+		shown = fmt.Sprintf("%s to %s", f.Amount, f.To)
+	}
+	if len(payments) == 0 {
+		r.note(c, Different, "entry %s says that %.80s went to %.42s, but transaction %.66s shows %s",
+			e.hash, s.Amount, s.PayTo, s.Transaction, shown)
+		return nil
+	}
+	for _, refund := range attempt(e).Refunds {
+		if err := r.checkRefund(ctx, c, reader, e.hash, refund, payments); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) checkRefund(ctx context.Context, c *Check, reader *chain.Reader, hash string, refund judge.Refund, paid []chain.Outflow) error {
+	flows, found, err := reader.Transfers(ctx, common.HexToHash(refund.Transaction))
+	if err != nil {
+		return err
+	}
+	if !found {
+		r.note(c, Incomplete, "the node has no transaction %.66s, which entry %s names as a refund", refund.Transaction, hash)
+		return nil
+	}
+	shown := "no transfer of the token there"
+	if i := slices.IndexFunc(flows, func(f chain.Outflow) bool { return f.LogIndex == refund.LogIndex }); i >= 0 {
+		f := flows[i]
+		repays := func(payment chain.Outflow) bool {
+			return f.From == payment.To && f.To == payment.From && f.Compare(payment) > 0
+		}
+		if f.Amount.String() == refund.Amount && slices.ContainsFunc(paid, repays) {
 			return nil
 		}
-		shown = fmt.Sprintf("%s to %s", amount, to)
+		shown = fmt.Sprintf("%s from %s to %s in block %d", f.Amount, f.From, f.To, f.BlockNumber)
 	}
-	r.note(c, Different, "entry %s says that %.80s went to %.42s, but transaction %.66s shows %s", e.hash, s.Amount, s.PayTo, s.Transaction, shown)
+	r.note(c, Different, "entry %s says that its payee sent %.80s back after the payment, but log %d of transaction %.66s shows %s",
+		hash, refund.Amount, refund.LogIndex, refund.Transaction, shown)
 	return nil
 }
 
 // checkUnindexed tells a payment that never happened from a node that has dropped
 // its old receipts.
 func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *chain.Reader, e *entry) (err error) {
-	used := true
+	used := []bool{true}
 	if e.payment != nil {
-		if used, err = isUsed(ctx, reader, *e.payment); err != nil {
+		if used, err = areUsed(ctx, reader, e); err != nil {
 			return err
 		}
 	}
-	if used {
+	if used[0] {
 		r.note(c, Incomplete, "the node has no transaction %.66s, for entry %s: try one that keeps old receipts", e.Settlement.Transaction, e.hash)
 	} else {
 		r.note(c, Different, "entry %s says that it was charged, but the chain has its authorization as unused", e.hash)
@@ -145,12 +195,14 @@ func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *chain.Reader
 	return nil
 }
 
-func isUsed(ctx context.Context, reader *chain.Reader, a authorization) (bool, error) {
-	call := struct {
-		To   common.Address `json:"to"`
-		Data hexutil.Bytes  `json:"data"`
-	}{reader.Rail.Token, slices.Concat(authorizationState, common.LeftPadBytes(a.From[:], common.HashLength), a.Nonce[:])}
-	var state common.Hash
-	err := reader.Call(ctx, &state, "eth_call", call, "latest")
-	return state != common.Hash{}, err
+func areUsed(ctx context.Context, reader *chain.Reader, entries ...*entry) ([]bool, error) {
+	head, err := reader.Highest(ctx, "latest", 0, headReads)
+	if err != nil {
+		return nil, err
+	}
+	signed := make([]chain.Authorization, len(entries))
+	for i, e := range entries {
+		signed[i] = chain.Authorization{Payer: e.payment.From, Nonce: e.payment.Nonce}
+	}
+	return reader.Used(ctx, head, signed...)
 }

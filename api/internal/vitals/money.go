@@ -48,6 +48,8 @@ type Spend struct {
 	// Sellers lists a few, the dearest first.
 	Sellers   []Budget
 	PerSeller money.Amount
+	// Refunded is all that sellers have ever sent back. It gives no budget back.
+	Refunded money.Amount
 }
 
 // Budget is a sum beside its limit.
@@ -74,6 +76,9 @@ func readSpend(ctx context.Context, q postgres.Querier, c config.Config, now tim
 	s.Probes.Limit, s.Funding.Limit, s.PerSeller = c.Budget.PerDay.Amount, c.Funding.PerDay.Amount, c.Budget.PerSellerPerDay.Amount
 	if err = q.QueryRow(ctx, `SELECT coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0), top_ups + gas FROM funding_spend($1)`,
 		now.UTC()).Scan(&s.Probes.Used, &s.Funding.Used); err != nil {
+		return s, err
+	}
+	if err := q.QueryRow(ctx, `SELECT coalesce(sum(amount), 0) FROM refunds`).Scan(&s.Refunded); err != nil {
 		return s, err
 	}
 	s.Sellers, err = postgres.All[Budget](ctx, q, `
