@@ -88,7 +88,9 @@ func TestRefundsThroughEachProvider(t *testing.T) {
 	providers := maps.Clone(faulty.Providers)
 	providers["sound"] = func(*faulty.RPC, clock.Clock) {}
 	providers["pruned"] = func(p *faulty.RPC, _ clock.Clock) { p.Set(nil, faulty.Pruned(2)) }
-	providers["pruned, with narrow logs"] = func(p *faulty.RPC, _ clock.Clock) { p.Set(nil, faulty.All(faulty.Pruned(2), faulty.TenBlockLogs)) }
+	providers["pruned, with narrow logs"] = func(p *faulty.RPC, _ clock.Clock) {
+		p.Set(nil, faulty.All(faulty.Pruned(2), faulty.TenBlockLogs))
+	}
 	providers["pruned, with no logs"] = func(p *faulty.RPC, _ clock.Clock) { p.Set(faulty.NoLogSearch, faulty.Pruned(2)) }
 	providers["no logs or block receipts"] = func(p *faulty.RPC, _ clock.Clock) { p.Set(faulty.NoLogSearch, faulty.NoBlockReceipts) }
 	for name, provider := range providers {

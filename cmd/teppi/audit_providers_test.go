@@ -75,7 +75,9 @@ func TestAuditAndVerifyThroughEachProvider(t *testing.T) {
 	providers["only receipts"] = func(p *faulty.RPC, _ clock.Clock) {
 		p.Set(faulty.NoLogSearch, faulty.All(faulty.NoMulticall, faulty.NoBlockReceipts))
 	}
-	providers["logs from a node that lags"] = func(p *faulty.RPC, _ clock.Clock) { p.Set(nil, faulty.Only("eth_getLogs", faulty.Lagging(3))) }
+	providers["logs from a node that lags"] = func(p *faulty.RPC, _ clock.Clock) {
+		p.Set(nil, faulty.Only("eth_getLogs", faulty.Lagging(3)))
+	}
 	providers["fails now and then"] = func(p *faulty.RPC, _ clock.Clock) {
 		p.Set(nil, faulty.All(faulty.TenBlockLogs, func(c faulty.Call, node faulty.Node) faulty.Reply {
 			if len(p.Calls())%41 == 0 {
@@ -183,7 +185,8 @@ func testRefundsAreVerified(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	for name, setUp := range faulty.Providers {
 		provider := faulty.NewRPC(t, r.Chain.URL())
 		setUp(provider, clock.System{})
-		if report := must(verify.Card(t.Context(), c.ID, verify.Options{Origin: r.Daemon.Origin, RPC: []string{provider.URL}})); findings(report) != "" {
+		report := must(verify.Card(t.Context(), c.ID, verify.Options{Origin: r.Daemon.Origin, RPC: []string{provider.URL}}))
+		if findings(report) != "" {
 			t.Errorf("through %s: %+v", name, report)
 		}
 	}
@@ -216,7 +219,8 @@ func testRefundsAreVerified(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			l.rejudge(hashOf(paid[0]), e.Observed)
 		}))
 		report := must(verify.Card(t.Context(), c.ID, verify.Options{Origin: s.origin, RPC: []string{r.Chain.URL()}}))
-		if got := report.Checks[len(report.Checks)-1]; got.Result != tt.result || !strings.Contains(strings.Join(got.Problems, " "), tt.says) {
+		got := report.Checks[len(report.Checks)-1]
+		if got.Result != tt.result || !strings.Contains(strings.Join(got.Problems, " "), tt.says) {
 			t.Errorf("%s: got %+v", tt.name, got)
 		}
 	}

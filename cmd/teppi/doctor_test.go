@@ -135,8 +135,10 @@ func TestDoctor(t *testing.T) {
 		status doctor.Status
 		says   string
 	}{
-		{status: doctor.OK, says: "it can search logs; search old logs; read old balances; list a block's receipts; read many balances in one call"},
-		{gate: faulty.NoLogSearch, status: doctor.OK, says: "it can't search logs (log search is refused: HTTP 429 Too Many Requests: over rate limit)"},
+		{status: doctor.OK,
+			says: "it can search logs; search old logs; read old balances; list a block's receipts; read many balances in one call"},
+		{gate: faulty.NoLogSearch, status: doctor.OK,
+			says: "it can't search logs (log search is refused: HTTP 429 Too Many Requests: over rate limit)"},
 		{rule: faulty.TenBlockLogs, status: doctor.OK, says: "search logs, 10 blocks at a time"},
 		{rule: faulty.NoMulticall, status: doctor.OK, says: "it can't read many balances in one call"},
 		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: doctor.Warning, says: "read old balances (missing trie node)"},

@@ -40,7 +40,8 @@ func walletsStatusCommand() *cobra.Command {
 			if s.Summary, err = pool.Summary(cmd.Context()); err != nil {
 				return err
 			}
-			if err := in.DB.QueryRow(cmd.Context(), `SELECT coalesce(sum(amount), 0), count(*) FROM refunds`).Scan(&s.Refunded, &s.Refunds); err != nil {
+			refunds := in.DB.QueryRow(cmd.Context(), `SELECT coalesce(sum(amount), 0), count(*) FROM refunds`)
+			if err := refunds.Scan(&s.Refunded, &s.Refunds); err != nil {
 				return err
 			}
 			s.Wallets = slices.DeleteFunc(s.Wallets, func(w wallets.Status) bool { return !all && w.Retired && sumOf(w.Balances).IsZero() })

@@ -39,7 +39,8 @@ func byPlace(flows []chain.Outflow) map[place]chain.Outflow {
 
 func (a *audit) bookedRefunds(ctx context.Context, network string) ([]refund, error) {
 	rows, _ := a.DB.Query(ctx, `
-		SELECT f.probe_id, coalesce(r.wallet, '') AS wallet, coalesce(r.pay_to, '') AS pay_to, f.transaction, f.log_index, f.block_number, f.amount,
+		SELECT f.probe_id, coalesce(r.wallet, '') AS wallet, coalesce(r.pay_to, '') AS pay_to,
+		       f.transaction, f.log_index, f.block_number, f.amount,
 		       coalesce(s.transaction IS NOT NULL AND s.block_number <= f.block_number AND NOT EXISTS (
 		           SELECT FROM receipts later JOIN settlements paid USING (probe_id)
 		           WHERE later.wallet = r.wallet AND later.pay_to = r.pay_to AND later.network = r.network AND paid.transaction IS NOT NULL
@@ -65,7 +66,8 @@ func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Ou
 		case counted[r.place()]:
 			a.differs(RefundDiffers, r.ProbeID, booked+"that transfer is booked twice", r.Amount.Dollars(), r.Transaction)
 		case !r.Follows:
-			a.differs(RefundDiffers, r.ProbeID, booked+"this is not the last payment to its payee before it", r.Amount.Dollars(), r.Transaction)
+			a.differs(RefundDiffers, r.ProbeID, booked+"this is not the last payment to its payee before it",
+				r.Amount.Dollars(), r.Transaction)
 		case !found && whole:
 			a.differs(RefundDiffers, r.ProbeID, booked+"%s shows no such transfer", r.Amount.Dollars(), r.Transaction, books.Network)
 		case found && (lower(f.From) != r.PayTo || lower(f.To) != r.Wallet || f.Amount.Cmp(r.Amount) != 0 || f.BlockNumber != r.BlockNumber):

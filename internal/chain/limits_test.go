@@ -145,3 +145,18 @@ func TestBalancesThroughTheRealMulticall3(t *testing.T) {
 		t.Errorf("%d calls for 500 wallets, with %d contracts replaced", calls, len(accounts))
 	}
 }
+
+func TestOneRefusalDoesNotSlowAProviderForGood(t *testing.T) {
+	s := newSetup(t, 1)
+	s.providers[0].Set(faulty.Status(429, ""), nil)
+	_, refusal := s.Head(t.Context())
+	s.providers[0].Set(nil, nil)
+	before := now.Now()
+	for range 400 {
+		_, err := s.Head(t.Context())
+		check(t, err)
+	}
+	if waited := now.Now().Sub(before); refusal == nil || waited < time.Minute || waited > 70*time.Second {
+		t.Errorf("after %v, calls were held up for %s", refusal, waited)
+	}
+}

@@ -51,7 +51,8 @@ func (a Authorization) useIn(flows []Outflow) (Outflow, error) {
 
 func (s session) locateByLogs(ctx context.Context, a Authorization, head Block) (Outflow, error) {
 	var last []Outflow
-	err := s.scan(ctx, logSearch{wallets: []common.Address{a.Payer}, from: a.StartBlock, anchor: head}, func(flows []Outflow, _ uint64) bool {
+	search := logSearch{wallets: []common.Address{a.Payer}, from: a.StartBlock, anchor: head}
+	err := s.scan(ctx, search, func(flows []Outflow, _ uint64) bool {
 		last = flows
 		return slices.ContainsFunc(flows, a.explains)
 	})

@@ -59,7 +59,7 @@ func (p *pace) await(ctx context.Context, clk clock.Clock, calls int, patient bo
 func (p *pace) reserve(now time.Time, calls int, patient bool) (time.Time, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !now.Before(p.slowUntil) && !now.Before(p.next) {
+	if !now.Before(p.slowUntil) {
 		return now, nil
 	}
 	pause, queue := p.pausedUntil.Sub(now), p.next.Sub(now)
@@ -68,10 +68,6 @@ func (p *pace) reserve(now time.Time, calls int, patient bool) (time.Time, error
 		return now, rateLimit{wait, p.words}
 	}
 	p.next = now.Add(wait + time.Duration(calls)*slowGap)
-	if queue > 0 && p.slowUntil.Before(p.next.Add(slowFor)) {
-		// While calls still queue, lifting the pace would only earn another refusal.
-		p.slowUntil = p.next.Add(slowFor)
-	}
 	return now.Add(wait), nil
 }
 

@@ -97,7 +97,7 @@ func (t refusing) RoundTrip(req *http.Request) (*http.Response, error) {
 // Providers share their error codes among many refusals, so only the words tell them apart.
 var (
 	rateWords    = regexp.MustCompile(`(?i)rate.?limit|too many requests|request (rate|limit)|per second`)
-	rangeWords   = regexp.MustCompile(`(?i)block.?range|range (is )?too`)
+	rangeWords   = regexp.MustCompile(`(?i)block.?range|range (is )?too|batch`)
 	allowedRange = regexp.MustCompile(`(?i)up to an? (\d+) block range`)
 	behindWords  = regexp.MustCompile(`(?i)(header|block).* not found|unknown block|beyond current head|data not available|BlockOutOfRange`)
 )
@@ -120,7 +120,8 @@ var historyWords = regexp.MustCompile(`(?i)archiv|prun|historical|missing trie|m
 func asksForPause(err error) (time.Duration, bool) {
 	if refusal, ok := errors.AsType[httpRefusal](err); ok {
 		// Some providers limit the rate with a 403, so one that names no other cause is taken that way.
-		forbidden := refusal.status == http.StatusForbidden && !rangeWords.MatchString(refusal.words) && !historyWords.MatchString(refusal.words)
+		otherCause := rangeWords.MatchString(refusal.words) || historyWords.MatchString(refusal.words)
+		forbidden := refusal.status == http.StatusForbidden && !otherCause
 		return refusal.retryAfter, refusal.status == http.StatusTooManyRequests || forbidden || rateWords.MatchString(refusal.words)
 	}
 	refusal, ok := errors.AsType[rpc.Error](err)

@@ -121,7 +121,7 @@ func NoMulticall(c Call, node Node) Reply {
 }
 
 // NoBlockReceipts is a node that lacks eth_getBlockReceipts.
-var NoBlockReceipts = Only("eth_getBlockReceipts", Always(Refuse(-32601, "the method eth_getBlockReceipts does not exist/is not available")))
+var NoBlockReceipts = Only("eth_getBlockReceipts", Always(Refuse(-32601, "the method eth_getBlockReceipts does not exist")))
 
 func headOf(node Node) uint64 {
 	var head hexutil.Uint64

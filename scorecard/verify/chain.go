@@ -153,7 +153,9 @@ func (r *run) checkSettled(ctx context.Context, c *Check, reader *chain.Reader, 
 	return nil
 }
 
-func (r *run) checkRefund(ctx context.Context, c *Check, reader *chain.Reader, hash string, refund judge.Refund, paid []chain.Outflow) error {
+func (r *run) checkRefund(
+	ctx context.Context, c *Check, reader *chain.Reader, hash string, refund judge.Refund, paid []chain.Outflow,
+) error {
 	flows, found, err := reader.Transfers(ctx, common.HexToHash(refund.Transaction))
 	if err != nil {
 		return err

@@ -82,7 +82,8 @@ func (s *Search) paidEarlier(ctx context.Context, wallet, payee string, through 
 // isOurs guards against a seller that names one of our wallets as its payee, so that a top-up would pass for its refund.
 func (s *Search) isOurs(ctx context.Context, address string) (ours bool, err error) {
 	err = s.DB.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = $1) OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address).Scan(&ours)
+		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = $1)
+		    OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address).Scan(&ours)
 	return ours, err
 }
 

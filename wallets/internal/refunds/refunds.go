@@ -88,7 +88,8 @@ func (s *Search) Book(ctx context.Context, wallet string) (waiting []string, err
 		start = beforeFirstPayment(wallet, known, uint64(s.final.Number))
 	}
 	address, closing := common.HexToAddress(wallet), s.held[slices.Index(s.Wallets, wallet)]
-	trace := s.Chain.Trace(map[common.Address]chain.Holding{address: {Opening: start.Balance, Closing: closing}}, start.BlockNumber+1, s.head)
+	holdings := map[common.Address]chain.Holding{address: {Opening: start.Balance, Closing: closing}}
+	trace := s.Chain.Trace(holdings, start.BlockNumber+1, s.head)
 	trace.Budget = &s.Requests
 	limit, unfinished := s.follow(ctx, trace, known)
 	if unfinished != nil && trace.Through == start.BlockNumber {
