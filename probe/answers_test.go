@@ -58,7 +58,9 @@ func TestEveryScriptedSellerGetsAnAllowedVerdict(t *testing.T) {
 	for range rounds {
 		probeInGroups(r, all)
 	}
+	// The first step gives up the jobs that never end, and the second publishes them.
 	r.Run(25 * time.Hour)
+	r.Run(time.Hour)
 
 	for name, s := range scripts {
 		_, paid := r.Entries(s.Capability)

@@ -3,6 +3,7 @@ package probe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -58,7 +59,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	unstored := steps.Transcripts()
 	if steps.Refused() || steps.Last().Silent() {
 		// The chain or a witness has to be asked, and the answer must not wait for that.
-		if err := r.persist(ctx, func() error { return r.keepAnswer(ctx, steps) }); err != nil {
+		if err := r.persist(ctx, order.ProbeID, func() error { return r.keepAnswer(ctx, steps) }); err != nil {
 			return err
 		}
 		unstored = nil
@@ -70,7 +71,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	attempt.Exchanges = steps.Exchanges()
 	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
 	follower := r.follower(ctx, steps)
-	return r.persist(ctx, func() error { return r.finishPaying(ctx, steps, unstored, follower) })
+	return r.persist(ctx, order.ProbeID, func() error { return r.finishPaying(ctx, steps, unstored, follower) })
 }
 
 // follower returns nil unless the paid answer points to a job or a download.
@@ -171,12 +172,12 @@ func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) erro
 	return err
 }
 
-func (r *run) persist(ctx context.Context, store func() error) (err error) {
+func (p *prober) persist(ctx context.Context, probeID string, store func() error) (err error) {
 	for range storeAttempts {
-		if err = store(); err == nil {
-			return nil
+		if err = store(); err == nil || errors.Is(err, errOvertaken) {
+			return err
 		}
-		r.log.Warn("could not store a paid answer; trying again", "error", err)
+		p.Log.Warn("could not store a paid answer; trying again", "probe", probeID, "error", err)
 		_ = clock.System{}.Wait(ctx, storePause) // the database recovers in real time
 	}
 	return err

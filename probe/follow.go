@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -61,7 +62,7 @@ func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error 
 				UPDATE probes SET state = 'answered', follow_at = NULL, follower = NULL WHERE id = $1 AND state = 'following'`, f.ProbeID)
 			return err
 		}
-		if err := p.Clock.Wait(ctx, wait); err != nil {
+		if err := cmp.Or(p.Clock.Wait(ctx, wait), ctx.Err()); err != nil {
 			return err
 		}
 		if more, err = f.step(ctx, trail); err != nil {
@@ -73,32 +74,34 @@ func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error 
 
 // step makes one request and commits what it brought. It reports whether another is due.
 func (f *following) step(ctx context.Context, trail *judge.Trail) (more bool, err error) {
+	// A result may be served only once, so a shutdown waits until it is fetched and stored.
+	ctx = context.WithoutCancel(ctx)
 	began := f.Clock.Now()
 	next, _ := trail.Next()
 	step, news := f.caller.Follow(ctx, f.Follower, trail, began.Sub(f.Due) > lateAfter)
-	if err := ctx.Err(); err != nil {
-		return false, err // the request is free, so it is made again after a restart
-	}
 	now := f.Clock.Now()
 	more = f.Follower.Plan(trail, step, now, f.Observation.At.Add(pollFor).Sub(now))
 	if !more || !next.Poll {
 		f.checkOurNetwork(ctx, &step, f.Seller, began)
 	}
 
-	var batch pgx.Batch
+	var unstored [][]byte
 	if news || !more {
 		attempt := f.Observation.Purchase.Attempt
 		attempt.Exchanges = append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
-		evidence.QueuePutAll(&batch, call.Steps{step}.Transcripts())
+		unstored = call.Steps{step}.Transcripts()
 	}
 	previous := f.Due
 	f.Due = now.Add(f.Follower.Pause).Truncate(time.Microsecond)
-	// A batch on the pool is one transaction.
-	batch.Queue(`
-		UPDATE probes SET observation = $3, state = CASE WHEN $4 THEN state ELSE 'answered' END,
-			follow_at = CASE WHEN $4 THEN $5::timestamptz END, follower = CASE WHEN $4 THEN $6::json END
-		WHERE id = $1 AND state = 'following' AND follow_at = $2`,
-		f.ProbeID, previous, f.Observation, more, f.Due, f.Follower).Exec(changedOne)
-	// A result may be served only once, so storing it outlasts a shutdown.
-	return more, f.DB.SendBatch(context.WithoutCancel(ctx), &batch).Close()
+	return more, f.persist(ctx, f.ProbeID, func() error {
+		// A batch on the pool is one transaction.
+		var batch pgx.Batch
+		evidence.QueuePutAll(&batch, unstored)
+		batch.Queue(`
+			UPDATE probes SET observation = $3, state = CASE WHEN $4 THEN state ELSE 'answered' END,
+				follow_at = CASE WHEN $4 THEN $5::timestamptz END, follower = CASE WHEN $4 THEN $6::json END
+			WHERE id = $1 AND state = 'following' AND follow_at = $2`,
+			f.ProbeID, previous, f.Observation, more, f.Due, f.Follower).Exec(changedOne)
+		return f.DB.SendBatch(ctx, &batch).Close()
+	})
 }

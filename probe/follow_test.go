@@ -39,6 +39,7 @@ func onlyPaidEntry(t *testing.T, r *rig.Rig, c catalog.Capability) judge.Entry {
 func TestALongJobIsPolledAcrossRestartsAsTheSellerAsks(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{})
+	r.Driver.PollOnTime = true
 	c := r.Add(byJob(r, "renders", func(c *sellers.Call, age time.Duration) {
 		if age >= 5*time.Hour {
 			c.Deliver()
@@ -71,8 +72,9 @@ func TestALongJobIsPolledAcrossRestartsAsTheSellerAsks(t *testing.T) {
 func TestAResultThatExpiresWhileWeAreDownIsOurFailure(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{})
+	r.Driver.PollOnTime = true
 	expires := func(c *sellers.Call, age time.Duration) {
-		if age < time.Hour {
+		if age < 10*time.Minute {
 			stillRunning(c)
 			return
 		}

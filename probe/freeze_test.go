@@ -93,6 +93,7 @@ func (c *corpus) addRealProbes(t *testing.T) {
 	probeInGroups(r, all)
 	probeInGroups(r, all)
 	r.Run(25 * time.Hour)
+	r.Run(time.Hour)
 	for _, probed := range all {
 		observations, err := postgres.Column[judge.Observation](t.Context(), r.DB,
 			`SELECT observation FROM probes WHERE capability_id = $1 AND observation IS NOT NULL`, probed.ID)

@@ -73,6 +73,7 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 	r.Probe(all...)
 	r.Probe(all...)
 	r.Run(24 * time.Hour)
+	r.Run(time.Hour)
 
 	for _, c := range all {
 		wantStory(t, r, c, stories[c.Name])

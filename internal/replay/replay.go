@@ -29,6 +29,9 @@ type Driver struct {
 	// Gather lets a draw wait this long for others, so that their probes run side
 	// by side. A second draw of one capability in that time is missed.
 	Gather time.Duration
+	// PollOnTime stops the clock for each poll of a job. Otherwise a job is polled whenever
+	// the clock stops for something else, which is far quicker to replay.
+	PollOnTime bool
 	// Progress, if set, is told of each moment reached.
 	Progress func(time.Time)
 
@@ -50,8 +53,8 @@ func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 			WITH due AS (
 				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
 				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
-				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE state = 'following')
-			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather).Scan(&next); err != nil {
+				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE $4 AND state = 'following')
+			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime).Scan(&next); err != nil {
 			return err
 		}
 		if next == nil {

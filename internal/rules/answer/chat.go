@@ -25,7 +25,7 @@ var (
 type Chat struct {
 	// Found means that the answer is a completion.
 	Found bool
-	// Replies means that it has text or a tool call, and Reasons that it has reasoning text.
+	// Replies means that it has text or a tool call, and Reasons that the model spent tokens on reasoning.
 	Replies, Reasons bool
 	// CutShort means that a limit on tokens or a content filter ended it.
 	CutShort bool
@@ -33,7 +33,8 @@ type Chat struct {
 
 // Chat reads the output as a completion.
 func (o Output) Chat() (c Chat) {
-	documents := []loose.Value{o.document()}
+	whole := o.document()
+	documents := []loose.Value{whole, whole.Get("data"), whole.Get("result")}
 	for _, e := range o.events {
 		documents = append(documents, loose.Parse(e.data))
 	}
@@ -41,6 +42,8 @@ func (o Output) Chat() (c Chat) {
 		if f := fieldsOf(document); isCompletion(f) {
 			c.Found = true
 			c.read("", document, 0)
+			hidden := f["usage"].Any("completion_tokens_details", "output_tokens_details").Get("reasoning_tokens")
+			c.Reasons = c.Reasons || hidden.IsNumber() && hidden.String() != "0"
 		}
 		if c.Replies {
 			break
@@ -60,6 +63,7 @@ func isCompletion(f fields) bool {
 	_, finishes := choice["finishreason"]
 	return strings.HasPrefix(object, "chat.completion") || object == "text_completion" || object == "response" && f["output"].IsList() ||
 		choice["message"].IsObject() || choice["delta"].IsObject() || finishes ||
+		f["choices"].IsList() && strings.HasPrefix(f["id"].Text(), "chatcmpl") || len(choice) == 1 && choice["text"].IsText() ||
 		kind == "message" && f.word("role") == "assistant" || kind == "message_start" || kind == "message_delta" ||
 		strings.HasPrefix(kind, "content_block_") || strings.HasPrefix(kind, "response.") ||
 		first("candidates")["finishreason"].IsText() || first("candidates")["content"].Get("parts").IsList() ||

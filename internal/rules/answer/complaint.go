@@ -23,8 +23,9 @@ var (
 	saysWrong = regexp.MustCompile(`(?i)\b(?:unknown|unsupported|unrecogni[sz]ed|no such|not found|not supported|out of range|` +
 		`too (?:long|short)|not (?:a )?valid)\b`)
 	// The same words describe what the seller itself lacks, or what its own source sent it.
-	aboutTheSeller = regexp.MustCompile(`(?i)api.?key|upstream|credential|environment|env var|config|payment|facilitator|signature|` +
-		`\bresponse\b|database|provider|internal|unknown error`)
+	aboutTheSeller = regexp.MustCompile(`(?i)api.?key|upstream|credential|environment|env var|unknown error`)
+	mayBeTheSeller = regexp.MustCompile(`(?i)config|payment|facilitator|signature|\bresponse\b|database|provider`)
+	namesInput     = regexp.MustCompile(`(?i)\b(?:param(?:eter)?s?|fields?|arguments?|query string|request body)\b`)
 
 	camelCase = regexp.MustCompile(`([a-z])([A-Z])`)
 )
@@ -67,6 +68,18 @@ func messagesIn(v loose.Value, inMessage bool, depth int) (texts []string) {
 func (o Output) BlamesInput(sentValues bool) bool {
 	return slices.ContainsFunc(o.Messages(), func(text string) bool {
 		text = strings.ReplaceAll(camelCase.ReplaceAllString(text, "$1 $2"), "_", " ")
-		return !aboutTheSeller.MatchString(text) && (saysMissing.MatchString(text) || sentValues && saysWrong.MatchString(text))
+		if aboutTheSeller.MatchString(text) || mayBeTheSeller.MatchString(text) && !namesInput.MatchString(text) {
+			return false
+		}
+		return saysMissing.MatchString(text) || sentValues && saysWrong.MatchString(text)
 	})
+}
+
+// IsOnlyAComplaint reports whether the output is a short message about a parameter or a
+// field, which is an error even though nothing marks it as one.
+func (o Output) IsOnlyAComplaint() bool {
+	const longest = 300
+	short := len(o.body) <= longest && !isContainer(o.document())
+	marked := len(o.body) <= maxErrorBytes && (o.Job().Bare() || len(fieldsOf(o.document()).errorSigns()) > 0)
+	return (short || marked) && slices.ContainsFunc(o.Messages(), namesInput.MatchString)
 }

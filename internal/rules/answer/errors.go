@@ -1,7 +1,9 @@
 package answer
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/teppi/teppi/internal/rules/loose"
 )
@@ -16,13 +18,16 @@ var (
 	// framingNames are the fields that any answer may have, and so say nothing of a result.
 	framingNames = wordsOf(`message msg code status statuscode success ok iserror detail details reason description type title hint
 		help docs documentation documentationurl timestamp time ts path method id requestid traceid jsonrpc retry retryable
-		retryafter stack meta object note notice disclaimer terms version apiversion service support refunded charged`)
+		retryafter stack meta object note notice disclaimer terms version apiversion service support refunded charged usage
+		example examples`)
 	// findingNames are the fields in which a checker gives its finding, beside an error that explains it.
 	findingNames = wordsOf(`valid isvalid verified exists found reachable available passed safe allowed match matches deliverable up healthy`)
 	// wrapperNames are the fields under which an API puts its real answer.
 	wrapperNames = []string{"data", "result", "response", "body", "output"}
 
-	noError     = wordsOf(`false 0 none ok null success noerror 200`)
+	noError     = wordsOf(`false 0 none ok null success successful succeeded noerror 200`)
+	errorEvent  = regexp.MustCompile(`(?im)^event: ?error\r?$`)
+	httpError   = regexp.MustCompile(`^[45]\d\d$`)
 	errorStatus = wordsOf(`error err fail failed failure`)
 )
 
@@ -32,13 +37,16 @@ func (o Output) IsError(p Promise) bool {
 	if o.events == nil {
 		return len(o.body) <= maxErrorBytes && p.isError(o.document(), 0)
 	}
+	if o.mediaType == eventStream && errorEvent.Match(o.body) {
+		return true
+	}
 	events := o.contentEvents()
 	if o.mediaType != eventStream && len(events) > 0 {
 		// One line of a batch may fail while the batch is delivered.
 		events = events[len(events)-1:]
 	}
 	return slices.ContainsFunc(events, func(e event) bool {
-		return fold(e.name) == "error" || len(e.data) <= maxErrorBytes && p.isError(loose.Parse(e.data), 0)
+		return len(e.data) <= maxErrorBytes && p.isError(loose.Parse(e.data), 0)
 	})
 }
 
@@ -55,6 +63,9 @@ func (p Promise) isError(v loose.Value, depth int) bool {
 		}
 	}
 	switch {
+	case len(signs) == 0 && len(rest) == 0:
+		// Beside anything else, such a code could be what a link checker found.
+		return f["message"].IsText() && !p.declared["statuscode"] && httpError.MatchString(f["statuscode"].Or(f["code"]).Or(f["status"]).String())
 	case len(signs) == 0:
 		// The error may lie alone under a wrapper.
 		return len(rest) == 1 && depth < 2 && slices.Contains(wrapperNames, rest[0]) && p.within(rest[0]).isError(f[rest[0]], depth+1)
@@ -74,9 +85,13 @@ func (p Promise) isError(v loose.Value, depth int) bool {
 
 // errorSigns names the fields that say that something failed.
 func (f fields) errorSigns() (names []string) {
+	// Some APIs send a code of zero, with a message that says that all went well.
+	code := f["errcode"].Or(f["errorcode"]).Or(f["errno"]).String()
+	allWell := code != "" && strings.Trim(code, "0") == ""
 	for name, value := range f {
 		switch {
-		case errorNames[name] && !blank(value) && !noError[fold(value.String())],
+		case errorNames[name] && !blank(value) && !noError[fold(value.String())] && (!allWell || name == "error" || name == "errors"),
+			name == "type" && f.word(name) == "error",
 			(name == "ok" || name == "success") && f.isFalse(name),
 			name == "status" && errorStatus[f.word(name)]:
 			names = append(names, name)

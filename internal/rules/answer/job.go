@@ -5,7 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/teppi/teppi/internal/rules/loose"
 )
+
+// maxStatusBytes is more than any status needs. A larger answer is a result.
+const maxStatusBytes = 1 << 20
 
 // State is how far a job says that it has come.
 type State int
@@ -26,6 +31,10 @@ var (
 	// failedWords leaves out "error", which is also the status of a poll that failed.
 	failedWords = wordsOf(`failed fail failure errored cancelled canceled aborted expired rejected timedout timeout crashed`)
 
+	// Only a job is ever queued, while a product may well be pending or expired.
+	jobOnlyWords = wordsOf(`queued inqueue enqueued processing inprogress starting generating failed cancelled canceled aborted crashed`)
+	notReady     = regexp.MustCompile(`(?i)\bnot (?:yet )?(?:ready|finished|complete|done)|\bstill (?:running|processing|working)|in progress`)
+
 	statusNames = []string{"status", "state", "jobstatus", "taskstatus", "phase"}
 	holderNames = []string{"job", "task", "operation", "data", "result"}
 	linkHolders = wordsOf(`links urls`)
@@ -33,7 +42,7 @@ var (
 	// progressNames are the fields that describe a job rather than its result.
 	progressNames = wordsOf(`state jobstatus taskstatus phase stage step done ready completed progress percent percentcomplete position
 		queueposition eta etaseconds estimatedtime estimatedseconds estimatedwait pollinterval pollafter createdat updatedat startedat
-		submittedat completedat finishedat expiresat cancelurl`)
+		submittedat completedat finishedat expiresat cancelurl duration durationms elapsed elapsedms cost credits creditsused`)
 
 	// The names of addresses, in order of preference. The short ones count only inside "links" or "urls".
 	statusAddresses = strings.Fields(`statusurl statusuri statuslink statuspath statusendpoint pollurl pollingurl polluri pollpath
@@ -48,23 +57,52 @@ var (
 // Job is an answer read as the ticket or the status of a job.
 type Job struct {
 	State State
-	// SaysError means that its status is "error".
-	SaysError bool
+	// SaysError means that its status is "error", and SaysOK that it is "ok" or "success".
+	// Either may be about the request for the status, and not about the job.
+	SaysError, SaysOK bool
+	// JobWord means that its status is a word that is used only of jobs.
+	JobWord bool
+	// ShowsProgress means that it has a figure or a message that says that work is under way.
+	ShowsProgress bool
 	// StatusAt is where it says to poll, and ResultAt where it says that the result will be.
 	// VagueAt is an address under a name such as "url", which may be anything. Each may be empty.
 	StatusAt, ResultAt, VagueAt string
-	// HasID means that it names a job.
-	HasID bool
+	// HasID means that it names a job, and HasAnyID that it has that or a field called "id".
+	HasID, HasAnyID bool
 	// content names its fields that are not about the job itself.
 	content  words
 	isObject bool
 }
 
-// Job reads the output as a job's ticket or status.
+// Job reads the output as a job's ticket or status. Of a stream, the last event with a status speaks.
 func (o Output) Job() Job {
-	document := o.document()
+	if len(o.body) > maxStatusBytes {
+		return Job{}
+	}
+	if o.events == nil {
+		return readJob(o.body)
+	}
+	whole := Job{isObject: true, content: words{}}
+	for _, e := range o.contentEvents() {
+		j := readJob(e.data)
+		content, isObject := whole.content, whole.isObject && j.isObject
+		maps.Copy(content, j.content)
+		if j.State != Unstated && j.isObject {
+			whole = j
+		}
+		whole.content, whole.isObject = content, isObject
+	}
+	return whole
+}
+
+func readJob(body []byte) Job {
+	document := loose.Parse(body)
 	j := Job{isObject: document.IsObject(), content: words{}}
 	if !j.isObject {
+		// A status may be one plain word.
+		if word := fold(strings.Trim(string(body[:min(len(body), 32)]), "\" \r\n.")); runningWords[word] || failedWords[word] {
+			j.State = stateOf(word)
+		}
 		return j
 	}
 	top := fieldsOf(document)
@@ -76,7 +114,8 @@ func (o Output) Job() Job {
 			break
 		}
 	}
-	j.State, j.SaysError = stateOf(word), word == "error"
+	j.State, j.SaysError, j.SaysOK, j.JobWord = stateOf(word), word == "error", word == "ok" || word == "success", jobOnlyWords[word]
+	j.ShowsProgress = top.showsProgress()
 	addresses := map[string]string{}
 	j.survey(top, "", 0, addresses)
 	first := func(names []string) string {
@@ -85,6 +124,7 @@ func (o Output) Job() Job {
 		}
 		return ""
 	}
+	j.HasAnyID = j.HasID || !blank(top["id"])
 	j.StatusAt, j.ResultAt, j.VagueAt = first(statusAddresses), first(resultAddresses), first(vagueAddresses)
 	return j
 }
@@ -96,12 +136,21 @@ func (f fields) statusWord() string {
 		}
 	}
 	switch {
-	case f.isFalse("done"), f.isFalse("ready"):
+	case f.isFalse("done"), f.isFalse("ready"), f.isFalse("completed"), f.isFalse("finished"):
 		return "running"
 	case f["done"].IsTrue(), f["ready"].IsTrue():
 		return "done"
 	}
 	return ""
+}
+
+func (f fields) showsProgress() bool {
+	for _, name := range []string{"progress", "percent", "percentcomplete"} {
+		if share := f[name]; share.IsNumber() && !slices.Contains([]string{"1", "1.0", "100", "100.0"}, share.String()) {
+			return true
+		}
+	}
+	return notReady.MatchString(f["message"].Text()) || notReady.MatchString(f["error"].Text())
 }
 
 func stateOf(word string) State {

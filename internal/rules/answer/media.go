@@ -14,10 +14,14 @@ import (
 	"unicode/utf8"
 )
 
-// maxPixels bounds the memory that decoding one image takes, at 8 bytes a pixel.
-const maxPixels = 4096 * 4096
+const (
+	// maxPixels bounds the memory that decoding one image takes, at 8 bytes a pixel.
+	maxPixels = 4096 * 4096
+	// maxScans bounds the time, since each scan of a JPEG passes over the whole image.
+	maxScans = 64
+)
 
-// ErrUndecodable means that an image is past the limit on pixels, or uses a feature that our decoders lack.
+// ErrUndecodable means that an image is past one of those limits, or uses a feature that our decoders lack.
 var ErrUndecodable = errors.New("the image cannot be decoded here")
 
 // decoders are called by name, since what image.Decode can read depends on what else a program links.
@@ -52,7 +56,8 @@ func (o Output) CheckMedia() error {
 			continue
 		}
 		config, err := d.config(bytes.NewReader(o.body))
-		if err == nil && int64(config.Width)*int64(config.Height) > maxPixels {
+		manyScans := o.body[0] == 0xff && bytes.Count(o.body, []byte("\xff\xda")) > maxScans
+		if err == nil && (int64(config.Width)*int64(config.Height) > maxPixels || manyScans) {
 			return ErrUndecodable
 		}
 		if err == nil {
@@ -90,6 +95,12 @@ func isOtherImage(body []byte) bool {
 	return string(body[4:8]) == "ftyp" || slices.ContainsFunc([]string{"BM", "II*\x00", "MM\x00*", "\x00\x00\x01\x00"}, func(signature string) bool {
 		return bytes.HasPrefix(body, []byte(signature))
 	})
+}
+
+// isFile reports whether the media type is that of a picture, a sound, a film or a document.
+func (o Output) isFile() bool {
+	family, _, _ := strings.Cut(o.mediaType, "/")
+	return family == "image" || family == "audio" || family == "video" || slices.Contains(signed, o.mediaType)
 }
 
 // isText reports whether the body is UTF-8 with no control characters but white space.

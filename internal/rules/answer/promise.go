@@ -39,8 +39,20 @@ func NewPromise(schema *terms.Schema, example json.RawMessage) Promise {
 // Made reports whether the seller has promised any output.
 func (p Promise) Made() bool { return p.schema != nil || !blank(p.example) }
 
-// within is what the example promises under one field.
-func (p Promise) within(name string) Promise { return NewPromise(nil, fieldsOf(p.example)[name].Raw()) }
+// within is what is promised under one field.
+func (p Promise) within(name string) Promise {
+	inner := NewPromise(nil, fieldsOf(p.example)[name].Raw())
+	for _, field := range p.shape.Inner[name] {
+		inner.declared[fold(field)] = true
+	}
+	return inner
+}
+
+// Vouches reports whether the schema says anything of output like this. One that describes
+// an object says nothing of the items of a list.
+func (p Promise) Vouches(o Output) bool {
+	return p.schema != nil && (len(p.shape.Fields) == 0 || len(p.shape.ItemFields) > 0 || !o.document().IsList())
+}
 
 // Validate checks the output against the schema, if there is one. It returns nil, a
 // *terms.InvalidError, ErrNoNamedField, or an error that wraps terms.ErrTooCostly.
@@ -151,7 +163,7 @@ func namesIn(v loose.Value) words {
 // Streams and files are not compared, since a JSON example can only hint at those.
 func (p Promise) UnlikeExample(o Output) bool {
 	wanted := namesIn(p.example)
-	if len(wanted) == 0 || o.events != nil || !o.isText() {
+	if len(wanted) == 0 || o.events != nil || o.isFile() {
 		return false
 	}
 	document := o.document()

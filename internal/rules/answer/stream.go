@@ -41,6 +41,12 @@ func (o Output) contentEvents() []event {
 			return isPing(e.name) || isPing(string(e.data))
 		}
 		f := fieldsOf(data)
+		if isPing(f["type"].Text()) {
+			return true
+		}
+		if fold(e.name) == "done" && !blank(f["message"]) {
+			return false
+		}
 		for name, value := range f {
 			if !framingNames[name] && !keepAlives[name] && name != "event" && !blank(value) {
 				return isPing(e.name)

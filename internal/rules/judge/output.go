@@ -86,7 +86,7 @@ func (o output) isMalformed() (row, bool) {
 }
 
 func (o output) complainsOfOurInput() (row, bool) {
-	return o.refusedOurInput(), !o.sellersInput() && o.IsError(o.promise) && o.blamesOurInput()
+	return o.refusedOurInput(), !o.sellersInput() && (o.IsError(o.promise) || o.IsOnlyAComplaint()) && o.blamesOurInput()
 }
 
 func (o output) isHollowStream() (row, bool) {
@@ -113,7 +113,7 @@ func (o output) isError() (row, bool) { return wrong(ErrorEnvelope, ""), o.IsErr
 // a limit in our own request cut short.
 func (o output) isEmptyCompletion() (row, bool) {
 	chat := o.Chat()
-	if chat.CutShort && (chat.Reasons || !o.sellersInput()) {
+	if chat.CutShort && (chat.Reasons || !o.sellersInput()) || chat.Reasons && o.ending != Complete {
 		return unseen(EmptyCompletion), !chat.Replies
 	}
 	return wrong(EmptyCompletion, ""), chat.Found && !chat.Replies
@@ -132,7 +132,7 @@ func (o output) failsAssertion() (row, bool) {
 // no contract, so an answer that is unlike it earns no pass, but is not called a failure.
 func (o output) provesNothing() (row, bool) {
 	switch {
-	case o.schema != nil, len(o.Purchase.Assertions) > 0:
+	case o.promise.Vouches(o.Output) && !o.trail().schemaIsOfTheJob(o.Output), len(o.Purchase.Assertions) > 0:
 		return row{}, false
 	case o.IsEmptyJSON() && o.promise.Made():
 		return malformed(EmptyOutput, ""), true

@@ -179,7 +179,8 @@ func (t *Trail) redirect(reply transcript.Response) {
 
 func (t *Trail) readFailure(x Exchange, reply transcript.Response) {
 	out, _ := answer.Read(reply, false) // a body that can't be read says nothing of a job
-	state, status := out.Job().State, reply.Status
+	job, status := out.Job(), reply.Status
+	running := job.State == answer.Running || job.ShowsProgress
 	gone := status == http.StatusNotFound || status == http.StatusGone
 	switch {
 	case x.Ending == AddressRefused:
@@ -190,12 +191,12 @@ func (t *Trail) readFailure(x Exchange, reply transcript.Response) {
 		t.stop(unseen(BotChallenge))
 	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden:
 		t.stop(unseen(SignInRequired))
-	case t.polling && state == answer.Failed:
+	case t.polling && job.State == answer.Failed:
 		t.stop(failed(JobFailed))
-	case t.polling && gone && state != answer.Running:
+	case t.polling && gone && !running:
 		t.pollAgain()
 		t.next.Missing = t.sure
-	case t.polling && (status/100 != 4 || state == answer.Running || slices.Contains(busyStatuses, status)):
+	case t.polling && (status/100 != 4 || running || slices.Contains(busyStatuses, status)):
 		// A poll is free, so a passing fault is worth another.
 		t.pollAgain()
 	case gone:
@@ -233,10 +234,19 @@ func (t *Trail) readFirstAnswer(reply transcript.Response, out answer.Output, em
 	job := out.Job()
 	location := t.resolve(cmp.Or(reply.Header.Get("Operation-Location"), reply.Header.Get("Location")))
 	to := cmp.Or(location, t.resolve(job.StatusAt))
-	if !t.isTicket(reply, job, out, to != nil) {
-		if empty && location != nil && reply.Status == http.StatusCreated && t.createsOutput {
-			t.goTo(location)
-		}
+	isJob := reply.Status == http.StatusAccepted || job.HasID || job.Bare() || job.JobWord && t.answers > 1
+	switch link := cmp.Or(location, t.resolve(job.ResultAt), t.resolve(job.VagueAt)); {
+	case job.State == answer.Failed && isJob:
+		t.stop(failed(JobFailed))
+		return
+	case job.State == answer.Failed, job.SaysError, out.IsError(t.promise):
+		return
+	case t.isTicket(reply, job, to):
+	case link != nil && t.answers == 1 && (empty && t.createsOutput || t.promise.Awaits(job) && t.promise.Validate(out) != nil):
+		// The promised output is not here, but there is a link to it.
+		t.goTo(link)
+		return
+	default:
 		return
 	}
 	t.polling, t.reports = true, []answer.Output{out}
@@ -260,30 +270,35 @@ func (t *Trail) readFirstAnswer(reply transcript.Response, out answer.Output, em
 
 // isTicket must not take a product for a ticket because it has a status of its own, as a
 // pending transaction has.
-func (t *Trail) isTicket(reply transcript.Response, job answer.Job, out answer.Output, hasAddress bool) bool {
-	aboutAJob := job.Bare() || job.HasID
+func (t *Trail) isTicket(reply transcript.Response, job answer.Job, address *url.URL) bool {
+	delivers := t.promise.Delivers(job, answer.Job{})
 	switch {
-	case job.State == answer.Failed, job.SaysError, out.IsError(t.promise):
-		return false
-	case job.State == answer.Done:
-		// "status": "ok" beside a job's number only says that the job was taken.
-		return reply.Status == http.StatusAccepted && (hasAddress || job.Bare()) || job.Bare() && job.StatusAt != ""
+	case job.State == answer.Done && reply.Status == http.StatusAccepted:
+		return address != nil || job.Bare()
+	case job.State == answer.Done && !job.SaysOK:
+		return job.Bare() && job.StatusAt != ""
 	case reply.Status == http.StatusAccepted:
 		return true
 	case job.State == answer.Running:
-		return hasAddress || aboutAJob
+		return address != nil || job.Bare() || job.HasID || job.JobWord || job.HasAnyID && !delivers
+	case job.StatusAt != "":
+		return job.Bare() || job.HasID || !delivers && (job.HasAnyID || t.isHome(address))
 	}
-	return job.StatusAt != "" && aboutAJob || job.Bare() && job.HasID
+	return job.Bare() && job.HasID && job.State != answer.Done
 }
 
 // readStatus reads the answer to a poll.
 func (t *Trail) readStatus(reply transcript.Response, out answer.Output, empty bool) {
 	job, ticket := out.Job(), t.reports[0].Job()
 	delivers, result := t.promise.Delivers(job, ticket), t.resolve(job.ResultAt)
+	// A product may have a status of its own, such as "active" or "expired".
+	isProduct := delivers && !job.JobWord && !job.ShowsProgress && t.promise.Validate(out) == nil
+	running := job.State == answer.Running || job.State == answer.Unknown && !isProduct ||
+		job.ShowsProgress && (job.State == answer.Unstated || job.SaysOK)
 	switch {
-	case job.State == answer.Failed, job.SaysError:
+	case job.State == answer.Failed && (!isProduct || job.HasID), job.SaysError && !job.ShowsProgress:
 		t.stop(failed(JobFailed))
-	case reply.Status == http.StatusAccepted, empty, job.State == answer.Running, job.State == answer.Unknown && !delivers:
+	case reply.Status == http.StatusAccepted, empty, running:
 		if to := t.resolve(reply.Header.Get("Location")); to != nil && reply.Status == http.StatusAccepted {
 			t.goTo(to)
 		}

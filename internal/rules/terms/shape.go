@@ -13,6 +13,8 @@ type Shape struct {
 	// Fields are the properties that it names for an object, and ItemFields those
 	// that it names for the items of a list. Both are sorted.
 	Fields, ItemFields []string
+	// Inner holds the fields that it names inside each of its fields.
+	Inner map[string][]string
 	// Types are the JSON types that it names for the whole document.
 	Types []string
 	// Keyed means that it also describes properties whose names it leaves open.
@@ -24,7 +26,15 @@ func ShapeOf(s *Schema) (shape Shape) {
 	if s == nil {
 		return shape
 	}
+	shape.Inner = map[string][]string{}
 	for _, branch := range branches(s.root) {
+		for name, property := range branch.Properties {
+			for _, inner := range []*jsonschema.Schema{property, property.Ref} {
+				if inner != nil {
+					shape.Inner[name] = append(shape.Inner[name], namedBy(inner)...)
+				}
+			}
+		}
 		shape.Fields = append(shape.Fields, namedBy(branch)...)
 		if branch.Types != nil {
 			shape.Types = append(shape.Types, branch.Types.ToStrings()...)
