@@ -40,7 +40,7 @@ else
 endif
 
 bench: tools
-	go run ./internal/bench $(ARGS)
+	go run ./test/bench $(ARGS)
 
 release:
 	scripts/release.sh

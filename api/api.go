@@ -23,11 +23,11 @@ import (
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/api/internal/tools"
 	"github.com/teppi/teppi/api/internal/watch"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/record/signing"
 )
 
 // Options are the listener's parts.

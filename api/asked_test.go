@@ -13,8 +13,8 @@ import (
 
 	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 )
 

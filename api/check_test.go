@@ -14,9 +14,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/teppi/teppi/client"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

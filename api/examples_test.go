@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
+	"github.com/teppi/teppi/internal/testkit/tools"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -47,10 +47,11 @@ func newShop(t *testing.T) *shop {
 	s.Review()
 	s.Clock.Release()
 
-	interop, err := filepath.Abs("../interop")
+	interop, err := filepath.Abs("../test/interop")
 	s.must(err)
 	s.must(os.CopyFS(s.root+"/examples", os.DirFS("../examples")))
-	s.must(os.Symlink(interop, s.root+"/interop"))
+	s.must(os.Mkdir(s.root+"/test", 0o755))
+	s.must(os.Symlink(interop, s.root+"/test/interop"))
 	s.must(os.Symlink(interop+"/node_modules", s.root+"/node_modules"))
 	receiver, _ := s.receiver(always(http.StatusOK))
 	s.env = []string{"TEPPI=" + s.url, "URL=" + s.seller + "/honest", "RECEIVER=" + receiver, "BUYER_KEY=0x" + strings.Repeat("1", 64), "no_proxy=127.0.0.1"}
@@ -119,7 +120,7 @@ func TestManual(t *testing.T) {
 func TestHookOfTheOfficialClient(t *testing.T) {
 	s := newShop(t)
 	type manifest struct{ Dependencies map[string]string }
-	tested := decode[manifest](t, []byte(s.file("interop/package.json"))).Dependencies
+	tested := decode[manifest](t, []byte(s.file("test/interop/package.json"))).Dependencies
 	for name, version := range decode[manifest](t, []byte(s.file("examples/hook/package.json"))).Dependencies {
 		equal(t, "the tested version of "+name, tested[name], version)
 	}

@@ -12,13 +12,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/amend"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
+	"github.com/teppi/teppi/internal/record/amend"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/signing"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
+	"github.com/teppi/teppi/internal/testkit/tools"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -50,7 +50,7 @@ func TestNodeVerifiesWhatIsServed(t *testing.T) {
 		{"an answer with another count", strings.Replace(answer, `"sample_count":31`, `"sample_count":310`, 1), "altered"},
 		{"a card that names the check key", strings.Replace(card, cardKey, checkKey, 1), "unverified"},
 	} {
-		cmd := exec.CommandContext(t.Context(), node, "../interop/verify.mjs", s.url)
+		cmd := exec.CommandContext(t.Context(), node, "../test/interop/verify.mjs", s.url)
 		cmd.Stdin, cmd.Stderr = strings.NewReader(tt.document), t.Output()
 		out, err := cmd.Output()
 		if string(out) != tt.want+"\n" || (err == nil) != (tt.want == "verified") {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/ledger/amend"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
+	"github.com/teppi/teppi/internal/record/amend"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 )
 
 func (s *site) correct(entry string) {

@@ -24,11 +24,11 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/api"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/record/signing"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -4,7 +4,7 @@ package assay
 
 import (
 	"github.com/teppi/teppi/assay/internal/command"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 // Main runs the command named by the process's arguments, and exits.

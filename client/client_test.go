@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/client"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -24,7 +26,7 @@ var errNoTerms = errors.New("no x402 terms")
 // may choose any. Terms that lose none come back as they are. If none is left,
 // the error is the first offer's refusal.
 func vet(a *scorecard.Answer, terms []byte) ([]byte, error) {
-	envelope, err := members(bytes.TrimPrefix(terms, []byte("\ufeff")))
+	envelope, err := members(text.TrimBOM(terms))
 	if errors.Is(err, errNoTerms) {
 		return nil, err
 	} else if err != nil {

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scorecard/verify"
 )

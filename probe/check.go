@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/internal/wire"
 	"github.com/teppi/teppi/probe/internal/call"
 )
 

@@ -12,14 +12,14 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/eip3009"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/internal/wire"
 	"github.com/teppi/teppi/probe/internal/call"
 )
 

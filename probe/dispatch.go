@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // drawsPerRound bounds one round's transaction.
@@ -32,7 +32,7 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		}
 		now := p.Clock.Now()
 		tooLate := now.Add(-p.Settings.MissedAfter.Duration)
-		due, err := postgres.All[dueDraw](ctx, tx, `
+		due, err := postgres.AllByPosition[dueDraw](ctx, tx, `
 			SELECT id, seller, added_at, next_draw_at, draws_per_day FROM capabilities
 			WHERE status = 'active' AND next_draw_at <= $1 AND id IN (
 				(SELECT id FROM capabilities WHERE status = 'active' AND next_draw_at < $2 LIMIT $3)

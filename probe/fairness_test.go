@@ -12,15 +12,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/app/daemon"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/daemon"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 var freeOnly = catalog.Addition{Pay: new(false)}

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/db/jobs"
 )
 
 // foldAfter is how long every draw keeps a row of its own.

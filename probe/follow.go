@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
 )

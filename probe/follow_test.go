@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 // byJob is a seller that charges, and then answers each poll with poll, which is told the job's age.

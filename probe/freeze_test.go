@@ -18,14 +18,14 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 var freeze = flag.Bool("freeze", false, "write the frozen corpus of the current verifier version")

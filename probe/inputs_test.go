@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 // quoter only quotes. Like the official middleware, it echoes the last segment of the path as it was sent.

@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/rails"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/sandbox/evm"
-	"github.com/teppi/teppi/internal/sandbox/official"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/official"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/probe"
 )
 

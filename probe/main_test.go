@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/inputs"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/inputs"
 	"github.com/teppi/teppi/probe/internal/call"
 )
 

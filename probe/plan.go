@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/inputs"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/inputs"
 	"github.com/teppi/teppi/probe/internal/call"
 	"github.com/teppi/teppi/wallets"
 )

@@ -14,10 +14,10 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 func chore(t *testing.T, r *rig.Rig, args river.JobArgs) {

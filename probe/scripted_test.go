@@ -19,11 +19,11 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/wire"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 // script is one seller of testdata/answers, whose README explains the fields.

@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scoring"
 )
 

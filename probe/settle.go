@@ -9,8 +9,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"

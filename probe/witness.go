@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
 )

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/wire"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/probe/internal/call"
 )
 

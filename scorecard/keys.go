@@ -11,7 +11,7 @@ import (
 
 	"github.com/gowebpki/jcs"
 
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 var (

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // ParseInput reads and checks an Input written as JSON.
@@ -16,7 +18,7 @@ import (
 // was not measured, so that a misspelling cannot pass for missing evidence.
 // Only unseen may be left out. Further fields are ignored, which lets a published entry serve as a sample.
 func ParseInput(data []byte) (Input, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.TrimBOM(data)
 	var syntax *json.SyntaxError
 	if err := json.Unmarshal(data, new(json.RawMessage)); errors.As(err, &syntax) {
 		return Input{}, fmt.Errorf("line %d is not valid UTF-8 JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)

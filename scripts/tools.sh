@@ -36,7 +36,7 @@ if [ ${#apt[@]} -gt 0 ]; then
 fi
 [ "$1" = all ] || exit 0
 
-for folder in interop assay/interop; do
+for folder in test/interop assay/interop; do
 	if [ "$folder/package-lock.json" -nt "$folder/node_modules/.package-lock.json" ]; then
 		(cd "$folder" && npm ci --ignore-scripts --loglevel=error)
 	fi

@@ -6,8 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/schedule"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
 // forecastLife is how long one reading of the demand serves every draw.
@@ -36,7 +36,7 @@ func queueDemand(batch *pgx.Batch, w Want, now time.Time) {
 // One that has not asked for seven of its mean gaps is no longer being paid.
 func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 	now := p.o.Clock.Now()
-	demands, err := postgres.All[schedule.Demand](ctx, p.o.DB, `
+	demands, err := postgres.AllByPosition[schedule.Demand](ctx, p.o.DB, `
 		SELECT DISTINCT ON (c.id) c.id, c.seller, d.pay_to, d.network, d.quote, d.draws_per_day
 		FROM (SELECT *, max(asked_at) OVER (PARTITION BY capability_id) AS newest FROM demand WHERE network = ANY ($2)) d
 		JOIN capabilities c ON c.id = d.capability_id

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/pause"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/wallets"
 )
 

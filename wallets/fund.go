@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/schedule"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/schedule"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
@@ -90,7 +90,7 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 		Exempt bool
 	}
 	now := p.o.Clock.Now()
-	wallets, err := postgres.All[ranked](ctx, p.o.DB, `
+	wallets, err := postgres.AllByPosition[ranked](ctx, p.o.DB, `
 		SELECT w.address, w.derivation, coalesce(b.amount, 0) + coalesce(t.amount, 0) AS held, w.tend_at,
 		       t.id IS NOT NULL OR coalesce(w.serves_until < $3, false)
 		FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $2

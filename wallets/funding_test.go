@@ -14,11 +14,11 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/wallets"
 )
 

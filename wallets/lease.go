@@ -9,9 +9,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/schedule"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
 // Want is a payment that a probe would like to make.
@@ -90,7 +90,7 @@ func (p *Pool) lease(ctx context.Context, tx pgx.Tx, w Want, now time.Time) (wal
 		order = `w.serves_until NULLS LAST, ` + order
 	}
 	for _, unusedSince := range []time.Time{{}, now.Add(-schedule.SellerGap)} {
-		found, err := postgres.One[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor, w.serves_until `+eligible+`
+		found, err := postgres.OneByPosition[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor, w.serves_until `+eligible+`
 			ORDER BY `+order+` LIMIT 1 FOR NO KEY UPDATE OF w SKIP LOCKED`, p.eligibleArgs(w, now, unusedSince)...)
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return found, err

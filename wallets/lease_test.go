@@ -12,10 +12,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/wallets"
 )
 

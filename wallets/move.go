@@ -8,7 +8,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 

@@ -9,11 +9,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/eip3009"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/schedule"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
 // errUnfit means that a leased wallet holds less than the database believed, or

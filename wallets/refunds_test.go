@@ -11,10 +11,10 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/faulty"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/wallets"
 )
 

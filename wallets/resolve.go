@@ -9,9 +9,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 // ErrUndecided means that the chain has not decided yet, or could not be asked.
@@ -40,7 +40,7 @@ type receipt struct {
 // Resolve asks the chain about a probe's receipt, and settles or releases its
 // reservation, once. The hint is the transaction that the seller named.
 func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, error) {
-	r, err := postgres.One[receipt](ctx, p.o.DB, `
+	r, err := postgres.OneByPosition[receipt](ctx, p.o.DB, `
 		SELECT r.network, r.pay_to, coalesce(s.transaction, ''), coalesce(s.amount, 0), s.probe_id IS NOT NULL,
 		       r.wallet, r.nonce, r.opened_at, r.valid_before, r.start_block
 		FROM receipts r LEFT JOIN settlements s USING (probe_id) WHERE r.probe_id = $1`, probeID)

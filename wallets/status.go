@@ -6,9 +6,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/schedule"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
 // Status is one probe wallet, for the operator's eyes only.
@@ -33,7 +33,7 @@ func (p *Pool) Status(ctx context.Context) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	wallets, err := postgres.All[Status](ctx, p.o.DB, `
+	wallets, err := postgres.AllByPosition[Status](ctx, p.o.DB, `
 		SELECT decode(substr(address, 3), 'hex'),
 		       coalesce((SELECT json_object_agg(network, amount::text) FROM balances WHERE wallet = address), '{}'), json '{}',
 		       CASE WHEN last_used_at + $2 > $1 THEN last_used_at + $2 END, serves_until, retired_at IS NOT NULL

@@ -7,9 +7,9 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/pause"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
@@ -114,7 +114,7 @@ func (p *Pool) sweepNetwork(ctx context.Context, network string, wallets []strin
 
 // leftovers lists the retired wallets that hold something and have no transfer open.
 func (p *Pool) leftovers(ctx context.Context, network string) ([]holding, error) {
-	return postgres.All[holding](ctx, p.o.DB, `
+	return postgres.AllByPosition[holding](ctx, p.o.DB, `
 		SELECT w.address, w.derivation, b.amount, w.tend_at FROM wallets w JOIN balances b ON b.wallet = w.address
 		WHERE w.retired_at IS NOT NULL AND b.network = $1 AND b.amount > 0
 		  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $1 AND t.state = 'open')

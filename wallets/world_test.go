@@ -15,14 +15,14 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/eip3009"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/wallets"
 )
 

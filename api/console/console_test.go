@@ -11,17 +11,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/api/internal/look/browser"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rails"
-	"github.com/teppi/teppi/internal/rig"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/testkit/browser"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
+	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/api/internal/look"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 const (

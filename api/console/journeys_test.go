@@ -10,12 +10,12 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/teppi/teppi/api/internal/look/browser"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/browser"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 // The explorer's journeys are here too, so that all three share one sandbox and one browser.

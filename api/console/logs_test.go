@@ -11,9 +11,9 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
 // logToFile returns the logger that `teppi serve` makes, and the file that it fills.

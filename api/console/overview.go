@@ -9,7 +9,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/vitals"
-	"github.com/teppi/teppi/internal/pause"
+	"github.com/teppi/teppi/internal/db/pause"
 )
 
 // readTimeout leaves time to report a stuck database within Prometheus's default of ten seconds.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/audit"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/app/audit"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
 )
 
 func auditCommand() *cobra.Command {

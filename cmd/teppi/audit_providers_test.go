@@ -12,18 +12,18 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/audit"
+	"github.com/teppi/teppi/internal/app/audit"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard/verify"
 )
 

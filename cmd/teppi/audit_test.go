@@ -13,16 +13,16 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/audit"
+	"github.com/teppi/teppi/internal/app/audit"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
 	"github.com/teppi/teppi/internal/sandbox/contracts"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/wallets"
 )
 

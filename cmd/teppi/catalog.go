@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/catalog/listing"
 )
 
 func catalogCommand() *cobra.Command {

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/listing"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 // rejectionsShown is how many rejected lines a person is shown.

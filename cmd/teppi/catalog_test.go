@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func catalogFile(t *testing.T, name, text string) string {

@@ -17,8 +17,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/sandbox"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"

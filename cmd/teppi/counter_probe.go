@@ -13,12 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/durable"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe"
 	"github.com/teppi/teppi/scorecard"
@@ -216,5 +217,5 @@ func (r counterProbeReport) print(p *cli.Page) {
 	}
 	p.Line("To prove that it is yours, serve this line at %s\n\n%s\n", r.ProofURL, r.EvidenceHash)
 	p.Line("The line is looked for during seven days from each filing. To file, and have it looked for at once:")
-	p.Line("  teppi counter-probe --file %s --origin %s", cli.Quote(r.File), cli.Quote(r.origin))
+	p.Line("  teppi counter-probe --file %s --origin %s", text.Quote(r.File), text.Quote(r.origin))
 }

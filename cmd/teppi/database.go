@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 func databaseCommand() *cobra.Command {

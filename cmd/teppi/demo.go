@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/demo"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/sandbox/demo"
 )
 
 type demoReport struct {
@@ -56,7 +57,7 @@ func demoCommand() *cobra.Command {
 			if report.Grades, err = d.Grades(ctx); err != nil {
 				return err
 			}
-			report.suggest(cli.Quote(os.Args[0]))
+			report.suggest(text.Quote(os.Args[0]))
 			if err := cli.Print(cmd, report, report.print); err != nil {
 				return err
 			}
@@ -76,7 +77,7 @@ func (r *demoReport) suggest(program string) {
 	}
 	if len(r.Grades) > 0 {
 		r.Try = []string{
-			"curl " + cli.Quote(r.Origin+"/v1/check?url="+named("thief").URL),
+			"curl " + text.Quote(r.Origin+"/v1/check?url="+named("thief").URL),
 			program + " check " + named("honest").URL,
 			fmt.Sprintf("%s verify %s --origin %s --rpc %s", program, named("thief").ID, r.Origin, r.RPC),
 		}

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/tools"
 	"github.com/teppi/teppi/scorecard"
 )
 

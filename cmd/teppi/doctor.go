@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/doctor"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/doctor"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 func doctorCommand() *cobra.Command {

@@ -13,13 +13,13 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/doctor"
-	"github.com/teppi/teppi/internal/faulty"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/app/doctor"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 // wrongClock is the machine's clock, set wrong.

@@ -8,12 +8,12 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/amend"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/record/amend"
+	"github.com/teppi/teppi/internal/record/ledger"
 )
 
 const (

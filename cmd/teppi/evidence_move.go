@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/time/rate"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/record/evidence"
 )
 
 func evidenceMoveCommand() *cobra.Command {

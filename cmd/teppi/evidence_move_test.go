@@ -8,15 +8,15 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/evidence/s3test"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/rig"
+	"github.com/teppi/teppi/internal/testkit/s3test"
 )
 
 func TestARecordWorksTheSameFromABucket(t *testing.T) {

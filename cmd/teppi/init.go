@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/config"
 )
 
 func initCommand() *cobra.Command {

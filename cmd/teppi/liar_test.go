@@ -14,12 +14,12 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 // TestMain is the program itself when a terminal runs it under that name.

@@ -11,13 +11,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/app/plan"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/plan"
+	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/plan"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/app/plan"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/scoring"
 )
 

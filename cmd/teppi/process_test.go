@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/sandbox"
 )
 

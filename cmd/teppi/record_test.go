@@ -18,15 +18,15 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/durable"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/rig"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scorecard/verify"
 	"github.com/teppi/teppi/scoring"
@@ -181,7 +181,7 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			hash, e := l.bad()
 			e.Observed.Purchase.Attempt.Refunds = []judge.Refund{{Transaction: e.Settlement.Transaction, LogIndex: 1, Amount: "10000"}}
 			l.rejudge(hash, e.Observed)
-		}, rpc, 1, "chain", "refund"},
+		}, rpc, 1, "chain", "back after the payment"},
 		{"a dropped sample", func(l *liar) {
 			hash, _ := l.bad()
 			l.drop(hash)

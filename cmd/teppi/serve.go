@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/daemon"
-	"github.com/teppi/teppi/internal/install"
+	"github.com/teppi/teppi/internal/app/daemon"
+	"github.com/teppi/teppi/internal/app/install"
 )
 
 func serveCommand() *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/durable"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scorecard/verify"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/wallets"
 )
 

@@ -9,15 +9,17 @@ import (
 	"os"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/ethereum/go-ethereum/accounts/keystore"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/install"
-	"github.com/teppi/teppi/internal/secrets"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/secrets"
 )
 
 func walletsImportCommand() *cobra.Command {
@@ -65,7 +67,7 @@ func readFundingKey(cmd *cobra.Command, args []string) ([]byte, error) {
 		// The name is left out, since it may be a key mistyped.
 		return nil, fmt.Errorf("cannot read the key file: %w", failed.Err)
 	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); !bytes.HasPrefix(data, []byte("{")) {
+	if data = bytes.TrimSpace(text.TrimBOM(data)); !bytes.HasPrefix(data, []byte("{")) {
 		return secrets.ParseKey(string(data))
 	}
 	passphrase, err := readHidden(cmd, "Passphrase of the keystore file: ")

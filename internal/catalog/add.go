@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const maxDrawsPerDay = 86400

@@ -12,10 +12,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // ErrUnknown means that no capability has this id.
@@ -65,7 +65,7 @@ const (
 
 // Get returns one capability.
 func Get(ctx context.Context, q postgres.Querier, id string) (Capability, error) {
-	c, err := postgres.One[Capability](ctx, q, `SELECT `+columns+` FROM capabilities WHERE id = $1`, id)
+	c, err := postgres.OneByPosition[Capability](ctx, q, `SELECT `+columns+` FROM capabilities WHERE id = $1`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = fmt.Errorf("%q: %w", id, ErrUnknown)
 	}
@@ -82,7 +82,7 @@ type Filter struct {
 
 // List returns capabilities by URL, without what their listings declare.
 func List(ctx context.Context, q postgres.Querier, f Filter) ([]Capability, error) {
-	return postgres.All[Capability](ctx, q, `
+	return postgres.AllByPosition[Capability](ctx, q, `
 		SELECT `+shownColumns+`, '{}'::json, NULL::timestamptz FROM capabilities
 		WHERE $1 IN ('', status) AND $2 IN ('', class) AND strpos(lower(url || ' ' || name), lower($3)) > 0
 		ORDER BY url, method`, f.Status, f.Class, listing.Name(f.Text))

@@ -12,12 +12,12 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 const bazaar, file = "https://bazaar.test/list", "file:///list.csv"

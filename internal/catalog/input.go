@@ -15,10 +15,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/internal/wire"
 )
 
 // MaxInputsBytes is the most that one capability's inputs may take up.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // Closeness says how a capability matches a request.
@@ -113,7 +113,7 @@ func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capa
 		return Get(ctx, q, address.ID())
 	}
 	// A GET that gave way to its POST is no rival to it.
-	found, err := postgres.All[Capability](ctx, q, `
+	found, err := postgres.AllByPosition[Capability](ctx, q, `
 		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`, ids(address.URL, capability.Methods()))
 	switch {
 	case err != nil:

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 func asPost(a capability.Address) capability.Address {

@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
 	"github.com/teppi/teppi/internal/rules/loose"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func TestAddKeepsWhatIsLeftOut(t *testing.T) {

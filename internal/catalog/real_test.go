@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/capability"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/listing"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 

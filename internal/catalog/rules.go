@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/catalog/listing"
 )
 
 // Rules say which capabilities are paid.

@@ -10,12 +10,12 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/draws"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/listing"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 const (

@@ -13,11 +13,11 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 // syncOnce starts River, waits for the periodic job of each source, and returns their errors.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/sandbox"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"

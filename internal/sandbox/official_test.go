@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/sandbox/evm"
-	"github.com/teppi/teppi/internal/sandbox/official"
+	"github.com/teppi/teppi/internal/testkit/official"
 )
 
 // checkPaid checks that the chain holds one payment from alice to the payee,

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 )
 

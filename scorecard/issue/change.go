@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -43,7 +43,7 @@ func classMedian(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (
 	if err := takeMedians(ctx, tx, day, tier); err != nil {
 		return median{}, err
 	}
-	medians, err := postgres.All[median](ctx, tx, `
+	medians, err := postgres.AllByPosition[median](ctx, tx, `
 		SELECT day::text, tier, class, median_ms, hash FROM class_medians WHERE day = $1 AND tier = $2 AND class IN ('', $3) ORDER BY class DESC`,
 		day, tier, r.capability.Class)
 	if err != nil {

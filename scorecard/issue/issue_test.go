@@ -10,16 +10,16 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/base/secrets"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/secrets"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -276,7 +276,7 @@ func TestCardsFollowAKeyRotation(t *testing.T) {
 	r.Env[secrets.CardKey.Variable()] = strings.Repeat("3", 64)
 	r.Review()
 
-	listed, err := postgres.All[scorecard.Key](t.Context(), r.DB, `SELECT id, public_key, '', '' FROM signing_keys ORDER BY retired_at`)
+	listed, err := postgres.AllByPosition[scorecard.Key](t.Context(), r.DB, `SELECT id, public_key, '', '' FROM signing_keys ORDER BY retired_at`)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scorecard/internal/advice"
 	"github.com/teppi/teppi/scoring"
 )

@@ -10,9 +10,9 @@ import (
 
 	"github.com/gowebpki/jcs"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/scorecard"
 )
 

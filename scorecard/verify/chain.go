@@ -12,8 +12,8 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 

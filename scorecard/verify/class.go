@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scorecard"
 )
 

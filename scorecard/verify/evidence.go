@@ -6,7 +6,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/record/remote"
 )
 
 // Handshakes mostly repeat, so the first few thousand small documents are kept.

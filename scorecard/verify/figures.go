@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/scoring"
 )
 

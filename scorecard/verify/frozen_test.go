@@ -14,8 +14,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/teppi/teppi/internal/ledger/recordtest"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard/verify"
 	"github.com/teppi/teppi/scoring"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scorecard/internal/leading"

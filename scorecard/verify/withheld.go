@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/ledger/remote"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/remote"
 )
 
 // withholdings are the log's statements that some bytes are no longer served. They are

@@ -47,7 +47,7 @@ func startAnvil(t *testing.T) anvil {
 	address := freeAddress(t)
 	host, port, err := net.SplitHostPort(address)
 	check(t, err)
-	program := filepath.Join("../../interop/node_modules/@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin/anvil")
+	program := filepath.Join("../interop/node_modules/@foundry-rs", "anvil-"+runtime.GOOS+"-"+runtime.GOARCH, "bin/anvil")
 	cmd := exec.CommandContext(t.Context(), program,
 		"--host", host, "--port", port, "--chain-id", "84532", "--block-time", "1", "--slots-in-an-epoch", "1", "--silent")
 	cmd.Stderr = t.Output()

@@ -12,11 +12,11 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/faulty"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/sandbox/official"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+	"github.com/teppi/teppi/internal/testkit/official"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -15,9 +15,9 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/db/jobs"
 )
 
 const (

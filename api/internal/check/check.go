@@ -17,9 +17,9 @@ import (
 
 	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -91,11 +91,11 @@ func (f *facts) answer(q question, origin string) scorecard.Answer {
 			probed = f.address
 		}
 	}
-	a.Reproduce = "teppi check " + cli.Quote(probed.URL) + " --method " + probed.Method
+	a.Reproduce = "teppi check " + text.Quote(probed.URL) + " --method " + probed.Method
 	if f.figures != nil {
 		g := readFigures(*f.figures)
 		a.Band, a.Composite, a.Ceiling, a.Components, a.SampleCount, a.Flags = g.Band, g.Composite, g.Ceiling, g.Components, g.SampleCount, g.Flags
-		a.Recompute = new("teppi verify " + *f.capabilityID + " --origin " + cli.Quote(origin))
+		a.Recompute = new("teppi verify " + *f.capabilityID + " --origin " + text.Quote(origin))
 	}
 	if f.amount != nil && f.asset != nil {
 		a.Observed.Advertised = &scorecard.Price{Atomic: *f.amount, Asset: *f.asset}

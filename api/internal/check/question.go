@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing/quick"
 	"time"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
 )
 

@@ -8,10 +8,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -45,7 +45,7 @@ func (s routes) file(ctx context.Context, in *fileInput) (logdoc.Filed, error) {
 		return logdoc.Filed{}, err
 	}
 	// An entry that is held back is as unknown here as anywhere.
-	to, err := postgres.One[answered](ctx, s.DB, `
+	to, err := postgres.OneByPosition[answered](ctx, s.DB, `
 		SELECT c.id, e.tier, c.origin, c.seller FROM published e JOIN capabilities c ON c.id = e.capability_id WHERE e.hash = $1`, f.answers)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 
@@ -59,7 +59,7 @@ func List(ctx context.Context, q postgres.Querier, f Filter, cursor string, limi
 	if after == nil {
 		after = &place{true, 1 << 62}
 	}
-	rows, err := postgres.All[listed](ctx, q, `
+	rows, err := postgres.AllByPosition[listed](ctx, q, `
 		SELECT c.hash, c.answers, c.filed_at, p.seen_at, l.position
 		FROM counter_probes c JOIN log l USING (hash) LEFT JOIN origin_proofs p ON p.counter_probe = c.hash
 		WHERE c.capability_id = coalesce(nullif($1, ''), (SELECT capability_id FROM entries WHERE hash = $2)) AND $2 IN ('', c.answers)

@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"unicode/utf8"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/gowebpki/jcs"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 
@@ -26,7 +28,7 @@ type filing struct {
 }
 
 func parse(body []byte) (f filing, err error) {
-	body = bytes.TrimPrefix(body, []byte("\xef\xbb\xbf"))
+	body = text.TrimBOM(body)
 	if !json.Valid(body) || !utf8.Valid(body) {
 		return f, rest.BadRequest("the body is not JSON in UTF-8")
 	}

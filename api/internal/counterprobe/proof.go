@@ -13,10 +13,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/logdoc"
 )
 
 // The pause between two looks at an origin doubles, from the shortest to the longest.
@@ -66,7 +66,7 @@ func (o Options) lookAgain(ctx context.Context, job *river.Job[LookAgain]) error
 		if err := postgres.Lock(ctx, tx, lockName); err != nil {
 			return err
 		}
-		due, err := postgres.All[look](ctx, tx, `
+		due, err := postgres.AllByPosition[look](ctx, tx, `
 			UPDATE proof_searches SET next_at = least($1 + least(greatest($1 - since, $2), $3), since + $4) WHERE next_at <= $1 RETURNING origin`,
 			now, shortestPause, longestPause, searchFor)
 		if err != nil {
@@ -96,7 +96,7 @@ func (o Options) look(ctx context.Context, job *river.Job[look]) error {
 		if err := postgres.Lock(ctx, tx, lockName); err != nil {
 			return err
 		}
-		found, err := postgres.All[unproven](ctx, tx, `SELECT f.hash, c.id, e.tier `+awaiting+` AND f.hash = ANY ($2) ORDER BY f.filed_at, f.hash`,
+		found, err := postgres.AllByPosition[unproven](ctx, tx, `SELECT f.hash, c.id, e.tier `+awaiting+` AND f.hash = ANY ($2) ORDER BY f.filed_at, f.hash`,
 			origin, slices.Collect(maps.Keys(hashes)))
 		if err != nil || len(found) == 0 {
 			return err

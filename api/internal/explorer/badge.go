@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/look"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -72,7 +72,7 @@ func (x *explorer) badge(ctx context.Context, c echo.Context) error {
 		tier += ", stale"
 	}
 	b.add(tier, light, ink)
-	b.Title = cli.Safe(s.Name) + " at " + s.URL + ": " + string(leading.Band) + ", " + tier
+	b.Title = text.Safe(s.Name) + " at " + s.URL + ": " + string(leading.Band) + ", " + tier
 	// A letter moves slowly, and must not vouch for a seller that has just gone bad.
 	if len(s.Defects) > 0 {
 		b.add("do not pay", bandColours[scoring.F], white)

@@ -10,11 +10,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -64,7 +64,7 @@ func (v capabilityView) Verify() string {
 func (v capabilityView) Check() string { return checkCommand(v.Address) }
 
 func verifyCommand(id, origin string) string {
-	return "teppi verify " + id + " --origin " + cli.Quote(origin)
+	return "teppi verify " + id + " --origin " + text.Quote(origin)
 }
 
 // Notes are the leading card's flags, in words.
@@ -114,7 +114,7 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 }
 
 func (x *explorer) readSubject(ctx context.Context, id string) (subject, error) {
-	s, err := postgres.One[subject](ctx, x.DB, `
+	s, err := postgres.OneByPosition[subject](ctx, x.DB, `
 		SELECT c.id, c.method, c.url, c.name, c.class, c.seller, c.status, a.defects, a.warnings, coalesce(a.pay_to, ''), coalesce(a.asset, ''), a.amount
 		FROM capabilities c LEFT JOIN advice a ON a.capability_id = c.id WHERE c.id = $1`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
@@ -124,7 +124,7 @@ func (x *explorer) readSubject(ctx context.Context, id string) (subject, error) 
 }
 
 func (x *explorer) readStandings(ctx context.Context, id string) (all []standing, leading standing, err error) {
-	all, err = postgres.All[standing](ctx, x.DB, `
+	all, err = postgres.AllByPosition[standing](ctx, x.DB, `
 		SELECT tier, band, card_hash, leads, figures FROM standings WHERE capability_id = $1 ORDER BY tier DESC`, id)
 	leading.Band = scoring.Unrated
 	for _, s := range all {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 

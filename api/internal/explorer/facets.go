@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -21,7 +21,7 @@ type facets struct {
 // readFacets hops along indexes from one value to the next, so its cost does
 // not grow with the catalog.
 func (x *explorer) readFacets(ctx context.Context, chosenClass string) (facets, error) {
-	f, err := postgres.One[facets](ctx, x.DB, `
+	f, err := postgres.OneByPosition[facets](ctx, x.DB, `
 		WITH RECURSIVE
 		classes (v) AS (SELECT min(class) FROM capabilities UNION ALL SELECT (SELECT min(class) FROM capabilities WHERE class > v) FROM classes WHERE v IS NOT NULL),
 		assets (v) AS (SELECT min(lower(asset)) FROM advice UNION ALL SELECT (SELECT min(lower(asset)) FROM advice WHERE lower(asset) > v) FROM assets WHERE v IS NOT NULL)

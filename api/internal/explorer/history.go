@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -35,7 +35,7 @@ type pastCard struct {
 
 // readHistory takes the last card of each day.
 func (x *explorer) readHistory(ctx context.Context, card scorecard.Card) (history, error) {
-	past, err := postgres.All[pastCard](ctx, x.DB, `
+	past, err := postgres.AllByPosition[pastCard](ctx, x.DB, `
 		SELECT DISTINCT ON (as_of::date) as_of, coalesce(band, ''), composite FROM cards
 		WHERE capability_id = $1 AND tier = $2 AND as_of > $3 AND as_of <= $4 ORDER BY as_of::date, sequence DESC`,
 		card.CapabilityID, card.Tier, card.AsOf.Add(-scoring.Span), card.AsOf)

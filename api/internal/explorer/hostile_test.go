@@ -12,8 +12,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/teppi/teppi/api/internal/look/browser"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/browser"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -124,7 +124,7 @@ func (x *explorer) list(ctx context.Context, f filter, at *url.URL) (l listing, 
 	}
 	sql, args := f.query(after)
 	// Each page is planned for its own values: a rare class and a common one want different indexes.
-	rows, err := postgres.All[row](ctx, x.DB, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+	rows, err := postgres.AllByPosition[row](ctx, x.DB, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
 	if err != nil {
 		return l, err
 	}

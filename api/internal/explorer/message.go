@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/teppi/teppi/api/internal/look"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
@@ -66,7 +66,7 @@ func (m *message) excerpt(part string, data []byte) string {
 		case r == '\n', r == '\t':
 			out.WriteRune(r)
 		default:
-			out.WriteString(cli.Safe(rest[:size]))
+			out.WriteString(text.Safe(rest[:size]))
 		}
 		rest = rest[size:]
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )

@@ -10,11 +10,11 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
@@ -93,7 +93,7 @@ func (x *explorer) place(ctx context.Context, given string) (placed, error) {
 		return placed{}, rest.BadRequest("a probe is named by its entry's hash, which is 64 hex digits")
 	}
 	const neighbour = `SELECT n.hash FROM published n WHERE n.capability_id = e.capability_id AND n.tier = e.tier AND `
-	p, err := postgres.One[placed](ctx, x.DB, `
+	p, err := postgres.OneByPosition[placed](ctx, x.DB, `
 		SELECT `+markColumns+`, e.capability_id, e.tier,
 		       coalesce((`+neighbour+`n.at <= e.at AND (n.at, n.hash) < (e.at, e.hash) ORDER BY n.at DESC, n.hash DESC LIMIT 1), ''),
 		       coalesce((`+neighbour+`n.at >= e.at AND (n.at, n.hash) > (e.at, e.hash) ORDER BY n.at, n.hash LIMIT 1), ''),
@@ -151,7 +151,7 @@ func (v probeView) Verify() string {
 
 // File is the command that answers the entry.
 func (v probeView) File() string {
-	return "teppi counter-probe " + v.Hash + " --origin " + cli.Quote(v.Origin)
+	return "teppi counter-probe " + v.Hash + " --origin " + text.Quote(v.Origin)
 }
 
 // Attempted reports whether a payment was signed.

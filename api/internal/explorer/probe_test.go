@@ -10,10 +10,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/ledger/amend"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/record/amend"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 )
 
 func TestAProbesPage(t *testing.T) {

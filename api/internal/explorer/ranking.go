@@ -11,8 +11,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	classes "github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/rails"
+	classes "github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/scoring"
 )
 

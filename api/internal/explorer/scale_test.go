@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 // BenchmarkLists serves each kind of list from 100,000 capabilities, all on the

@@ -12,10 +12,10 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
 )
 
 const maxWords = 8
@@ -127,7 +127,7 @@ func (x *explorer) searchAddress(ctx context.Context, v *searchView) (link strin
 }
 
 func checkCommand(a capability.Address) string {
-	command := "teppi check " + cli.Quote(a.URL)
+	command := "teppi check " + text.Quote(a.URL)
 	if a.Method != http.MethodGet {
 		command += " --method " + a.Method
 	}

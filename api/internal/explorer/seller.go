@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // mostCounted is the largest seller whose capabilities are counted.
@@ -30,7 +30,7 @@ type sellerCounts struct {
 
 func (x *explorer) seller(ctx context.Context, c echo.Context) (err error) {
 	v := sellerView{Seller: strings.ToLower(rest.Unescape(c.Param("seller")))}
-	if v.sellerCounts, err = postgres.One[sellerCounts](ctx, x.DB, `
+	if v.sellerCounts, err = postgres.OneByPosition[sellerCounts](ctx, x.DB, `
 		WITH sold AS (
 			SELECT s.composite, a.pay_to, json_array_length(a.defects) AS defects FROM (SELECT id FROM capabilities WHERE seller = $1 LIMIT $2) c
 			LEFT JOIN standings s ON s.capability_id = c.id AND s.leads LEFT JOIN advice a ON a.capability_id = c.id)

@@ -16,14 +16,14 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/teppi/teppi/api"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
-	"github.com/teppi/teppi/internal/ledger/recordtest"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

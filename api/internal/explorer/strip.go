@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -65,7 +65,7 @@ func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, 
 	} else {
 		s.Newest = linkWith(here, "before", "")
 	}
-	marks, err := postgres.All[mark](ctx, x.DB, `
+	marks, err := postgres.AllByPosition[mark](ctx, x.DB, `
 		SELECT `+markColumns+` FROM published e
 		WHERE capability_id = $1 AND tier = $2 AND at <= coalesce($3::timestamptz, 'infinity') AND ($3 IS NULL OR (at, hash) < ($3, $4))
 		ORDER BY at DESC, hash DESC LIMIT $5`, id, tier, before.At, before.Hash, stripLength+1)

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/scoring"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -75,7 +75,7 @@ func (s routes) history(ctx context.Context, in *historyInput) (history, error) 
 		Sequence int64
 		Hash     string
 	}
-	rows, err := postgres.All[row](ctx, s.db, `
+	rows, err := postgres.AllByPosition[row](ctx, s.db, `
 		SELECT sequence, hash FROM unnest(enum_range(NULL::tier)) t (tier), LATERAL (
 			SELECT sequence, hash FROM cards WHERE capability_id = $1 AND tier = t.tier AND sequence < $3 ORDER BY sequence DESC LIMIT $4) c
 		WHERE $2 IN ('', t.tier::text) ORDER BY sequence DESC LIMIT $4`, in.ID, in.Tier, before, in.Limit+1)

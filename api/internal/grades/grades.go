@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -35,7 +35,7 @@ func Mount(r *rest.Router, db *pgxpool.Pool) {
 }
 
 func (s routes) keys(ctx context.Context, _ *struct{}) (scorecard.Keys, error) {
-	keys, err := postgres.All[scorecard.Key](ctx, s.db, `
+	keys, err := postgres.AllByPosition[scorecard.Key](ctx, s.db, `
 		SELECT id, public_key, CASE purpose WHEN 'card' THEN '' ELSE purpose END, CASE WHEN retired_at IS NULL THEN 'active' ELSE 'retired' END
 		FROM signing_keys ORDER BY retired_at DESC, purpose, id`)
 	return scorecard.Keys{Keys: keys}, err

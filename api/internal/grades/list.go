@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/listing"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -56,7 +56,7 @@ func (s routes) list(ctx context.Context, in *listInput) (page rest.Page[summary
 		return page, err
 	}
 	// Each page is planned for its own values: a rare class and a common one want different indexes.
-	rows, err := postgres.All[summary](ctx, s.db, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
+	rows, err := postgres.AllByPosition[summary](ctx, s.db, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
 	page.Items, page.Next = rest.Cut(rows, in.Limit, func(last summary) place {
 		switch {
 		case !ranked:

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"net/http"
 
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 var (

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 var funcs = template.FuncMap{
 	"version": func() string { return version },
 	// Escaping stops markup, but not characters that hide or reorder what follows them.
-	"text":    cli.Safe,
+	"text":    text.Safe,
 	"number":  Number,
 	"count":   Count,
 	"span":    Span,

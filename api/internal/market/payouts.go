@@ -12,8 +12,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -83,7 +83,7 @@ func (s *routes) payouts(ctx context.Context, _ *struct{}) (payoutPolicy, error)
 	defer s.mu.Unlock()
 	now := s.Clock.Now()
 	if now.Sub(s.listedAt) >= s.CacheFor {
-		entries, err := postgres.All[payout](ctx, s.DB, payoutsSQL, now.Add(-scoring.Span), fewestFailures, lastCalls, mostEvidence)
+		entries, err := postgres.AllByPosition[payout](ctx, s.DB, payoutsSQL, now.Add(-scoring.Span), fewestFailures, lastCalls, mostEvidence)
 		if err != nil {
 			return payoutPolicy{}, err
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/evidence"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 
@@ -77,7 +77,7 @@ func (s *routes) records(ctx context.Context, in *recordsInput, w io.Writer) err
 		return rest.TooMany(10*time.Second, "downloads at once")
 	}
 	for from := in.From; ; {
-		rows, err := postgres.All[withheldRecord](ctx, s.DB, `
+		rows, err := postgres.AllByPosition[withheldRecord](ctx, s.DB, `
 			SELECT l.position, l.hash, 'probe', e.at, EXISTS (SELECT FROM set_aside c WHERE c.entry = l.hash AND (c.at > $2) IS NOT TRUE),
 			       e.capability_id, e.tier, true
 			FROM log l, LATERAL (SELECT at, capability_id, tier FROM published WHERE hash = l.hash OFFSET 0) e

@@ -31,7 +31,7 @@ func TestThePageNamesEveryCodeAndVersion(t *testing.T) {
 	words := []string{judge.Version, scoring.WeightsVersion}
 	constant := regexp.MustCompile(`(?m)^\t[A-Z]\w+ +(?:Ending )?= "([a-z0-9_]+)"`)
 	for _, file := range []string{
-		"internal/rules/judge/entry.go", "internal/rules/judge/observation.go", "internal/rules/terms/defects.go", "scoring/figures.go",
+		"internal/rules/judge/entry.go", "internal/rules/transcript/ending.go", "internal/rules/terms/defects.go", "scoring/figures.go",
 	} {
 		source, err := os.ReadFile("../../../" + file)
 		found := constant.FindAllStringSubmatch(string(source), -1)

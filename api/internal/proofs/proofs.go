@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/ledger"
-	"github.com/teppi/teppi/internal/ledger/logdoc"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/logdoc"
 )
 
 type routes struct{ db *pgxpool.Pool }

@@ -9,7 +9,7 @@ import (
 	"github.com/maypok86/otter/v2"
 	"golang.org/x/time/rate"
 
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 // mostCallers bounds a limiter's memory. One that is forgotten starts afresh,

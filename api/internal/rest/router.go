@@ -19,7 +19,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
-	"github.com/teppi/teppi/internal/config"
+	"github.com/teppi/teppi/internal/base/config"
 )
 
 const (

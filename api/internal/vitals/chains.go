@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 const (

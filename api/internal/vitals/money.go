@@ -5,9 +5,9 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // listed is how many payments, and how many sellers, are named.
@@ -37,7 +37,7 @@ func readPayments(ctx context.Context, q postgres.Querier, now time.Time) (p Pay
 	if err = q.QueryRow(ctx, `SELECT count(*), coalesce(sum(quote), 0) `+openReceipts).Scan(&p.Count, &p.Reserved); err != nil {
 		return p, err
 	}
-	p.Oldest, err = postgres.All[Payment](ctx, q, `
+	p.Oldest, err = postgres.AllByPosition[Payment](ctx, q, `
 		SELECT p.id, seller, network, quote, $1 - opened_at `+openReceipts+` ORDER BY opened_at, p.id LIMIT $2`, now, listed)
 	return p, err
 }
@@ -81,7 +81,7 @@ func readSpend(ctx context.Context, q postgres.Querier, c config.Config, now tim
 	if err := q.QueryRow(ctx, `SELECT coalesce(sum(amount), 0) FROM refunds`).Scan(&s.Refunded); err != nil {
 		return s, err
 	}
-	s.Sellers, err = postgres.All[Budget](ctx, q, `
+	s.Sellers, err = postgres.AllByPosition[Budget](ctx, q, `
 		SELECT seller, amount, $2::numeric FROM spend WHERE day = $1 AND seller <> '' AND amount > 0 ORDER BY amount DESC, seller LIMIT $3`,
 		now.UTC(), s.PerSeller, listed)
 	return s, err

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const (
@@ -41,7 +41,7 @@ func (p Pool) DaysLeft() *float64 {
 func readPools(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (pools []Pool, err error) {
 	for _, n := range c.RPC.Networks() {
 		_, coinPrice := c.Funding.Coin(n.Rail)
-		pool, err := postgres.One[Pool](ctx, q, `
+		pool, err := postgres.OneByPosition[Pool](ctx, q, `
 			WITH week AS (
 				SELECT coalesce(percentile_disc(0.5) WITHIN GROUP (ORDER BY quote), $5) AS quote,
 				       coalesce(ceil(sum(coalesce(s.amount, quote)) / greatest(1, extract(epoch FROM $2 - min(opened_at)) / 86400)), 0) AS per_day

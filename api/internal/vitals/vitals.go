@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // Vitals is the state of an instance at one moment.
@@ -66,7 +66,7 @@ func Read(ctx context.Context, db *pgxpool.Pool, c config.Config, now time.Time)
 }
 
 func readRecord(ctx context.Context, q postgres.Querier) (Record, error) {
-	return postgres.One[Record](ctx, q, `
+	return postgres.OneByPosition[Record](ctx, q, `
 		SELECT (SELECT count(*) FROM capabilities WHERE status = 'active'), (SELECT coalesce(max(position) + 1, 0) FROM log),
 		       ready, (SELECT count(*) FROM unpublished) - ready
 		FROM (SELECT count(*) FROM publishable) p (ready)`)

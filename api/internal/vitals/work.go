@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // The outcomes of a draw that are not a reason for leaving it unpaid.
@@ -54,11 +54,11 @@ func (d Draws) With(outcome string) int {
 
 func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time.Time) (d Draws, err error) {
 	since := now.Add(-24 * time.Hour)
-	if d.Outcomes, err = postgres.All[Tally](ctx, q, `
+	if d.Outcomes, err = postgres.AllByPosition[Tally](ctx, q, `
 		SELECT coalesce(outcome, $2), sum(draws) FROM probes WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
 		return d, err
 	}
-	if d.Inconclusive, err = postgres.All[Tally](ctx, q, `
+	if d.Inconclusive, err = postgres.AllByPosition[Tally](ctx, q, `
 		SELECT inconclusive, count(*) FROM probes WHERE drawn_at > $1 AND inconclusive IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
 		return d, err
 	}
@@ -80,7 +80,7 @@ type Queue struct {
 
 // readQueues goes by the database's clock, as the queue does.
 func readQueues(ctx context.Context, q postgres.Querier) ([]Queue, error) {
-	return postgres.All[Queue](ctx, q, `
+	return postgres.AllByPosition[Queue](ctx, q, `
 		WITH known AS (SELECT unnest($1::text[]) AS name UNION SELECT name FROM river_queue)
 		SELECT name, EXISTS (SELECT FROM river_queue r WHERE r.name = known.name AND paused_at IS NOT NULL),
 		       count(*) FILTER (WHERE state = 'available'), count(*) FILTER (WHERE state = 'running'),

@@ -14,8 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 const (

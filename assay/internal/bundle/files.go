@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/teppi/teppi/internal/base/text"
 
 	"github.com/ethereum/go-ethereum/common"
 )
@@ -53,7 +54,7 @@ func create(path string, data []byte) error {
 // ParseGrades reads a grades file's bytes.
 func ParseGrades(data []byte) (*Grades, error) {
 	g := new(Grades)
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), g); err != nil {
+	if err := json.Unmarshal(text.TrimBOM(data), g); err != nil {
 		return nil, fmt.Errorf("not a grades file: %w", err)
 	}
 	if _, err := time.Parse(stampLayout, g.Stamp); err != nil || g.ModelID == "" || g.Evidence == (common.Hash{}) {

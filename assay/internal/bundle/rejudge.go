@@ -9,7 +9,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/suite"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 // count tallies the bundle's lines, by fresh verdicts where it keeps its cases.

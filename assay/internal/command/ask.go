@@ -12,14 +12,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/durable"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // anchorPatience is three of a host's default intervals.
@@ -115,7 +118,7 @@ func (o *askOptions) readRequest(args []string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.TrimBOM(data)
 	var object map[string]json.RawMessage
 	if err := json.Unmarshal(data, &object); err != nil {
 		return nil, cli.Refused(fmt.Errorf("%s is not a JSON object: %w", o.request, err))
@@ -168,7 +171,7 @@ func (r askResult) print(cmd *cobra.Command, problem error) error {
 		if r.Anchor != nil {
 			p.Line("anchored in\t%s", r.Anchor.Tx)
 		} else {
-			p.Line("anchor\tpending: assay verify --refresh %s", cli.Quote(r.File))
+			p.Line("anchor\tpending: assay verify --refresh %s", text.Quote(r.File))
 		}
 		if r.CosignTx != nil {
 			p.Line("co-signed in\t%s", r.CosignTx)

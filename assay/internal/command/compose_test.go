@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/sandbox/evm"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
+	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
 type service struct {

@@ -16,7 +16,8 @@ import (
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 func demoCommand() *cobra.Command {
@@ -131,10 +132,10 @@ func describeNextSteps(p *cli.Page, d *demo.Demo, t *demo.Tour) {
 	chain := d.Chain.Config
 	p.Line("\nIn another terminal, try:")
 	p.Line("  export MONAD_RPC_URL=%s ANCHOR_ADDRESS=%s VERIFIER_REGISTRY=%s", chain.RPC, chain.Anchor, chain.Verifiers)
-	p.Line("  assay verify %s --rpc $MONAD_RPC_URL", cli.Quote(t.ReceiptFile))
-	p.Line("  assay recount %s", cli.Quote(t.GradesFile))
+	p.Line("  assay verify %s --rpc $MONAD_RPC_URL", text.Quote(t.ReceiptFile))
+	p.Line("  assay recount %s", text.Quote(t.GradesFile))
 	p.Line("  assay status --model %s --host %s --reference %s --verifiers %s --evidence %s",
-		scripted.Model, t.Host, demo.Reference, t.Verifier, cli.Quote(d.Verifier.URL("/evidence")))
+		scripted.Model, t.Host, demo.Reference, t.Verifier, text.Quote(d.Verifier.URL("/evidence")))
 	p.Line("\nThe Assay host is at %s. Each host below the reference has its own link:", d.Host.URL)
 	for _, n := range t.Notices {
 		p.Line("  %s\t%s", n.Result.Host, n.Link)

@@ -19,8 +19,9 @@ import (
 	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/standing"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 type gradeOptions struct {
@@ -201,7 +202,7 @@ func printRun(cmd *cobra.Command, path string, sealed *bundle.Sealed) error {
 		for _, tag := range skipped {
 			p.Line("%s answered no case, and has no grade.", tag)
 		}
-		p.Line("\nTo post these grades: assay post %s", cli.Quote(path))
+		p.Line("\nTo post these grades: assay post %s", text.Quote(path))
 	})
 	switch {
 	case err != nil:

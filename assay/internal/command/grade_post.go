@@ -15,8 +15,8 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 // withVerifier runs do as the verifier that the environment names.

@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/suite"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 func readGrades(path string) (*bundle.Grades, error) {

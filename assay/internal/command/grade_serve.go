@@ -14,7 +14,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/gradepage"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 const gradesAddress = "127.0.0.1:8788"

@@ -18,10 +18,10 @@ import (
 	"github.com/teppi/teppi/assay/internal/grade/gradetest"
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
 	"github.com/teppi/teppi/assay/internal/scripted"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/suite"
 	"github.com/teppi/teppi/assay/internal/trials"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 func gradeTrialsCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/assay/internal/host"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 func hostCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/hostkey"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 func keygenCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/cli"
+	"github.com/teppi/teppi/internal/app/cli"
 )
 
 // registrar takes the steps of one registration that are still to be taken.

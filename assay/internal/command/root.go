@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/migrations"
 )
 

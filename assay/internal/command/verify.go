@@ -1,12 +1,13 @@
 package command
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/teppi/teppi/internal/base/text"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
@@ -14,8 +15,8 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/cli"
-	"github.com/teppi/teppi/internal/durable"
+	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/base/durable"
 )
 
 type verifyOptions struct {
@@ -91,7 +92,7 @@ func refreshReceipt(cmd *cobra.Command, saved *receipt.Saved, path string, data 
 		return classifyHostError(err)
 	}
 	var file map[string]json.RawMessage
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
+	if err := json.Unmarshal(text.TrimBOM(data), &file); err != nil {
 		return err
 	}
 	if file["anchor"], err = json.Marshal(saved.Anchor); err != nil {

@@ -23,9 +23,9 @@ import (
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/standing"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/dial"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/migrations"
 )

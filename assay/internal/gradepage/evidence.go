@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 // evidence serves <hash>.tar.gz, its .sha256, and the grades file as <hash>.json.

@@ -14,7 +14,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func TestBatchesGoBySizeThenByTime(t *testing.T) {

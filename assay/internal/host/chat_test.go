@@ -15,7 +15,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func (r *rig) signed(got reply) receipt.Receipt {

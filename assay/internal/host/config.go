@@ -17,7 +17,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/openrouter"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 const (

@@ -25,7 +25,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 // shutdownGrace is how long answers in progress may take to finish.

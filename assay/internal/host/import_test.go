@@ -14,7 +14,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 // oldReceipt signs a receipt without the host, and returns it with its line of receipts.jsonl.

@@ -13,7 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/tools"
+	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
 // node runs a script of the interop folder, with no proxy or API key in its environment.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/teppi/teppi/assay/internal/onchain"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // relayer lends the wallet that pays for gas to one user at a time, across all

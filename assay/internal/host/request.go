@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 const (
@@ -53,7 +55,7 @@ func (r *request) readHeaders(header http.Header) error {
 }
 
 func (r *request) readBody(body []byte, tokenLimit int) (err error) {
-	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	body = text.TrimBOM(body)
 	if json.Unmarshal(body, &r.forward) != nil || !bytes.HasPrefix(r.forward["messages"], []byte("[")) {
 		return badRequest("body must be a JSON object with a messages array")
 	}

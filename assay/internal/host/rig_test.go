@@ -29,8 +29,8 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/migrations"
 )

@@ -2,7 +2,6 @@
 package hostkey
 
 import (
-	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -15,12 +14,14 @@ import (
 	"math/big"
 	"os"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/ethereum/go-ethereum/common"
 	ethcrypto "github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/durable"
+	"github.com/teppi/teppi/internal/base/durable"
 )
 
 // Public is a public key as the contracts see it, with its name in a JWKS.
@@ -95,7 +96,7 @@ func load(path string) (key Key, err error) {
 		return Key{}, err
 	}
 	var jwk jose.JSONWebKey
-	if err := jwk.UnmarshalJSON(bytes.TrimPrefix(data, []byte("\ufeff"))); err != nil {
+	if err := jwk.UnmarshalJSON(text.TrimBOM(data)); err != nil {
 		return Key{}, fmt.Errorf("%s is not a JWK: %w", path, err)
 	}
 	public, ok := jwk.Public().Key.(*ecdsa.PublicKey)

@@ -16,7 +16,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/host"
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 // ErrDishonest says that what a host sent does not bear out what it did.

@@ -1,11 +1,12 @@
 package receipt
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/teppi/teppi/internal/base/text"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/gowebpki/jcs"
@@ -40,7 +41,7 @@ type Anchor struct {
 // ParseSaved reads a saved receipt. It refuses a repeated member, of which a
 // person might read one while the other is checked.
 func ParseSaved(data []byte) (Saved, error) {
-	canonical, err := jcs.Transform(bytes.TrimPrefix(data, []byte("\ufeff")))
+	canonical, err := jcs.Transform(text.TrimBOM(data))
 	if err != nil {
 		return Saved{}, fmt.Errorf("not JSON in UTF-8: %w", err)
 	}

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 // chatURL finds an ERC-8004 agent's chat service in its registration file.

@@ -21,8 +21,8 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/suite"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/dial"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 const (

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 )
@@ -25,7 +27,7 @@ const (
 // Parse reads a fixed suite from a file's bytes. Repeats, unless 0, replaces the file's own.
 func Parse(data []byte, repeats int) (*Suite, error) {
 	s := new(Suite)
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.TrimBOM(data)
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		return nil, fmt.Errorf("line %d is not JSON: %w", 1+bytes.Count(data[:max(0, syntax.Offset-1)], []byte("\n")), syntax)
 	}

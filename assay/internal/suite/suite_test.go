@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/teppi/teppi/assay/internal/suite"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 )
 
 func must[T any](value T, err error) T {

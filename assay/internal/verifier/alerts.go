@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/assay/internal/grade"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const deliveryTimeout = 10 * time.Second
@@ -91,7 +91,7 @@ func (s *Schedule) deliver(ctx context.Context) error {
 		if err := postgres.Lock(ctx, lock, "assay alerts"); err != nil {
 			return err
 		}
-		alerts, err := postgres.All[waiting](ctx, s.DB, `
+		alerts, err := postgres.AllByPosition[waiting](ctx, s.DB, `
 			SELECT key, contact, body FROM assay_alerts WHERE NOT delivered AND at > $1 ORDER BY at, key`, s.Clock.Now().Add(-replyTime))
 		if err != nil {
 			return err

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const (
@@ -49,7 +49,7 @@ const selectNotices = `
 
 // Notices returns them all, the oldest first.
 func (v *Verifier) Notices(ctx context.Context) ([]Notice, error) {
-	return postgres.All[Notice](ctx, v.DB, selectNotices+`ORDER BY n.id`, v.URL("/notices/"))
+	return postgres.AllByPosition[Notice](ctx, v.DB, selectNotices+`ORDER BY n.id`, v.URL("/notices/"))
 }
 
 // Notice returns the one whose link ends in token, or pgx.ErrNoRows.
@@ -57,7 +57,7 @@ func (v *Verifier) Notice(ctx context.Context, token string) (Notice, error) {
 	if !storable(token) {
 		return Notice{}, pgx.ErrNoRows
 	}
-	return postgres.One[Notice](ctx, v.DB, selectNotices+`WHERE token = $2`, v.URL("/notices/"), token)
+	return postgres.OneByPosition[Notice](ctx, v.DB, selectNotices+`WHERE token = $2`, v.URL("/notices/"), token)
 }
 
 // Reply keeps a host's reply, late ones too. The same words are kept once.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/teppi/teppi/assay/internal/runner"
@@ -22,7 +24,7 @@ func ReadPlans(path string) ([]runner.Plan, error) {
 	var file struct {
 		Models []runner.Plan `toml:"models"`
 	}
-	err = toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&file)
+	err = toml.NewDecoder(bytes.NewReader(text.TrimBOM(data))).DisallowUnknownFields().Decode(&file)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		return nil, fmt.Errorf("%s has a key that is not known:\n%s", path, unknown.String())
 	} else if malformed, ok := errors.AsType[*toml.DecodeError](err); ok {

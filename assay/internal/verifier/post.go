@@ -13,7 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/standing"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 var errNotVerifier = errors.New("is not a registered verifier, or no longer owns its ERC-8004 identity: run `assay register --verifier`")
@@ -41,7 +41,7 @@ func (v *Verifier) Post(ctx context.Context) error {
 		if err := postgres.Lock(ctx, lock, "assay post "+v.poster()); err != nil {
 			return err
 		}
-		due, err := postgres.All[dueGrade](ctx, v.DB, `
+		due, err := postgres.AllByPosition[dueGrade](ctx, v.DB, `
 			SELECT id, result, signed FROM assay_grades WHERE poster = $1 AND state = 'due' ORDER BY id`, v.poster())
 		if err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 func TestNoFaultPostsAGradeTwice(t *testing.T) {

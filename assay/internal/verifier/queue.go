@@ -9,7 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/assay/internal/queue"
-	"github.com/teppi/teppi/internal/jobs"
+	"github.com/teppi/teppi/internal/db/jobs"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/standing"
-	"github.com/teppi/teppi/internal/evidence"
+	"github.com/teppi/teppi/internal/record/evidence"
 )
 
 // fetch gets a page or, given a reply, posts it.

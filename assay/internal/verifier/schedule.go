@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/assay/internal/runner"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const (
@@ -87,7 +87,7 @@ func (s *Schedule) occasions(ctx context.Context, tx pgx.Tx, plan runner.Plan, n
 		ID   int64
 		Host string
 	}
-	notices, err := postgres.All[lapsed](ctx, tx, `
+	notices, err := postgres.AllByPosition[lapsed](ctx, tx, `
 		SELECT id, host FROM assay_notices n WHERE model = $2 AND NOT closed AND reply_by <= $3 AND NOT EXISTS (
 			SELECT FROM assay_grades g WHERE poster = $1 AND g.model = n.model AND g.host = n.host AND g.at >= n.reply_by)
 		ORDER BY id`, s.poster(), plan.Model, now)

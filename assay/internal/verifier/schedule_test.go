@@ -13,7 +13,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/verifier"
-	"github.com/teppi/teppi/internal/postgres/pgtest"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
 
 type review struct{}

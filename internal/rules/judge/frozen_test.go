@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 

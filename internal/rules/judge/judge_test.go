@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )

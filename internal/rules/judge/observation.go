@@ -2,6 +2,8 @@ package judge
 
 import (
 	"time"
+
+	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
 // Observation is everything that judging uses beside the stored bytes it names.
@@ -80,16 +82,16 @@ type Exchange struct {
 }
 
 // Ending says how an exchange ended.
-type Ending string
+type Ending = transcript.Ending
 
 // The ways in which an exchange can end.
 const (
-	Complete       Ending = "complete"
-	TimedOut       Ending = "timed_out"
-	Cut            Ending = "cut" // no connection, a dropped one, or not HTTP
-	TooLarge       Ending = "too_large"
-	AddressRefused Ending = "address_refused" // by our dial guard
-	OurFailure     Ending = "our_failure"     // our machine or our network
+	Complete       = transcript.Complete
+	TimedOut       = transcript.TimedOut
+	Cut            = transcript.Cut
+	TooLarge       = transcript.TooLarge
+	AddressRefused = transcript.AddressRefused
+	OurFailure     = transcript.OurFailure
 )
 
 // Evidence lists the hashes of all the bytes that the observation names.

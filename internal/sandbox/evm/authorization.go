@@ -8,7 +8,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/sandbox/contracts"
 )
 

@@ -23,8 +23,8 @@ import (
 	"github.com/ethereum/go-ethereum/p2p"
 	"github.com/ethereum/go-ethereum/rpc"
 
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/rails"
 )
 
 // Rail is the network and token that the chain stands in for.

@@ -4,7 +4,7 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/teppi/teppi/internal/rails"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/wire"
 )

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/teppi/teppi/internal/clock"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 )
 

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/digest"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
-	"github.com/teppi/teppi/internal/wire"
 )
 
 const longestRetryAfter = 24 * time.Hour

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/wire"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/capability"
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/inputs"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/internal/wire"
 )
 
 const (

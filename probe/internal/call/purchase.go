@@ -6,11 +6,11 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/eip3009"
+	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/internal/wire"
 )
 
 const (

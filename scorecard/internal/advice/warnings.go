@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/rules/answer"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"

@@ -15,10 +15,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/digest"
-	"github.com/teppi/teppi/internal/jobs"
-	"github.com/teppi/teppi/internal/postgres"
-	"github.com/teppi/teppi/internal/signing"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -67,7 +67,7 @@ func (w *Watch) Send(ctx context.Context, tx pgx.Tx, key signing.Key, at time.Ti
 	if len(w.watchers) == 0 {
 		return nil
 	}
-	after, err := postgres.One[state](ctx, tx, `SELECT `+stateColumns, w.capabilityID)
+	after, err := postgres.OneByPosition[state](ctx, tx, `SELECT `+stateColumns, w.capabilityID)
 	if err != nil {
 		return err
 	}

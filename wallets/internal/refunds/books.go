@@ -7,8 +7,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 // movement is a transfer into or out of a wallet that our books know of, or an authorization that may become one.

@@ -13,8 +13,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // stuckAfter is how long a transaction may wait before it is outbid.
@@ -31,7 +31,7 @@ func (r *Round) carry(ctx context.Context, f *Funder, t transfer) error {
 		f.USDC = f.USDC.Sub(t.Amount)
 	}
 	for {
-		stored, err := postgres.One[storedCarrier](ctx, r.DB, `
+		stored, err := postgres.OneByPosition[storedCarrier](ctx, r.DB, `
 			SELECT transfer_id, signed_at, raw FROM carriers WHERE network = $1 AND funder = $2 AND account_nonce = $3
 			ORDER BY id DESC LIMIT 1`, r.network(), t.Funder, f.Nonce)
 		if errors.Is(err, pgx.ErrNoRows) {

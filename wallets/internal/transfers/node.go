@@ -13,7 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/internal/money"
+	"github.com/teppi/teppi/internal/base/money"
 )
 
 var (

@@ -9,8 +9,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 // receiptPatience is how long we look for the transaction that used an account
@@ -36,7 +36,7 @@ func (b Book) decideTransfers(ctx context.Context) error {
 		OpenedAt, ValidBefore time.Time
 		StartBlock            uint64
 	}
-	open, err := postgres.All[undecided](ctx, b.DB, `
+	open, err := postgres.AllByPosition[undecided](ctx, b.DB, `
 		SELECT id, payer, nonce, coalesce((SELECT hash FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1), ''),
 		       opened_at, valid_before, start_block
 		FROM transfers t WHERE state = 'open' AND network = $1 ORDER BY id`, b.network())
@@ -82,7 +82,7 @@ type slot struct {
 }
 
 func (b Book) decideGas(ctx context.Context) error {
-	slots, err := postgres.All[slot](ctx, b.DB, `
+	slots, err := postgres.AllByPosition[slot](ctx, b.DB, `
 		SELECT funder, account_nonce, array_agg(hash ORDER BY id DESC), max(signed_at) FROM carriers
 		WHERE NOT final AND network = $1 GROUP BY funder, account_nonce ORDER BY funder, account_nonce`, b.network())
 	if err != nil || len(slots) == 0 {

@@ -12,9 +12,9 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/pause"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // lastCall is how long before its expiry a transfer is no longer worth sending.
@@ -111,7 +111,7 @@ func (b Book) Begin(ctx context.Context) (*Round, error) {
 
 // resend lines up a funder's transfers that are in no block and can still settle.
 func (r *Round) resend(ctx context.Context, f *Funder) error {
-	waiting, err := postgres.All[transfer](ctx, r.DB, `
+	waiting, err := postgres.AllByPosition[transfer](ctx, r.DB, `
 		SELECT t.id, payer, payee, funder, amount, nonce, signature, valid_before, capped
 		FROM transfers t LEFT JOIN LATERAL (
 			SELECT account_nonce FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1) newest ON true

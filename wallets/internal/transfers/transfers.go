@@ -19,13 +19,13 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teppi/teppi/internal/chain"
-	"github.com/teppi/teppi/internal/clock"
-	"github.com/teppi/teppi/internal/config"
-	"github.com/teppi/teppi/internal/eip3009"
-	"github.com/teppi/teppi/internal/money"
-	"github.com/teppi/teppi/internal/pause"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/pause"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/eip3009"
 )
 
 // Obstacle is a reason for not sending that is no failure. It names its remedy.

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/teppi/teppi/internal/base/text"
+
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
@@ -124,7 +126,7 @@ func eachLine(path string, added, torn *int, take func(line []byte) (added bool,
 		if last = errors.Is(err, io.EOF); err != nil && !last {
 			return err
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) == 0 {
+		if line = bytes.TrimSpace(text.TrimBOM(line)); len(line) == 0 {
 			continue
 		}
 		if last && cutShort(line) {

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
-	"github.com/teppi/teppi/internal/postgres"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // ErrUnknown says that this host issued no such receipt.
@@ -47,7 +47,7 @@ func (s Store) insert(ctx context.Context, q postgres.Querier, r receipt.Receipt
 
 // Find returns a receipt, or ErrUnknown.
 func (s Store) Find(ctx context.Context, hash common.Hash) (Issued, error) {
-	row, err := postgres.One[struct {
+	row, err := postgres.OneByPosition[struct {
 		JWS                       string
 		Root, Proof, Contract, Tx []byte
 	}](ctx, s.DB, `

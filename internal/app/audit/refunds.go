@@ -1,0 +1,97 @@
+package audit
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/rules/judge"
+)
+
+// refund is a booked refund, with the payment that it is said to repay.
+type refund struct {
+	ProbeID, Wallet, PayTo, Transaction string
+	LogIndex, BlockNumber               uint64
+	Amount                              money.Amount
+	// Follows is true if that payment is the newest one to its payee up to the refund's block.
+	Follows bool
+}
+
+// place names one transfer on a network.
+type place struct {
+	transaction common.Hash
+	logIndex    uint64
+}
+
+func (r refund) place() place { return place{common.HexToHash(r.Transaction), r.LogIndex} }
+
+func byPlace(flows []chain.Outflow) map[place]chain.Outflow {
+	all := map[place]chain.Outflow{}
+	for _, f := range flows {
+		all[place{f.Transaction, f.LogIndex}] = f
+	}
+	return all
+}
+
+func (a *audit) bookedRefunds(ctx context.Context, network string) ([]refund, error) {
+	rows, _ := a.DB.Query(ctx, `
+		SELECT f.probe_id, coalesce(r.wallet, '') AS wallet, coalesce(r.pay_to, '') AS pay_to,
+		       f.transaction, f.log_index, f.block_number, f.amount,
+		       coalesce(s.transaction IS NOT NULL AND s.block_number <= f.block_number AND NOT EXISTS (
+		           SELECT FROM receipts later JOIN settlements paid USING (probe_id)
+		           WHERE later.wallet = r.wallet AND later.pay_to = r.pay_to AND later.network = r.network AND paid.transaction IS NOT NULL
+		             AND paid.block_number > s.block_number AND paid.block_number < f.block_number), false) AS follows
+		FROM refunds f LEFT JOIN receipts r USING (probe_id, network) LEFT JOIN settlements s USING (probe_id)
+		WHERE f.network = $1 ORDER BY f.block_number, f.log_index`, network)
+	return pgx.CollectRows(rows, pgx.RowToStructByName[refund])
+}
+
+// reconcileRefunds compares each booked refund with the chain. One that is not booked
+// yet is no difference, since upkeep looks for them only every so often.
+func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Outflow, whole bool) Books {
+	shown, counted := byPlace(flows), map[place]bool{}
+	for _, r := range refunds {
+		if r.BlockNumber < books.FromBlock || r.BlockNumber > books.ToBlock {
+			continue
+		}
+		books.Refunds++
+		books.Refunded = books.Refunded.Add(r.Amount)
+		f, found := shown[r.place()]
+		const booked = "a refund of %s in transaction %s is on record, but "
+		switch {
+		case counted[r.place()]:
+			a.differs(RefundDiffers, r.ProbeID, booked+"that transfer is booked twice", r.Amount.Dollars(), r.Transaction)
+		case !r.Follows:
+			a.differs(RefundDiffers, r.ProbeID, booked+"this is not the last payment to its payee before it",
+				r.Amount.Dollars(), r.Transaction)
+		case !found && whole:
+			a.differs(RefundDiffers, r.ProbeID, booked+"%s shows no such transfer", r.Amount.Dollars(), r.Transaction, books.Network)
+		case found && (lower(f.From) != r.PayTo || lower(f.To) != r.Wallet || f.Amount.Cmp(r.Amount) != 0 || f.BlockNumber != r.BlockNumber):
+			a.differs(RefundDiffers, r.ProbeID, booked+"%s went from %s to %s in block %d",
+				r.Amount.Dollars(), r.Transaction, f.Amount.Dollars(), lower(f.From), lower(f.To), f.BlockNumber)
+		}
+		counted[r.place()] = true
+	}
+	return books
+}
+
+// entryRefunds checks that an entry's refunds are the first ones that are booked for its payment. Later ones came after it.
+func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) error {
+	purchase := e.Observed.Purchase
+	if purchase == nil || purchase.Attempt == nil || len(purchase.Attempt.Refunds) == 0 {
+		return nil
+	}
+	stated := purchase.Attempt.Refunds
+	rows, _ := a.DB.Query(ctx, `
+		SELECT transaction, log_index, amount::text AS amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index LIMIT $2`,
+		e.Observed.ProbeID, len(stated))
+	booked, err := pgx.CollectRows(rows, pgx.RowToStructByName[judge.Refund])
+	if err == nil && !slices.Equal(stated, booked) {
+		a.differs(EntryDiffers, hash, "the refunds in the entry's bytes are not those on record for probe %s", e.Observed.ProbeID)
+	}
+	return err
+}

@@ -1,0 +1,162 @@
+// Package daemon runs an installation's roles in one process. Any number of
+// processes may share one database.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/teppi/teppi/api"
+	"github.com/teppi/teppi/api/console"
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/record/signing"
+)
+
+// Role is one part of the daemon.
+type Role string
+
+// The roles.
+const (
+	// API is the public listener. It holds the check key and no other.
+	API Role = "api"
+	// Worker probes, pays and issues cards. It holds the seed and the card key.
+	Worker Role = "worker"
+	// Console is the operator's listener. It holds no key.
+	Console Role = "console"
+)
+
+// Roles lists them all.
+var Roles = []Role{API, Worker, Console}
+
+// Options say what a process runs.
+type Options struct {
+	Roles []Role
+	// Origin is the public address that cards cite, if neither the config nor
+	// this process's own listener gives it.
+	Origin string
+	// Ready, if set, holds /readyz back until it returns true.
+	Ready func() bool
+	// Random times the draws. It is crypto/rand if nil.
+	Random *rand.Rand
+	// Driven leaves the periodic jobs to the caller, who moves the clock, and
+	// has the workers pick jobs up without a pause.
+	Driven bool
+	// Patience, if set, shortens every deadline for a seller to at most this long.
+	Patience time.Duration
+}
+
+// Daemon is a running process.
+type Daemon struct {
+	// Origin is the public address, and ConsoleURL the operator's, if it is served.
+	Origin, ConsoleURL string
+
+	in *install.Installation
+	// apiDB is the public listener's own pool, in a process that also has workers.
+	apiDB  *pgxpool.Pool
+	stops  []func() error
+	failed chan error
+}
+
+// Start starts the roles. The context bounds only the start.
+func Start(ctx context.Context, in *install.Installation, o Options) (*Daemon, error) {
+	for _, role := range o.Roles {
+		if !slices.Contains(Roles, role) {
+			return nil, fmt.Errorf("%q is not a role: they are api, worker and console", role)
+		}
+	}
+	if len(o.Roles) == 0 {
+		return nil, errors.New("no role to run: they are api, worker and console")
+	}
+	d := &Daemon{Origin: origin(in.Config.API, o.Origin), in: in, failed: make(chan error, len(Roles))}
+	// The listeners come first, so that a port in use stops us before any payment.
+	for _, step := range []struct {
+		role  Role
+		start func(context.Context, Options) error
+	}{{API, d.startAPI}, {Console, d.startConsole}, {Worker, d.startWorkers}} {
+		if !slices.Contains(o.Roles, step.role) {
+			continue
+		}
+		if err := step.start(ctx, o); err != nil {
+			return nil, errors.Join(err, d.Stop())
+		}
+	}
+	return d, nil
+}
+
+func (d *Daemon) startAPI(ctx context.Context, o Options) error {
+	in := d.in
+	signer, err := in.Signer(ctx, signing.Checks)
+	if err != nil {
+		return err
+	}
+	listener, err := d.listen("api.listen", in.Config.API.Listen)
+	if err != nil {
+		return err
+	}
+	d.Origin = origin(in.Config.API, localURL(listener.Addr().String()))
+	db := in.DB
+	if slices.Contains(o.Roles, Worker) {
+		// A flood of readers must not keep a paid answer waiting for a connection.
+		own := in.DB.Config()
+		own.MaxConns = max(2, own.MaxConns/2)
+		if d.apiDB, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), own); err != nil {
+			return err
+		}
+		db = d.apiDB
+	}
+	ready := func() bool { return o.Ready == nil || o.Ready() }
+	handler, err := api.New(api.Options{
+		DB: db, Signer: signer, Settings: in.Config.API, Origin: d.Origin, Queue: in.Queue,
+		Ready: ready, Dial: in.Dial, Clock: in.Clock, Log: in.Log,
+	})
+	if err == nil {
+		d.serve(listener, handler)
+	}
+	return err
+}
+
+func (d *Daemon) startConsole(context.Context, Options) error {
+	in := d.in
+	handler, err := console.New(console.Options{DB: in.DB, Queue: in.Queue, Chains: in.Chains, Config: in.Config, Clock: in.Clock, Log: in.Log})
+	if err != nil {
+		return err
+	}
+	listener, err := d.listen("api.operator_listen", in.Config.API.OperatorListen)
+	if err == nil {
+		d.ConsoleURL = localURL(listener.Addr().String())
+		d.serve(listener, handler)
+	}
+	return err
+}
+
+// Wait runs until the context ends or a listener fails, and then stops.
+func (d *Daemon) Wait(ctx context.Context) (err error) {
+	select {
+	case <-ctx.Done():
+	case err = <-d.failed:
+	}
+	d.in.Log.Info("stopping: paid requests that are under way will finish first")
+	return errors.Join(err, d.Stop())
+}
+
+// Stop ends every role. Nothing new is paid, and paid requests finish.
+func (d *Daemon) Stop() error {
+	errs := make([]error, len(d.stops))
+	var all sync.WaitGroup
+	for i, stop := range d.stops {
+		all.Go(func() { errs[i] = stop() })
+	}
+	all.Wait()
+	if d.apiDB != nil {
+		d.apiDB.Close()
+	}
+	d.stops = nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,185 @@
+// Package config reads Teppi's one configuration file and the environment.
+//
+// The template that `teppi init` writes is also the source of the defaults, so
+// the two cannot disagree.
+package config
+
+import (
+	_ "embed"
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"time"
+
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+)
+
+// Template is the commented file that a new installation starts from.
+//
+//go:embed teppi.toml
+var Template []byte
+
+// Config is every setting. The key a.b is overridden by the variable TEPPI_A_B.
+type Config struct {
+	DataDir        string `toml:"data_dir" validate:"required"`
+	DatabaseURL    string `toml:"database_url"`
+	PassphraseFile string `toml:"passphrase_file"`
+
+	API     API     `toml:"api" envPrefix:"API_"`
+	RPC     RPC     `toml:"rpc" envPrefix:"RPC_"`
+	Budget  Budget  `toml:"budget" envPrefix:"BUDGET_"`
+	Wallets Wallets `toml:"wallets" envPrefix:"WALLETS_"`
+	Funding Funding `toml:"funding" envPrefix:"FUNDING_"`
+	Probe   Probe   `toml:"probe" envPrefix:"PROBE_"`
+	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
+
+	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
+}
+
+// API is the listeners.
+type API struct {
+	Listen         string `toml:"listen" validate:"listen"`
+	OperatorListen string `toml:"operator_listen" validate:"listen"`
+	OperatorToken  string `toml:"operator_token" validate:"omitempty,min=16"`
+	PublicURL      string `toml:"public_url" validate:"omitempty,http_url"`
+
+	TrustedProxies []netip.Prefix `toml:"trusted_proxies"`
+	CheckCache     Duration       `toml:"check_cache"`
+	MaxInFlight    int            `toml:"max_in_flight" validate:"min=1"`
+}
+
+// RPC holds the endpoints of each built-in rail.
+type RPC struct {
+	Base        []string `toml:"base" validate:"dive,http_url"`
+	BaseSepolia []string `toml:"base_sepolia" validate:"dive,http_url"`
+	Polygon     []string `toml:"polygon" validate:"dive,http_url"`
+	Avalanche   []string `toml:"avalanche" validate:"dive,http_url"`
+	Arbitrum    []string `toml:"arbitrum" validate:"dive,http_url"`
+}
+
+// Network is a rail that the operator has given endpoints for.
+type Network struct {
+	Rail rails.Rail
+	Key  string // its key in the file
+	URLs []string
+}
+
+// Networks lists the configured rails.
+func (r RPC) Networks() []Network {
+	all := map[string]Network{
+		"base": {Key: "rpc.base", URLs: r.Base}, "base-sepolia": {Key: "rpc.base_sepolia", URLs: r.BaseSepolia},
+		"polygon": {Key: "rpc.polygon", URLs: r.Polygon}, "avalanche": {Key: "rpc.avalanche", URLs: r.Avalanche},
+		"arbitrum": {Key: "rpc.arbitrum", URLs: r.Arbitrum},
+	}
+	var configured []Network
+	for _, rail := range rails.All() {
+		if n := all[rail.Name]; len(n.URLs) > 0 {
+			n.Rail = rail
+			configured = append(configured, n)
+		}
+	}
+	return configured
+}
+
+// Budget is the most that may be spent.
+type Budget struct {
+	PerDay          Dollars `toml:"per_day"`
+	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
+	PerCall         Dollars `toml:"per_call"`
+}
+
+// Wallets describes the pool.
+type Wallets struct {
+	Size    int    `toml:"size" validate:"min=5,max=100000"`
+	MaxSize int    `toml:"max_size" validate:"min=0,max=100000"`
+	Policy  string `toml:"policy" validate:"oneof=rotate retire_before_publish"`
+}
+
+// The values of wallets.policy.
+const (
+	Rotate              = "rotate"
+	RetireBeforePublish = "retire_before_publish"
+)
+
+// Funding is the cap on topping wallets up, and the prices at which gas counts
+// against it.
+type Funding struct {
+	PerDay    Dollars `toml:"per_day"`
+	EthPrice  Dollars `toml:"eth_price"`
+	PolPrice  Dollars `toml:"pol_price"`
+	AvaxPrice Dollars `toml:"avax_price"`
+}
+
+// Coin returns the coin that pays for gas on a rail, and the price of one.
+func (f Funding) Coin(r rails.Rail) (symbol string, price money.Amount) {
+	switch r.Name {
+	case "polygon":
+		return "POL", f.PolPrice.Amount
+	case "avalanche":
+		return "AVAX", f.AvaxPrice.Amount
+	}
+	return "ETH", f.EthPrice.Amount
+}
+
+// Probe says how often and how gently sellers are probed.
+type Probe struct {
+	DrawsPerDayNew float64        `toml:"draws_per_day_new" validate:"gt=0,max=86400"`
+	DrawsPerDay    float64        `toml:"draws_per_day" validate:"gt=0,max=86400"`
+	Pace           Duration       `toml:"pace"`
+	MissedAfter    Duration       `toml:"missed_after"`
+	Workers        int            `toml:"workers" validate:"min=1,max=10000"`
+	AllowAddresses []netip.Prefix `toml:"allow_addresses"`
+	Proxy          string         `toml:"proxy" validate:"omitempty,url"`
+}
+
+// Catalog says which listings are followed and which capabilities are paid.
+type Catalog struct {
+	Sources   []string  `toml:"sources" validate:"dive,http_url"`
+	SyncEvery Duration  `toml:"sync_every"`
+	Deny      []string  `toml:"deny" validate:"dive,required"`
+	Pay       []PayRule `toml:"pay" env:"-" validate:"dive"`
+}
+
+// PayRule selects imported capabilities to pay. Every field that is set must match.
+type PayRule struct {
+	Host     string  `toml:"host" validate:"excludesall=/ "`
+	Class    string  `toml:"class"`
+	MaxPrice Dollars `toml:"max_price"`
+}
+
+// Evidence names an S3-compatible bucket, if there is an endpoint.
+type Evidence struct {
+	Endpoint  string `toml:"endpoint" validate:"required_with=Bucket,omitempty,http_url"`
+	Region    string `toml:"region"`
+	Bucket    string `toml:"bucket" validate:"required_with=Endpoint"`
+	Prefix    string `toml:"prefix"`
+	AccessKey string `toml:"access_key" validate:"required_with=Endpoint"`
+	SecretKey string `toml:"secret_key" validate:"required_with=Endpoint"`
+}
+
+// KeyDir is where the seed and the signing keys rest.
+func (c Config) KeyDir() string { return filepath.Join(c.DataDir, "keys") }
+
+// PostgresDir is where the private cluster lives.
+func (c Config) PostgresDir() string { return filepath.Join(c.DataDir, "postgres") }
+
+// Dollars is a sum that is written in dollars.
+type Dollars struct{ money.Amount }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Dollars) UnmarshalText(text []byte) (err error) {
+	d.Amount, err = money.ParseDollars(string(text))
+	return err
+}
+
+// Duration is a length of time that is written with its unit.
+type Duration struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < 0 {
+		return fmt.Errorf(`%q is not a length of time: write it like "30s", "5m" or "12h"`, text)
+	}
+	return nil
+}

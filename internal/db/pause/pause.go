@@ -1,0 +1,35 @@
+// Package pause stops and restarts all signing, in every process that shares a
+// database. It needs no key.
+//
+// Whatever signs does so inside a transaction that has called Hold, so once Set
+// has returned, nothing more is signed. A signature made before then stays good
+// for up to ten minutes.
+package pause
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/db/postgres"
+)
+
+// Set pauses or resumes, after waiting for any signature that is under way. It
+// reports whether that was a change.
+func Set(ctx context.Context, q postgres.Querier, paused bool) (changed bool, err error) {
+	tag, err := q.Exec(ctx, `UPDATE instance SET paused = $1 WHERE paused <> $1`, paused)
+	return tag.RowsAffected() > 0, err
+}
+
+// Paused reports whether signing is stopped.
+func Paused(ctx context.Context, q postgres.Querier) (paused bool, err error) {
+	err = q.QueryRow(ctx, `SELECT paused FROM instance`).Scan(&paused)
+	return paused, err
+}
+
+// Hold is Paused for a signer: the answer stays true until the transaction ends.
+// Signers take turns at it, which also makes their caps exact.
+func Hold(ctx context.Context, tx pgx.Tx) (paused bool, err error) {
+	err = tx.QueryRow(ctx, `SELECT paused FROM instance FOR UPDATE`).Scan(&paused)
+	return paused, err
+}

@@ -1,0 +1,158 @@
+// Package postgres connects to the database, running a private server when
+// the operator has named none.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const defaultConnections = 20
+
+// Querier is a pool or a transaction.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+	SendBatch(ctx context.Context, batch *pgx.Batch) pgx.BatchResults
+}
+
+// DB is a pool, and the private server behind it if there is one.
+type DB struct {
+	*pgxpool.Pool
+	cluster *Cluster
+}
+
+// Open connects to url or, if that is empty, to the private cluster in dir. Each
+// new connection is shown to the functions in prepare.
+func Open(ctx context.Context, url, dir string, prepare ...func(*pgx.Conn)) (*DB, error) {
+	db := new(DB)
+	var err error
+	if url == "" {
+		if db.cluster, err = StartCluster(ctx, dir); err != nil {
+			return nil, err
+		}
+		url = db.cluster.URL("postgres")
+	}
+	if db.Pool, err = Connect(ctx, url, prepare...); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+// Close closes the pool and stops the private server.
+func (db *DB) Close() error {
+	if db.Pool != nil {
+		db.Pool.Close()
+	}
+	if db.cluster != nil {
+		return db.cluster.Stop()
+	}
+	return nil
+}
+
+// Connect opens a pool on a server that is already running.
+func Connect(ctx context.Context, url string, prepare ...func(*pgx.Conn)) (*pgxpool.Pool, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		return nil, fmt.Errorf("DATABASE_URL: %w", err)
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = defaultConnections
+	}
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
+		// A commit must be on disk before money moves, whatever the server's
+		// default, and every lock in this code assumes read committed.
+		_, err := conn.Exec(ctx, `
+			SET TIME ZONE 'UTC';
+			SET default_transaction_isolation = 'read committed';
+			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
+		scanInUTC(conn.TypeMap())
+		for _, p := range prepare {
+			p(conn)
+		}
+		return err
+	}
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if err := pool.Ping(ctx); err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("cannot reach Postgres (check DATABASE_URL): %w", err)
+	}
+	return pool, nil
+}
+
+// All runs a query and returns its rows as structs. Each column goes to the field of the
+// same name, whatever its letter case and underscores, or to the field with that db tag.
+func All[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByName[T])
+}
+
+// One is All for the first row. With none, the error is pgx.ErrNoRows.
+func One[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectOneRow(rows, pgx.RowToStructByName[T])
+}
+
+// Value runs a query of one column and returns its first value. With no row, the error is pgx.ErrNoRows.
+func Value[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectOneRow(rows, pgx.RowTo[T])
+}
+
+// QueueAll is All for a statement in a batch. The rows are appended when the batch is sent.
+func QueueAll[T any](batch *pgx.Batch, into *[]T, sql string, args ...any) {
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		*into, err = pgx.AppendRows(*into, rows, pgx.RowToStructByName[T])
+		return err
+	})
+}
+
+// QueueOne is One for a statement in a batch.
+func QueueOne[T any](batch *pgx.Batch, into *T, sql string, args ...any) {
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectOneRow(rows, pgx.RowToStructByName[T])
+		return err
+	})
+}
+
+// AllByPosition is on its way out: use All.
+func AllByPosition[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+}
+
+// OneByPosition is on its way out: use One.
+func OneByPosition[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[T])
+}
+
+// Column runs a query of one column and returns its values.
+func Column[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
+	rows, _ := q.Query(ctx, sql, args...)
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
+// Lock takes the named lock until the transaction ends.
+func Lock(ctx context.Context, tx pgx.Tx, name string) error {
+	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, name)
+	return err
+}
+
+func scanInUTC(types *pgtype.Map) {
+	types.RegisterType(&pgtype.Type{
+		Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC},
+	})
+}

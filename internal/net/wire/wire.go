@@ -1,0 +1,123 @@
+// Package wire sends one HTTP/1.1 request on a connection of its own, and keeps
+// the bytes.
+//
+// It writes to the socket itself, because http.Transport may send a request
+// again unasked and adds headers that a transcript would not show. Nothing
+// here retries, follows a redirect or reuses a connection.
+package wire
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/url"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/rules/transcript"
+)
+
+// Client makes exchanges.
+type Client struct {
+	Dial dial.ConnectFunc
+	// Roots are the trusted authorities; nil means the machine's.
+	Roots *x509.CertPool
+}
+
+// Result is one exchange, whole or not.
+type Result struct {
+	Request []byte
+	// Response is nil if no whole head arrived.
+	Response []byte
+	Started  time.Time
+	Elapsed  time.Duration
+	Ending   transcript.Ending
+	// Err says more about an ending other than transcript.Complete.
+	Err error
+}
+
+// Do sends the request at most once, and reads the answer until the timeout.
+func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Result {
+	request, err := req.Bytes()
+	if err != nil {
+		return Result{Ending: transcript.OurFailure, Err: err}
+	}
+	attempt, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	start := time.Now()
+	response, err := c.exchange(attempt, req.URL, request)
+	result := Result{Request: request, Response: response, Started: start, Elapsed: time.Since(start), Err: err}
+	switch {
+	case err == nil:
+		result.Ending = transcript.Complete
+	case ctx.Err() != nil || ours(err):
+		result.Ending = transcript.OurFailure
+	case errors.Is(err, dial.ErrRefused):
+		result.Ending = transcript.AddressRefused
+	case errors.Is(err, transcript.ErrTooLarge):
+		result.Ending = transcript.TooLarge
+	case attempt.Err() != nil:
+		result.Ending, result.Err = transcript.TimedOut, errors.New("no whole answer within "+timeout.Round(time.Millisecond).String())
+	default:
+		result.Ending = transcript.Cut
+	}
+	return result
+}
+
+func (c Client) exchange(ctx context.Context, target *url.URL, request []byte) ([]byte, error) {
+	conn, err := c.Connect(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
+	// A seller may answer and hang up before it has read the body, so a failed
+	// write is left for the read to report.
+	_, _ = conn.Write(request)
+	return readResponse(conn)
+}
+
+// Connect opens a connection to the URL's origin, with TLS if it is https.
+func (c Client) Connect(ctx context.Context, target *url.URL) (net.Conn, error) {
+	secure := target.Scheme == "https"
+	port := "80"
+	if secure {
+		port = "443"
+	}
+	conn, err := c.Dial(ctx, "tcp", net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), port)))
+	if err != nil || !secure {
+		return conn, err
+	}
+	secured := tls.Client(conn, &tls.Config{ServerName: target.Hostname(), RootCAs: c.Roots, NextProtos: []string{"http/1.1"}})
+	if err := secured.HandshakeContext(ctx); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return secured, nil
+}
+
+// ours reports whether an error may come from this machine, its resolver or its proxy.
+func ours(err error) bool {
+	_, noRoots := errors.AsType[x509.SystemRootsError](err)
+	return noRoots || NoRoute(err) ||
+		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM, dial.ErrProxy)
+}
+
+// NoRoute reports whether a name could not be looked up, or led to an address that
+// this machine can't reach. That is taken as our failure, though a seller can bring
+// it about through its DNS.
+func NoRoute(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return !lookup.IsNotFound
+	}
+	return isAny(err, syscall.EADDRNOTAVAIL, syscall.EAFNOSUPPORT, syscall.ENETUNREACH)
+}
+
+func isAny(err error, targets ...error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}

@@ -1,0 +1,251 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/teppi/teppi/internal/base/money"
+)
+
+const (
+	// A provider that allows fewer blocks than narrowRange in one search makes log search dear.
+	narrowRange = 100
+	// callsPerPiece are the outflows, the inflows and the anchor.
+	callsPerPiece = 3
+	// rereads is how often logs that do not add up are read again, in the hope of another node.
+	rereads = 3
+)
+
+var (
+	// ErrUnfinished means that a trace has spent its budget. Through says how far it got.
+	ErrUnfinished = errors.New("the search is not finished")
+	// ErrNoHistory means that the provider serves neither old balances nor old logs.
+	ErrNoHistory = errors.New("the provider serves neither old balances nor old logs")
+
+	errDear   = errors.New("log search would take too many calls")
+	errPruned = errors.New("old balances are refused")
+)
+
+// Searched reports whether the logs of every block have been read.
+func (t *Trace) Searched() bool { return t.searched == uint64(t.head.Number) }
+
+// SearchLogs reads the logs from where it last stopped. Where the provider allows only
+// narrow ranges, it gives up if that takes more than the given number of calls.
+func (t *Trace) SearchLogs(ctx context.Context, mostCalls uint64) error {
+	groups := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(t.holdings)), payersPerFilter))
+	for !t.Searched() {
+		if !t.spend(callsPerPiece) {
+			return ErrUnfinished
+		}
+		reached := uint64(t.head.Number)
+		for _, wallets := range groups {
+			through, err := persist(ctx, t.reader, func(s session) (through uint64, err error) {
+				if s.logRange.size() < narrowRange && s.pieces(t.searched+1, t.head)*callsPerPiece*uint64(len(groups)) > mostCalls {
+					return 0, declined{errDear}
+				}
+				q := logSearch{wallets: wallets, inflows: true, from: t.searched + 1, anchor: t.head}
+				err = s.scan(ctx, q, func(flows []Outflow, last uint64) bool {
+					t.addOurs(flows)
+					through = last
+					return true
+				})
+				return through, err
+			})
+			if err != nil {
+				return err
+			}
+			reached = min(reached, through)
+		}
+		t.searched = reached
+	}
+	return nil
+}
+
+// Explain finds the transfers that are still missing. It reads the balances at the given
+// number of evenly spaced blocks, and bisects wherever the known transfers do not add up.
+//
+// If the node has pruned its old state, the logs must do, and proven is true only if
+// they add up from the believed opening balances. With no logs either, the error is ErrNoHistory.
+func (t *Trace) Explain(ctx context.Context, readings uint64) (proven bool, err error) {
+	pruned := t.compareBalances(ctx, readings)
+	if !errors.Is(pruned, errPruned) {
+		return pruned == nil, pruned
+	}
+	for pass := 0; pass <= rereads && len(t.Surplus()) > 0; pass++ {
+		if pass > 0 {
+			// The budget has let the first pass finish, and must not stop the same work now.
+			t.searched, t.Budget = t.from-1, nil
+		}
+		err := t.insistOnLogs(ctx)
+		if errors.Is(err, errNoLogs) {
+			return false, fmt.Errorf("%w: %w; %w", ErrNoHistory, pruned, err)
+		}
+		if errors.Is(err, ErrUnfinished) {
+			t.Through = max(t.Through, t.searched)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	t.Through = uint64(t.head.Number)
+	return len(t.Surplus()) == 0, nil
+}
+
+// insistOnLogs searches whatever it costs, and waits out a refusal that may be a passing rate limit.
+func (t *Trace) insistOnLogs(ctx context.Context) error {
+	for pause := time.Second; ; pause *= 2 {
+		before := t.searched
+		err := t.SearchLogs(ctx, math.MaxUint64)
+		if t.searched > before {
+			pause = time.Second
+		}
+		if !errors.Is(err, errNoLogs) || pause > shortQueue {
+			return err
+		}
+		if err := t.reader.clock.Wait(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+// snapshot is some wallets' balances at a block.
+type snapshot struct {
+	block uint64
+	held  map[common.Address]money.Amount
+}
+
+func (t *Trace) compareBalances(ctx context.Context, readings uint64) error {
+	wallets, head := slices.Collect(maps.Keys(t.holdings)), uint64(t.head.Number)
+	stride := max((head-t.Through+readings-1)/readings, 1)
+	before, err := t.balancesAt(ctx, wallets, t.Through)
+	for err == nil && before.block < head {
+		var after snapshot
+		after, err = t.balancesAt(ctx, wallets, min(before.block+stride, head))
+		if err == nil {
+			err = t.bisect(ctx, wallets, before, after)
+		}
+		before = after
+	}
+	return err
+}
+
+func (t *Trace) balancesAt(ctx context.Context, wallets []common.Address, block uint64) (snapshot, error) {
+	at := snapshot{block: block, held: map[common.Address]money.Amount{}}
+	if block == uint64(t.head.Number) {
+		for _, wallet := range wallets {
+			at.held[wallet] = t.holdings[wallet].Closing
+		}
+		return at, nil
+	}
+	for group := range slices.Chunk(wallets, readsPerMulticall) {
+		t.spend(1)
+		amounts, err := persist(ctx, t.reader, func(s session) ([]money.Amount, error) { return s.oldBalances(ctx, group, block) })
+		if err != nil {
+			if refused(err) || errors.Is(err, errNoState) {
+				err = fmt.Errorf("%w: %w", errPruned, err)
+			}
+			return at, err
+		}
+		for i, wallet := range group {
+			at.held[wallet] = amounts[i]
+		}
+	}
+	return at, nil
+}
+
+// oldBalances is balances at a block that may be older than the token, or than the node's oldest state.
+func (s session) oldBalances(ctx context.Context, wallets []common.Address, block uint64) ([]money.Amount, error) {
+	amounts, err := s.balances(ctx, wallets, hexutil.EncodeUint64(block))
+	if errors.Is(err, errNoState) {
+		code, codeErr := call[*hexutil.Bytes](ctx, s, "eth_getCode", s.rail.Token, hexutil.Uint64(block))
+		if codeErr == nil && code != nil && len(*code) == 0 {
+			return make([]money.Amount, len(wallets)), nil
+		}
+	}
+	if refused(err) && historyWords.MatchString(err.Error()) {
+		return nil, declined{err}
+	}
+	return amounts, err
+}
+
+// unbalanced lists the wallets whose change between two snapshots is not that of their transfers.
+func unbalanced(wallets []common.Address, before, after snapshot, flowsOf func(common.Address) []Outflow) []common.Address {
+	return slices.DeleteFunc(slices.Clone(wallets), func(w common.Address) bool {
+		return after.held[w].Sub(before.held[w]).Cmp(net(flowsOf(w), w, before.block, after.block)) == 0
+	})
+}
+
+func (t *Trace) bisect(ctx context.Context, wallets []common.Address, before, after snapshot) error {
+	wallets = unbalanced(wallets, before, after, func(w common.Address) []Outflow { return t.flows[w] })
+	switch {
+	case len(wallets) == 0:
+	case after.block == before.block+1:
+		if err := t.explainBlock(ctx, wallets, before, after); err != nil {
+			return err
+		}
+	case !t.spend(0):
+		return ErrUnfinished
+	default:
+		middle, err := t.balancesAt(ctx, wallets, before.block+(after.block-before.block)/2)
+		if err != nil {
+			return err
+		}
+		if err := t.bisect(ctx, wallets, before, middle); err != nil {
+			return err
+		}
+		return t.bisect(ctx, wallets, middle, after)
+	}
+	t.Through = after.block
+	return nil
+}
+
+// explainBlock replaces what is known of the wallets in one block with what its receipts show.
+func (t *Trace) explainBlock(ctx context.Context, wallets []common.Address, before, after snapshot) error {
+	addsUp := func(flows []Outflow) bool {
+		return len(unbalanced(wallets, before, after, func(common.Address) []Outflow { return flows })) == 0
+	}
+	t.spend(1)
+	flows, err := persist(ctx, t.reader, func(s session) ([]Outflow, error) {
+		flows, err := s.transfersAt(ctx, after.block, wallets, addsUp)
+		if err == nil && !addsUp(flows) {
+			err = fmt.Errorf("a balance changed in block %d, and its receipts do not show why", after.block)
+		}
+		return flows, err
+	})
+	if err != nil {
+		return err
+	}
+	for _, wallet := range wallets {
+		t.flows[wallet] = slices.DeleteFunc(t.flows[wallet], func(f Outflow) bool { return f.BlockNumber == after.block })
+	}
+	t.addOurs(flows)
+	return nil
+}
+
+// Walk reads the receipts of one block after another, until the balances add up. It is
+// the last resort, for a provider that serves neither old balances nor old logs.
+func (t *Trace) Walk(ctx context.Context) error {
+	wallets := slices.Collect(maps.Keys(t.holdings))
+	for ; t.Through < uint64(t.head.Number) && len(t.Surplus()) > 0; t.Through++ {
+		if !t.spend(1) {
+			return ErrUnfinished
+		}
+		flows, err := persist(ctx, t.reader, func(s session) ([]Outflow, error) {
+			return s.transfersAt(ctx, t.Through+1, wallets, func([]Outflow) bool { return true })
+		})
+		if err != nil {
+			return err
+		}
+		t.addOurs(flows)
+	}
+	t.Through = uint64(t.head.Number)
+	return nil
+}

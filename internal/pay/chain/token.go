@@ -1,0 +1,133 @@
+package chain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/rpc"
+
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay/eip3009"
+)
+
+var (
+	domainSeparator    = selector("DOMAIN_SEPARATOR()")
+	balanceOf          = selector("balanceOf(address)")
+	authorizationState = selector("authorizationState(address,bytes32)")
+	transferWithAuth   = selector("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)")
+)
+
+func selector(signature string) []byte { return crypto.Keccak256([]byte(signature))[:4] }
+
+func addressWord(a common.Address) common.Hash { return common.BytesToHash(a[:]) }
+func numberWord(n int64) common.Hash           { return common.BigToHash(big.NewInt(n)) }
+
+type callArgs struct {
+	To   common.Address `json:"to"`
+	Data hexutil.Bytes  `json:"data"`
+}
+
+func (e *endpoint) tokenCall(selector []byte, words ...common.Hash) callArgs {
+	data := slices.Clone(selector)
+	for _, word := range words {
+		data = append(data, word[:]...)
+	}
+	return callArgs{e.rail.Token, data}
+}
+
+var errNoState = errors.New("the token gave no answer")
+
+// number reads one word. An empty result, as from a node that lacks the state,
+// must not read as zero.
+func number(result []byte) (money.Amount, error) {
+	if len(result) != common.HashLength {
+		return money.Amount{}, fmt.Errorf("%w: %d bytes instead of 32", errNoState, len(result))
+	}
+	return money.FromBig(new(big.Int).SetBytes(result)), nil
+}
+
+// Balances returns the USDC of each address at the newest block.
+func (r *Reader) Balances(ctx context.Context, addresses ...common.Address) ([]money.Amount, error) {
+	return r.balances(ctx, addresses, "latest")
+}
+
+// BalancesAt returns the USDC of each address at a block.
+func (r *Reader) BalancesAt(ctx context.Context, addresses []common.Address, at Block) ([]money.Amount, error) {
+	return r.balances(ctx, addresses, at.Number.String())
+}
+
+func (r *Reader) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
+	var all []money.Amount
+	for group := range slices.Chunk(addresses, readsPerMulticall) {
+		some, err := ask(ctx, r, func(s session) ([]money.Amount, error) { return s.balances(ctx, group, block) })
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, some...)
+	}
+	return all, nil
+}
+
+func (s session) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
+	reads := make([]callArgs, len(addresses))
+	for i, address := range addresses {
+		reads[i] = s.tokenCall(balanceOf, addressWord(address))
+	}
+	return s.numbers(ctx, reads, block)
+}
+
+// used reports, for each authorization, whether it was spent or cancelled by this block.
+func (s session) used(ctx context.Context, block uint64, all ...Authorization) ([]bool, error) {
+	reads := make([]callArgs, len(all))
+	for i, a := range all {
+		reads[i] = s.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce)
+	}
+	states, err := s.numbers(ctx, reads, hexutil.EncodeUint64(block))
+	used := make([]bool, len(all))
+	for i, state := range states {
+		used[i] = !state.IsZero()
+	}
+	return used, err
+}
+
+// Used reports, for each authorization, whether it is spent or cancelled in a block no lower than least.
+func (r *Reader) Used(ctx context.Context, least Block, all ...Authorization) ([]bool, error) {
+	var used []bool
+	for group := range slices.Chunk(all, readsPerMulticall) {
+		some, err := persist(ctx, r, func(s session) ([]bool, error) {
+			head, err := s.blockFrom(ctx, "latest", least.Number)
+			if err != nil {
+				return nil, err
+			}
+			return s.used(ctx, uint64(head.Number), group...)
+		})
+		if err != nil {
+			return nil, err
+		}
+		used = append(used, some...)
+	}
+	return used, nil
+}
+
+// Honours reports whether the token would accept the authorization now. It
+// moves nothing.
+func (r *Reader) Honours(ctx context.Context, s eip3009.Signed) (bool, error) {
+	return ask(ctx, r, func(via session) (bool, error) {
+		_, err := call[hexutil.Bytes](ctx, via, "eth_call", via.tokenCall(transferWithAuth,
+			addressWord(s.From), addressWord(s.To), common.BigToHash(s.Amount.Big()),
+			numberWord(s.ValidAfter), numberWord(s.ValidBefore), s.Nonce,
+			numberWord(int64(s.Signature[64])), common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]),
+		), "latest")
+		if refusal, ok := errors.AsType[rpc.Error](err); ok && strings.Contains(strings.ToLower(refusal.Error()), "revert") {
+			return false, nil
+		}
+		return err == nil, err
+	})
+}

@@ -1,0 +1,107 @@
+// Package schedule works out what a set of capabilities asks of the wallets:
+// each one's share of the budget, the size of the pool, and what a wallet should
+// hold.
+//
+// Its figures are forecasts, and so are floats on the way. No cap rests on them.
+package schedule
+
+import (
+	"math"
+	"math/big"
+	"time"
+
+	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
+)
+
+// The rotation rules.
+const (
+	// Rest is the least time between two payments of one wallet.
+	Rest = 90 * time.Minute
+	// SellerGap is the least time between two payments of one wallet to one seller.
+	SellerGap = 14 * day
+	// MinEligible is how many wallets must be fit to pay before one does.
+	MinEligible = 5
+	// Service is how long a wallet pays under retire_before_publish.
+	Service = day
+	// FundingDelay is the mean wait for a top-up or a sweep.
+	FundingDelay = time.Hour
+)
+
+const day = 24 * time.Hour
+
+// Demand is a capability that is to be paid.
+type Demand struct {
+	CapabilityID string
+	Seller       string
+	// PayTo is empty if the payee is unknown, or the seller's alone.
+	PayTo       string
+	Network     string
+	Quote       money.Amount
+	DrawsPerDay float64
+}
+
+// cost is what paying every draw would come to in a day.
+func (d Demand) cost() float64 { return units(d.Quote) * d.DrawsPerDay }
+
+// Schedule is the demands, held to a budget. It is safe for concurrent use.
+type Schedule struct {
+	demands  []Demand
+	retiring bool
+	// claims holds each demand's daily cost within its seller's budget, and paid
+	// its paid draws a day within the whole budget.
+	claims, paid []float64
+}
+
+// New shares the budget among the demands, one for each capability.
+func New(demands []Demand, budget config.Budget, policy string) Schedule {
+	s := Schedule{
+		demands: demands, retiring: policy == config.RetireBeforePublish,
+		claims: make([]float64, len(demands)), paid: make([]float64, len(demands)),
+	}
+	costs := map[string][]float64{}
+	for i, d := range demands {
+		if !d.Quote.Exceeds(budget.PerCall.Amount) {
+			s.claims[i] = d.cost()
+			costs[d.Seller] = append(costs[d.Seller], d.cost())
+		}
+	}
+	levels := map[string]float64{}
+	for seller, own := range costs {
+		levels[seller] = level(own, units(budget.PerSellerPerDay.Amount))
+	}
+	for i, d := range demands {
+		s.claims[i] = min(s.claims[i], levels[d.Seller])
+	}
+	overall := level(s.claims, units(budget.PerDay.Amount))
+	for i, d := range demands {
+		if s.claims[i] > 0 {
+			s.paid[i] = min(s.claims[i], overall) / units(d.Quote)
+		}
+	}
+	return s
+}
+
+// PaidDraws is how many draws a day of the demand at this index are paid.
+func (s Schedule) PaidDraws(i int) float64 { return s.paid[i] }
+
+// PerDay is the mean daily spend.
+func (s Schedule) PerDay() money.Amount {
+	var sum float64
+	for i, d := range s.demands {
+		sum += s.paid[i] * units(d.Quote)
+	}
+	return amount(sum)
+}
+
+func units(a money.Amount) float64 {
+	f, _ := a.Big().Float64()
+	return f
+}
+
+func amount(units float64) money.Amount {
+	whole, _ := big.NewFloat(math.Round(units)).Int(nil)
+	return money.FromBig(whole)
+}
+
+func days(d time.Duration) float64 { return float64(d) / float64(day) }

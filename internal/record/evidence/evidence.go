@@ -1,0 +1,138 @@
+// Package evidence keeps bytes under the hash of their plain form.
+//
+// Bytes are private until published, and are checked against their name on
+// every read. Withheld bytes are dropped, and their reason stays.
+//
+// Bytes always commit in Postgres, with the rows that cite them, and move to a
+// Bucket later. So a bucket that is down loses no paid answer.
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/postgres"
+)
+
+// ErrUnknown means that no such bytes are kept, or that they are not public.
+var ErrUnknown = errors.New("no evidence with that hash")
+
+// ErrDamaged means that the stored bytes do not match their hash.
+var ErrDamaged = errors.New("the stored bytes do not match their hash")
+
+// GoneError means that a hash is on record, but its bytes are withheld or were
+// never kept.
+type GoneError struct{ Hash, Reason string }
+
+func (e *GoneError) Error() string { return fmt.Sprintf("evidence %s is gone: %s", e.Hash, e.Reason) }
+
+// Put keeps data privately and returns its hash. Keeping it again changes nothing.
+func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
+	hashes, err := PutAll(ctx, q, [][]byte{data})
+	return hashes[0], err
+}
+
+// PutAll is Put for several at once.
+//
+// A seller may send withheld bytes again. They are then kept, and never served,
+// until Sweep finds that their probe has been judged.
+func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, error) {
+	var batch pgx.Batch
+	hashes := QueuePutAll(&batch, all)
+	return hashes, q.SendBatch(ctx, &batch).Close()
+}
+
+// QueuePutAll is PutAll as part of a batch.
+func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
+	var packed [][]byte
+	for _, data := range all {
+		hashes, packed = append(hashes, digest.Of(data)), append(packed, pack(nil, data))
+	}
+	// Probes can share bytes, so rows are locked in one order.
+	batch.Queue(`
+		INSERT INTO evidence (hash, zstd)
+		SELECT DISTINCT ON (hash) * FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) ORDER BY hash
+		ON CONFLICT (hash) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed)
+	return hashes
+}
+
+// QueueResident keeps data privately, and never in a bucket. It is for the small
+// documents that issuing a card reads.
+func QueueResident(batch *pgx.Batch, data []byte) string {
+	hash := digest.Of(data)
+	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, pack(nil, data))
+	return hash
+}
+
+// Capabilities can share bytes, so rows are locked in one order.
+const publish = `
+	UPDATE evidence SET public = true WHERE hash = ANY (ARRAY(
+		SELECT hash FROM evidence WHERE hash = ANY ($1) AND NOT public ORDER BY hash FOR NO KEY UPDATE))`
+
+// Publish lets anyone read these hashes.
+func Publish(ctx context.Context, q postgres.Querier, hashes ...string) error {
+	_, err := q.Exec(ctx, publish, hashes)
+	return err
+}
+
+// QueuePublish is Publish as part of a batch.
+func QueuePublish(batch *pgx.Batch, hashes []string) { batch.Queue(publish, hashes) }
+
+// PutPublic keeps a document's RFC 8785 form, for anyone to read.
+func PutPublic[T any](ctx context.Context, q postgres.Querier, document T) (string, error) {
+	data, err := digest.Canonical(document)
+	if err != nil {
+		return "", err
+	}
+	hash, err := Put(ctx, q, data)
+	if err != nil {
+		return "", err
+	}
+	return hash, Publish(ctx, q, hash)
+}
+
+// Get returns the bytes, public or not.
+func Get(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
+	c, err := readChain(ctx, q, hash)
+	if err != nil {
+		return nil, err
+	}
+	return c.read(ctx)
+}
+
+// GetPublic returns the bytes only if they are published. The error is ErrUnknown
+// if they are not, and a *GoneError if they are withheld.
+func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, error) {
+	c, err := readChain(ctx, q, hash)
+	switch {
+	case err != nil:
+		return nil, err
+	case !c[0].Public:
+		return nil, fmt.Errorf("%s: %w", hash, ErrUnknown)
+	case c[0].Gone != nil:
+		return nil, &GoneError{hash, *c[0].Gone}
+	}
+	return c.read(ctx)
+}
+
+// GetAll returns, by hash, those of the named bytes that are kept and not
+// withheld, public or not.
+func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[string][]byte, error) {
+	rows, err := readRows(ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
+	all := make(map[string][]byte, len(rows))
+	for _, r := range rows {
+		if r.Base == nil {
+			all[r.Hash], err = chain{r}.read(ctx)
+		} else {
+			all[r.Hash], err = Get(ctx, q, r.Hash)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, err
+}

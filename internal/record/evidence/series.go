@@ -1,0 +1,117 @@
+package evidence
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/db/postgres"
+)
+
+// seriesLength is how many revisions pass before one is stored whole again. No
+// chain is longer than its logarithm.
+const seriesLength = 1 << 10
+
+const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone, e.place = 'bucket' AND (e.gone IS NULL OR e.needed_at IS NOT NULL)`
+
+type row struct {
+	Hash     string
+	Zstd     []byte
+	Public   bool
+	Base     *string
+	Revision int
+	Gone     *string
+	InBucket bool
+
+	bucket *Bucket
+}
+
+func readRows[T string | []string](ctx context.Context, q postgres.Querier, sql string, hashes T) ([]row, error) {
+	rows, _ := q.Query(ctx, sql, hashes)
+	return pgx.CollectRows(rows, func(pgx.CollectableRow) (r row, err error) {
+		r.bucket = attachedTo(rows.Conn())
+		err = rows.Scan(&r.Hash, &r.Zstd, &r.Public, &r.Base, &r.Revision, &r.Gone, &r.InBucket)
+		return r, err
+	})
+}
+
+// chain is a row, then its base, and so on to one that is stored whole.
+type chain []row
+
+func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, error) {
+	c, err := readRows(ctx, q, `
+		WITH RECURSIVE chain AS (
+			SELECT `+columns+` FROM evidence e WHERE hash = $1
+			UNION ALL
+			SELECT `+columns+` FROM chain c, LATERAL (SELECT * FROM evidence WHERE hash = c.base AND revision < c.revision LIMIT 1) e)
+		SELECT * FROM chain ORDER BY revision DESC`, hash)
+	if err == nil && len(c) == 0 {
+		err = fmt.Errorf("%s: %w", hash, ErrUnknown)
+	}
+	return c, err
+}
+
+// read is unpack for a chain that may begin in the bucket. No base is ever moved.
+func (c chain) read(ctx context.Context) (data []byte, err error) {
+	if r := &c[0]; r.Zstd == nil && r.InBucket {
+		if r.Zstd, err = r.bucket.get(ctx, r.Hash); err != nil {
+			return nil, err
+		}
+	}
+	return c.unpack()
+}
+
+func (c chain) unpack() (data []byte, err error) {
+	if c[0].Zstd == nil && c[0].Gone != nil {
+		return nil, &GoneError{c[0].Hash, *c[0].Gone}
+	}
+	for _, r := range slices.Backward(c) {
+		if data, err = unpack(data, r.Zstd); err != nil {
+			break
+		}
+	}
+	if err != nil || digest.Of(data) != c[0].Hash {
+		return nil, fmt.Errorf("evidence %s is damaged: %w", c[0].Hash, ErrDamaged)
+	}
+	return data, nil
+}
+
+// Revision is the next place in a series of documents that mostly repeat each
+// other. The zero value starts a series.
+//
+// Revision n is compressed against revision n with its lowest set bit cleared.
+// So it stores what a few revisions have added, and is read in a few steps.
+type Revision struct {
+	number     int
+	base       *string
+	dictionary []byte
+}
+
+// After returns the place that follows a document.
+func After(ctx context.Context, q postgres.Querier, previous string) (Revision, error) {
+	c, err := readChain(ctx, q, previous)
+	if err != nil {
+		return Revision{}, err
+	}
+	n := (c[0].Revision + 1) % seriesLength
+	i := slices.IndexFunc(c, func(r row) bool { return r.Revision == n&(n-1) })
+	if n == 0 || i < 0 {
+		return Revision{}, nil
+	}
+	dictionary, err := c[i:].unpack()
+	if err != nil {
+		return Revision{}, nil //nolint:nilerr // A damaged document must not stop its series, which starts afresh.
+	}
+	return Revision{n, &c[i].Hash, dictionary}, nil
+}
+
+// Queue keeps new data in this place, for anyone to read, and returns its hash.
+func (r Revision) Queue(batch *pgx.Batch, data []byte) string {
+	hash := digest.Of(data)
+	batch.Queue(`INSERT INTO evidence (hash, zstd, public, base, revision, place) VALUES ($1, $2, true, $3, $4, 'resident')`,
+		hash, pack(r.dictionary, data), r.base, r.number)
+	return hash
+}

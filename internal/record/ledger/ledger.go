@@ -1,0 +1,121 @@
+// Package ledger is the Merkle log of everything published.
+//
+// A leaf commits with the rows that it puts on record, so a crash leaves both or
+// neither. A checkpoint is signed inside that transaction and is seen by nobody
+// unless it commits, so no two published checkpoints can disagree.
+package ledger
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
+
+	"github.com/jackc/pgx/v5"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/logdoc"
+)
+
+// Writer appends to the log. It holds the log's lock until its transaction
+// ends, so open it last.
+type Writer struct {
+	// Batch is sent by Flush. It may carry the caller's own statements.
+	Batch pgx.Batch
+
+	tx       pgx.Tx
+	frontier logdoc.Frontier
+	added    struct {
+		kinds, hashes, capabilities, tiers []string
+		nodes                              [][]byte
+	}
+}
+
+// Open takes the log's lock.
+func Open(ctx context.Context, tx pgx.Tx) (*Writer, error) { return OpenAfter(ctx, tx, new(pgx.Batch)) }
+
+// OpenAfter is Open, in one round trip with statements that run before the lock
+// is taken.
+func OpenAfter(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) (*Writer, error) {
+	w := &Writer{tx: tx}
+	batch.Queue(`SELECT pg_advisory_xact_lock(hashtextextended('log', 0))`)
+	batch.Queue(`
+		SELECT level, (SELECT nodes FROM log WHERE position = (size >> level << level) - 1)
+		FROM (SELECT max(position) + 1 AS size FROM log) head, generate_series(0, 62) level
+		WHERE (size >> level) & 1 = 1`).Query(func(rows pgx.Rows) error {
+		var level int
+		var nodes []byte
+		_, err := pgx.ForEachRow(rows, []any{&level, &nodes}, func() (err error) {
+			w.frontier.Size += 1 << level
+			w.frontier.Roots[level], err = nodeAt(nodes, level)
+			return err
+		})
+		return err
+	})
+	return w, tx.SendBatch(ctx, batch).Close()
+}
+
+// Size is the number of leaves, those not yet flushed included.
+func (w *Writer) Size() int64 { return w.frontier.Size }
+
+// Append adds a leaf for a document that is public in the evidence store, or
+// will be once the Batch has run. The leaf's position is ignored.
+func (w *Writer) Append(leaf logdoc.Leaf) {
+	var nodes []byte
+	for _, node := range w.frontier.Append(leaf) {
+		nodes = append(nodes, node[:]...)
+	}
+	a := &w.added
+	a.kinds, a.hashes, a.nodes = append(a.kinds, string(leaf.Kind)), append(a.hashes, leaf.Hash), append(a.nodes, nodes)
+	a.capabilities, a.tiers = append(a.capabilities, leaf.CapabilityID), append(a.tiers, string(leaf.Tier))
+}
+
+// Seal signs a checkpoint over every leaf so far.
+func (w *Writer) Seal(origin string, key ed25519.PrivateKey) error {
+	tree, err := w.frontier.Tree()
+	if err != nil {
+		return err
+	}
+	signed, err := logdoc.Sign(logdoc.Name(origin), tree, key)
+	if err != nil {
+		return err
+	}
+	w.Batch.Queue(`INSERT INTO checkpoint (size, note) VALUES ($1, $2) ON CONFLICT (only_row) DO UPDATE SET size = $1, note = $2`, tree.N, string(signed))
+	return nil
+}
+
+// Flush writes the Batch and the leaves, and ends the writer's use.
+func (w *Writer) Flush(ctx context.Context) error {
+	a := w.added
+	w.Batch.Queue(`
+		INSERT INTO log SELECT $1::bigint + n - 1, kind, hash, nullif(capability_id, ''), nullif(tier, '')::tier, nodes
+		FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::bytea[]) WITH ORDINALITY l (kind, hash, capability_id, tier, nodes, n)`,
+		w.Size()-int64(len(a.hashes)), a.kinds, a.hashes, a.capabilities, a.tiers, a.nodes)
+	return w.tx.SendBatch(ctx, &w.Batch).Close()
+}
+
+// Append logs documents for a caller that does not hold the card key. The issuer
+// signs a checkpoint over them within a minute.
+func Append(ctx context.Context, tx pgx.Tx, leaves ...logdoc.Leaf) error {
+	w, err := Open(ctx, tx)
+	if err != nil {
+		return err
+	}
+	for _, leaf := range leaves {
+		w.Append(leaf)
+	}
+	return w.Flush(ctx)
+}
+
+// Sealed reports whether the newest checkpoint covers every leaf.
+func Sealed(ctx context.Context, q postgres.Querier) (sealed bool, err error) {
+	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`).Scan(&sealed)
+	return sealed, err
+}
+
+func nodeAt(nodes []byte, level int) (tlog.Hash, error) {
+	if len(nodes) < (level+1)*sha256.Size {
+		return tlog.Hash{}, errDamaged
+	}
+	return tlog.Hash(nodes[level*sha256.Size:]), nil
+}

@@ -1,0 +1,125 @@
+// Package signing holds the Ed25519 keys that sign cards and check answers.
+//
+// The database lists every public key and says which is in force. A signer
+// follows a rotation without a restart, and never signs with a retired key.
+package signing
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/secrets"
+	"github.com/teppi/teppi/internal/db/postgres"
+)
+
+// Purpose is what a key signs.
+type Purpose string
+
+// The purposes of keys.
+const (
+	Cards  Purpose = "card" // cards and notices
+	Checks Purpose = "check"
+)
+
+// Prefix starts every signature.
+const Prefix = "ed25519:"
+
+// Secret names the private key for this purpose.
+func (p Purpose) Secret() secrets.Name { return secrets.Name(p + "_key") }
+
+// Key is a private key with its public name.
+type Key struct {
+	ID      string
+	Private ed25519.PrivateKey
+}
+
+// Sign returns the signature of a document's RFC 8785 form. The document must
+// already hold the key's id, and must leave its signature field out.
+func Sign[T any](key Key, document T) (string, error) {
+	message, err := digest.Canonical(document)
+	if err != nil {
+		return "", err
+	}
+	return Prefix + base64.StdEncoding.EncodeToString(ed25519.Sign(key.Private, message)), nil
+}
+
+// Signer supplies the key in force for one purpose.
+type Signer struct {
+	store   secrets.Store
+	purpose Purpose
+
+	mu  sync.Mutex
+	key Key
+}
+
+// NewSigner loads the key for a purpose. A key that the database has not seen
+// comes into force, and the one before it is retired.
+func NewSigner(ctx context.Context, db *pgxpool.Pool, store secrets.Store, purpose Purpose, clk clock.Clock) (*Signer, error) {
+	s := &Signer{store: store, purpose: purpose}
+	if err := s.load(); err != nil {
+		return nil, err
+	}
+	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
+		if err := postgres.Lock(ctx, tx, "signing keys"); err != nil {
+			return err
+		}
+		var known bool
+		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM signing_keys WHERE id = $1)`, s.key.ID).Scan(&known); known || err != nil {
+			return err
+		}
+		now := clk.Now()
+		if _, err := tx.Exec(ctx, `UPDATE signing_keys SET retired_at = $2 WHERE purpose = $1 AND retired_at IS NULL`, purpose, now); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, `INSERT INTO signing_keys VALUES ($1, $2, $3, $4)`, s.key.ID, purpose, []byte(s.key.Private[ed25519.SeedSize:]), now)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.Key(ctx, db)
+	return s, err
+}
+
+func (s *Signer) load() error {
+	seed, err := s.store.Load(s.purpose.Secret())
+	if err != nil {
+		return err
+	}
+	private := ed25519.NewKeyFromSeed(seed)
+	sum := sha256.Sum256(private[ed25519.SeedSize:])
+	s.key = Key{"key_" + hex.EncodeToString(sum[:8]), private}
+	return nil
+}
+
+// Key returns the key in force, reading it again if it has been rotated.
+func (s *Signer) Key(ctx context.Context, q postgres.Querier) (Key, error) {
+	var inForce string
+	err := q.QueryRow(ctx, `SELECT id FROM signing_keys WHERE purpose = $1 AND retired_at IS NULL`, s.purpose).Scan(&inForce)
+	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return Key{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.key.ID != inForce {
+		if err := s.load(); err != nil {
+			return Key{}, err
+		}
+	}
+	if name := s.purpose.Secret(); s.key.ID != inForce {
+		return Key{}, fmt.Errorf("the %s key here is %s, but %q is in force: bring %s or %s up to date",
+			s.purpose, s.key.ID, inForce, s.store.Path(name), name.Variable())
+	}
+	return s.key, nil
+}

@@ -1,0 +1,147 @@
+// Package replay runs a daemon through days of the sandbox's time in seconds.
+//
+// It moves the clock from one draw to the next and queues the jobs that a live
+// daemon's timers would. It writes nothing to the record.
+package replay
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/sandbox"
+)
+
+const (
+	choresEvery = 6 * time.Hour
+	pollEvery   = 2 * time.Millisecond
+)
+
+// Driver drives a daemon that was started with the Driven option.
+type Driver struct {
+	In      *install.Installation
+	Sandbox *sandbox.Sandbox
+	// Gather lets a draw wait this long for others, so that their probes run side
+	// by side. A second draw of one capability in that time is missed.
+	Gather time.Duration
+	// PollOnTime stops the clock for each poll of a job. Otherwise a job is polled whenever
+	// the clock stops for something else, which is far quicker to replay.
+	PollOnTime bool
+	// Progress, if set, is told of each moment reached.
+	Progress func(time.Time)
+
+	lastChores time.Time
+}
+
+// RunTo runs every draw up to the given moment, and leaves the clock there with
+// no work outstanding.
+func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
+	for {
+		now := d.In.Clock.Now()
+		if now.Sub(d.lastChores) >= choresEvery {
+			if err := d.Chores(ctx); err != nil {
+				return err
+			}
+		}
+		var next *time.Time
+		if err := d.In.DB.QueryRow(ctx, `
+			WITH due AS (
+				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
+				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
+				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE $4 AND state = 'following')
+			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime).Scan(&next); err != nil {
+			return err
+		}
+		if next == nil {
+			break
+		}
+		if err := d.step(ctx, *next); err != nil {
+			return err
+		}
+	}
+	// A look-up that is under way has read the old time, and would not be woken.
+	if err := d.await(ctx, jobs.SettleQueue); err != nil {
+		return err
+	}
+	if err := d.MoveTo(ctx, end); err != nil {
+		return err
+	}
+	return d.Chores(ctx)
+}
+
+// step waits only for the probes. Settling and scoring carry on beside the next step.
+func (d *Driver) step(ctx context.Context, at time.Time) error {
+	if err := d.MoveTo(ctx, at); err != nil {
+		return err
+	}
+	if d.Progress != nil {
+		d.Progress(at)
+	}
+	return d.Dispatch(ctx)
+}
+
+// Dispatch fires the draws that are due, and waits for their requests to end.
+func (d *Driver) Dispatch(ctx context.Context) error {
+	if err := d.enqueue(ctx, jobs.Dispatch{}); err != nil {
+		return err
+	}
+	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue)
+}
+
+// MoveTo moves the clock, passing over any draws, and has every open payment
+// looked up again, and every job that is due polled.
+func (d *Driver) MoveTo(ctx context.Context, t time.Time) error {
+	if err := d.Sandbox.MoveTo(t); err != nil {
+		return err
+	}
+	// River's snoozes run on the machine's clock.
+	_, err := d.In.DB.Exec(ctx, `
+		UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = ANY ($1) AND state IN ('available', 'scheduled')`,
+		[]string{jobs.SettleQueue, jobs.FollowQueue})
+	return err
+}
+
+// Chores runs the periodic work, and waits until every queue is idle.
+func (d *Driver) Chores(ctx context.Context) error {
+	d.lastChores = d.In.Clock.Now()
+	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}); err != nil {
+		return err
+	}
+	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)
+}
+
+func (d *Driver) enqueue(ctx context.Context, all ...river.JobArgs) error {
+	params := make([]river.InsertManyParams, len(all))
+	for i, args := range all {
+		params[i] = river.InsertManyParams{Args: args, InsertOpts: &river.InsertOpts{Queue: jobs.ChoreQueue}}
+	}
+	_, err := d.In.Queue.InsertMany(ctx, params)
+	return err
+}
+
+// await returns when these queues are idle. Nothing fails in the sandbox unless
+// Teppi is at fault, so a failed job ends the replay.
+func (d *Driver) await(ctx context.Context, queues ...string) error {
+	for {
+		var busy bool
+		var failure *string
+		err := d.In.DB.QueryRow(ctx, `
+			SELECT count(*) FILTER (WHERE queue = ANY ($1) AND (state = 'running' OR state = 'available' AND scheduled_at <= now())) > 0,
+			       min(kind || ': ' || (errors[1] ->> 'error')) FILTER (WHERE queue = ANY ($1))
+			FROM river_job WHERE state IN ('available', 'running', 'retryable')`, queues).Scan(&busy, &failure)
+		if err == nil && failure != nil {
+			err = fmt.Errorf("a job failed during the replay: %s", *failure)
+		}
+		if err != nil || !busy {
+			return err
+		}
+		if err := (clock.System{}).Wait(ctx, pollEvery); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package faulttest
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/testkit/faulty"
+)
+
+// process is one life of a daemon, with proxies of its own.
+type process struct {
+	slot int
+	// kill sends SIGKILL, and returns once the process has gone.
+	kill        func()
+	ready, dead atomic.Bool
+}
+
+// supervise keeps one daemon running, as systemd would.
+func (w *world) supervise(ctx context.Context, slot int) {
+	for ctx.Err() == nil {
+		// One that starts while Postgres is down exits, so wait for it.
+		w.postgres.use(func(*pgxpool.Pool) {})
+		if err := w.live(ctx, slot); err != nil {
+			w.t.Errorf("daemon %d: %v", slot, err)
+			return
+		}
+	}
+}
+
+func (w *world) live(ctx context.Context, slot int) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	gone := make(chan struct{})
+	defer close(gone)
+	p := &process{slot: slot}
+	p.kill = func() { p.dead.Store(true); cancel(); <-gone }
+	n := w.lives.Add(1)
+	l := launch{ClockFile: w.clockFile, Sellers: w.sellers, Source: fmt.Sprintf("127.1.%d.%d", n/250, n%250+1)}
+	w.processes.Store(l.Source, p)
+	w.current[slot].Store(p)
+
+	address := faulty.NewPostgres(w.t, w.postgres.dial, func(tx faulty.Transaction) *faulty.Cut { return w.atCommit(p, tx) })
+	l.Database = "postgres://teppi@" + address + "/postgres?sslmode=disable&pool_max_conns=12"
+	provider := faulty.NewRPC(w.t, w.Chain.URL())
+	provider.Set(
+		func(rw http.ResponseWriter, r *http.Request, calls []faulty.Call) bool {
+			return w.atRequest(p, rw, r, calls)
+		},
+		func(c faulty.Call, node faulty.Node) faulty.Reply { return w.atCall(p, c, node) })
+	// Only one daemon has an endpoint to fall back on.
+	if l.RPC = []string{provider.URL}; slot == 0 {
+		l.RPC = append(l.RPC, w.Chain.URL())
+	}
+
+	text, _ := json.Marshal(l)
+	cmd := exec.CommandContext(ctx, os.Args[0])
+	cmd.Env, cmd.Stderr = []string{launchVariable + "=" + string(text)}, w.log
+	_, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	restarts := w.postgres.restarts.Load()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	p.ready.Store(bufio.NewScanner(out).Scan())
+	err := cmd.Wait()
+	p.dead.Store(true)
+	if ctx.Err() != nil || !p.ready.Load() && w.postgres.restarts.Load() != restarts {
+		return nil
+	}
+	return fmt.Errorf("it ended by itself: %w", err)
+}
+
+// database is a Postgres server of the test's own, which can be restarted.
+type database struct {
+	dir      string
+	socket   atomic.Value
+	restarts atomic.Int64
+
+	mu      sync.RWMutex
+	cluster *postgres.Cluster
+	pool    *pgxpool.Pool
+}
+
+func (d *database) start() (err error) {
+	if d.cluster, err = postgres.StartCluster(context.Background(), d.dir); err != nil {
+		return err
+	}
+	u, _ := url.Parse(d.cluster.URL("postgres"))
+	d.socket.Store(filepath.Join(u.Query().Get("host"), ".s.PGSQL."+u.Query().Get("port")))
+	d.pool, err = postgres.Connect(context.Background(), u.String())
+	return err
+}
+
+func (d *database) stop() error {
+	d.pool.Close()
+	return d.cluster.Stop()
+}
+
+// restart with a crash writes no checkpoint, so the server must recover from its log.
+func (d *database) restart(crash bool) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.restarts.Add(1)
+	defer d.restarts.Add(1)
+	if crash {
+		lock, err := os.ReadFile(filepath.Join(d.dir, "data", "postmaster.pid"))
+		first, _, _ := strings.Cut(string(lock), "\n")
+		pid, pidErr := strconv.Atoi(first)
+		if err = errors.Join(err, pidErr); err == nil {
+			err = syscall.Kill(pid, syscall.SIGQUIT)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := d.stop(); err != nil {
+		return err
+	}
+	return d.start()
+}
+
+func (d *database) dial() (net.Conn, error) { return net.Dial("unix", d.socket.Load().(string)) }
+
+// use gives the test's own queries a server that stays up under them.
+func (d *database) use(f func(*pgxpool.Pool)) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	f(d.pool)
+}
