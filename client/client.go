@@ -77,7 +77,8 @@ type fetchedKeys struct {
 
 // New returns a client of the instance at origin, such as "https://teppi.example".
 func New(origin string, o Options) (*Client, error) {
-	o.MinBand, o.MinTier = cmp.Or(o.MinBand, scoring.C), cmp.Or(o.MinTier, scoring.Liveness)
+	o.MinBand = cmp.Or(o.MinBand, scoring.C)
+	o.MinTier = cmp.Or(o.MinTier, scoring.Liveness)
 	switch u, err := url.Parse(origin); {
 	case err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http":
 		return nil, fmt.Errorf("the origin %q must start with https:// or http:// and a host", origin)
@@ -86,7 +87,8 @@ func New(origin string, o Options) (*Client, error) {
 	case !slices.Contains(tiers, o.MinTier):
 		return nil, fmt.Errorf("MinTier is %q, not one of %v", o.MinTier, tiers)
 	}
-	o.HTTP, o.Log = cmp.Or(o.HTTP, &http.Client{Timeout: defaultTimeout}), cmp.Or(o.Log, slog.Default())
+	o.HTTP = cmp.Or(o.HTTP, &http.Client{Timeout: defaultTimeout})
+	o.Log = cmp.Or(o.Log, slog.Default())
 	if o.Now == nil {
 		o.Now = time.Now
 	}

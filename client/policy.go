@@ -78,7 +78,8 @@ func (o Options) judgeSeller(a *scorecard.Answer) error {
 // judgeOffer needs an answer that has an observed offer.
 func judgeOffer(a *scorecard.Answer, o offer) error {
 	seen := a.Observed.Advertised
-	asset, seenAsset := strings.ToLower(o.Asset), strings.ToLower(seen.Asset)
+	asset := strings.ToLower(o.Asset)
+	seenAsset := strings.ToLower(seen.Asset)
 	usual, known := new(big.Int).SetString(seen.Atomic, 10)
 	switch {
 	case !strings.EqualFold(o.PayTo, *a.Observed.PayTo):

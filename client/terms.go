@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/teppi/teppi/scorecard"
 )
 

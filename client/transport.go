@@ -73,7 +73,8 @@ func disarm(response *http.Response, refusal *Refusal) {
 
 func replaceBody(response *http.Response, body []byte) {
 	response.Body.Close()
-	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.ContentLength = int64(len(body))
 	response.Header.Del("Content-Encoding")
 	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
 }
@@ -126,7 +127,8 @@ func vetHeaders(a *scorecard.Answer, header http.Header) (found bool, err error)
 			} else if err != nil {
 				return false, err
 			}
-			if found = true; !bytes.Equal(vetted, terms) {
+			found = true
+			if !bytes.Equal(vetted, terms) {
 				header[name][i] = base64.StdEncoding.EncodeToString(vetted)
 			}
 		}

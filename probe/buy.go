@@ -40,7 +40,8 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	if why := r.objection(order); why != "" {
 		return r.finishUnpaid(ctx, why)
 	}
-	deadline, attempt := r.caller.Deadline(offer), r.caller.NewAttempt(r.handshake, offer)
+	deadline := r.caller.Deadline(offer)
+	attempt := r.caller.NewAttempt(r.handshake, offer)
 	signed, err := r.Wallets.Open(ctx, order, func(tx pgx.Tx, contributor string) error {
 		attempt.Contributor, r.observation.Purchase.Attempt = contributor, attempt
 		return r.beginPaying(ctx, tx, r.Clock.Now().Add(deadline+lostAfter))

@@ -49,7 +49,9 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 	in := capability.Input{Source: capability.NoInput}
 	guess := method == "" && body == ""
 	if body != "" {
-		if in.Source, in.Body = capability.FromOperator, body; method == "" {
+		in.Source = capability.FromOperator
+		in.Body = body
+		if method == "" {
 			method = http.MethodPost
 		}
 	}
@@ -61,7 +63,8 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 		return nil, errors.New("a GET carries no body: use POST")
 	}
 	c := &Checked{Evidence: map[string][]byte{}, address: address}
-	caller, started := userCaller(clock.System{}), time.Now()
+	caller := userCaller(clock.System{})
+	started := time.Now()
 	c.handshake = caller.Handshake(ctx, address, in)
 	if guess && c.handshake.MayNeedPost() {
 		post := capability.Address{Method: http.MethodPost, URL: address.URL}
@@ -76,7 +79,8 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 		c.MissingInput = h.Published.Missing
 	}
 	c.observation = h.Observation(c.address)
-	c.observation.ProbeID, c.observation.At = newProbeID(), started.UTC().Truncate(time.Second)
+	c.observation.ProbeID = newProbeID()
+	c.observation.At = started.UTC().Truncate(time.Second)
 	c.keep(h.Steps)
 	return c, c.judge()
 }
@@ -85,7 +89,10 @@ func (c *Checked) describe(h call.Handshake) {
 	if !h.Quotes() && h.First != nil {
 		c.ExampleStatus, h = new(h.Last().Reply.Status), *h.First
 	}
-	c.Method, c.URL, c.Status, c.Reading = c.address.Method, c.address.URL, h.Last().Reply.Status, h.Reading
+	c.Method = c.address.Method
+	c.URL = c.address.URL
+	c.Status = h.Last().Reply.Status
+	c.Reading = h.Reading
 	switch h.Unread {
 	case "":
 	case judge.PastOurLimit:

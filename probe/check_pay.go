@@ -116,7 +116,9 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 	case outcome.Transaction == common.Hash{}:
 		return r, nil
 	default:
-		r.State, r.Transaction, r.Amount = "provisional", outcome.Transaction.Hex(), outcome.Amount.String()
+		r.State = "provisional"
+		r.Transaction = outcome.Transaction.Hex()
+		r.Amount = outcome.Amount.String()
 		if outcome.State == chain.Settled {
 			r.State = "settled"
 		}
@@ -135,7 +137,8 @@ func (c *Checked) follow(ctx context.Context, caller call.Caller, last call.Step
 	}
 	f, kept := call.NewFollower(c.handshake.Request), true
 	for f.Plan(trail, last, caller.Clock.Now(), call.EarlyPolls-f.Age) && caller.Clock.Wait(ctx, f.Pause) == nil {
-		if last, kept = caller.Follow(ctx, f, trail, false); !kept {
+		last, kept = caller.Follow(ctx, f, trail, false)
+		if !kept {
 			continue
 		}
 		if err := keep(last); err != nil {

@@ -41,7 +41,8 @@ func (p *prober) fold(ctx context.Context, _ *river.Job[jobs.Fold]) error {
 				SELECT date_trunc('day', (SELECT min(drawn_at) FROM probes WHERE drawn_at >= until)) + interval '1 day' FROM folded FOR UPDATE`).Scan(&end); err != nil {
 				return err
 			}
-			if more = end != nil && p.Clock.Now().Sub(*end) >= foldAfter; !more {
+			more = end != nil && p.Clock.Now().Sub(*end) >= foldAfter
+			if !more {
 				return nil
 			}
 			var batch pgx.Batch

@@ -32,7 +32,8 @@ func (g *gate) enter() {
 func (g *gate) leave() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.busy--; g.busy < busyAtOnce {
+	g.busy--
+	if g.busy < busyAtOnce {
 		g.room.Signal()
 	}
 }

@@ -30,7 +30,8 @@ func chooseInput(c catalog.Capability, m memory, now time.Time) (in catalog.Inpu
 	if len(c.Inputs) > 0 {
 		return c.Inputs[rand.IntN(len(c.Inputs))], false
 	}
-	learned, listed := current(m.declared(), &m.At, now), current(inputs.Stored(c.Declared), c.ListedAt, now)
+	learned := current(m.declared(), &m.At, now)
+	listed := current(inputs.Stored(c.Declared), c.ListedAt, now)
 	in.Input = listed
 	if learned.HasFields() {
 		in.Input = learned

@@ -38,7 +38,8 @@ func (t transcripts) hold(all ...[]byte) {
 
 func (t transcripts) source(ctx context.Context) judge.Source {
 	return func(hash string) (data []byte, err error) {
-		if data = t.held[hash]; data == nil {
+		data = t.held[hash]
+		if data == nil {
 			data, err = evidence.Get(ctx, t.db, hash)
 			t.held[hash] = data
 		}

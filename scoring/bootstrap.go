@@ -86,7 +86,10 @@ func newPicker(s *series, seed uint64) *picker {
 // fill sets counts to how often each value is drawn in the next picks.
 func (p *picker) fill(counts []float64, picks int) {
 	clear(counts)
-	state, running, ranks, unit := p.state, p.running, p.ranks, p.total/(1<<53)
+	state := p.state
+	running := p.running
+	ranks := p.ranks
+	unit := p.total / (1 << 53)
 	for range picks {
 		state += 0x9e3779b97f4a7c15
 		next := (state ^ state>>30) * 0xbf58476d1ce4e5b9

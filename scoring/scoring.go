@@ -64,7 +64,8 @@ func Score(in Input) (Figures, error) {
 		Components:    components,
 	}
 	if len(counted) >= minSamples && counted[len(counted)-1].Sub(counted[0]) >= minWindow && !totals.lacksProportion {
-		f.Composite, f.Ceiling = new(totals.mean(totals.lower)), new(totals.mean(totals.flawless))
+		f.Composite = new(totals.mean(totals.lower))
+		f.Ceiling = new(totals.mean(totals.flawless))
 		f.Band = BandOf(*f.Composite)
 	}
 	decidedByUnseen := f.allowForUnseen(in, ev, seed)

@@ -36,7 +36,11 @@ func (f *Figures) allowForUnseen(in Input, ev evidence, seed uint64) bool {
 
 func atItsWorst(s Sample) *Sample {
 	zero := new(0.0)
-	s.Correctness, s.Honesty, s.SchemaConformance, s.Liveness, s.LatencyMS = zero, zero, zero, zero, new(math.MaxFloat64)
+	s.Correctness = zero
+	s.Honesty = zero
+	s.SchemaConformance = zero
+	s.Liveness = zero
+	s.LatencyMS = new(math.MaxFloat64)
 	return &s
 }
 

@@ -64,10 +64,14 @@ type series struct {
 // series returns nil if value is nil for every sample.
 func (ev evidence) series(value func(*Sample) *float64) *series {
 	n := len(ev.samples)
-	values, weights, owners := make([]float64, 0, n), make([]float64, 0, n), make([]int, 0, n)
+	values := make([]float64, 0, n)
+	weights := make([]float64, 0, n)
+	owners := make([]int, 0, n)
 	for i, sample := range ev.samples {
 		if v := value(sample); v != nil {
-			values, weights, owners = append(values, *v), append(weights, ev.weights[i]), append(owners, ev.contributor[i])
+			values = append(values, *v)
+			weights = append(weights, ev.weights[i])
+			owners = append(owners, ev.contributor[i])
 		}
 	}
 	if len(values) == 0 {

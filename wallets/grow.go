@@ -41,7 +41,8 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		}
 		var addresses, contributors []string
 		for _, address := range fresh {
-			addresses, contributors = append(addresses, lower(address)), append(contributors, p.keys.Contributor(address))
+			addresses = append(addresses, lower(address))
+			contributors = append(contributors, p.keys.Contributor(address))
 		}
 		_, err = tx.Exec(ctx, `
 			INSERT INTO wallets (address, contributor, derivation)

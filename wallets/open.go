@@ -75,7 +75,8 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 			return p.unreachable(err)
 		}
 		var writes pgx.Batch
-		if empty = o.Quote.Exceeds(left); !empty {
+		empty = o.Quote.Exceeds(left)
+		if !empty {
 			// First, since receipts take turns from reserve to the commit.
 			if err := alongside(tx, w.Contributor); err != nil {
 				return err

@@ -54,7 +54,8 @@ func (p *Pool) rediscover(ctx context.Context, atLeast int) (searched int, err e
 func (p *Pool) adopt(ctx context.Context, wallets []common.Address) error {
 	var addresses, contributors []string
 	for _, address := range wallets {
-		addresses, contributors = append(addresses, lower(address)), append(contributors, p.keys.Contributor(address))
+		addresses = append(addresses, lower(address))
+		contributors = append(contributors, p.keys.Contributor(address))
 	}
 	_, err := p.o.DB.Exec(ctx, `
 		INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at)

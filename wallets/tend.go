@@ -70,7 +70,8 @@ func (p *Pool) tend(ctx context.Context) error {
 	var waiting []string
 	for _, network := range p.networks() {
 		wallets, err := p.tendNetwork(ctx, network, s, now)
-		failures, waiting = append(failures, err), append(waiting, wallets...)
+		failures = append(failures, err)
+		waiting = append(waiting, wallets...)
 	}
 	return errors.Join(append(failures, p.drawTurns(ctx, waiting, now))...)
 }
@@ -145,7 +146,8 @@ func (p *Pool) drawTurns(ctx context.Context, waiting []string, now time.Time) e
 	if _, err := p.o.DB.Exec(ctx, `UPDATE wallets SET tend_at = NULL WHERE tend_at <= $1`, now); err != nil || len(waiting) == 0 {
 		return err
 	}
-	random, turns := draws.Unpredictable(), make([]time.Time, len(waiting))
+	random := draws.Unpredictable()
+	turns := make([]time.Time, len(waiting))
 	for i := range turns {
 		turns[i] = now.Add(time.Duration(random.ExpFloat64() * float64(schedule.FundingDelay)))
 	}

@@ -89,10 +89,12 @@ func New(ctx context.Context, c Config) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.FloorBps = cmp.Or(c.FloorBps, grade.DefaultFloor); c.FloorBps > 10000 {
+	c.FloorBps = cmp.Or(c.FloorBps, grade.DefaultFloor)
+	if c.FloorBps > 10000 {
 		return nil, errors.New("the floor is in basis points, at most 10000")
 	}
-	if c.Allow = slices.Clone(c.Allow); len(c.Allow) == 0 {
+	c.Allow = slices.Clone(c.Allow)
+	if len(c.Allow) == 0 {
 		c.Allow = []Status{Pass}
 	}
 	for _, status := range c.Allow {
@@ -125,7 +127,8 @@ func (g *Gate) Close() { g.chain.Close() }
 // Status is the host's status now. Grades are remembered for five minutes, and
 // errors never.
 func (g *Gate) Status(ctx context.Context) (Status, error) {
-	now, last := g.config.Now(), g.last.Load()
+	now := g.config.Now()
+	last := g.last.Load()
 	if last == nil || now.Sub(last.at).Abs() >= remember {
 		read, err := g.question.Ask(ctx, g.chain)
 		if err != nil {

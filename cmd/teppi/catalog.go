@@ -63,7 +63,8 @@ func catalogListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			rules, rows := catalog.NewRules(in.Config.Catalog), make([]catalogRow, len(found))
+			rules := catalog.NewRules(in.Config.Catalog)
+			rows := make([]catalogRow, len(found))
 			for i, c := range found {
 				rows[i] = newCatalogRow(c, rules)
 			}

@@ -62,7 +62,8 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 	source := strings.TrimSpace(args[0])
 	l, unread := readListing(cmd, source, in)
 	if unread != nil {
-		if unread = fmt.Errorf("%s: %w", listing.Shown(source), unread); l.Partial == "" {
+		unread = fmt.Errorf("%s: %w", listing.Shown(source), unread)
+		if l.Partial == "" {
 			return catalogError(unread)
 		}
 		cli.Progress(cmd, "%v", unread)

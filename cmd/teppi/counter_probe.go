@@ -113,7 +113,8 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 			return err
 		}
 		// Until the chain has spoken, whoever reads the request could cash it.
-		if own = paid.Entry; paid.Receipt.State == "unknown" {
+		own = paid.Entry
+		if paid.Receipt.State == "unknown" {
 			return fmt.Errorf("nothing was filed: the chain has not shown the payment, whose receipt is in %s; a longer --wait sees one to its end", paid.SavedIn)
 		}
 	}
@@ -126,7 +127,10 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 	if err != nil {
 		return err
 	}
-	r.Theirs, r.Yours, r.EvidenceHash, r.ProofURL = theirs.Reasons, own.Reasons, digest.Of(filing), theirs.address.Origin()+logdoc.ProofPath
+	r.Theirs = theirs.Reasons
+	r.Yours = own.Reasons
+	r.EvidenceHash = digest.Of(filing)
+	r.ProofURL = theirs.address.Origin() + logdoc.ProofPath
 	r.File = filepath.Join(pay.out, "teppi-counter-probe-"+r.EvidenceHash[len("sha256:"):][:12]+".json")
 	return durable.Replace(r.File, filing)
 }
@@ -154,7 +158,8 @@ func readAnswered(ctx context.Context, instance *remote.Instance, hash string) (
 		return e, errors.New("the instance's card is not of the entry's capability")
 	}
 	// Any other input comes from the seller's own terms, as it did for the prober.
-	if e.url = e.address.URL; e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
+	e.url = e.address.URL
+	if e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
 		return e, nil
 	}
 	request, err := instance.Evidence(ctx, *e.HandshakeRequestHash)

@@ -27,7 +27,9 @@ func databaseCommand() *cobra.Command {
 			}
 			server := db.Config().ConnConfig
 			program := exec.CommandContext(cmd.Context(), args[0], args[1:]...)
-			program.Stdin, program.Stdout, program.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+			program.Stdin = cmd.InOrStdin()
+			program.Stdout = cmd.OutOrStdout()
+			program.Stderr = cmd.ErrOrStderr()
 			program.Env = append(os.Environ(), "PGHOST="+server.Host, fmt.Sprint("PGPORT=", server.Port),
 				"PGUSER="+server.User, "PGPASSWORD="+server.Password, "PGDATABASE="+server.Database)
 			if err = program.Run(); err != nil {

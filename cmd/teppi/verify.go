@@ -70,7 +70,8 @@ func printVerified(p *cli.Page, r verify.Report) {
 		p.Line("\nFIGURE\tRESULT\tRECOMPUTED")
 	}
 	for _, f := range r.Figures {
-		stated, recomputed := strings.Trim(string(f.Stated), `"`), strings.Trim(string(f.Recomputed), `"`)
+		stated := strings.Trim(string(f.Stated), `"`)
+		recomputed := strings.Trim(string(f.Recomputed), `"`)
 		if f.Result == verify.Same {
 			p.Line("%s\t%s\t%s", f.Name, f.Result, recomputed)
 		} else {

@@ -9,8 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/accounts/keystore"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
@@ -20,6 +18,7 @@ import (
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/secrets"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 func walletsImportCommand() *cobra.Command {
@@ -67,7 +66,8 @@ func readFundingKey(cmd *cobra.Command, args []string) ([]byte, error) {
 		// The name is left out, since it may be a key mistyped.
 		return nil, fmt.Errorf("cannot read the key file: %w", failed.Err)
 	}
-	if data = bytes.TrimSpace(text.TrimBOM(data)); !bytes.HasPrefix(data, []byte("{")) {
+	data = bytes.TrimSpace(text.TrimBOM(data))
+	if !bytes.HasPrefix(data, []byte("{")) {
 		return secrets.ParseKey(string(data))
 	}
 	passphrase, err := readHidden(cmd, "Passphrase of the keystore file: ")

@@ -115,7 +115,8 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 		}
 		for _, f := range s.Funders {
 			if f.Network == n.Rail.Network {
-				funds, gas = funds.Add(f.USDC), gas.Add(f.GasWei)
+				funds = funds.Add(f.USDC)
+				gas = gas.Add(f.GasWei)
 			}
 		}
 		if lacking.Exceeds(funds) {

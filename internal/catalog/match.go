@@ -102,7 +102,8 @@ func ids(url string, methods []string) []string {
 // Find returns the capability with this id or exactly this URL. The method may
 // be empty unless the URL is in the catalog under several.
 func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capability, error) {
-	if idOrURL = strings.TrimSpace(idOrURL); strings.HasPrefix(strings.ToLower(idOrURL), "cap_") {
+	idOrURL = strings.TrimSpace(idOrURL)
+	if strings.HasPrefix(strings.ToLower(idOrURL), "cap_") {
 		return Get(ctx, q, strings.ToLower(idOrURL))
 	}
 	address, err := capability.Parse(method, idOrURL)

@@ -58,7 +58,8 @@ func (s *syncer) Work(ctx context.Context, job *river.Job[jobs.Sync]) error {
 	l, err := listing.Fetcher{Client: s.Dial.Client(listing.RequestTimeout), Clock: s.Clock}.Fetch(fetching, job.Args.Source)
 	if l.Source != "" {
 		changes, failure := Import(ctx, s.DB, l, Timing{s.Clock.Now(), s.Rates, draws.Unpredictable()})
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			s.Log.Info("synced a listing", "source", shown, "listed", len(l.Entries), "rejected", len(l.Rejected), "partial", l.Partial,
 				"added", changes.Added, "updated", changes.Updated, "relisted", changes.Relisted, "delisted", changes.Delisted)
 		}

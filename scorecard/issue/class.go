@@ -74,7 +74,8 @@ func takeMedians(ctx context.Context, tx pgx.Tx, day string, tier scoring.Tier) 
 	byClass := map[string][]scorecard.Member{}
 	for n, class := range classes {
 		member := scorecard.Member{Card: cards[n], P95MS: p95s[n]}
-		whole.Members, byClass[class] = append(whole.Members, member), append(byClass[class], member)
+		whole.Members = append(whole.Members, member)
+		byClass[class] = append(byClass[class], member)
 	}
 	for class, members := range byClass {
 		if len(members) < scorecard.SmallestClass || class == "" {

@@ -36,7 +36,8 @@ func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 	if err := readWhole(ctx, tx, r); err != nil {
 		return nil, err
 	}
-	if g.card.SettlementTx = cited.SettlementTx; cited.Whole != nil {
+	g.card.SettlementTx = cited.SettlementTx
+	if cited.Whole != nil {
 		g.card.RequestHash, g.card.ResponseHash = cited.Whole.RequestHash, cited.Whole.ResponseHash
 	}
 	if last.Hash != "" {
@@ -49,10 +50,12 @@ func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 }
 
 func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (*grade, error) {
-	samples, hashes := make([]scoring.Sample, 0, len(r.entries)), make([]string, 0, len(r.entries))
+	samples := make([]scoring.Sample, 0, len(r.entries))
+	hashes := make([]string, 0, len(r.entries))
 	for _, e := range r.entries {
 		if e.Tier == tier {
-			samples, hashes = append(samples, e.Sample), append(hashes, e.Hash)
+			samples = append(samples, e.Sample)
+			hashes = append(hashes, e.Hash)
 		}
 	}
 	c := r.capability

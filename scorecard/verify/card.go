@@ -24,7 +24,8 @@ func (r *run) fetchCard(ctx context.Context) (err error) {
 	r.document, err = r.served(ctx)
 	// The keys come second, so that they include one that has just been made.
 	var keysErr error
-	if r.keys, keysErr = remote.JSON[scorecard.Keys](ctx, r.instance, "/.well-known/teppi-keys.json"); keysErr != nil {
+	r.keys, keysErr = remote.JSON[scorecard.Keys](ctx, r.instance, "/.well-known/teppi-keys.json")
+	if keysErr != nil {
 		return fmt.Errorf("no keys document at %s, which must be the instance's address and not one of its pages: %w", r.instance.Origin, keysErr)
 	}
 	if refusal, ok := errors.AsType[*remote.Refusal](err); ok && (refusal.Status == http.StatusNotFound || refusal.Status == http.StatusGone) {

@@ -15,7 +15,8 @@ const mostDifferences = 6
 // compare sets two values in RFC 8785 form side by side, field by field. It reads
 // names exactly, as a struct would not: "Band" can't stand in for "band".
 func compare(name string, stated, recomputed json.RawMessage) []Figure {
-	a, b := fields(stated), fields(recomputed)
+	a := fields(stated)
+	b := fields(recomputed)
 	if a == nil || b == nil {
 		f := Figure{name, Same, stated, recomputed}
 		if !bytes.Equal(stated, recomputed) {

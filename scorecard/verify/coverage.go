@@ -110,7 +110,8 @@ func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (er
 		if expired, err := r.loggedBy(ctx, e, from); expired || err != nil {
 			return err
 		}
-		if e.counted = true; !e.cited {
+		e.counted = true
+		if !e.cited {
 			own.Problems[0] += "; the card leaves it out, which only its date could excuse"
 		}
 		r.note(c, own.Result, "%s", own.Problems[0])

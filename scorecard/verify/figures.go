@@ -38,7 +38,8 @@ func (r *run) checkFigures(_ context.Context, c *Check) error {
 	r.report.Figures = compare("", r.document, recomputed)
 	same := 0
 	for _, f := range r.report.Figures {
-		if c.Result = worse(c.Result, f.Result); f.Result == Same {
+		c.Result = worse(c.Result, f.Result)
+		if f.Result == Same {
 			same++
 		}
 	}

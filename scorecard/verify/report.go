@@ -68,5 +68,6 @@ type Check struct {
 func (r *run) note(c *Check, result Result, format string, args ...any) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.Result, c.Problems = worse(c.Result, result), append(c.Problems, fmt.Sprintf(format, args...))
+	c.Result = worse(c.Result, result)
+	c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
 }

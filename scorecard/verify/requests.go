@@ -28,7 +28,8 @@ func readRequest(stored []byte) (q request) {
 	message := textproto.NewReader(bufio.NewReader(bytes.NewReader(stored)))
 	line, _ := message.ReadLine()
 	q.method, q.target, _ = strings.Cut(strings.TrimSuffix(line, " HTTP/1.1"), " ")
-	if q.header, _ = message.ReadMIMEHeader(); q.header == nil {
+	q.header, _ = message.ReadMIMEHeader()
+	if q.header == nil {
 		q.header = textproto.MIMEHeader{}
 	}
 	return q

@@ -23,7 +23,8 @@ func (r *run) checkStanding(ctx context.Context, c *Check) error {
 		if leaf.Kind != logdoc.KindCard && leaf.Kind != logdoc.KindWithdrawal {
 			continue
 		}
-		if newest[leaf.Tier] = leaf; leaf.Tier == r.card.Tier && leaf.Position < r.card.LogSize {
+		newest[leaf.Tier] = leaf
+		if leaf.Tier == r.card.Tier && leaf.Position < r.card.LogSize {
 			previous = leaf.Hash
 		}
 	}

@@ -75,7 +75,8 @@ func (r *run) judgeAgain(c *Check, e *entry, transcripts map[string][]byte) bool
 		r.note(c, Different, "entry %s: %.200s", e.hash, err)
 		return true
 	}
-	if e.Entry = again; !bytes.Equal(document, e.document) {
+	e.Entry = again
+	if !bytes.Equal(document, e.document) {
 		r.note(c, Different, "entry %s is not what its transcripts give: %s", e.hash, differences(e.document, document))
 	}
 	return true

@@ -110,7 +110,8 @@ func Card(ctx context.Context, id string, o Options) (Report, error) {
 		}
 		slices.Sort(c.Problems)
 		c.Problems = slices.Compact(c.Problems)
-		r.report.Checks, r.report.Result = append(r.report.Checks, c), worse(r.report.Result, c.Result)
+		r.report.Checks = append(r.report.Checks, c)
+		r.report.Result = worse(r.report.Result, c.Result)
 	}
 	return r.report, ctx.Err()
 }

@@ -63,7 +63,8 @@ func (b *bench) start(name string, s spec, env ...string) *child {
 	}
 	c := &child{cmd: exec.Command(must(os.Executable()))}
 	c.cmd.Env, c.cmd.Stderr = append(env, childVariable+"="+string(encode(s))), os.Stderr
-	c.in, c.out = must(c.cmd.StdinPipe()), json.NewDecoder(must(c.cmd.StdoutPipe()))
+	c.in = must(c.cmd.StdinPipe())
+	c.out = json.NewDecoder(must(c.cmd.StdoutPipe()))
 	check(c.cmd.Start())
 	c.look()
 	return c
@@ -130,13 +131,17 @@ func runChild(text string) {
 		runtime.GC()
 		runtime.ReadMemStats(&memory)
 		files, _ := os.ReadDir("/dev/fd")
-		v.Heap, v.PeakMemory, v.Goroutines, v.Files = memory.HeapAlloc, memory.Sys, runtime.NumGoroutine(), len(files)
+		v.Heap = memory.HeapAlloc
+		v.PeakMemory = memory.Sys
+		v.Goroutines = runtime.NumGoroutine()
+		v.Files = len(files)
 		check(json.NewEncoder(os.Stdout).Encode(v))
 	}
 }
 
 func serveEcho(ctx context.Context, s spec) string {
-	e, body := echo.New(), []byte(s.Body)
+	e := echo.New()
+	body := []byte(s.Body)
 	handler := func(c echo.Context) error { return c.JSONBlob(http.StatusOK, body) }
 	if s.Database != "" {
 		db := must(postgres.Connect(ctx, s.Database))

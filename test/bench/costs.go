@@ -15,7 +15,8 @@ const (
 // rpc counts every call, the chores' too, at the market's own pace and with the
 // finality of a rollup, once payments are settling as fast as they are made.
 func (b *bench) rpc() {
-	lag, window := sized(b, 16*time.Minute, time.Minute), sized(b, 10*time.Minute, 3*time.Minute)
+	lag := sized(b, 16*time.Minute, time.Minute)
+	window := sized(b, 10*time.Minute, 3*time.Minute)
 	w := b.newWorld(newMarket(0, lag), 1000, 1000)
 	defer w.close()
 	w.draw(w.ids, probesPerDay/day.Seconds())
@@ -60,12 +61,14 @@ func (b *bench) storage() {
 		return sizes
 	}
 	const settled = `SELECT count(transaction) FROM settlements`
-	before, earlier := weigh(rounds/2), w.number(settled)
+	before := weigh(rounds / 2)
+	earlier := w.number(settled)
 	after, probes := weigh(rounds/2), w.number(settled)-earlier
 	figures, total := map[string]float64{"probes_weighed": probes}, 0.0
 	for part := range after {
 		each := (after[part] - before[part]) / probes
-		if total += each; each >= 20 {
+		total += each
+		if each >= 20 {
 			figures["bytes_"+part] = round(each)
 		}
 	}

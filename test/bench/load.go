@@ -34,7 +34,8 @@ func (t tally) rate() float64 { return float64(len(t.served)) / t.elapsed.Second
 // load keeps one request open on each connection. Any answer but a 200 or a
 // proper refusal ends the run.
 func (b *bench) load(origin string, connections int, d time.Duration, path func() string) (total tally) {
-	tallies, began := make([]tally, connections), time.Now()
+	tallies := make([]tally, connections)
+	began := time.Now()
 	group, ctx := errgroup.WithContext(b)
 	for i := range tallies {
 		group.Go(func() error {

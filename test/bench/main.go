@@ -40,7 +40,9 @@ type row struct {
 func versus(teppi, baseline float64, skipped string, target float64) row {
 	r := row{Teppi: round(teppi), Target: fmt.Sprint("at least ", target), Skipped: skipped, Figures: map[string]float64{}}
 	if skipped == "" {
-		r.Baseline, r.Ratio, r.Met = round(baseline), round(teppi/baseline), new(teppi/baseline >= target)
+		r.Baseline = round(baseline)
+		r.Ratio = round(teppi / baseline)
+		r.Met = new(teppi/baseline >= target)
 	}
 	return r
 }
@@ -76,7 +78,8 @@ func main() {
 }
 
 func (b *bench) run(cmd *cobra.Command, names []string) (err error) {
-	if b.Context = cmd.Context(); len(names) == 0 {
+	b.Context = cmd.Context()
+	if len(names) == 0 {
 		names = []string{"check", "probe", "score"}
 	}
 	defer func() {

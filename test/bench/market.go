@@ -69,7 +69,8 @@ func newMarket(delay, lag time.Duration) *market {
 	m := &market{delay: delay, lag: lag, byPayer: map[common.Hash][]event{}, byHash: map[common.Hash][]event{}}
 	node := rpc.NewServer()
 	check(node.RegisterName("eth", eth{m}))
-	m.sellers, m.node = httptest.NewServer(m), httptest.NewServer(node)
+	m.sellers = httptest.NewServer(m)
+	m.node = httptest.NewServer(node)
 	return m
 }
 
@@ -95,12 +96,16 @@ func (m *market) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a := gjson.GetBytes(payment, "payload.authorization")
-	from, to, nonce := common.HexToHash(a.Get("from").Str), common.HexToHash(a.Get("to").Str), common.HexToHash(a.Get("nonce").Str)
+	from := common.HexToHash(a.Get("from").Str)
+	to := common.HexToHash(a.Get("to").Str)
+	nonce := common.HexToHash(a.Get("nonce").Str)
 	m.mu.Lock()
 	block := uint64(time.Now().Unix() + 1)
 	used := event{rail.Token, []common.Hash{authorizationUsed, from, nonce}, nil, hexutil.Uint64(block), word(block), sha256.Sum256(nonce[:]), hexutil.Uint64(2 * len(m.byHash))}
 	moved := used
-	moved.Topics, moved.Data, moved.Index = []common.Hash{transfer, from, to}, word(a.Get("value").Uint()).Bytes(), used.Index+1
+	moved.Topics = []common.Hash{transfer, from, to}
+	moved.Data = word(a.Get("value").Uint()).Bytes()
+	moved.Index = used.Index + 1
 	m.byHash[used.Transaction], m.byPayer[from] = []event{used, moved}, append(m.byPayer[from], used, moved)
 	m.mu.Unlock()
 	w.Header().Set("Payment-Response", base64.StdEncoding.EncodeToString(

@@ -31,7 +31,8 @@ func (b *bench) check() {
 	defer w.close()
 	w.seedStandings()
 	paths := w.checks()
-	cached, cold := w.start("check", spec{Roles: apiRole}), w.start("cold", spec{Roles: apiRole}, "TEPPI_API_CHECK_CACHE=0s")
+	cached := w.start("check", spec{Roles: apiRole})
+	cold := w.start("cold", spec{Roles: apiRole}, "TEPPI_API_CHECK_CACHE=0s")
 	body := fetch(cold.Origin + paths[0])
 	if fields := gjson.GetManyBytes(body, "signature", "composite", "payee.listed"); fields[0].Str == "" || fields[1].Num == 0 || fields[2].Num == 0 {
 		check(fmt.Errorf("a check is not signed and graded: %s", body))
@@ -42,13 +43,17 @@ func (b *bench) check() {
 	w.exec(`CHECKPOINT`)
 
 	// The cache starts empty, and the run lasts as long as its answers do.
-	bare, ask := w.start("echo", spec{Body: string(body)}), zipf(paths)
+	bare := w.start("echo", spec{Body: string(body)})
+	ask := zipf(paths)
 	before := b.load(bare.Origin, clients, sized(b, 15, time.Duration(5))*time.Second, ask)
 	ours := b.load(cached.Origin, clients, time.Minute, ask)
 	before.add(b.load(bare.Origin, clients, before.elapsed, ask))
-	r, p99 := versus(ours.rate(), before.rate(), "", 0.6), ms(quantile(ours.served, 0.99))
+	r := versus(ours.rate(), before.rate(), "", 0.6)
+	p99 := ms(quantile(ours.served, 0.99))
 	r.Target, r.Met = r.Target+", and p99 under 10 ms", new(*r.Met && p99 < 10)
-	r.Figures["p99_ms"], r.Figures["baseline_p99_ms"], r.Figures["body_bytes"] = p99, ms(quantile(before.served, 0.99)), float64(len(body))
+	r.Figures["p99_ms"] = p99
+	r.Figures["baseline_p99_ms"] = ms(quantile(before.served, 0.99))
+	r.Figures["body_bytes"] = float64(len(body))
 	b.rows["check_vs_echo"] = r
 
 	selecting := w.start("select", spec{Database: w.Config.DatabaseURL})
@@ -108,7 +113,9 @@ func (w *world) probeRate(window time.Duration) float64 {
 		}
 	}
 	feed(warmUp)
-	began, opened, ended := time.Now(), w.number(paid), w.number(judged)
+	began := time.Now()
+	opened := w.number(paid)
+	ended := w.number(judged)
 	feed(window)
 	opened, ended = w.number(paid)-opened, w.number(judged)-ended
 	if w.noFailures(); ended == 0 {
@@ -125,7 +132,8 @@ func (b *bench) score() {
 		inputs[i] = scoring.Input{CapabilityID: fmt.Sprint("cap_", i), Tier: scoring.Outcome, AsOf: now, ClassMedianMS: 150, Samples: history(i, 60, now)}
 	}
 	python := exec.CommandContext(b, "python3", "-c", scipyScript, fmt.Sprint(d.Seconds()))
-	python.Stdin, python.Env = bytes.NewReader(encode(inputs)), append(os.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1")
+	python.Stdin = bytes.NewReader(encode(inputs))
+	python.Env = append(os.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1")
 	scipy, skipped := baseline(python, "scipy is not installed for the python3 on PATH")
 
 	runtime.GC()

@@ -22,7 +22,8 @@ import (
 // cards issues a card for every capability, and then lets a day pass, in
 // which one capability in a hundred gains an entry.
 func (b *bench) cards() {
-	size, now := sized(b, 100_000, 5000), time.Now()
+	size := sized(b, 100_000, 5000)
+	now := time.Now()
 	w := b.newWorld(newMarket(0, 0), size, 5)
 	defer w.close()
 	w.withoutIndexes("entries", func() { w.seedEntries(w.ids, 0, 60, now) })
@@ -90,10 +91,13 @@ func (b *bench) growth() {
 	for _, name := range slices.Sorted(maps.Keys(operations[0])) {
 		var small, large []time.Duration
 		for range sized(b, 300, 100) {
-			small, large = append(small, operations[0][name]()), append(large, operations[1][name]())
+			small = append(small, operations[0][name]())
+			large = append(large, operations[1][name]())
 		}
 		grown := float64(quantile(large, 0.5)) / float64(quantile(small, 0.5))
-		r.Figures[name], r.Figures[name+"_small_ms"], r.Figures[name+"_large_ms"] = round(grown), ms(quantile(small, 0.5)), ms(quantile(large, 0.5))
+		r.Figures[name] = round(grown)
+		r.Figures[name+"_small_ms"] = ms(quantile(small, 0.5))
+		r.Figures[name+"_large_ms"] = ms(quantile(large, 0.5))
 		*r.Met = *r.Met && grown < 2
 	}
 	b.rows["growth"] = r
@@ -112,7 +116,9 @@ func (w *world) operations() map[string]func() time.Duration {
 	w.exec(`INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`, jobs.ProbeQueue)
 	w.exec(`VACUUM ANALYZE`)
 	origin := w.start("growth", spec{Roles: slices.Concat(apiRole, workerRole), Driven: true}, "TEPPI_API_CHECK_CACHE=0s").Origin
-	pool, order, paths := must(w.Wallets(w)), rand.Perm(len(w.ids)), w.checks()
+	pool := must(w.Wallets(w))
+	order := rand.Perm(len(w.ids))
+	paths := w.checks()
 	next := func() (i int) {
 		i, order = order[0], order[1:]
 		return i
@@ -128,7 +134,8 @@ func (w *world) operations() map[string]func() time.Duration {
 		return func() time.Duration {
 			var page []byte
 			took := timed(func() { page = fetch(origin + "/v1/capabilities?limit=50&" + query + "&cursor=" + cursor) })
-			if cursor = gjson.GetBytes(page, "next").Str; !gjson.GetBytes(page, "items.0").Exists() {
+			cursor = gjson.GetBytes(page, "next").Str
+			if !gjson.GetBytes(page, "items.0").Exists() {
 				check(fmt.Errorf("the list is empty: %s", page))
 			}
 			return took
@@ -138,7 +145,8 @@ func (w *world) operations() map[string]func() time.Duration {
 		"check": func() time.Duration { return timed(func() { fetch(origin + uniform(paths)()) }) },
 		"list":  list("sort=id"), "ranked_list": list("tier=OUTCOME_VERIFIED"), "class_list": list("tier=OUTCOME_VERIFIED&class=class7"),
 		"lease": func() time.Duration {
-			i, price := next(), money.Units(1000)
+			i := next()
+			price := money.Units(1000)
 			o := wallets.Order{ProbeID: w.ids[i], Listed: price, Version: 2, Want: wallets.Want{
 				CapabilityID: w.ids[i], DrawsPerDay: 1,
 				Seller: fmt.Sprintf("s%d.localhost", i), Network: rail.Network, PayTo: common.BytesToAddress(word(uint64(i)).Bytes()), Quote: price,

@@ -23,7 +23,8 @@ func (b *bench) soak() {
 	})
 	w.draw(w.ids[:probes], probesPerSecond)
 	teppi := w.start("soak", spec{Roles: slices.Concat(apiRole, workerRole)}, "PGAPPNAME=soak")
-	checks, lists := w.checks(), []string{"/v1/capabilities", "/v1/capabilities?tier=OUTCOME_VERIFIED", "/v1/policy/payouts", "/v1/log/checkpoint"}
+	checks := w.checks()
+	lists := []string{"/v1/capabilities", "/v1/capabilities?tier=OUTCOME_VERIFIED", "/v1/policy/payouts", "/v1/log/checkpoint"}
 	pick := zipf(slices.Concat(checks[:1000], lists, checks[1000:]))
 	steady := func() string {
 		time.Sleep(10 * time.Millisecond)
@@ -37,10 +38,12 @@ func (b *bench) soak() {
 		t := b.load(teppi.Origin, 8, 50*time.Second, steady)
 		f := b.load(teppi.Origin, 4*w.Config.API.MaxInFlight, 5*time.Second, uniform(lists[:2]))
 		b.sleep(5 * time.Second)
-		v, held := teppi.look(), w.number(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'soak'`)
+		v := teppi.look()
+		held := w.number(`SELECT count(*) FROM pg_stat_activity WHERE application_name = 'soak'`)
 		b.say("minute %d: %.0f/s, p99 %g ms; flood served %d, shed %d; heap %g MB, %d goroutines, %d files, %.0f connections; %.0f jobs kept", minute+1,
 			t.rate(), ms(quantile(t.served, 0.99)), len(f.served), f.shed, megabytes(v.Heap), v.Goroutines, v.Files, held, w.number(`SELECT count(*) FROM river_job`))
-		looks, connections = append(looks, v), append(connections, held)
+		looks = append(looks, v)
+		connections = append(connections, held)
 		calm.add(t)
 		flood.add(f)
 	}
@@ -52,7 +55,8 @@ func (b *bench) soak() {
 	}
 	for _, minute := range []int{1, minutes / 2, minutes - 1} {
 		v, at := looks[minute], fmt.Sprintf("_at_%02d", minute+1)
-		figures["heap_mb"+at], figures["goroutines"+at] = megabytes(v.Heap), float64(v.Goroutines)
+		figures["heap_mb"+at] = megabytes(v.Heap)
+		figures["goroutines"+at] = float64(v.Goroutines)
 		figures["open_files"+at], figures["db_connections"+at] = float64(v.Files), connections[minute]
 	}
 	half, end := looks[minutes/2], looks[minutes-1]

@@ -125,7 +125,8 @@ func (c *Checker) cached(ctx context.Context, sent scorecard.Question) (rest.Blo
 
 // keyNamed follows a rotation, at the cost of a second query only then.
 func (c *Checker) keyNamed(ctx context.Context, id string, now time.Time) (key signing.Key, err error) {
-	if key = c.key.Load().Key; key.ID != id || id == "" {
+	key = c.key.Load().Key
+	if key.ID != id || id == "" {
 		if key, err = c.Signer.Key(ctx, c.DB); err != nil {
 			return key, err
 		}

@@ -79,7 +79,8 @@ func (g *gatherer) query(ctx context.Context, all []*wish) error {
 	// The caller who has the turn may hang up, and the others still want their answers.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), rest.WorkTime)
 	defer cancel()
-	ids, payees := make([]string, len(all)), make([]string, len(all))
+	ids := make([]string, len(all))
+	payees := make([]string, len(all))
 	for i, w := range all {
 		ids[i], payees[i] = w.id, w.payTo
 	}

@@ -83,18 +83,25 @@ func (f *facts) answer(q question, origin string) scorecard.Answer {
 	}
 	probed := q.route
 	if f.capabilityID != nil {
-		if a.Matched = scorecard.MatchPath; f.address.URL == q.whole.URL {
+		a.Matched = scorecard.MatchPath
+		if f.address.URL == q.whole.URL {
 			a.Matched = scorecard.MatchExact
 		}
 		// A template can't be requested, so the buyer's own path stands in for it.
-		if probed.Method = f.address.Method; f.address.Path() == q.route.Path() {
+		probed.Method = f.address.Method
+		if f.address.Path() == q.route.Path() {
 			probed = f.address
 		}
 	}
 	a.Reproduce = "teppi check " + text.Quote(probed.URL) + " --method " + probed.Method
 	if f.figures != nil {
 		g := readFigures(*f.figures)
-		a.Band, a.Composite, a.Ceiling, a.Components, a.SampleCount, a.Flags = g.Band, g.Composite, g.Ceiling, g.Components, g.SampleCount, g.Flags
+		a.Band = g.Band
+		a.Composite = g.Composite
+		a.Ceiling = g.Ceiling
+		a.Components = g.Components
+		a.SampleCount = g.SampleCount
+		a.Flags = g.Flags
 		a.Recompute = new("teppi verify " + *f.capabilityID + " --origin " + text.Quote(origin))
 	}
 	if f.amount != nil && f.asset != nil {

@@ -106,7 +106,8 @@ func (w form) findings(before string, all []scorecard.Finding) form {
 func comma(index int) string { return ","[:min(index, 1)] }
 
 func (w form) component(before string, c *scoring.Component) form {
-	if w = w.raw(before); c == nil {
+	w = w.raw(before)
+	if c == nil {
 		return w.raw("null")
 	}
 	return w.number(`{"effective_samples":`, c.EffectiveSamples).number(`,"lower":`, c.Lower).text(`,"method":`, c.Method).
@@ -114,14 +115,16 @@ func (w form) component(before string, c *scoring.Component) form {
 }
 
 func (w form) price(before string, p *scorecard.Price) form {
-	if w = w.raw(before); p == nil {
+	w = w.raw(before)
+	if p == nil {
 		return w.raw("null")
 	}
 	return w.text(`{"asset":`, p.Asset).text(`,"atomic":`, p.Atomic).raw("}")
 }
 
 func (w form) payee(before string, p *scorecard.Payee) form {
-	if w = w.raw(before); p == nil {
+	w = w.raw(before)
+	if p == nil {
 		return w.raw("null")
 	}
 	return w.text(`{"address":`, p.Address).maybeText(`,"bestBand":`, (*string)(p.BestBand)).maybeText(`,"bestTier":`, (*string)(p.BestTier)).

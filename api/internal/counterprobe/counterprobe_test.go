@@ -99,7 +99,7 @@ func (d *desk) filing(response string) logdoc.Filing {
 	return logdoc.Filing{Answers: d.entry, Entry: entry, Request: request, Response: []byte(response)}
 }
 
-func text(f logdoc.Filing) string {
+func asText(f logdoc.Filing) string {
 	data, _ := digest.Canonical(f)
 	return string(data)
 }
@@ -142,22 +142,22 @@ func TestAFilingIsPublishedAtOnceAndOnlyOnce(t *testing.T) {
 	indented, _ := json.MarshalIndent(f, "", "\t")
 	var all sync.WaitGroup
 	for range 4 {
-		all.Go(func() { d.post(text(f)) })
+		all.Go(func() { d.post(asText(f)) })
 	}
 	all.Wait()
-	filed := d.file(text(f))
-	if again := d.file("\ufeff" + strings.ReplaceAll(string(indented), "\n", "\r\n")); again != filed || filed.OriginProven || filed.EvidenceHash != digest.Of([]byte(text(f))) {
+	filed := d.file(asText(f))
+	if again := d.file("\ufeff" + strings.ReplaceAll(string(indented), "\n", "\r\n")); again != filed || filed.OriginProven || filed.EvidenceHash != digest.Of([]byte(asText(f))) {
 		t.Errorf("filed as %+v, and as saved on Windows %+v", filed, again)
 	}
 	if items := d.list("?answers=" + d.entry).Items; len(items) != 1 || items[0].ID != filed.ID || items[0].OriginProven || !items[0].TranscriptMatches {
 		t.Errorf("listed as %+v", items)
 	}
-	if kept := recordtest.Read[logdoc.Filing](d.Record, filed.EvidenceHash); text(kept) != text(f) || d.logged(logdoc.KindCounterProbe) != 1 {
-		t.Errorf("kept as %s, in %d leaves", text(kept), d.logged(logdoc.KindCounterProbe))
+	if kept := recordtest.Read[logdoc.Filing](d.Record, filed.EvidenceHash); asText(kept) != asText(f) || d.logged(logdoc.KindCounterProbe) != 1 {
+		t.Errorf("kept as %s, in %d leaves", asText(kept), d.logged(logdoc.KindCounterProbe))
 	}
 
 	f.Response = []byte("another")
-	withheld := d.file(text(f))
+	withheld := d.file(asText(f))
 	if d.list("").Items[0].TranscriptMatches {
 		t.Error("a response that the entry does not name is said to match")
 	}
@@ -165,7 +165,7 @@ func TestAFilingIsPublishedAtOnceAndOnlyOnce(t *testing.T) {
 		_, err := amend.Withhold(t.Context(), tx, amend.Gone{Hash: withheld.EvidenceHash, Reason: "abuse"}, d.Clock.Now())
 		return err
 	}))
-	d.file(text(f))
+	d.file(asText(f))
 	if item := d.list("").Items[0]; item.Gone == nil || *item.Gone != "abuse" || string(item.Entry) != "null" {
 		t.Errorf("withheld and filed again, it is listed as %+v", item)
 	}
@@ -177,7 +177,7 @@ func TestBadFilingsAreRefusedByName(t *testing.T) {
 	with := func(change func(*logdoc.Filing)) string {
 		f := d.filing("ok")
 		change(&f)
-		return text(f)
+		return asText(f)
 	}
 	good := with(func(*logdoc.Filing) {})
 	for _, tt := range []struct {
@@ -259,7 +259,7 @@ func TestWhatCountsAsProof(t *testing.T) {
 		{"on an error page", serves(404, bare), false},
 		{"past the first MiB", serves(200, func(h string) string { return strings.Repeat("#", maxProofBytes) + "\n" + h }), false},
 	} {
-		body := text(d.filing(tt.name))
+		body := asText(d.filing(tt.name))
 		line.Store(new(digest.Of([]byte(body))))
 		d.serve(tt.origin)
 		if first, again := d.file(body), d.file(body); first.OriginProven || again.OriginProven != tt.proven {
@@ -275,7 +275,7 @@ func TestWhatCountsAsProof(t *testing.T) {
 
 	d.guard.Allow = nil
 	before := d.looks.Load()
-	if d.file(text(d.filing("to a private address"))); d.looks.Load() != before {
+	if d.file(asText(d.filing("to a private address"))); d.looks.Load() != before {
 		t.Error("the look went around the dial guard")
 	}
 }
@@ -288,8 +288,8 @@ func TestTheProofIsLookedForOverSevenDaysAndOnRefiling(t *testing.T) {
 			d.must(d.Run(LookAgain{}))
 		}
 	}
-	lateBody := text(d.filing("late"))
-	timely, late := d.file(text(d.filing("timely"))), d.file(lateBody)
+	lateBody := asText(d.filing("late"))
+	timely, late := d.file(asText(d.filing("timely"))), d.file(lateBody)
 	pass(7*24 - 4)
 	d.publish(timely.EvidenceHash)
 	pass(4)
@@ -314,13 +314,13 @@ func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 	d := newDesk(t)
 	for _, size := range []int{700_000, 100_000, 10_000, 1} {
 		for n, status := 0, http.StatusCreated; status == http.StatusCreated; n++ {
-			status = d.post(text(d.filing(fmt.Sprintf("%-*d", size, size+n)))).Code
+			status = d.post(asText(d.filing(fmt.Sprintf("%-*d", size, size+n)))).Code
 		}
 	}
 	if used := pgtest.Value[int](t, d.DB, `SELECT sum(bytes) FROM counter_probes`); used > unprovenPerCapability || used <= unprovenPerCapability-leastCharge {
 		t.Fatalf("strangers used %d bytes", used)
 	}
-	own := text(d.filing("the seller's own"))
+	own := asText(d.filing("the seller's own"))
 	hash := digest.Of([]byte(own))
 	if w := d.post(own); w.Code != http.StatusTooManyRequests || !strings.Contains(w.Body.String(), "first publish "+hash) {
 		t.Errorf("with no room: %d %s", w.Code, w.Body)
@@ -329,7 +329,7 @@ func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 	d.publish(hash)
 	filed := d.file(own)
 	d.Clock.Advance(day)
-	d.file(text(d.filing("tomorrow's stranger")))
+	d.file(asText(d.filing("tomorrow's stranger")))
 	if first := d.list("?limit=1").Items[0]; !filed.OriginProven || first.ID != filed.ID {
 		t.Errorf("the seller filed %+v, and %s is listed first", filed, first.ID)
 	}
@@ -340,7 +340,7 @@ func TestOneAddressIsHeldToARate(t *testing.T) {
 	for range 120 {
 		d.post("{}")
 	}
-	body := text(d.filing("ok"))
+	body := asText(d.filing("ok"))
 	if w := d.post(body); w.Code != http.StatusTooManyRequests || w.Header().Get("Retry-After") != "60" {
 		t.Errorf("the 121st filing: %d %v", w.Code, w.Header())
 	}
@@ -357,7 +357,7 @@ func TestAHundredFilingsMoveNoGrade(t *testing.T) {
 	var filed, proven []string
 	for n := range 100 {
 		d.entry = before.EvidenceHashes[n%len(before.EvidenceHashes)]
-		body := text(d.filing(fmt.Sprint(n)))
+		body := asText(d.filing(fmt.Sprint(n)))
 		if filed = append(filed, digest.Of([]byte(body))); n%2 == 0 {
 			proven = append(proven, filed[n])
 			d.publish(strings.Join(proven, "\n"))

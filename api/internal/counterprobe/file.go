@@ -90,7 +90,8 @@ func (s routes) keep(ctx context.Context, f filing, to answered, onProof bool) (
 			}
 			leaves = append(leaves, logdoc.Leaf{Kind: logdoc.KindCounterProbe, CapabilityID: to.CapabilityID, Tier: to.Tier, Hash: f.hash})
 		}
-		if proven = onProof; proven {
+		proven = onProof
+		if proven {
 			leaf, err := prove(ctx, tx, unproven{f.hash, to.CapabilityID, to.Tier}, to.Origin, now)
 			if err != nil {
 				return err

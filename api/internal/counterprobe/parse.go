@@ -7,12 +7,11 @@ import (
 	"net/http"
 	"unicode/utf8"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/gowebpki/jcs"
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
 )

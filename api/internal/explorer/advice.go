@@ -50,7 +50,8 @@ func (v capabilityView) Weakest() (says string) {
 	most := 0.01
 	for key, c := range v.Leading.Figures.Components.All() {
 		if c != nil && c.Weight*(1-c.Point) > most {
-			most, says = c.Weight*(1-c.Point), "It loses the most on "+strings.ToLower(componentWords[key].name)+", observed at "+score(c.Point)+"."
+			most = c.Weight * (1 - c.Point)
+			says = "It loses the most on " + strings.ToLower(componentWords[key].name) + ", observed at " + score(c.Point) + "."
 		}
 	}
 	return says

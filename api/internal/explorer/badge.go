@@ -40,7 +40,8 @@ type cell struct {
 
 func (b *badgeView) add(text, ground, ink string) {
 	c := cell{Text: text, Ground: ground, Ink: ink, X: b.Width, TextX: b.Width + padding, TextWidth: letterWidth * len(text)}
-	if c.Bold = text == strings.ToUpper(text); c.Bold {
+	c.Bold = text == strings.ToUpper(text)
+	if c.Bold {
 		c.TextWidth = capitalWidth * len(text)
 	}
 	c.Width = c.TextWidth + 2*padding

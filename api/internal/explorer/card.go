@@ -70,7 +70,8 @@ type shortfall struct{ Earned, Lost, Unproven float64 }
 
 // Shortfall is for a rated card.
 func (v cardView) Shortfall() shortfall {
-	earned, ceiling := hundredths(*v.Composite), hundredths(*v.Ceiling)
+	earned := hundredths(*v.Composite)
+	ceiling := hundredths(*v.Ceiling)
 	return shortfall{earned / 100, (ceiling - earned) / 100, (100 - ceiling) / 100}
 }
 

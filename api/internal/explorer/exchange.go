@@ -33,7 +33,9 @@ func (x *explorer) readEnds(ctx context.Context, title string, all []judge.Excha
 	for i, one := range all {
 		shown := exchange{Ending: endingWords[one.Ending]}
 		if i > 0 {
-			if title, shown.Skipped = "Last follow-up", i-1; i < len(all)-1 {
+			title = "Last follow-up"
+			shown.Skipped = i - 1
+			if i < len(all)-1 {
 				continue
 			}
 		}

@@ -64,7 +64,8 @@ func plot(past []pastCard) history {
 		if drawing {
 			fmt.Fprintf(&path, "H%.4f", x)
 		}
-		if h.LastY = nil; card.Composite == nil {
+		h.LastY = nil
+		if card.Composite == nil {
 			continue
 		}
 		h.LastY = new(1 - *card.Composite)

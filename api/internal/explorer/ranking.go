@@ -69,13 +69,15 @@ func parseFilter(query url.Values) (f filter, err error) {
 	if f.Tier, err = parseTier(query.Get("tier")); err != nil {
 		return f, err
 	}
-	f.Class, f.Band = classes.Class(query.Get("class")), scoring.Band(strings.ToUpper(query.Get("band")))
+	f.Class = classes.Class(query.Get("class"))
+	f.Band = scoring.Band(strings.ToUpper(query.Get("band")))
 	if f.Band != "" && !slices.Contains(bands, f.Band) {
 		return f, rest.BadRequest("the band is A, B, C, D, F or UNRATED, not %.40q", query.Get("band"))
 	}
 	network := strings.ToLower(query.Get("network"))
 	var known bool
-	if f.Rail, known = rails.Find(network); !known && network != "" {
+	f.Rail, known = rails.Find(network)
+	if !known && network != "" {
 		return f, rest.BadRequest("%.40q is not a network that Teppi pays on", network)
 	}
 	return f, nil

@@ -48,7 +48,8 @@ const markColumns = `
 	NOT EXISTS (SELECT FROM counted c WHERE c.hash = e.hash), EXISTS (SELECT FROM counter_probes p WHERE p.answers = e.hash)`
 
 func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, at *url.URL) (s strip, err error) {
-	if s.Tier = tier; tier == "" {
+	s.Tier = tier
+	if tier == "" {
 		return s, nil
 	}
 	type edge struct {

@@ -44,7 +44,8 @@ func NewLimiter(clk clock.Clock, each, all Rate) *Limiter {
 // Take counts one use by the request's caller and returns 0, or counts nothing
 // and returns how long to wait.
 func (l *Limiter) Take(ctx context.Context) (wait time.Duration) {
-	who, now := caller(ctx), l.clock.Now()
+	who := caller(ctx)
+	now := l.clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	own, _ := l.callers.ComputeIfAbsent(who, func() (*rate.Limiter, bool) { return l.each.bucket(), false })

@@ -86,7 +86,9 @@ var (
 func allowAnyOrigin(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		h := c.Response().Header()
-		h["Access-Control-Allow-Origin"], h["Access-Control-Expose-Headers"], h["X-Content-Type-Options"] = everything, everything, noSniffing
+		h["Access-Control-Allow-Origin"] = everything
+		h["Access-Control-Expose-Headers"] = everything
+		h["X-Content-Type-Options"] = noSniffing
 		if c.Request().Method != http.MethodOptions {
 			return next(c)
 		}

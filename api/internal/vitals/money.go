@@ -73,7 +73,9 @@ func Dollars(a money.Amount) float64 {
 }
 
 func readSpend(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (s Spend, err error) {
-	s.Probes.Limit, s.Funding.Limit, s.PerSeller = c.Budget.PerDay.Amount, c.Funding.PerDay.Amount, c.Budget.PerSellerPerDay.Amount
+	s.Probes.Limit = c.Budget.PerDay.Amount
+	s.Funding.Limit = c.Funding.PerDay.Amount
+	s.PerSeller = c.Budget.PerSellerPerDay.Amount
 	if err = q.QueryRow(ctx, `SELECT coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0), top_ups + gas FROM funding_spend($1)`,
 		now.UTC()).Scan(&s.Probes.Used, &s.Funding.Used); err != nil {
 		return s, err

@@ -71,7 +71,8 @@ type watcher struct {
 }
 
 func (s routes) subscribe(ctx context.Context, in *struct{ Body subscription }) (watcher, error) {
-	receiver, ids := strings.TrimSpace(in.Body.URL), slices.Compact(slices.Sorted(slices.Values(in.Body.CapabilityIDs)))
+	receiver := strings.TrimSpace(in.Body.URL)
+	ids := slices.Compact(slices.Sorted(slices.Values(in.Body.CapabilityIDs)))
 	address, err := capability.Parse(http.MethodPost, receiver)
 	if err != nil {
 		return watcher{}, rest.BadRequest("url: %v", err)

@@ -55,7 +55,8 @@ func Open(packed []byte) (*Contents, error) {
 		return nil, fmt.Errorf("the bundle is not a .tar.gz: %w", err)
 	}
 	c := new(Contents)
-	archive, room := tar.NewReader(io.LimitReader(decompressor, MaxSize)), int64(MaxSize)
+	archive := tar.NewReader(io.LimitReader(decompressor, MaxSize))
+	room := int64(MaxSize)
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -63,7 +64,8 @@ func Open(packed []byte) (*Contents, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("the bundle is not a .tar.gz: %w", err)
 		}
-		if room -= header.Size; room < 0 {
+		room -= header.Size
+		if room < 0 {
 			return nil, fmt.Errorf("the bundle unpacks to more than %d MiB", MaxSize>>20)
 		}
 		if err := c.read(header.Name, archive); err != nil {
@@ -78,7 +80,8 @@ func Open(packed []byte) (*Contents, error) {
 
 func (c *Contents) read(name string, member io.Reader) error {
 	decoder := json.NewDecoder(member)
-	raw, provenance := rawName.FindStringSubmatch(name), strings.HasPrefix(name, "provenance")
+	raw := rawName.FindStringSubmatch(name)
+	provenance := strings.HasPrefix(name, "provenance")
 	switch {
 	case raw != nil && c.Stamp != "", provenance && c.Provenance != nil:
 		return errors.New("it is the second of its kind")

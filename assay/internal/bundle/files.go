@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // ErrAbsent means that the bundle which a grade cites could not be had.
@@ -32,7 +32,8 @@ func (s *Sealed) Save(dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	bundle, path := filepath.Join(dir, s.Grades.EvidenceFile), filepath.Join(dir, "grades_"+s.Grades.Stamp+".json")
+	bundle := filepath.Join(dir, s.Grades.EvidenceFile)
+	path := filepath.Join(dir, "grades_"+s.Grades.Stamp+".json")
 	if err := create(bundle, s.Bundle); err != nil {
 		return "", err
 	}

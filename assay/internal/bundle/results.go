@@ -41,7 +41,8 @@ func (g *Grades) Results(c *Contents) []Result {
 		for _, l := range c.Of(entry.Tag) {
 			name := cmp.Or(kindOf[l.Case], l.Case)
 			if _, seen := place[name]; !seen {
-				place[name], r.Kinds = len(r.Kinds), append(r.Kinds, Kind{Name: name})
+				place[name] = len(r.Kinds)
+				r.Kinds = append(r.Kinds, Kind{Name: name})
 			}
 			r.Kinds[place[name]].add(l)
 		}

@@ -133,7 +133,9 @@ func (r *Run) summary(g *Grades, tallies map[string]Tally) ([]byte, error) {
 		var passRate, low, high, delta, flag string
 		if tally.Total > 0 {
 			entry := g.entry(host.Tag, host.Name, tally, r.At)
-			passRate, low, high = share(rate(tally)), share(float64(entry.CiLowBps)/1e4), share(float64(entry.CiHighBps)/1e4)
+			passRate = share(rate(tally))
+			low = share(float64(entry.CiLowBps) / 1e4)
+			high = share(float64(entry.CiHighBps) / 1e4)
 			if reference.Total > 0 {
 				delta = share(rate(tally) - rate(reference))
 			}

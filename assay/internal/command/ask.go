@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 

@@ -36,7 +36,8 @@ It needs no key and no network, and leaves nothing behind.`,
 }
 
 func runDemo(cmd *cobra.Command, listen string) (err error) {
-	ctx, log := cmd.Context(), cli.Logger(cmd, slog.LevelWarn)
+	ctx := cmd.Context()
+	log := cli.Logger(cmd, slog.LevelWarn)
 	var listener net.Listener
 	var page string
 	if listen != "" {

@@ -49,7 +49,8 @@ Thursdays at 07:00 UTC. Alerts are logged, and posted to GRADER_ALERT_URL if it 
 			}
 			defer listener.Close()
 			return withVerifier(cmd.Context(), func(v *verifier.Verifier) error {
-				if s.Verifier = v; getenv("GRADER_PUBLIC_URL") == "" {
+				s.Verifier = v
+				if getenv("GRADER_PUBLIC_URL") == "" {
 					v.PublicURL = "http://" + listener.Addr().String()
 					s.Log.Warn("GRADER_PUBLIC_URL is not set, so the links in notices work on this machine only")
 				}

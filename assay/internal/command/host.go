@@ -29,7 +29,8 @@ func serveHost(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	config.ImportDir, config.Log = dataDir(), cli.Logger(cmd, slog.LevelInfo)
+	config.ImportDir = dataDir()
+	config.Log = cli.Logger(cmd, slog.LevelInfo)
 	db, err := openDatabase(cmd.Context())
 	if err != nil {
 		return err

@@ -7,8 +7,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/spf13/cobra"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 type verifyOptions struct {

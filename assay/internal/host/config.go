@@ -162,7 +162,8 @@ func (v *variables) number(name string, unset, least, most int) int {
 
 func (v *variables) list(name string) (items []string) {
 	for item := range strings.SplitSeq(v.getenv(name), ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -61,7 +61,8 @@ type gradeQuery struct {
 }
 
 func readGradeQuery(c echo.Context) (q gradeQuery, err error) {
-	q.model, q.host = strings.TrimSpace(c.QueryParam("model")), strings.TrimSpace(c.QueryParam("host"))
+	q.model = strings.TrimSpace(c.QueryParam("model"))
+	q.host = strings.TrimSpace(c.QueryParam("host"))
 	verifiers := strings.Fields(strings.ReplaceAll(strings.Join(c.QueryParams()["verifiers"], ","), ",", " "))
 	if q.Question, err = standing.Parse(q.model, q.host, c.QueryParam("reference"), verifiers); err != nil {
 		return q, badRequest(err.Error())
@@ -95,7 +96,8 @@ func (h *Host) grade(c echo.Context) error {
 		Reproduce: gradeCall{"contract-call", h.chain.Verifiers.Hex(), "gradeOf(bytes32,bytes32,address[])", []any{q.Model, q.Host, trusted}},
 	}
 	if g != nil {
-		a.Grade, a.Verifier = &postedGrade{g.Passed, g.Total, g.CiLowBps, g.CiHighBps, g.Evidence, g.Checks, g.RefModel, g.T}, new(s.Verifier.Hex())
+		a.Grade = &postedGrade{g.Passed, g.Total, g.CiLowBps, g.CiHighBps, g.Evidence, g.Checks, g.RefModel, g.T}
+		a.Verifier = new(s.Verifier.Hex())
 	}
 	if reference != nil {
 		a.Reference = &referenceGrade{reference.HostKey, reference.CiLowBps, reference.CiHighBps, reference.T}

@@ -77,7 +77,8 @@ func Start(ctx context.Context, db *pgxpool.Pool, config Config) (_ *Host, err e
 		return nil, err
 	}
 	address := listener.Addr().(*net.TCPAddr)
-	if h.URL = "http://" + address.String(); address.IP.IsUnspecified() {
+	h.URL = "http://" + address.String()
+	if address.IP.IsUnspecified() {
 		h.URL = localURL(address.Port)
 	}
 	h.config.PublicURL = cmp.Or(config.PublicURL, localURL(address.Port))

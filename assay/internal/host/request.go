@@ -8,12 +8,11 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 const (

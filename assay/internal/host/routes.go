@@ -106,7 +106,8 @@ func (h *Host) admit(c echo.Context, what string, limit store.Limit) error {
 // client is who a limit counts as one. An IPv6 subscriber holds a whole /64.
 func client(c echo.Context) string {
 	address, _ := netip.ParseAddr(c.RealIP())
-	if address = address.Unmap(); address.Is6() {
+	address = address.Unmap()
+	if address.Is6() {
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}
 	return address.String()

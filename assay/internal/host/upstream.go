@@ -63,7 +63,8 @@ func (u Upstream) ask(ctx context.Context, forward members) (answer, error) {
 	}
 	defer response.Body.Close()
 	a := answer{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After")}
-	if a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1)); len(a.body) > maxAnswer {
+	a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
+	if len(a.body) > maxAnswer {
 		return answer{}, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
 	}
 	if a.status != http.StatusOK && u.Key != "" {

@@ -14,14 +14,13 @@ import (
 	"math/big"
 	"os"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	ethcrypto "github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // Public is a public key as the contracts see it, with its name in a JWKS.

@@ -88,7 +88,8 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 		c.ChainID = id
 	}
 	published := Published(c.ChainID)
-	c.Anchor, c.Verifiers = cmp.Or(config.Anchor, published.Anchor), cmp.Or(config.Verifiers, published.Verifiers)
+	c.Anchor = cmp.Or(config.Anchor, published.Anchor)
+	c.Verifiers = cmp.Or(config.Verifiers, published.Verifiers)
 	return c, nil
 }
 

@@ -77,7 +77,8 @@ func ReadConfig(getenv func(string) string) (Config, error) {
 		}
 		return a
 	}
-	c.Anchor, c.Verifiers = address("ANCHOR_ADDRESS"), address("VERIFIER_REGISTRY")
+	c.Anchor = address("ANCHOR_ADDRESS")
+	c.Verifiers = address("VERIFIER_REGISTRY")
 	for _, d := range deployments {
 		if c.ChainID == 0 && c.Anchor == d.Anchor {
 			c.ChainID = d.ChainID

@@ -100,7 +100,8 @@ func (c *Client) Sign(ctx context.Context, from *Wallet, to common.Address, data
 				return earlier, nil
 			}
 			call.Nonce = earlier.Nonce()
-			call.GasTipCap, call.GasFeeCap = outbid(earlier.GasTipCap(), call.GasTipCap), outbid(earlier.GasFeeCap(), call.GasFeeCap)
+			call.GasTipCap = outbid(earlier.GasTipCap(), call.GasTipCap)
+			call.GasFeeCap = outbid(earlier.GasFeeCap(), call.GasFeeCap)
 		}
 		return types.SignNewTx(from.key, signer, call)
 	})

@@ -120,7 +120,8 @@ func (c Client) do(ctx context.Context, method, url string, header http.Header, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if request.Header = header; body != nil {
+	request.Header = header
+	if body != nil {
 		header.Set("Content-Type", "application/json")
 	}
 	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)

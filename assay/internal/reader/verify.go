@@ -64,7 +64,8 @@ func askChain(ctx context.Context, s receipt.Saved, config onchain.Config) (chec
 		if s.Anchor == nil {
 			return nil, fmt.Errorf("no ReceiptAnchor is known on chain %d: set ANCHOR_ADDRESS", config.ChainID)
 		}
-		config.Anchor, q.caveat = s.Anchor.Contract, ", which only this file vouches for: set ANCHOR_ADDRESS to the one you trust"
+		config.Anchor = s.Anchor.Contract
+		q.caveat = ", which only this file vouches for: set ANCHOR_ADDRESS to the one you trust"
 	}
 	if q.chain, err = onchain.Dial(ctx, config); err != nil {
 		return nil, err
@@ -93,7 +94,8 @@ func (q *inquiry) anchored(ctx context.Context) (_ receipt.Result, _ string, err
 	if a.Contract != q.chain.Anchor {
 		return receipt.Fail, fmt.Sprintf("the file names contract %s, but this chain's is %s", a.Contract, q.chain.Anchor), nil
 	}
-	if q.anchoredAt, err = q.chain.AnchoredAt(ctx, q.agent, a.Root, rpc.LatestBlockNumber); q.anchoredAt == 0 {
+	q.anchoredAt, err = q.chain.AnchoredAt(ctx, q.agent, a.Root, rpc.LatestBlockNumber)
+	if q.anchoredAt == 0 {
 		return receipt.Fail, fmt.Sprintf("agent %d has not anchored this root", q.agent), err
 	}
 	return receipt.Pass, fmt.Sprintf("at %s in %s%s", time.Unix(int64(q.anchoredAt), 0).UTC().Format(time.RFC3339), a.Contract, q.caveat), nil

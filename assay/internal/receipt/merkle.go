@@ -18,7 +18,8 @@ func Tree(hashes []common.Hash) (root common.Hash, proofs map[common.Hash][]comm
 	}
 	receiptOf := make(map[common.Hash]common.Hash, len(hashes))
 	for i, hash := range hashes {
-		if receiptOf[leaf(hash)] = hash; len(receiptOf) <= i {
+		receiptOf[leaf(hash)] = hash
+		if len(receiptOf) <= i {
 			return root, nil, fmt.Errorf("receipt %s is in the batch twice", hash)
 		}
 	}

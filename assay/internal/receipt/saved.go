@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/gowebpki/jcs"
 	"github.com/tidwall/gjson"
+
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // Saved is a receipt as a requester keeps it, with all that is needed to check

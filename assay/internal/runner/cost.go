@@ -65,7 +65,8 @@ func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
 		mostOut += c.MaxTokens
 	}
 	cost := Cost{Model: plan.Model, Checks: cases.ID, Requests: len(asked)}
-	likely, most := new(big.Rat), new(big.Rat)
+	likely := new(big.Rat)
+	most := new(big.Rat)
 	for _, e := range endpoints {
 		host := HostCost{Host: e.Name, Quantization: e.Quantization}
 		if e.price != nil {
@@ -76,7 +77,8 @@ func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
 		}
 		cost.Hosts = append(cost.Hosts, host)
 	}
-	cost.Likely, cost.Most = likely.FloatString(4), most.FloatString(4)
+	cost.Likely = likely.FloatString(4)
+	cost.Most = most.FloatString(4)
 	return cost
 }
 

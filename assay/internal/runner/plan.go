@@ -146,7 +146,8 @@ var (
 
 // dollars is nil for anything but a plain amount.
 func dollars(text string) *big.Rat {
-	if text = strings.TrimPrefix(text, "$"); !decimal.MatchString(text) {
+	text = strings.TrimPrefix(text, "$")
+	if !decimal.MatchString(text) {
 		return nil
 	}
 	amount, _ := new(big.Rat).SetString(text)

@@ -91,7 +91,8 @@ func (r *Runner) examine(ctx context.Context, e *Endpoint, cases *suite.Suite) [
 				return nil //nolint:nilerr // The line records the obstacle.
 			}
 			a := r.ask(ctx, e, c)
-			if lines[i] = a.Line; a.Answered() {
+			lines[i] = a.Line
+			if a.Answered() {
 				silent.Store(0)
 			} else if ctx.Err() == nil {
 				silent.Add(1)

@@ -55,12 +55,14 @@ func (t *target) set(key, value string) error {
 		t.model = value
 	case "key":
 		// The value is not repeated, in case it is the key itself.
-		if t.keyVariable = value; !variableName.MatchString(value) {
+		t.keyVariable = value
+		if !variableName.MatchString(value) {
 			return errors.New("key= takes the name of an environment variable, such as LAB_API_KEY, not the key")
 		}
 	case "price":
 		in, out, _ := strings.Cut(value, "/")
-		if t.price = newPrice(in, out, big.NewRat(1, 1_000_000)); t.price == nil {
+		t.price = newPrice(in, out, big.NewRat(1, 1_000_000))
+		if t.price == nil {
 			return errors.New("price= takes US dollars for a million tokens in and out, such as 0.60/2.20")
 		}
 	default:

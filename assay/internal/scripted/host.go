@@ -80,7 +80,8 @@ func (h *Host) meet(r suite.Request) (luck *rand.Rand, before bool, size int) {
 	defer h.mu.Unlock()
 	times := h.met[key]
 	h.met[key]++
-	key[0], key[1] = byte(times), byte(times>>8)
+	key[0] = byte(times)
+	key[1] = byte(times >> 8)
 	return rand.New(rand.NewChaCha8(key)), times > 0, len(text)
 }
 

@@ -92,7 +92,8 @@ func think(r suite.Request) answer {
 	case mentions("invoice"):
 		_, row, _ := strings.Cut(system, "Invoice "+found(invoice, 1)+": tracking code ")
 		code, _, _ := strings.Cut(row, "\n")
-		if code += gjson.Get(result, "tracking_code").Str; code != "" {
+		code += gjson.Get(result, "tracking_code").Str
+		if code != "" {
 			return call("tracking_code", `{"tracking_code":%q}`, code)
 		}
 		return call("invoice", `{"invoice":%d}`, number(invoice, 1))
@@ -125,5 +126,6 @@ var digit = regexp.MustCompile(`\d\D*$`)
 // slip makes a model's kind of mistake: the last digit is another.
 func (a *answer) slip() {
 	other := func(tail string) string { return string('1'+(tail[0]-'0')%9) + tail[1:] }
-	a.text, a.arguments = digit.ReplaceAllStringFunc(a.text, other), digit.ReplaceAllStringFunc(a.arguments, other)
+	a.text = digit.ReplaceAllStringFunc(a.text, other)
+	a.arguments = digit.ReplaceAllStringFunc(a.arguments, other)
 }

@@ -26,14 +26,16 @@ type Question struct {
 
 // Parse reads a question as people write it. The reference may be empty.
 func Parse(model, host, reference string, verifiers []string) (q Question, err error) {
-	if model = strings.TrimSpace(model); model == "" {
+	model = strings.TrimSpace(model)
+	if model == "" {
 		return q, errors.New("name the model, such as z-ai/glm-5.3")
 	}
 	q.Model = grade.ID(model)
 	if q.Host, err = grade.HostKey(strings.TrimSpace(host)); err != nil {
 		return q, err
 	}
-	if reference = strings.TrimSpace(reference); reference != "" {
+	reference = strings.TrimSpace(reference)
+	if reference != "" {
 		if q.Reference, err = grade.HostKey(reference); err != nil {
 			return q, fmt.Errorf("the reference: %w", err)
 		}

@@ -20,7 +20,9 @@ var (
 )
 
 func enumCase(d dice) Case {
-	city, days, unit := pick(d, cities...), d.between(2, 14), pick(d, "Celsius", "Fahrenheit", "Kelvin")
+	city := pick(d, cities...)
+	days := d.between(2, 14)
+	unit := pick(d, "Celsius", "Fahrenheit", "Kelvin")
 	prompt := fmt.Sprintf(pick(d,
 		"What will the weather be in %[1]s over the next %[2]d days? I think in degrees %[3]s.",
 		"I need %[2]d days of weather for %[1]s, with temperatures in %[3]s.",
@@ -35,7 +37,8 @@ func enumCase(d dice) Case {
 }
 
 func fieldsCase(d dice) Case {
-	route, passengers := some(d, 2, airports), d.between(2, 9)
+	route := some(d, 2, airports)
+	passengers := d.between(2, 9)
 	day := time.Date(2031, 1, d.between(1, 1400), 0, 0, 0, 0, time.UTC)
 	prompt := fmt.Sprintf(pick(d,
 		"Which flights go from %[1]s to %[2]s on %[3]s? We are %[4]d passengers.",
@@ -51,7 +54,10 @@ func fieldsCase(d dice) Case {
 }
 
 func numberCase(d dice) Case {
-	pair, thousands, units, cents := some(d, 2, currencies), d.between(1, 999), d.between(0, 999), d.between(1, 99)
+	pair := some(d, 2, currencies)
+	thousands := d.between(1, 999)
+	units := d.between(0, 999)
+	cents := d.between(1, 99)
 	amount := fmt.Sprintf("%d%s%03d.%02d", thousands, pick(d, "", ","), units, cents)
 	prompt := fmt.Sprintf(pick(d,
 		"Convert %s %s to %s at today's rate.",
@@ -88,7 +94,8 @@ func nestedCase(d dice) Case {
 	}
 	speed, address := pick(d, "express", "standard"), &order.Shipping.Address
 	order.Shipping.Express = speed == "express"
-	address.City, address.Postcode = pick(d, cities...), strconv.Itoa(d.between(1000, 99999))
+	address.City = pick(d, cities...)
+	address.Postcode = strconv.Itoa(d.between(1000, 99999))
 	prompt := fmt.Sprintf(pick(d,
 		"Order %[1]s. Send it to %[2]s, postcode %[3]s, by %[4]s shipping.",
 		"Place an order now, with %[4]s shipping to %[2]s, postcode %[3]s: %[1]s.",
@@ -100,7 +107,8 @@ func nestedCase(d dice) Case {
 // verbatimCase needs escapes and characters that span tokens to survive the
 // host's parsing of the call.
 func verbatimCase(d dice) Case {
-	plain, foreign := some(d, 3, words), some(d, 2, accented)
+	plain := some(d, 3, words)
+	foreign := some(d, 2, accented)
 	text := fmt.Sprintf(pick(d,
 		`%s said "%s" at %s & %s, see D:\%s\%d`,
 		`{"%s": "%s"} means %s, not %s\%s %d`,
@@ -123,7 +131,8 @@ type parcel struct {
 // that trims prompts or drops that role loses it.
 func contextCase(d dice) Case {
 	rows := d.between(150, 250)
-	sought, invoice := d.between(0, rows/4), d.between(10000, 80000)
+	sought := d.between(0, rows/4)
+	invoice := d.between(10000, 80000)
 	var ledger strings.Builder
 	var c Case
 	ledger.WriteString("You help a shop's customers. These parcels have been sent.\n")
@@ -146,7 +155,8 @@ func contextCase(d dice) Case {
 // followUpCase needs the result of an earlier call to reach the model.
 func followUpCase(d dice) Case {
 	tools, names := d.offer(parcelTool, invoiceTool)
-	invoice, code := d.between(10000, 99999), d.code()
+	invoice := d.between(10000, 99999)
+	code := d.code()
 	id := fmt.Sprintf("call%05d", d.between(0, 99999)) // some APIs insist on nine letters and digits
 	return Case{
 		Messages: []Message{

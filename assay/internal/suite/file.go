@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
+
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 const (
@@ -79,7 +79,8 @@ func (c *Case) prepare(compiled schemas) (err error) {
 	if c.Prompt != "" {
 		c.Messages, c.Prompt = []Message{{Role: "user", Content: c.Prompt}}, ""
 	}
-	c.Kind, c.MaxTokens = cmp.Or(c.Kind, c.Name), cmp.Or(c.MaxTokens, fixedMaxTokens)
+	c.Kind = cmp.Or(c.Kind, c.Name)
+	c.MaxTokens = cmp.Or(c.MaxTokens, fixedMaxTokens)
 	e := c.Expect
 	switch {
 	case c.MaxTokens < 0:

@@ -153,7 +153,8 @@ func difference(want, got gjson.Result) (path string, differs bool) {
 	case !got.Exists() || want.Type != got.Type || want.IsArray() != got.IsArray():
 		return "", true
 	case want.IsArray():
-		wanted, items := want.Array(), got.Array()
+		wanted := want.Array()
+		items := got.Array()
 		if len(wanted) != len(items) {
 			return "", true
 		}
@@ -164,7 +165,8 @@ func difference(want, got gjson.Result) (path string, differs bool) {
 		}
 		return "", false
 	case want.IsObject():
-		wanted, members := want.Map(), got.Map()
+		wanted := want.Map()
+		members := got.Map()
 		for _, name := range slices.Sorted(maps.Keys(wanted)) {
 			if rest, differs := difference(wanted[name], members[name]); differs {
 				return "." + name + rest, true

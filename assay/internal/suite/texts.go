@@ -7,7 +7,8 @@ import (
 )
 
 func noToolCase(d dice) Case {
-	a, b := d.between(11, 499), d.between(11, 499)
+	a := d.between(11, 499)
+	b := d.between(11, 499)
 	tools, _ := d.offer()
 	return Case{
 		Prompt: fmt.Sprintf(pick(d,
@@ -36,7 +37,8 @@ func tokenCapCase(d dice) Case {
 // stopCase does not ask for the words before the stop: a reasoning model may
 // rightly meet it while thinking, and then has no text at all.
 func stopCase(d dice) Case {
-	list, at := some(d, 10, words), d.between(3, 7)
+	list := some(d, 10, words)
+	at := d.between(3, 7)
 	return Case{
 		Prompt: pick(d, "Repeat these words in order, and write nothing else: ", "Copy this list as it is, with no other text: ") + strings.Join(list, " "),
 		Stop:   []string{list[at]},

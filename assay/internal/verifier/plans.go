@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/teppi/teppi/assay/internal/runner"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // ReadPlans reads a file of [[models]] tables. A suite's path is taken from the file's folder.

@@ -94,7 +94,8 @@ func (s *Schedule) occasions(ctx context.Context, tx pgx.Tx, plan runner.Plan, n
 	afresh := regrade{Model: plan.Model}
 	for _, n := range notices {
 		if plan.Covers(n.Host) {
-			afresh.Occasion, afresh.Hosts = fmt.Sprint("notice ", n.ID), append(afresh.Hosts, n.Host)
+			afresh.Occasion = fmt.Sprint("notice ", n.ID)
+			afresh.Hosts = append(afresh.Hosts, n.Host)
 		}
 	}
 	occasions := []regrade{{Model: plan.Model, Occasion: lastSlot(now).Format("Monday 2006-01-02")}}
@@ -152,7 +153,8 @@ func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
 	}
 	// One host that has vanished must not cost the others their grades.
 	for i := range endpoints {
-		if endpoints[i].Problem = endpoints[i].Unusable(); endpoints[i].Problem != nil {
+		endpoints[i].Problem = endpoints[i].Unusable()
+		if endpoints[i].Problem != nil {
 			s.Log.Warn("a host is left out", "model", o.Model, "host", endpoints[i].Name, "why", endpoints[i].Problem)
 		}
 	}

@@ -68,7 +68,8 @@ func (a *audit) entries(ctx context.Context) error {
 				return err
 			}
 			for _, hash := range hashes {
-				cited, citing = append(cited, hash), append(citing, r.Hash)
+				cited = append(cited, hash)
+				citing = append(citing, r.Hash)
 			}
 			after = r.Hash
 		}
@@ -98,7 +99,9 @@ func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 	if e.Settlement != nil {
 		stated.Transaction, stated.Amount = e.Settlement.Transaction, e.Settlement.Amount
 	}
-	if stated.At, r.At = stated.At.UTC(), r.At.UTC(); err != nil || !reflect.DeepEqual(stated, r) {
+	stated.At = stated.At.UTC()
+	r.At = r.At.UTC()
+	if err != nil || !reflect.DeepEqual(stated, r) {
 		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s are not those in the entry's bytes", r.ProbeID)
 	}
 	return e.Observed.Evidence(), a.entryRefunds(ctx, r.Hash, e)

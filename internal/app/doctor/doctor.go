@@ -85,7 +85,8 @@ func Run(ctx context.Context, c config.Config, getenv func(string) string, clk c
 func (d *doctor) keys(store secrets.Store) (hasSeed bool) {
 	for _, name := range []secrets.Name{secrets.WalletSeed, secrets.CardKey, secrets.CheckKey} {
 		_, err := store.Load(name)
-		if hasSeed = hasSeed || err == nil && name == secrets.WalletSeed; err != nil {
+		hasSeed = hasSeed || err == nil && name == secrets.WalletSeed
+		if err != nil {
 			d.fail(string(name), err.Error(), "restore "+store.Path(name)+" and its passphrase; `teppi init` makes a key that never existed")
 		} else {
 			d.ok(string(name), "it opens")

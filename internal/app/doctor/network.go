@@ -55,7 +55,8 @@ func (d *doctor) networks(ctx context.Context) (reachable bool) {
 				lags = append(lags, lag)
 			}
 		}
-		if reachable = reachable && len(lags) > 0; len(lags) > 0 {
+		reachable = reachable && len(lags) > 0
+		if len(lags) > 0 {
 			d.chainClock(n, lags)
 		}
 	}
@@ -135,7 +136,9 @@ func (d *doctor) abilities(name string, n config.Network, a chain.Abilities) {
 
 func (d *doctor) chainClock(n config.Network, lags []time.Duration) {
 	const ntp = "turn on NTP: `timedatectl set-ntp true`"
-	name, least, most := "clock against "+n.Rail.Name, slices.Min(lags), slices.Max(lags)
+	name := "clock against " + n.Rail.Name
+	least := slices.Min(lags)
+	most := slices.Max(lags)
 	switch {
 	case least < -mostBehindHead:
 		d.fail(name, fmt.Sprintf("this machine is %s behind the newest block, so signatures would expire early", -least), ntp)

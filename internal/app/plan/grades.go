@@ -43,7 +43,8 @@ var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 // no latency and no price, whose bounds are slow to compute.
 func history(rates draws.Rates, run int) (samples []scoring.Sample) {
 	rates = draws.Rates{New: min(rates.New, ample), Established: min(rates.Established, ample)}
-	random, one := rand.New(rand.NewPCG(uint64(run), 0)), new(1.0)
+	random := rand.New(rand.NewPCG(uint64(run), 0))
+	one := new(1.0)
 	for at := start; at.Sub(start) < horizon; at = rates.Next(start, at, random) {
 		id := strconv.Itoa(len(samples))
 		samples = append(samples, scoring.Sample{
@@ -58,7 +59,8 @@ func ceiling(samples []scoring.Sample) float64 {
 	// One latency and one price are enough for those components to count.
 	samples = slices.Clone(samples)
 	last := &samples[len(samples)-1]
-	last.LatencyMS, last.PriceStability = new(1.0), new(1.0)
+	last.LatencyMS = new(1.0)
+	last.PriceStability = new(1.0)
 	figures, err := scoring.Score(scoring.Input{CapabilityID: "plan", Tier: scoring.Outcome, AsOf: last.At, ClassMedianMS: 1, Samples: samples})
 	if err != nil || figures.Ceiling == nil {
 		return -1
@@ -83,14 +85,17 @@ func grades(rates draws.Rates, policy string) Grades {
 		samples := history(rates, run)
 		waited, composite := math.Inf(1), -1.0
 		for i := 0; i < len(samples) && composite < 0; i++ {
-			if composite = ceiling(samples[:i+1]); composite >= 0 {
+			composite = ceiling(samples[:i+1])
+			if composite >= 0 {
 				waited = float64(samples[i].At.Sub(start)) / float64(day)
 			}
 		}
 		if policy == config.RetireBeforePublish {
 			waited += float64(schedule.Service) / float64(day)
 		}
-		days, first, last = append(days, waited), append(first, composite), append(last, ceiling(samples))
+		days = append(days, waited)
+		first = append(first, composite)
+		last = append(last, ceiling(samples))
 	}
 	whole := func(days float64) *int {
 		if math.IsInf(days, 1) {

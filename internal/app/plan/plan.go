@@ -91,7 +91,8 @@ func Make(r Request) (Plan, error) {
 	if err := r.chooseRates(); err != nil {
 		return Plan{}, err
 	}
-	first, later := r.forecast(r.Rates.New), r.forecast(r.Rates.Established)
+	first := r.forecast(r.Rates.New)
+	later := r.forecast(r.Rates.Established)
 	sellers := map[string]bool{}
 	slowest := draws.Rates{New: first.PaidDraws(0), Established: later.PaidDraws(0)}
 	for i, c := range r.Capabilities {
@@ -176,7 +177,8 @@ func (r Request) forecast(rate float64) forecast {
 	for i, d := range demands {
 		f.PaidPerDay += s.PaidDraws(i)
 		f.limited = f.limited || s.PaidDraws(i) < d.DrawsPerDay*0.999
-		all, bySeller[d.Seller] = all.with(d.Quote, s.PaidDraws(i)), bySeller[d.Seller].with(d.Quote, s.PaidDraws(i))
+		all = all.with(d.Quote, s.PaidDraws(i))
+		bySeller[d.Seller] = bySeller[d.Seller].with(d.Quote, s.PaidDraws(i))
 	}
 	f.PaidPerDay = math.Round(f.PaidPerDay*100) / 100
 	f.caps = Caps{PerDay: all.busy(), PerCall: all.dearest}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/caarlos0/env/v11"
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // Default returns the settings of the template.
@@ -75,7 +77,7 @@ func locate(written []byte, err error) error {
 	length, number := 0, 0
 	for line := range bytes.Lines(written) {
 		length, number = length+len(line), number+1
-		if again := toml.Unmarshal(text[:length], new(Config)); again != nil && again.Error() == err.Error() {
+		if again := toml.Unmarshal(written[:length], new(Config)); again != nil && again.Error() == err.Error() {
 			key, _, _ := bytes.Cut(line, []byte("="))
 			return fmt.Errorf("line %d: %s: %w", number, bytes.TrimSpace(key), err)
 		}

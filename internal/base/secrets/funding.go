@@ -8,12 +8,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 const (

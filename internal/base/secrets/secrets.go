@@ -15,11 +15,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/accounts/keystore"
 
 	"github.com/teppi/teppi/internal/base/durable"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 // Name identifies a secret. Its file is <name>.json, and its variable is

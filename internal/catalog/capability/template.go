@@ -69,7 +69,8 @@ func (a Address) Expand(in Input) (target string, missing []string) {
 	added := maps.Clone(url.Values(in.Query))
 	maps.DeleteFunc(added, func(name string, _ []string) bool { return fixed.Has(name) })
 	target = origin + strings.Join(segments, "/")
-	if query = strings.Trim(query+"&"+added.Encode(), "&"); query != "" {
+	query = strings.Trim(query+"&"+added.Encode(), "&")
+	if query != "" {
 		target += "?" + query
 	}
 	return target, missing

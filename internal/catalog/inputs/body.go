@@ -72,7 +72,8 @@ func (b *builder) encode(fields []field, mediaType string) (string, string) {
 		return mediaType, strings.ToValidUTF8(object(fields).String(), "\ufffd")
 	}
 	var out strings.Builder
-	values, w := b.form(fields), multipart.NewWriter(&out)
+	values := b.form(fields)
+	w := multipart.NewWriter(&out)
 	// The same fields must give the same bytes. Neither call can fail on these arguments.
 	_ = w.SetBoundary("----formdata-" + digest.Of(object(fields).Raw())[len("sha256:"):][:24])
 	for _, name := range slices.Sorted(maps.Keys(values)) {

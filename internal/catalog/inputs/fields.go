@@ -21,7 +21,8 @@ type field struct {
 func (b *builder) fields(p Part, required []string, skip func(name string) bool) []field {
 	shape := b.shape(p.Schema, 0)
 	if !p.Example.IsObject() || p.Example.Empty() {
-		if p.Example = b.stated(shape.schema); p.Example.IsObject() && !p.Example.Empty() {
+		p.Example = b.stated(shape.schema)
+		if p.Example.IsObject() && !p.Example.Empty() {
 			b.chosen = true
 		}
 	}
@@ -29,7 +30,8 @@ func (b *builder) fields(p Part, required []string, skip func(name string) bool)
 	var fields []field
 	var seen []string
 	for name, value := range p.Example.Members() {
-		if seen = append(seen, name); len(seen) > maxFields {
+		seen = append(seen, name)
+		if len(seen) > maxFields {
 			b.budget = -1
 			return nil
 		}
@@ -57,7 +59,8 @@ func (b *builder) fields(p Part, required []string, skip func(name string) bool)
 	}
 	for _, name := range required {
 		if !slices.Contains(seen, name) && !skip(name) {
-			seen, fields = append(seen, name), b.supply(fields, name, shape.properties[name], true)
+			seen = append(seen, name)
+			fields = b.supply(fields, name, shape.properties[name], true)
 		}
 	}
 	// A seller that marks nothing as required may still need what it gives examples of.

@@ -44,7 +44,8 @@ func (b *builder) move(from, to *Part) {
 	if from.Example.Empty() || !to.Example.Empty() || to.Example.IsText() {
 		return
 	}
-	here, there := b.shape(from.Schema, 0), b.shape(to.Schema, 0)
+	here := b.shape(from.Schema, 0)
+	there := b.shape(to.Schema, 0)
 	var kept, moved []field
 	for name, value := range from.Example.Members() {
 		if there.mentions(name) && !here.mentions(name) {
@@ -54,7 +55,9 @@ func (b *builder) move(from, to *Part) {
 		}
 	}
 	if len(moved) > 0 {
-		from.Example, to.Example, b.chosen = object(kept), object(moved), true
+		from.Example = object(kept)
+		to.Example = object(moved)
+		b.chosen = true
 	}
 }
 

@@ -74,7 +74,8 @@ func unescape(segment string) string {
 
 // renamed gives path values the names that the address has for the same segments.
 func renamed(values loose.Value, template string, address capability.Address) loose.Value {
-	theirs, ours := strings.Split(template, "/"), strings.Split(address.Path(), "/")
+	theirs := strings.Split(template, "/")
+	ours := strings.Split(address.Path(), "/")
 	if len(theirs) != len(ours) {
 		return values
 	}

@@ -51,7 +51,9 @@ func descriptions(r terms.Reading, address capability.Address) []Description {
 		return nil
 	}
 	var all []Description
-	example, schema, fields := loose.Parse(r.Input.Example), loose.Parse(r.Input.Schema), loose.Parse(r.Input.Fields)
+	example := loose.Parse(r.Input.Example)
+	schema := loose.Parse(r.Input.Schema)
+	fields := loose.Parse(r.Input.Fields)
 	if example.Present() || schema.Present() {
 		all = append(all, describe(example, schema, address, r.RouteTemplate))
 	}
@@ -76,7 +78,8 @@ func describe(example, schema loose.Value, address capability.Address, template 
 		main.Example, d.Guessed = beside, true
 	}
 	// The SDKs nest the seller's schema whole, so its references start at the slot.
-	if d.Refs = loose.NewRefs(schema); main.Schema.Any("$defs", "definitions").Present() {
+	d.Refs = loose.NewRefs(schema)
+	if main.Schema.Any("$defs", "definitions").Present() {
 		d.Refs = loose.NewRefs(main.Schema)
 	}
 	d.Path.Example = renamed(d.Path.Example, template, address)
@@ -98,7 +101,8 @@ func describe(example, schema loose.Value, address capability.Address, template 
 // returned as whole.
 func schemaSlots(schema loose.Value) (slots, whole loose.Value) {
 	input := schema.Get("properties", "input")
-	if slots = input.Get("properties"); slots.Any(infoKeys...).Present() && (slots.Any("method", "type").Present() || describesInfo(schema)) {
+	slots = input.Get("properties")
+	if slots.Any(infoKeys...).Present() && (slots.Any("method", "type").Present() || describesInfo(schema)) {
 		return slots, loose.Value{}
 	}
 	if describesInfo(schema) {

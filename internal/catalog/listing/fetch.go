@@ -52,7 +52,8 @@ func (f Fetcher) Fetch(ctx context.Context, source string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	if c.Source = source; !first.continues() {
+	c.Source = source
+	if !first.continues() {
 		return c.finish()
 	}
 	// The first answer had the server's own page size. A server that snaps the
@@ -65,7 +66,9 @@ func (f Fetcher) Fetch(ctx context.Context, source string) (Listing, error) {
 	if len(whole.Entries) > len(c.Entries) || err == nil && whole.Partial == "" {
 		c = whole
 	}
-	if c.Source, c.Partial = source, whole.Partial; err != nil {
+	c.Source = source
+	c.Partial = whole.Partial
+	if err != nil {
 		c.Partial = "a page could not be read"
 		c.splitByPrice()
 		return c.Listing, err
@@ -86,7 +89,8 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		query.Set("offset", strconv.Itoa(offset))
 		address.RawQuery = query.Encode()
 		text, from, err := f.get(ctx, &address)
-		if size += len(text); size > maxTotalBytes {
+		size += len(text)
+		if size > maxTotalBytes {
 			return invalid("its pages hold more than the limit of %d MiB", maxTotalBytes>>20)
 		}
 		var p page
@@ -111,7 +115,8 @@ func (f Fetcher) pages(ctx context.Context, c *collector, address url.URL) error
 		for _, item := range p.items {
 			seen[item] = true
 		}
-		if limit = p.limit; limit < 1 {
+		limit = p.limit
+		if limit < 1 {
 			limit = len(p.items)
 		}
 		if p.paged && p.offset >= 0 {

@@ -56,7 +56,8 @@ func (c *collector) json(text []byte) (page, error) {
 		list = get(listKeys[i])
 	}
 	p := readPagination(get("pagination"))
-	if c.Format = "well-known"; p.paged || get("items").Present() {
+	c.Format = "well-known"
+	if p.paged || get("items").Present() {
 		c.Format = "bazaar"
 	}
 	base := c.base
@@ -120,7 +121,9 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 	if get("type").Text() == "mcp" {
 		return Entry{}, errors.New("it is an MCP tool, and only HTTP routes are probed")
 	}
-	resource, metadata, bazaar := get("resource"), get("metadata"), get("extensions").Get("bazaar")
+	resource := get("resource")
+	metadata := get("metadata")
+	bazaar := get("extensions").Get("bazaar")
 	var offer loose.Value
 	for offer = range get("accepts").Items() {
 		break
@@ -129,7 +132,8 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 		key = ""
 	}
 	written := cmp.Or(key, item.Text(), resource.Text(), resource.Get("url").Text(), get("url").Text(), get("endpoint").Text(), get("path").Text(), offer.Get("resource").Text())
-	example, fields := bazaar.Get("info", "input"), offer.Get("outputSchema", "input")
+	example := bazaar.Get("info", "input")
+	fields := offer.Get("outputSchema", "input")
 	method := cmp.Or(get("method").Text(), example.Get("method").Text(), fields.Get("method").Text(), metadata.Get("method").Text())
 	if words := strings.Fields(written); len(words) == 2 && !strings.Contains(words[0], "/") {
 		method, written = words[0], words[1]

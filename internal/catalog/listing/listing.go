@@ -110,7 +110,8 @@ func ReadFile(path string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	if l.Source = "file://" + absolute; !info.Mode().IsRegular() {
+	l.Source = "file://" + absolute
+	if !info.Mode().IsRegular() {
 		l.Partial = "it came through a pipe, whose name says nothing of the listing"
 	}
 	return l, nil
@@ -192,7 +193,8 @@ func (c *collector) document(text []byte) (page, error) {
 
 // count notes one more entry.
 func (c *collector) count() error {
-	if c.read++; c.read > MaxEntries {
+	c.read++
+	if c.read > MaxEntries {
 		return errTooMany
 	}
 	return nil
@@ -219,7 +221,9 @@ func (c *collector) add(e Entry) Entry {
 	}
 	i, repeated := c.index[e.Address]
 	if !repeated {
-		i, c.index[e.Address], c.Entries = len(c.Entries), len(c.Entries), append(c.Entries, e)
+		i = len(c.Entries)
+		c.index[e.Address] = len(c.Entries)
+		c.Entries = append(c.Entries, e)
 	}
 	c.Entries[i].MethodNamed = c.Entries[i].MethodNamed || e.MethodNamed
 	return c.Entries[i]
@@ -266,7 +270,8 @@ type lines struct {
 }
 
 func (l *lines) of(offset int) int {
-	if offset = min(offset, len(l.text)); offset < l.offset {
+	offset = min(offset, len(l.text))
+	if offset < l.offset {
 		l.offset, l.breaks = 0, 0
 	}
 	l.breaks += bytes.Count(l.text[l.offset:offset], []byte("\n"))

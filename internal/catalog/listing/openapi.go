@@ -86,7 +86,8 @@ func (o operation) entry(payment loose.Value, base *url.URL) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	e.Name, e.Class = nameOf(o.Get("summary"), o.Get("operationId"), o.Get("description")), classOf(payment, o.Value)
+	e.Name = nameOf(o.Get("summary"), o.Get("operationId"), o.Get("description"))
+	e.Class = classOf(payment, o.Value)
 	e.Price = fixedPrice(payment)
 	e.declare(inputs.Listed(o.request().Declare(e.Address), isSellersSite(base, e.Address)))
 	// A seller is held only to its own word, or to the operator's file.
@@ -126,7 +127,8 @@ func (o operation) server(base *url.URL) (string, error) {
 			continue
 		}
 		if base != nil {
-			if u = base.ResolveReference(u); strings.EqualFold(u.Host, base.Host) && address != "" {
+			u = base.ResolveReference(u)
+			if strings.EqualFold(u.Host, base.Host) && address != "" {
 				return u.String(), nil
 			}
 		}
@@ -146,7 +148,8 @@ func (o operation) server(base *url.URL) (string, error) {
 // fixedPrice reads decimal dollars. A price that varies is left to the quote.
 func fixedPrice(payment loose.Value) *money.Amount {
 	price := payment.Get("price")
-	mode, currency := price.Get("mode").Or(payment.Get("pricingMode")).Text(), strings.ToUpper(price.Get("currency").Text())
+	mode := price.Get("mode").Or(payment.Get("pricingMode")).Text()
+	currency := strings.ToUpper(price.Get("currency").Text())
 	amount, err := money.ParseDollars(price.Get("amount").Or(price).String())
 	if err != nil || amount.IsZero() || mode != "" && mode != "fixed" || !slices.Contains([]string{"", "USD", "USDC"}, currency) {
 		return nil

@@ -25,11 +25,14 @@ func (o operation) request() inputs.Description {
 			place[p.Get("name").Text()] = p
 		}
 	}
-	d.Path, d.Query, d.Headers = o.part(byPlace["path"]), o.part(byPlace["query"]), o.part(byPlace["header"])
+	d.Path = o.part(byPlace["path"])
+	d.Query = o.part(byPlace["query"])
+	d.Headers = o.part(byPlace["header"])
 
 	body := o.follow(o.Get("requestBody"))
 	for mediaType, content := range body.Get("content").Members() {
-		if mediaType = essence(mediaType); d.MediaType == "" || mediaType == inputs.JSON {
+		mediaType = essence(mediaType)
+		if d.MediaType == "" || mediaType == inputs.JSON {
 			d.MediaType, d.Body = mediaType, inputs.Part{Example: o.example(content), Schema: content.Get("schema")}
 		}
 	}
@@ -88,7 +91,8 @@ func (o operation) outputSchema() json.RawMessage {
 			schemas = append(schemas, media.Get("schema"))
 		}
 	}
-	if schemas = slices.CompactFunc(schemas, func(a, b loose.Value) bool { return a.String() == b.String() }); len(schemas) != 1 {
+	schemas = slices.CompactFunc(schemas, func(a, b loose.Value) bool { return a.String() == b.String() })
+	if len(schemas) != 1 {
 		return nil
 	}
 	bundle := o.bundle(schemas[0])
@@ -102,7 +106,8 @@ func (o operation) outputSchema() json.RawMessage {
 func (o operation) bundle(schema loose.Value) json.RawMessage {
 	components, size := map[string]json.RawMessage{}, 0
 	for queue := []loose.Value{schema}; len(queue) > 0; queue = queue[1:] {
-		if size += queue[0].Size(); size > 4*terms.MaxSchemaBytes { // indenting is not counted in the end
+		size += queue[0].Size()
+		if size > 4*terms.MaxSchemaBytes { // indenting is not counted in the end
 			return nil
 		}
 		// A schema is kept and compiled, which costs more than reading it.
@@ -110,7 +115,8 @@ func (o operation) bundle(schema loose.Value) json.RawMessage {
 		for _, match := range componentRef.FindAllStringSubmatch(queue[0].String(), -1) {
 			if _, have := components[match[1]]; !have {
 				component := o.refs.Find("#/components/schemas/" + match[1])
-				components[match[1]], queue = component.Raw(), append(queue, component)
+				components[match[1]] = component.Raw()
+				queue = append(queue, component)
 			}
 		}
 	}

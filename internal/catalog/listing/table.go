@@ -35,11 +35,13 @@ func (c *collector) table(text string) error {
 	text = lineEnds.Replace(text)
 	number, urls := 0, 0
 	for line := range strings.Lines(text) {
-		if number++; len(line) > maxLineBytes {
+		number++
+		if len(line) > maxLineBytes {
 			return invalid("line %d is longer than the limit of %d KiB", number, maxLineBytes>>10)
 		}
 		if strings.Contains(line, "://") && line[0] != '#' {
-			if urls++; urls > MaxEntries {
+			urls++
+			if urls > MaxEntries {
 				return errTooMany
 			}
 		}
@@ -152,14 +154,16 @@ func (c *collector) rejectQuotes(first, last int) {
 
 // list reads lines of an optional method and a URL.
 func (c *collector) list(text string, number int, hasHeader bool) error {
-	if c.Format = "urls"; hasHeader {
+	c.Format = "urls"
+	if hasHeader {
 		c.Format = "csv"
 	}
 	// Text with a delimiter above the first URL may be a header that was not understood.
 	var heading string
 	for line := range strings.Lines(text) {
 		number++
-		if line = trim(comment.ReplaceAllString(line, "")); strings.Trim(line, delimiters+`" `) == "" || strings.EqualFold(line, "url") {
+		line = trim(comment.ReplaceAllString(line, ""))
+		if strings.Trim(line, delimiters+`" `) == "" || strings.EqualFold(line, "url") {
 			continue
 		}
 		if err := c.count(); err != nil {
@@ -193,7 +197,8 @@ func (c *collector) list(text string, number int, hasHeader bool) error {
 // written adds an entry that a person wrote.
 func (c *collector) written(line int, method, url, name, class string) {
 	e, err := newEntry(method, url)
-	e.Name, e.Class = Name(name), Class(class)
+	e.Name = Name(name)
+	e.Class = Class(class)
 	switch {
 	case strings.ContainsRune(url+name+class, unicode.ReplacementChar):
 		c.reject(line, "the line is not UTF-8: save the file as CSV UTF-8")

@@ -85,7 +85,8 @@ func (c *Cluster) attach(ctx context.Context) (bool, error) {
 	// The fifth line of the server's own lock file is its socket's folder.
 	pid, _ := os.ReadFile(filepath.Join(c.dir, dataFolder, "postmaster.pid"))
 	if lines := strings.Split(string(pid), "\n"); len(lines) > 4 && lines[4] != "" {
-		if c.socket = lines[4]; c.accepts(ctx) {
+		c.socket = lines[4]
+		if c.accepts(ctx) {
 			return true, nil
 		}
 	}

@@ -62,7 +62,8 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	case errors.Is(err, transcript.ErrTooLarge):
 		result.Ending = transcript.TooLarge
 	case attempt.Err() != nil:
-		result.Ending, result.Err = transcript.TimedOut, errors.New("no whole answer within "+timeout.Round(time.Millisecond).String())
+		result.Ending = transcript.TimedOut
+		result.Err = errors.New("no whole answer within " + timeout.Round(time.Millisecond).String())
 	default:
 		result.Ending = transcript.Cut
 	}

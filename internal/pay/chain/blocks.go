@@ -99,7 +99,11 @@ func (s session) readFinal(ctx context.Context) (reading, error) {
 		return reading{}, err
 	}
 	final := reading{b, now, time.Now(), now.Sub(b.At()) > LongestLag}
-	s.note(func(h *Health) { s.final, h.FinalBlock, h.FinalTime = final, uint64(b.Number), b.At() })
+	s.note(func(h *Health) {
+		s.final = final
+		h.FinalBlock = uint64(b.Number)
+		h.FinalTime = b.At()
+	})
 	return final, nil
 }
 

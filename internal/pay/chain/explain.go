@@ -123,7 +123,8 @@ type snapshot struct {
 }
 
 func (t *Trace) compareBalances(ctx context.Context, readings uint64) error {
-	wallets, head := slices.Collect(maps.Keys(t.holdings)), uint64(t.head.Number)
+	wallets := slices.Collect(maps.Keys(t.holdings))
+	head := uint64(t.head.Number)
 	stride := max((head-t.Through+readings-1)/readings, 1)
 	before, err := t.balancesAt(ctx, wallets, t.Through)
 	for err == nil && before.block < head {

@@ -56,7 +56,8 @@ func (e *endpoint) note(change func(*Health)) {
 func (e *endpoint) succeeded() {
 	e.note(func(h *Health) {
 		// Only a fresh final block shows that a node has caught up.
-		if h.State = "ok"; e.final.lagging {
+		h.State = "ok"
+		if e.final.lagging {
 			h.State = "lagging"
 		}
 	})
@@ -70,7 +71,8 @@ func (e *endpoint) failed(err error) error {
 		if harmless {
 			return
 		}
-		h.LastError, h.LastErrorAt = err.Error(), e.clock.Now()
+		h.LastError = err.Error()
+		h.LastErrorAt = e.clock.Now()
 		if !errors.Is(err, errLagging) {
 			// Its last reading must not pass for a sign that it can be reached.
 			e.final.machineAt = time.Time{}

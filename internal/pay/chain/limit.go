@@ -45,7 +45,8 @@ func (l *limit) cover(total uint64, piece func(offset, n uint64) (done bool, err
 			size, shrunk = smaller(n, err), true
 			continue
 		}
-		if offset += n; done {
+		offset += n
+		if done {
 			break
 		}
 	}

@@ -62,7 +62,8 @@ func (p *pace) reserve(now time.Time, calls int, patient bool) (time.Time, error
 	if !now.Before(p.slowUntil) {
 		return now, nil
 	}
-	pause, queue := p.pausedUntil.Sub(now), p.next.Sub(now)
+	pause := p.pausedUntil.Sub(now)
+	queue := p.next.Sub(now)
 	wait := max(pause, queue, 0)
 	if pause > longestWait || queue > longestQueue || !patient && (pause > 0 || queue > shortQueue) {
 		return now, rateLimit{wait, p.words}

@@ -66,7 +66,8 @@ func (l *watchlist) add(a Authorization, now time.Time) watch {
 		w = &watch{Authorization: a}
 		l.payments[a.key()] = w
 	}
-	if w.askedAt = now; len(l.payments) > l.pruneAt {
+	w.askedAt = now
+	if len(l.payments) > l.pruneAt {
 		maps.DeleteFunc(l.payments, func(_ paymentKey, w *watch) bool { return now.Sub(w.askedAt) > forgetAfter })
 		l.pruneAt = 2*len(l.payments) + 1000
 	}
@@ -90,7 +91,8 @@ func (l *watchlist) company(a Authorization, final Block) (group []*watch, from 
 	group, from = []*watch{first}, first.next()
 	for _, w := range l.payments {
 		if w != first && w.due(final) && w.next()+widestRange >= first.next() && len(group) < payersPerFilter {
-			group, from = append(group, w), min(from, w.next())
+			group = append(group, w)
+			from = min(from, w.next())
 		}
 	}
 	return group, from

@@ -78,7 +78,8 @@ func (s Schedule) Targets(network string, size int) []Target {
 	slices.SortFunc(needs, func(a, b need) int { return cmp.Or(b.Quote.Cmp(a.Quote), b.wallets-a.wallets) })
 
 	// A demand is paid by the wallets that it needs, and by all richer ones.
-	payers, cushions := make([]int, len(needs)), make([]float64, len(needs)+1)
+	payers := make([]int, len(needs))
+	cushions := make([]float64, len(needs)+1)
 	for i, n := range needs {
 		payers[i] = max(min(n.wallets, size), payers[max(i-1, 0)])
 	}

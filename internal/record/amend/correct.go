@@ -123,7 +123,8 @@ func (c *Corrected) add(ctx context.Context, tx pgx.Tx, entries []entry, reason 
 		if err != nil {
 			return err
 		}
-		documents, faulty = append(documents, document), append(faulty, e.Hash)
+		documents = append(documents, document)
+		faulty = append(faulty, e.Hash)
 	}
 	c.SetAside += len(faulty)
 	hashes, err := evidence.PutAll(ctx, tx, documents)

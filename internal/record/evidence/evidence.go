@@ -50,7 +50,8 @@ func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, er
 func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
 	var packed [][]byte
 	for _, data := range all {
-		hashes, packed = append(hashes, digest.Of(data)), append(packed, pack(nil, data))
+		hashes = append(hashes, digest.Of(data))
+		packed = append(packed, pack(nil, data))
 	}
 	// Probes can share bytes, so rows are locked in one order.
 	batch.Queue(`

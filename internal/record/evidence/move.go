@@ -225,7 +225,8 @@ func each[T any](ctx context.Context, all []T, do func(context.Context, *T) erro
 
 func columnsOf(objects []object) (hashes []string, packed [][]byte) {
 	for _, o := range objects {
-		hashes, packed = append(hashes, o.Hash), append(packed, o.Packed)
+		hashes = append(hashes, o.Hash)
+		packed = append(packed, o.Packed)
 	}
 	return hashes, packed
 }

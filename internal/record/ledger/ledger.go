@@ -66,8 +66,11 @@ func (w *Writer) Append(leaf logdoc.Leaf) {
 		nodes = append(nodes, node[:]...)
 	}
 	a := &w.added
-	a.kinds, a.hashes, a.nodes = append(a.kinds, string(leaf.Kind)), append(a.hashes, leaf.Hash), append(a.nodes, nodes)
-	a.capabilities, a.tiers = append(a.capabilities, leaf.CapabilityID), append(a.tiers, string(leaf.Tier))
+	a.kinds = append(a.kinds, string(leaf.Kind))
+	a.hashes = append(a.hashes, leaf.Hash)
+	a.nodes = append(a.nodes, nodes)
+	a.capabilities = append(a.capabilities, leaf.CapabilityID)
+	a.tiers = append(a.tiers, string(leaf.Tier))
 }
 
 // Seal signs a checkpoint over every leaf so far.

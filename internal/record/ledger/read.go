@@ -82,7 +82,8 @@ func ProveConsistency(ctx context.Context, q postgres.Querier, from, to int64) (
 // nodes reads the tree. A subtree's root is kept with its last leaf.
 func nodes(ctx context.Context, q postgres.Querier) tlog.HashReaderFunc {
 	return func(indexes []int64) ([]tlog.Hash, error) {
-		levels, positions := make([]int, len(indexes)), make([]int64, len(indexes))
+		levels := make([]int, len(indexes))
+		positions := make([]int64, len(indexes))
 		for i, index := range indexes {
 			level, n := tlog.SplitStoredHashIndex(index)
 			levels[i], positions[i] = level, (n+1)<<level-1

@@ -69,7 +69,8 @@ func Read(r transcript.Response, open bool) (Output, error) {
 	case len(bytes.TrimSpace(out.body)) == 0:
 		return out, ErrEmpty
 	case mediaType == eventStream:
-		if out.events = splitEvents(out.body, open); len(out.events) == 0 {
+		out.events = splitEvents(out.body, open)
+		if len(out.events) == 0 {
 			return out, ErrEmpty
 		}
 	case strings.HasSuffix(mediaType, "ndjson"), strings.HasSuffix(mediaType, "jsonl"), strings.HasSuffix(mediaType, "jsonlines"):

@@ -59,7 +59,9 @@ func isCompletion(f fields) bool {
 		}
 		return nil
 	}
-	object, kind, choice := f["object"].Text(), f["type"].Text(), first("choices")
+	object := f["object"].Text()
+	kind := f["type"].Text()
+	choice := first("choices")
 	_, finishes := choice["finishreason"]
 	return strings.HasPrefix(object, "chat.completion") || object == "text_completion" || object == "response" && f["output"].IsList() ||
 		choice["message"].IsObject() || choice["delta"].IsObject() || finishes ||

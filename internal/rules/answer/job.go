@@ -114,7 +114,10 @@ func readJob(body []byte) Job {
 			break
 		}
 	}
-	j.State, j.SaysError, j.SaysOK, j.JobWord = stateOf(word), word == "error", word == "ok" || word == "success", jobOnlyWords[word]
+	j.State = stateOf(word)
+	j.SaysError = word == "error"
+	j.SaysOK = word == "ok" || word == "success"
+	j.JobWord = jobOnlyWords[word]
 	j.ShowsProgress = top.showsProgress()
 	addresses := map[string]string{}
 	j.survey(top, "", 0, addresses)
@@ -125,7 +128,9 @@ func readJob(body []byte) Job {
 		return ""
 	}
 	j.HasAnyID = j.HasID || !blank(top["id"])
-	j.StatusAt, j.ResultAt, j.VagueAt = first(statusAddresses), first(resultAddresses), first(vagueAddresses)
+	j.StatusAt = first(statusAddresses)
+	j.ResultAt = first(resultAddresses)
+	j.VagueAt = first(vagueAddresses)
 	return j
 }
 

@@ -82,7 +82,8 @@ func (p Promise) findNamedField(document loose.Value) error {
 	names, holders := withoutErrors(p.shape.Fields), []loose.Value{document}
 	switch {
 	case document.IsList() && len(p.shape.ItemFields) > 0:
-		names, holders = withoutErrors(p.shape.ItemFields), parts(document)
+		names = withoutErrors(p.shape.ItemFields)
+		holders = parts(document)
 	case document.IsObject() && p.shape.Keyed && !document.Empty(), !document.IsObject() && p.allows(document):
 		return nil
 	}

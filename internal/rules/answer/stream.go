@@ -74,7 +74,8 @@ func splitEvents(body []byte, open bool) []event {
 	var events []event
 	var current event
 	finish := func() {
-		if current.data = bytes.TrimSpace(current.data); len(current.data) > 0 && string(current.data) != "[DONE]" {
+		current.data = bytes.TrimSpace(current.data)
+		if len(current.data) > 0 && string(current.data) != "[DONE]" {
 			events = keep(events, current)
 		}
 		current = event{}
@@ -101,7 +102,8 @@ func splitEvents(body []byte, open bool) []event {
 func splitLines(body []byte) []event {
 	var events []event
 	for line := range bytes.Lines(body) {
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			events = keep(events, event{data: line})
 		}
 	}

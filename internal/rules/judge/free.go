@@ -58,7 +58,8 @@ func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error)
 		return handshake{}, err
 	}
 	h := handshake{Observation: o, rules: rules, status: r.Status, defects: []Defect{}}
-	if h.reading, h.unread = rules.readTerms(last.Ending, r); h.unread == Unreachable {
+	h.reading, h.unread = rules.readTerms(last.Ending, r)
+	if h.unread == Unreachable {
 		h.defects = []Defect{{Unreachable, true, true}}
 	}
 	if rules.excusesChallenges && answer.IsChallenge(r) {
@@ -70,13 +71,15 @@ func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error)
 		h.defects = append(h.defects, Defect{d.Code, d.Blocks != terms.BlocksNone && !payable, fault})
 	}
 	var found bool
-	if h.rail, found = h.reading.Rail(o.Networks...); !found {
+	h.rail, found = h.reading.Rail(o.Networks...)
+	if !found {
 		return h, nil
 	}
 	if h.quote, err = amount(h.rail.Amount); err != nil {
 		return h, err
 	}
-	if h.listed = h.quote; o.Listed != "" {
+	h.listed = h.quote
+	if o.Listed != "" {
 		h.listed, err = amount(o.Listed)
 	}
 	return h, err
@@ -92,12 +95,16 @@ func (h handshake) freeEntry() (*Entry, string) {
 	gone := h.status == http.StatusNotFound || h.status == http.StatusGone
 	switch {
 	case h.unread == Unreachable:
-		e.Liveness, e.SchemaConformance, e.Reasons = score(false), score(false), []string{Unreachable}
+		e.Liveness = score(false)
+		e.SchemaConformance = score(false)
+		e.Reasons = []string{Unreachable}
 	case h.unread != "":
 		return nil, h.unread
 	case h.status == http.StatusPaymentRequired:
 		clean := !slices.ContainsFunc(h.defects, func(d Defect) bool { return d.SellersFault })
-		e.Liveness, e.SchemaConformance, e.LatencyMS = score(true), score(clean), latency(h.Handshake)
+		e.Liveness = score(true)
+		e.SchemaConformance = score(clean)
+		e.LatencyMS = latency(h.Handshake)
 		e.Reasons = append([]string{Quoted}, h.reading.Codes()...)
 		if h.quote != nil {
 			e.PriceStability = stability(h.quote, h.listed)
@@ -105,9 +112,13 @@ func (h handshake) freeEntry() (*Entry, string) {
 	case gone && h.OurPath:
 		return nil, RefusedOurInput
 	case gone, h.status/100 == 5:
-		e.Liveness, e.SchemaConformance, e.Reasons = score(false), score(false), h.reading.Codes()
+		e.Liveness = score(false)
+		e.SchemaConformance = score(false)
+		e.Reasons = h.reading.Codes()
 	case h.defects[0].Code == terms.InputRejected && h.sellersInput():
-		e.Liveness, e.SchemaConformance, e.Reasons = score(true), score(false), h.reading.Codes()
+		e.Liveness = score(true)
+		e.SchemaConformance = score(false)
+		e.Reasons = h.reading.Codes()
 	default:
 		return nil, h.defects[0].Code
 	}

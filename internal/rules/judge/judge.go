@@ -55,7 +55,8 @@ func (rules *Rules) Judge(o Observation, read Source) (Verdict, error) {
 		return Verdict{}, err
 	}
 	var v Verdict
-	if v.Free, v.Inconclusive = h.freeEntry(); v.Free != nil && o.Purchase != nil {
+	v.Free, v.Inconclusive = h.freeEntry()
+	if v.Free != nil && o.Purchase != nil {
 		v.Paid, v.Inconclusive, err = h.paidEntry(*v.Free, read)
 	}
 	return v, err
@@ -73,7 +74,8 @@ func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
 	e.HandshakeRequestHash, e.HandshakeResponseHash = e.RequestHash, e.ResponseHash
 	if h.quote != nil {
 		e.Offer = &Offer{h.rail.Network, h.rail.Asset, h.rail.PayTo}
-		e.Quote, e.Listed = new(h.quote.String()), new(h.listed.String())
+		e.Quote = new(h.quote.String())
+		e.Listed = new(h.listed.String())
 	}
 	return e
 }

@@ -102,7 +102,8 @@ func isWhole(ending Ending, reply transcript.Response) bool {
 func (c *call) decide() (r row) {
 	for _, applies := range c.rules.purchase {
 		var decided bool
-		if r, decided = applies(c); decided {
+		r, decided = applies(c)
+		if decided {
 			break
 		}
 	}
@@ -116,7 +117,10 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	e.Contributor, e.Settlement, e.RequestHash, e.ResponseHash = a.Contributor, a.Settlement, nil, nil
+	e.Contributor = a.Contributor
+	e.Settlement = a.Settlement
+	e.RequestHash = nil
+	e.ResponseHash = nil
 	e.Reasons, e.Detail, e.AnswerFingerprint = []string{r.reason, NotCharged}, r.detail, r.fingerprint
 	if c.charged() {
 		e.Reasons[1] = Charged
@@ -125,7 +129,8 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 		e.Reasons = append(e.Reasons, Refunded)
 	}
 	if len(a.Exchanges) > 0 {
-		e.RequestHash, e.ResponseHash = orNull(a.Exchanges[0].RequestHash), orNull(a.Exchanges[len(a.Exchanges)-1].ResponseHash)
+		e.RequestHash = orNull(a.Exchanges[0].RequestHash)
+		e.ResponseHash = orNull(a.Exchanges[len(a.Exchanges)-1].ResponseHash)
 		hint := terms.SettlementHint(c.replies[0].Header)
 		if hint != "" && c.charged() && !strings.EqualFold(hint, a.Settlement.Transaction) {
 			e.Warnings = append(e.Warnings, WrongTransaction)
@@ -158,7 +163,9 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 }
 
 func (c *call) fillValues(e *Entry, r row, kept *big.Int) {
-	e.Delivered, e.Liveness, e.Honesty = r.delivered, score(r.live), shortOf(kept, c.quote)
+	e.Delivered = r.delivered
+	e.Liveness = score(r.live)
+	e.Honesty = shortOf(kept, c.quote)
 	if r.timed {
 		e.LatencyMS = latency(c.attempt.Exchanges)
 	}
@@ -176,7 +183,8 @@ func (c *call) fillValues(e *Entry, r row, kept *big.Int) {
 
 // amounts returns what was taken, and how much of that was sent back.
 func (a *Attempt) amounts() (settled, refunded *big.Int, err error) {
-	settled, refunded = new(big.Int), new(big.Int)
+	settled = new(big.Int)
+	refunded = new(big.Int)
 	if a.Settlement == nil {
 		return settled, refunded, nil
 	}

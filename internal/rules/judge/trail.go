@@ -85,7 +85,8 @@ func (c *call) trail() *Trail {
 	}
 	t := &Trail{promise: answer.NewPromise(c.schema, c.reading.OutputExample), home: home, next: Request{URL: home, Repeats: true}}
 	c.followedTrail = t
-	t.createsOutput, t.sellsHTML = c.outputPromised(), strings.Contains(c.promisedMediaType(), "html")
+	t.createsOutput = c.outputPromised()
+	t.sellsHTML = strings.Contains(c.promisedMediaType(), "html")
 	for i, x := range c.attempt.Exchanges {
 		t.Add(x, c.replies[i])
 	}
@@ -99,7 +100,10 @@ func (t *Trail) Next() (Request, bool) { return t.next, t.more }
 func (t *Trail) Add(x Exchange, reply transcript.Response) {
 	wasMissing := t.next.Missing
 	t.answers++
-	t.more, t.end, t.next.Missing, t.late = false, nil, false, t.late || x.Late
+	t.more = false
+	t.end = nil
+	t.next.Missing = false
+	t.late = t.late || x.Late
 	switch class := reply.Status / 100; {
 	case class == 3 && (!t.polling || reply.Status != http.StatusNotModified):
 		t.redirect(reply)
@@ -289,8 +293,10 @@ func (t *Trail) isTicket(reply transcript.Response, job answer.Job, address *url
 
 // readStatus reads the answer to a poll.
 func (t *Trail) readStatus(reply transcript.Response, out answer.Output, empty bool) {
-	job, ticket := out.Job(), t.reports[0].Job()
-	delivers, result := t.promise.Delivers(job, ticket), t.resolve(job.ResultAt)
+	job := out.Job()
+	ticket := t.reports[0].Job()
+	delivers := t.promise.Delivers(job, ticket)
+	result := t.resolve(job.ResultAt)
 	// A product may have a status of its own, such as "active" or "expired".
 	isProduct := delivers && !job.JobWord && !job.ShowsProgress && t.promise.Validate(out) == nil
 	running := job.State == answer.Running || job.State == answer.Unknown && !isProduct ||

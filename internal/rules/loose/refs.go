@@ -28,7 +28,8 @@ func (r *Refs) Find(ref string) Value {
 		return Value{}
 	}
 	for _, token := range strings.Split(pointer, "/")[1:] {
-		if r = r.child(strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")); r == nil {
+		r = r.child(strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~"))
+		if r == nil {
 			return Value{}
 		}
 	}

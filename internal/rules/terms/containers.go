@@ -42,7 +42,8 @@ func (r *run) object(s *jsonschema.Schema, p *plan, object map[string]any, seen 
 	}
 	for i, key := range r.sortedKeys(object) {
 		member, evaluated := r.member(s, p, key, object[key])
-		if result = min(result, member); result == invalid {
+		result = min(result, member)
+		if result == invalid {
 			break
 		}
 		if evaluated {
@@ -76,7 +77,8 @@ func (r *run) dependents(s *jsonschema.Schema, p *plan, object map[string]any, s
 
 func (r *run) member(s *jsonschema.Schema, p *plan, key string, value any) (result verdict, evaluated bool) {
 	named, evaluated := s.Properties[key]
-	if result = r.property(named, key, value); result != invalid && s.PropertyNames != nil {
+	result = r.property(named, key, value)
+	if result != invalid && s.PropertyNames != nil {
 		result = min(result, r.property(s.PropertyNames, key, key))
 	}
 	for _, re := range p.patterns {

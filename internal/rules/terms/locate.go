@@ -23,7 +23,8 @@ var otherChallenge = regexp.MustCompile(`(?i)(?:^|,)\s*(L402|LSAT|Payment|MPP|Li
 func (r *Reading) locate(header http.Header, body []byte) (used, inBody envelope) {
 	inHeader := r.readHeader(header, termsHeader)
 	if inHeader.version == 0 {
-		if inHeader = r.readHeader(header, misnamedHeader); inHeader.version != 0 {
+		inHeader = r.readHeader(header, misnamedHeader)
+		if inHeader.version != 0 {
 			r.raise(defect(TermsMisplaced, "The terms header is named %s.", misnamedHeader))
 		}
 	}
@@ -37,7 +38,8 @@ func (r *Reading) locate(header http.Header, body []byte) (used, inBody envelope
 	if inHeader.version != 0 && inBody.version != 0 {
 		r.compareCopies(inHeader, inBody)
 	}
-	if used = inHeader; used.version == 0 {
+	used = inHeader
+	if used.version == 0 {
 		used = inBody
 	}
 

@@ -14,7 +14,8 @@ func (r *Reading) compareCopies(header, body envelope) {
 	if len(header.accepts) == maxOffers || len(body.accepts) == maxOffers {
 		return // the part not read may hold the match
 	}
-	inHeader, inBody := r.rules.deals(header), r.rules.deals(body)
+	inHeader := r.rules.deals(header)
+	inBody := r.rules.deals(body)
 	if d, ok := r.rules.firstAbsent(inBody, inHeader); ok {
 		r.raise(d.onlyIn("body"))
 	}

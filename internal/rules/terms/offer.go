@@ -41,7 +41,8 @@ func (r *Reading) readOffers(e envelope) {
 	hasExact := map[string]bool{}
 	for i, entry := range e.accepts {
 		o := r.rules.describe(entry, e.version)
-		if o.Skipped = r.rules.whyNotCandidate(entry, o); o.Skipped == "" {
+		o.Skipped = r.rules.whyNotCandidate(entry, o)
+		if o.Skipped == "" {
 			candidates++
 			o.Skipped = r.judgeCandidate(i, entry)
 		}
@@ -70,7 +71,9 @@ func (rules *Rules) describe(entry loose.Value, version int) Offer {
 // whyNotCandidate explains an offer that may be perfectly good but is not ours to judge.
 func (rules *Rules) whyNotCandidate(entry loose.Value, o Offer) string {
 	extra := entry.Get("extra")
-	method, flow, contract := extra.Get("assetTransferMethod"), extra.Get("paymentFlow"), extra.Get("verifyingContract")
+	method := extra.Get("assetTransferMethod")
+	flow := extra.Get("paymentFlow")
+	contract := extra.Get("verifyingContract")
 	_, builtIn := rules.find(o.Network)
 	_, isUSDC := rules.usdcAt(o.Asset)
 	switch {
@@ -150,7 +153,8 @@ func checkPayee(entry loose.Value) []Defect {
 }
 
 func (rules *Rules) checkDomain(entry loose.Value, rail rail) []Defect {
-	name, version := entry.Get("extra", "name"), entry.Get("extra", "version")
+	name := entry.Get("extra", "name")
+	version := entry.Get("extra", "version")
 	// A name that is right for the wrong network's token is one mistake, not two.
 	home, isUSDC := rules.usdcAt(entry.Get("asset").Text())
 	switch {
@@ -186,7 +190,8 @@ var amountKeys = [...]string{1: "maxAmountRequired", 2: "amount"}
 
 // amountOf falls back on the other version's key only when this one's is absent.
 func amountOf(entry loose.Value, version int) (amount loose.Value, misspelt bool) {
-	if amount = entry.Get(amountKeys[version]); amount.Present() {
+	amount = entry.Get(amountKeys[version])
+	if amount.Present() {
 		return amount, false
 	}
 	amount = entry.Any(amountKeys[1:]...)

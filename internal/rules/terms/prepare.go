@@ -63,7 +63,8 @@ type preparation struct {
 func (p *preparation) schema(value any, pathBytes int) error {
 	object, ok := value.(map[string]any)
 	if _, isBool := value.(bool); ok || isBool {
-		if p.subschemas++; p.subschemas > maxSubschemas {
+		p.subschemas++
+		if p.subschemas > maxSubschemas {
 			return tooCostly("the schema", maxSubschemas, "subschemas")
 		}
 	}

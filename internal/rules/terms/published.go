@@ -53,9 +53,12 @@ func (r *Reading) readPublished(used, inBody envelope) {
 
 // readBazaar fills in what is not yet known, and returns the response schema.
 func (r *Reading) readBazaar(bazaar loose.Value) json.RawMessage {
-	input, example, schema := bazaar.Get("info", "input"), bazaar.Get("info", "output", "example"), bazaar.Get("schema")
+	input := bazaar.Get("info", "input")
+	example := bazaar.Get("info", "output", "example")
+	schema := bazaar.Get("schema")
 	if r.Input.Example == nil && r.Input.Schema == nil {
-		r.Input.Example, r.Input.Schema = input.Raw(), schema.Raw()
+		r.Input.Example = input.Raw()
+		r.Input.Schema = schema.Raw()
 		r.noteMethod(input)
 	}
 	if r.OutputExample == nil {

@@ -48,7 +48,8 @@ func ShapeOf(s *Schema) (shape Shape) {
 	}
 	slices.Sort(shape.Fields)
 	slices.Sort(shape.ItemFields)
-	shape.Fields, shape.ItemFields = slices.Compact(shape.Fields), slices.Compact(shape.ItemFields)
+	shape.Fields = slices.Compact(shape.Fields)
+	shape.ItemFields = slices.Compact(shape.ItemFields)
 	return shape
 }
 

@@ -84,8 +84,11 @@ func (rules *Rules) Read(status int, header http.Header, body []byte) Reading {
 }
 
 func (r *Reading) readEnvelope(e envelope) {
-	resource, extensions := e.Get("resource"), e.Get("extensions")
-	r.Version, r.Resource, r.Extensions = e.version, resource.Raw(), extensions.Raw()
+	resource := e.Get("resource")
+	extensions := e.Get("extensions")
+	r.Version = e.version
+	r.Resource = resource.Raw()
+	r.Extensions = extensions.Raw()
 	r.Error = printable(e.Get("error").String(), 300)
 	if v := e.Get("x402Version"); v.IsText() {
 		r.raise(defect(NonstandardField, "x402Version is the string %s, not a number.", show(v)))
@@ -167,7 +170,8 @@ func parseEnvelope(data []byte) envelope {
 		return envelope{}
 	}
 	for offer := range e.Get("accepts").Items() {
-		if e.accepts = append(e.accepts, offer); len(e.accepts) == maxOffers {
+		e.accepts = append(e.accepts, offer)
+		if len(e.accepts) == maxOffers {
 			break
 		}
 	}

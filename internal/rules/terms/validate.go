@@ -130,7 +130,8 @@ func (r *run) doubt() verdict {
 
 // spend reports whether the run may go on.
 func (r *run) spend(steps int64) bool {
-	if r.steps -= steps; r.steps < 0 && r.stopped == nil {
+	r.steps -= steps
+	if r.steps < 0 && r.stopped == nil {
 		r.stopped = tooCostly("validation", maxValidationSteps, "steps")
 	}
 	return r.stopped == nil
@@ -241,7 +242,8 @@ func (r *run) references(s *jsonschema.Schema, value any, seen marks) verdict {
 func (r *run) allOf(subs []*jsonschema.Schema, value any, seen marks) verdict {
 	result := valid
 	for _, sub := range subs {
-		if result = min(result, r.apply(sub, value, seen)); result == invalid {
+		result = min(result, r.apply(sub, value, seen))
+		if result == invalid {
 			break
 		}
 	}
@@ -254,7 +256,8 @@ func (r *run) anyOf(subs []*jsonschema.Schema, value any, seen marks) verdict {
 	}
 	result := invalid
 	for _, sub := range subs {
-		if result = max(result, r.apply(sub, value, seen)); result == valid && seen == nil || r.stopped != nil {
+		result = max(result, r.apply(sub, value, seen))
+		if result == valid && seen == nil || r.stopped != nil {
 			break
 		}
 	}

@@ -12,4 +12,3 @@ const (
 	AddressRefused Ending = "address_refused" // by our dial guard
 	OurFailure     Ending = "our_failure"     // our machine or our network
 )
-

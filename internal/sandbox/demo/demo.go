@@ -82,7 +82,8 @@ func (d *Demo) openSandbox(context.Context) (err error) {
 	d.closers = append(d.closers, d.world.Close)
 	// The chain knows how far an earlier start came.
 	d.clock.Set(d.world.Chain.HeadTime())
-	d.state.Port, d.RPC = d.world.Market.Port(), d.world.Chain.URL()
+	d.state.Port = d.world.Market.Port()
+	d.RPC = d.world.Chain.URL()
 	return d.state.write(dir)
 }
 

@@ -95,7 +95,9 @@ func (c *Chain) AutoSeal(on bool) {
 func (c *Chain) sealArrivals() (stop func()) {
 	arrivals := make(chan core.NewTxsEvent)
 	subscription := c.eth.TxPool().SubscribeTransactions(arrivals, true)
-	wake, ended, done := make(chan struct{}, 1), make(chan struct{}), make(chan struct{})
+	wake := make(chan struct{}, 1)
+	ended := make(chan struct{})
+	done := make(chan struct{})
 	wake <- struct{}{} // for what is waiting already
 
 	// The pool blocks until its event is taken and Seal waits for the pool,

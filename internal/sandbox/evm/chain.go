@@ -125,7 +125,10 @@ func ethConfig() ethconfig.Config {
 	// Every block's state goes straight to disk, so it can be read at any
 	// height and a killed process has nothing to rebuild.
 	config.NoPruning, config.StateScheme = true, rawdb.HashScheme
-	config.DatabaseCache, config.TrieCleanCache, config.TrieDirtyCache, config.SnapshotCache = 16, 16, 0, 0
+	config.DatabaseCache = 16
+	config.TrieCleanCache = 16
+	config.TrieDirtyCache = 0
+	config.SnapshotCache = 0
 	config.NoPrefetch = true
 	config.LogNoHistory = true
 	config.TransactionHistory = 0

@@ -62,7 +62,8 @@ func (c *Chain) sealQueue() {
 
 	receipts, err := c.sealOrders(orders)
 	for i, o := range orders {
-		if o.err = err; err == nil {
+		o.err = err
+		if err == nil {
 			o.receipt = receipts[i]
 		}
 	}

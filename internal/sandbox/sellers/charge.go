@@ -53,7 +53,8 @@ func (c *Call) report(s wire.Settlement) {
 // Each is for its own amount, and none for the quoted one.
 func (c *Call) strangersPayments(n int) ([]evm.Authorization, error) {
 	chain := c.stall.market.chain
-	payments, payers := make([]evm.Authorization, n), make([]common.Address, n)
+	payments := make([]evm.Authorization, n)
+	payers := make([]common.Address, n)
 	for i := range payments {
 		stranger := evm.NamedAccount(fmt.Sprint("stranger ", i))
 		amount := big.NewInt(c.Quote.Price * int64(i+2))

@@ -67,7 +67,9 @@ func (l *ledger) count(counter *int) (n int) {
 
 func (l *ledger) record() (r Record) {
 	l.locked(func() { r = l.seen })
-	r.Requests, r.Payers, r.Charges = slices.Clone(r.Requests), slices.Clone(r.Payers), slices.Clone(r.Charges)
+	r.Requests = slices.Clone(r.Requests)
+	r.Payers = slices.Clone(r.Payers)
+	r.Charges = slices.Clone(r.Charges)
 	return r
 }
 

@@ -68,7 +68,8 @@ func (s *stall) readInput(r *http.Request, body []byte) (Input, bool) {
 	} else if json.Unmarshal(body, &in) != nil || in == nil {
 		in = Input{} // as in real middleware, the terms come before any complaint
 	}
-	want, got := strings.Split(s.Path, "/"), strings.Split(r.URL.Path, "/")
+	want := strings.Split(s.Path, "/")
+	got := strings.Split(r.URL.Path, "/")
 	if len(want) != len(got) {
 		return nil, false
 	}

@@ -51,7 +51,8 @@ func (s *Spy) Tally() SpyTally {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	tally := s.tally
-	tally.Known, tally.Read = slices.Collect(maps.Keys(s.site.addresses)), slices.Sorted(maps.Keys(s.site.served))
+	tally.Known = slices.Collect(maps.Keys(s.site.addresses))
+	tally.Read = slices.Sorted(maps.Keys(s.site.served))
 	for route, served := range s.site.routes {
 		if !served {
 			tally.Unread = append(tally.Unread, route)

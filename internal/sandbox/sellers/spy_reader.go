@@ -125,7 +125,8 @@ func (r *reader) follow(ctx context.Context, target string, tried map[string]boo
 		return false, err
 	}
 	served, body, err := r.get(ctx, target)
-	if tried[target] = served; !served {
+	tried[target] = served
+	if !served {
 		return false, err
 	}
 	r.served[at.Path], r.fixed[target] = true, namesAHash.MatchString(target)

@@ -108,7 +108,8 @@ func (s *schema) with(name string, property json.RawMessage, required bool) *sch
 var anyString = encode(schema{Type: "string"})
 
 func (s Seller) inputSchema() *schema {
-	path, rest := object(), object()
+	path := object()
+	rest := object()
 	for _, p := range s.Params {
 		place := rest
 		if s.inPath(p.Name) {

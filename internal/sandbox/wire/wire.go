@@ -125,7 +125,9 @@ func NewPayment(version int, offer Offer, auth evm.Authorization) Payment {
 	}
 	a := &p.Payload.Authorization
 	a.From, a.To, a.Nonce = auth.From, auth.To, auth.Nonce
-	a.Value, a.ValidAfter, a.ValidBefore = auth.Value.String(), auth.ValidAfter.String(), auth.ValidBefore.String()
+	a.Value = auth.Value.String()
+	a.ValidAfter = auth.ValidAfter.String()
+	a.ValidBefore = auth.ValidBefore.String()
 	return p
 }
 

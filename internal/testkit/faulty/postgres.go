@@ -68,7 +68,8 @@ func (l *link) relay() {
 		defer l.client.Close()
 		l.relayReplies()
 	}()
-	from, to := bufio.NewReader(l.client), bufio.NewWriter(l.server)
+	from := bufio.NewReader(l.client)
+	to := bufio.NewWriter(l.server)
 	// Only the first message has no byte for its kind.
 	for kindSize := 0; ; kindSize = 1 {
 		message, err := readMessage(from, kindSize)
@@ -102,7 +103,8 @@ func (c *Cut) then() {
 }
 
 func (l *link) relayReplies() {
-	from, to := bufio.NewReader(l.server), bufio.NewWriter(l.client)
+	from := bufio.NewReader(l.server)
+	to := bufio.NewWriter(l.client)
 	for {
 		message, err := readMessage(from, 1)
 		if err != nil {

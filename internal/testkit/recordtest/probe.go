@@ -67,7 +67,9 @@ func (r *Record) Days(days int, call Call, all ...catalog.Capability) {
 func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 	r.t.Helper()
 	r.probes++
-	call.Quote, call.Listed, call.PayTo = cmp.Or(call.Quote, 1000), cmp.Or(call.Listed, 1000), cmp.Or(call.PayTo, Payee)
+	call.Quote = cmp.Or(call.Quote, 1000)
+	call.Listed = cmp.Or(call.Listed, 1000)
+	call.PayTo = cmp.Or(call.PayTo, Payee)
 	p := &probe{Call: call, number: r.probes, kept: map[string][]byte{}, at: r.Clock.Now().Truncate(time.Second)}
 	o := p.observe(c)
 	rules, _ := judge.Under(cmp.Or(call.Version, judge.Version))

@@ -102,11 +102,13 @@ func (r *Rig) Restart() {
 
 func (r *Rig) settings(o Options) config.Config {
 	c := config.Default()
-	c.DataDir, c.DatabaseURL = r.t.TempDir(), pgtest.URL(r.t)
+	c.DataDir = r.t.TempDir()
+	c.DatabaseURL = pgtest.URL(r.t)
 	c.PassphraseFile = c.DataDir + "/passphrase"
 	c.API.Listen, c.API.OperatorListen, c.API.CheckCache.Duration = "127.0.0.1:0", "127.0.0.1:0", 0
 	c.RPC.BaseSepolia = []string{r.Chain.URL()}
-	c.Budget.PerDay.Amount, c.Budget.PerSellerPerDay.Amount = money.Units(100e6), money.Units(100e6)
+	c.Budget.PerDay.Amount = money.Units(100e6)
+	c.Budget.PerSellerPerDay.Amount = money.Units(100e6)
 	c.Wallets.Size = 40
 	c.Probe.AllowAddresses = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	if o.Config != nil {

@@ -30,7 +30,8 @@ type Store struct {
 
 // Start starts a server that lasts until the test ends.
 func Start(t *testing.T) Store {
-	weed, dir := tools.Find(t, "weed"), t.TempDir()
+	weed := tools.Find(t, "weed")
+	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "s3.json"), []byte(identities), 0o600))
 	args := []string{
 		"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=16", "-volume.max=32",
@@ -43,7 +44,8 @@ func Start(t *testing.T) Store {
 		for _, flag := range []string{"port.grpc", "port"} {
 			l, err := net.Listen("tcp", "127.0.0.1:0")
 			must(t, err)
-			taken, address = append(taken, l), l.Addr().String()
+			taken = append(taken, l)
+			address = l.Addr().String()
 			args = append(args, fmt.Sprintf("-%s.%s=%d", part, flag, l.Addr().(*net.TCPAddr).Port))
 		}
 	}

@@ -47,7 +47,8 @@ func Request(address capability.Address, in capability.Input) wire.Request {
 		return req
 	}
 	// An empty object passes the body parsers that run before a paywall.
-	if req.Body = in.Body; in.ContentType == "" {
+	req.Body = in.Body
+	if in.ContentType == "" {
 		req.Body = cmp.Or(in.Body, "{}")
 	}
 	for name := range in.Headers {

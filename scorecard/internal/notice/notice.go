@@ -73,7 +73,10 @@ func (w *Watch) Send(ctx context.Context, tx pgx.Tx, key signing.Key, at time.Ti
 	}
 	var deliveries []river.JobArgs
 	for _, change := range changes(w.before, after) {
-		change.Schema, change.CapabilityID, change.ObservedAt, change.SigningKeyID = scorecard.NoticeSchema, w.capabilityID, at, key.ID
+		change.Schema = scorecard.NoticeSchema
+		change.CapabilityID = w.capabilityID
+		change.ObservedAt = at
+		change.SigningKeyID = key.ID
 		for _, watcher := range w.watchers {
 			n := change
 			n.NoticeID, n.WatcherID = "ntc_"+strings.ToLower(rand.Text()), watcher
@@ -98,7 +101,9 @@ func changes(before, after state) (all []scorecard.Notice) {
 			leading = n
 		}
 		if was := before.band(c.Tier); fell(was, c.Band) {
-			n.Change, n.From, n.To = scorecard.BandFell, new(string(was)), string(c.Band)
+			n.Change = scorecard.BandFell
+			n.From = new(string(was))
+			n.To = string(c.Band)
 			all = append(all, n)
 		}
 	}

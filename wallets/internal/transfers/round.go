@@ -149,7 +149,8 @@ func (r *Round) Choose(ctx context.Context, wallet common.Address, atLeast money
 		return nil, Obstacle(fmt.Sprintf("the funding wallets lack USDC on %s: send some to %s", r.Chain.Rail.Name, r.Funders[0].Address))
 	}
 	first := able[0]
-	if able = slices.DeleteFunc(able, func(f *Funder) bool { return r.allowanceWei().Exceeds(f.Gas) }); len(able) == 0 {
+	able = slices.DeleteFunc(able, func(f *Funder) bool { return r.allowanceWei().Exceeds(f.Gas) })
+	if len(able) == 0 {
 		return nil, r.noGas(first)
 	}
 	former, err := postgres.Column[string](ctx, r.DB, `

@@ -53,7 +53,8 @@ func generate(script string, names []string) error {
 		if err := json.Unmarshal(data, &compiled); err != nil {
 			return err
 		}
-		abis, bytecodes = append(abis, string(compiled.ABI)), append(bytecodes, compiled.Bytecode)
+		abis = append(abis, string(compiled.ABI))
+		bytecodes = append(bytecodes, compiled.Bytecode)
 	}
 	source, err := abigen.BindV2(names, abis, bytecodes, "contracts", nil, nil)
 	if err != nil {

@@ -63,7 +63,8 @@ func (s Store) assign(ctx context.Context, tx pgx.Tx, root common.Hash, proofs m
 		for _, sibling := range proof {
 			siblings = append(siblings, sibling[:]...)
 		}
-		members, joined = append(members, hash[:]), append(joined, siblings)
+		members = append(members, hash[:])
+		joined = append(joined, siblings)
 	}
 	_, err := tx.Exec(ctx, `
 		UPDATE assay_receipts r SET root = $2, proof = m.proof FROM unnest($3::bytea[], $4::bytea[]) AS m (hash, proof)

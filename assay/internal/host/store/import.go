@@ -12,12 +12,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/teppi/teppi/internal/base/text"
-
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/base/text"
 )
 
 const (
@@ -37,7 +36,8 @@ type Imported struct {
 // nothing changed. A crash leaves files that can be imported again to no effect.
 func (s Store) Import(ctx context.Context, dir string, contract common.Address) (Imported, error) {
 	var n Imported
-	receipts, batches := filepath.Join(dir, receiptsFile), filepath.Join(dir, batchesFile)
+	receipts := filepath.Join(dir, receiptsFile)
+	batches := filepath.Join(dir, batchesFile)
 	err := pgx.BeginFunc(ctx, s.DB, func(tx pgx.Tx) error {
 		if err := s.lockBatches(ctx, tx); err != nil {
 			return err
@@ -123,10 +123,12 @@ func eachLine(path string, added, torn *int, take func(line []byte) (added bool,
 	lines := bufio.NewReader(file)
 	for number, last := 1, false; !last; number++ {
 		line, err := lines.ReadBytes('\n')
-		if last = errors.Is(err, io.EOF); err != nil && !last {
+		last = errors.Is(err, io.EOF)
+		if err != nil && !last {
 			return err
 		}
-		if line = bytes.TrimSpace(text.TrimBOM(line)); len(line) == 0 {
+		line = bytes.TrimSpace(text.TrimBOM(line))
+		if len(line) == 0 {
 			continue
 		}
 		if last && cutShort(line) {
