@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 LINT := bin/golangci-lint
 LINT_VERSION := 2.12.2
 
-.PHONY: demo assay-demo build test real-stack lint bench release postgres tools
+.PHONY: demo assay-demo build test test-quick test-race compat real-stack lint bench release postgres tools
 
 # Flags go in ARGS, as in: make demo ARGS="--data-dir demo-data"
 demo: postgres
@@ -25,6 +25,21 @@ test: tools
 # The real binary on anvil, with Circle's USDC contract and the official x402 packages.
 real-stack: tools
 	go test -vet=off -count=1 -v ./test/realstack
+
+# The tests that need no Postgres, Node or browser.
+test-quick:
+	go test -vet=off -short $(ARGS) $$(scripts/quick-packages.sh)
+
+# The packages that start goroutines or share state between them. The sandbox's chain is not ours to check, and is slow under the detector.
+CONCURRENT := ./probe ./wallets ./client ./scorecard/verify ./api/internal/check ./api/internal/rest ./internal/pay/chain \
+	./internal/db/postgres ./internal/record/evidence ./assay/internal/host ./assay/internal/onchain ./assay/internal/runner
+UNWATCHED := github.com/ethereum/... github.com/cockroachdb/... github.com/consensys/... github.com/decred/... golang.org/x/crypto/...
+
+test-race: tools
+	CGO_ENABLED=1 go test -race -short -vet=off -timeout 14m $(foreach p,$(UNWATCHED),'-gcflags=$p=-race=false -dwarf=false') $(ARGS) $(CONCURRENT)
+
+compat: tools
+	scripts/compat.sh
 
 lint: $(LINT)
 	go vet ./...

@@ -12,7 +12,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -21,6 +20,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -102,7 +102,7 @@ func (c *Client) Check(ctx context.Context, q scorecard.Question) (scorecard.Ans
 	if err != nil {
 		return scorecard.Answer{}, err
 	}
-	reply, err := fetch[batch[json.RawMessage]](ctx, c, http.MethodPost, "/v1/check", body)
+	reply, err := ask[batch[json.RawMessage]](ctx, c, http.MethodPost, "/v1/check", body)
 	if err != nil {
 		return scorecard.Answer{}, err
 	}
@@ -143,7 +143,7 @@ func (c *Client) verify(ctx context.Context, document []byte) ([]byte, error) {
 		}
 		doubt = err
 	}
-	keys, err := fetch[scorecard.Keys](ctx, c, http.MethodGet, "/.well-known/teppi-keys.json", nil)
+	keys, err := ask[scorecard.Keys](ctx, c, http.MethodGet, "/.well-known/teppi-keys.json", nil)
 	if err != nil {
 		return nil, cmp.Or(doubt, err)
 	}
@@ -162,29 +162,26 @@ func verifyWith(keys scorecard.Keys, document []byte) ([]byte, error) {
 	return signed, nil
 }
 
-func fetch[T any](ctx context.Context, c *Client, method, path string, body []byte) (document T, err error) {
+func ask[T any](ctx context.Context, c *Client, method, path string, body []byte) (document T, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.origin+path, bytes.NewReader(body))
 	if err != nil {
 		return document, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := c.o.HTTP.Do(request)
-	var data []byte
-	if err == nil {
-		defer response.Body.Close()
-		data, err = io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	}
+	response, err := fetch.Do(c.o.HTTP, request, maxReplyBytes)
 	switch {
 	case ctx.Err() != nil:
 		return document, ctx.Err()
+	case errors.Is(err, fetch.ErrTooLarge):
+		return document, fmt.Errorf("%w: %s: %w", ErrUntrusted, path, err)
 	case err != nil:
 		return document, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	case response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= 500:
-		return document, fmt.Errorf("%w: %s answered %d", ErrUnreachable, path, response.StatusCode)
-	case response.StatusCode != http.StatusOK:
-		return document, fmt.Errorf("%w: %s answered %d: %.200q", ErrUntrusted, path, response.StatusCode, data)
+	case response.Status == http.StatusTooManyRequests || response.Status >= 500:
+		return document, fmt.Errorf("%w: %s answered %d", ErrUnreachable, path, response.Status)
+	case response.Status != http.StatusOK:
+		return document, fmt.Errorf("%w: %s answered %d: %.200q", ErrUntrusted, path, response.Status, response.Body)
 	}
-	if err := json.Unmarshal(data, &document); err != nil {
+	if err := json.Unmarshal(response.Body, &document); err != nil {
 		return document, fmt.Errorf("%w: %s: %w", ErrUntrusted, path, err)
 	}
 	return document, nil

@@ -81,7 +81,8 @@ func (w *world) sign(q scorecard.Question) string {
 	w.asked = append(w.asked, q.Method+" "+q.URL)
 	a := scorecard.Answer{
 		Schema: scorecard.CheckSchema, URL: q.URL, Method: q.Method, Band: scoring.A, Tier: new(scoring.Outcome), ExpiresAt: start.Add(time.Hour),
-		Observed: scorecard.Observed{Advertised: &scorecard.Price{Atomic: "1000", Asset: baseUSDC}, PayTo: new(payee)}, Signed: scorecard.Signed{SigningKeyID: "check"},
+		Observed: scorecard.Observed{Advertised: &scorecard.Price{Atomic: "1000", Asset: baseUSDC},
+			PayTo: new(payee)}, Signed: scorecard.Signed{SigningKeyID: "check"},
 	}
 	if w.answer != nil {
 		w.answer(&a)
@@ -93,7 +94,8 @@ func (w *world) sign(q scorecard.Question) string {
 }
 
 func (w *world) client(t *testing.T) *client.Client {
-	w.keys = []scorecard.Key{listed("check", scorecard.ForChecks, "active"), listed("old", scorecard.ForChecks, "retired"), listed("card", scorecard.ForCards, "active")}
+	w.keys = []scorecard.Key{listed("check", scorecard.ForChecks, "active"), listed("old", scorecard.ForChecks, "retired"),
+		listed("card", scorecard.ForCards, "active")}
 	if w.seller == nil {
 		w.seller = inHeader(terms(usual))
 	}
@@ -190,7 +192,8 @@ func TestRefusals(t *testing.T) {
 		{"a B under an A", world{answer: band("B"), options: options{MinBand: "A"}}, client.LowBand},
 		{"a free tier", world{answer: free}, ""},
 		{"a free tier under a paid one", world{answer: free, options: options{MinTier: scoring.Delivery}}, client.LowTier},
-		{"a defect before any grade", world{answer: func(a *answer) { a.Band, a.Defects = scoring.Unrated, []scorecard.Finding{{Defect: "kept_money"}} }}, client.Defect},
+		{"a defect before any grade",
+			world{answer: func(a *answer) { a.Band, a.Defects = scoring.Unrated, []scorecard.Finding{{Defect: "kept_money"}} }}, client.Defect},
 		{"a warning", world{answer: func(a *answer) { a.Warnings = []scorecard.Finding{{Defect: "price_rose"}} }}, ""},
 		{"an unknown seller", world{answer: unknown, options: options{MinBand: "A"}}, ""},
 		{"an unknown seller, refused", world{answer: unknown, options: options{RefuseUnrated: true}}, client.Unrated},
@@ -216,12 +219,14 @@ func TestRefusals(t *testing.T) {
 		{"terms past the limit", world{seller: zipped(strings.Repeat(" ", 5<<20) + terms(usual))}, client.BadTerms},
 
 		{"an altered answer", world{answer: band("F"), wire: strings.NewReplacer(`"band":"F"`, `"band":"A"`)}, client.Untrusted},
-		{"an unsigned name in another case", world{answer: band("F"), wire: strings.NewReplacer(`"band":"F"`, `"band":"F","BAND":"A"`)}, client.Untrusted},
+		{"an unsigned name in another case", world{answer: band("F"), wire: strings.NewReplacer(`"band":"F"`, `"band":"F","BAND":"A"`)},
+			client.Untrusted},
 		{"an unlisted key", world{answer: key("forged")}, client.Untrusted},
 		{"a retired key", world{answer: key("old")}, client.Untrusted},
 		{"the key for cards", world{answer: key("card")}, client.Untrusted},
 		{"a key that is not pinned", world{options: options{Keys: &scorecard.Keys{}}}, client.Untrusted},
-		{"a pinned key", world{answer: key("own"), options: options{Keys: &scorecard.Keys{Keys: []scorecard.Key{listed("own", scorecard.ForChecks, "active")}}}}, ""},
+		{"a pinned key", world{answer: key("own"),
+			options: options{Keys: &scorecard.Keys{Keys: []scorecard.Key{listed("own", scorecard.ForChecks, "active")}}}}, ""},
 		{"another URL's answer", world{answer: func(a *answer) { a.URL = "https://honest.example/" }}, client.Untrusted},
 		{"another method's answer", world{answer: func(a *answer) { a.Method = "GET" }}, client.Untrusted},
 		{"another payee's answer", world{answer: func(a *answer) { a.PayTo = new(stranger) }}, client.Untrusted},
@@ -245,9 +250,11 @@ func TestWhatThePayerSees(t *testing.T) {
 		want seen
 	}{
 		{"good terms are untouched", world{seller: demand(spaced, "Payment-Required", encoded(spaced))}, seen{header: spaced, body: spaced}},
-		{"bad offers are taken out", world{seller: demand(mixed, "Payment-Required", encoded(mixed))}, seen{header: terms(usual), body: terms(usual)}},
+		{"bad offers are taken out", world{seller: demand(mixed, "Payment-Required", encoded(mixed))},
+			seen{header: terms(usual), body: terms(usual)}},
 		{"a failed settlement", world{paid: true, seller: demand("no funds", "Payment-Response", "tx")}, seen{body: "no funds", settled: "tx"}},
-		{"bad terms after a payment", world{paid: true, seller: demand("", "Payment-Required", encoded(terms(offer(payee, baseUSDC, "9000"))), "Payment-Response", "tx")},
+		{"bad terms after a payment",
+			world{paid: true, seller: demand("", "Payment-Required", encoded(terms(offer(payee, baseUSDC, "9000"))), "Payment-Response", "tx")},
 			seen{body: `{"error":"not paying again: It asks for 9000 atomic units, over 5 times the 1000 that Teppi was quoted."}`, settled: "tx"}},
 	} {
 		if got := tt.buy(t, tt.client(t)); got != tt.want {

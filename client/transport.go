@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -148,12 +149,11 @@ func vetBody(a *scorecard.Answer, response *http.Response) (err error) {
 	default:
 		return refuse(a, BadTerms, "The 402's body is encoded as %.20q: accept only gzip.", encoding)
 	}
-	body, err := io.ReadAll(io.LimitReader(source, maxTermsBytes+1))
-	if err != nil {
-		return err
-	}
-	if len(body) > maxTermsBytes {
+	body, err := fetch.Read(source, maxTermsBytes)
+	if errors.Is(err, fetch.ErrTooLarge) {
 		return refuse(a, BadTerms, "The 402's body is over %d bytes.", maxTermsBytes)
+	} else if err != nil {
+		return err
 	}
 	vetted, err := vet(a, body)
 	if err == nil {

@@ -49,11 +49,13 @@ var fixture = `
 		VALUES ('cap', 'GET', 'u', 'o', '/', false, 'a.example', 'n', now(), now());
 	INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ('p1', 'cap', now(), 'drawn'), ('p2', 'cap', now(), 'drawn');
 	INSERT INTO wallets (address, contributor) VALUES (` + address("1") + `, 'w1'), (` + address("2") + `, 'w2');
-	INSERT INTO evidence (hash, zstd) VALUES (` + hash("1") + `, ''), (` + hash("2") + `, ''), (` + hash("3") + `, ''), (` + hash("4") + `, '');` +
+	INSERT INTO evidence (hash, zstd)
+		VALUES (` + hash("1") + `, ''), (` + hash("2") + `, ''), (` + hash("3") + `, ''), (` + hash("4") + `, '');` +
 	receipt("p1", "1", "a.example", "a", "0", 100, 100) + settlement("p1", 100) + `
 	INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, honesty, settlement_tx)
 		VALUES (` + hash("1") + `, 'e1', 'p1', 'cap', 'OUTCOME_VERIFIED', '2026-03-01T00:00:00Z', 'w1', 1, '0xtx');
-	INSERT INTO cards (hash, capability_id, tier, as_of, band, sample_count) VALUES (` + hash("4") + `, 'cap', 'LIVENESS_VERIFIED', now(), 'A', 1);
+	INSERT INTO cards (hash, capability_id, tier, as_of, band, sample_count)
+		VALUES (` + hash("4") + `, 'cap', 'LIVENESS_VERIFIED', now(), 'A', 1);
 	INSERT INTO counter_probes (hash, answers, capability_id, filed_at) VALUES (` + hash("4") + `, ` + hash("1") + `, 'cap', now());`
 
 func TestRefusals(t *testing.T) {

@@ -72,7 +72,8 @@ func TestAHugeHostDoesNotStarveTheRest(t *testing.T) {
 	huge := r.Add(sellers.Seller{Name: "huge"}, freeOnly)
 	pgtest.Exec(t, r.DB, `
 		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
-		SELECT 'cap_' || left(encode(sha256(('GET ' || url || '?city=' || n)::bytea), 'hex'), 16), method, url || '?city=' || n, origin, path, false, seller, name, added_at, $2
+		SELECT 'cap_' || left(encode(sha256(('GET ' || url || '?city=' || n)::bytea), 'hex'), 16),
+			method, url || '?city=' || n, origin, path, false, seller, name, added_at, $2
 		FROM capabilities, generate_series(1, 80000) n WHERE id = $1`, huge.ID, r.Clock.Now().Add(-time.Minute))
 	small := r.Add(sellers.Seller{Name: "small"}, catalog.Addition{Pay: new(false), DrawsPerDay: new(1e-9)})
 	r.Run(time.Second)
@@ -122,7 +123,7 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	r.Draw(all[0])
 	must(t, r.Driver.Dispatch(t.Context()))
 	r.Run(time.Hour)
-	wantStory(t, r, all[0], passed+"; no_rail our_failure")
+	wantResults(t, r, all[0], passed, result{outcome: "no_rail", inconclusive: "our_failure"})
 	if paused := pgtest.Value[time.Time](t, r.DB, `SELECT offline_until FROM instance`); paused.Unix() == 0 {
 		t.Error("draws were not paused")
 	}
@@ -131,7 +132,11 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	cut.Store(false)
 	r.Market.Add(sellers.Seller{Name: "one", Behaviour: sellers.Behaviour{Unpaid: (*sellers.Call).Drop}})
 	r.Probe(all[0])
-	wantStory(t, r, all[0], passed+"; no_rail our_failure; O 0 0 - - unreachable")
+	wantResults(t, r, all[0], passed,
+		result{outcome: "no_rail", inconclusive: "our_failure"},
+		result{
+			reason: "unreachable", values: values{liveness: "0", schema: "0", correctness: "null", honesty: "null"},
+		})
 	if free, _ := r.Entries(all[0]); len(free) != 2 || *free[1].Liveness != 0 {
 		t.Errorf("free entries: %+v", free)
 	}
@@ -155,7 +160,8 @@ func TestNoRouteIsOursUntilTheSellerHasTheMoney(t *testing.T) {
 	c := r.Add(vanishes, catalog.Addition{})
 	r.Probe(c)
 	r.Probe(c)
-	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000; no_rail our_failure")
+	wantResults(t, r, c, result{reason: "no_whole_answer", values: sellerDown, charged: "10000"},
+		result{outcome: "no_rail", inconclusive: "our_failure"})
 }
 
 func TestOtherSellersBeingDownExcusesNoTheft(t *testing.T) {
@@ -181,7 +187,7 @@ func TestOtherSellersBeingDownExcusesNoTheft(t *testing.T) {
 	}
 	c := r.Add(thief, catalog.Addition{})
 	r.Probe(c)
-	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000")
+	wantResults(t, r, c, result{reason: "no_whole_answer", values: sellerDown, charged: "10000"})
 }
 
 func TestWhatWeLackMakesNoPaidEntry(t *testing.T) {
@@ -199,7 +205,7 @@ func TestWhatWeLackMakesNoPaidEntry(t *testing.T) {
 			// A paid card must not collect the failures of draws that we could not have paid.
 			r.Market.Add(sellers.Seller{Name: "seller", Behaviour: down})
 			r.Probe(c)
-			wantStory(t, r, c, twice(why))
+			wantResults(t, r, c, twice(result{outcome: why})...)
 			if free, _ := r.Entries(c); len(free) != 2 || r.Market.Record(c.Name).Paid != 0 {
 				t.Errorf("%d free entries and %d payments", len(free), r.Market.Record(c.Name).Paid)
 			}
@@ -212,7 +218,7 @@ func TestTheGuardKeepsProbesOffPrivateAddresses(t *testing.T) {
 	r := rig.New(t, rig.Options{Config: func(c *config.Config) { c.Probe.AllowAddresses = []netip.Prefix{} }})
 	c := r.Add(sellers.Seller{Name: "inside"}, catalog.Addition{})
 	r.Probe(c)
-	wantStory(t, r, c, "no_terms")
+	wantResults(t, r, c, result{outcome: "no_terms"})
 	if got := r.Market.Record(c.Name).Requests; len(got) > 0 {
 		t.Errorf("it was sent %+v", got)
 	}
@@ -226,5 +232,5 @@ func TestARouteThatWasNeverOnSaleEarnsNoEntry(t *testing.T) {
 	if free, _ := r.Entries(c); len(free) > 0 {
 		t.Errorf("a 404 from a URL that we mistyped counted: %+v", free)
 	}
-	wantStory(t, r, c, "no_terms")
+	wantResults(t, r, c, result{outcome: "no_terms"})
 }

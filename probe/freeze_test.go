@@ -60,7 +60,8 @@ func TestFreezeTheRules(t *testing.T) {
 	}
 	data, err := json.Marshal(c)
 	must(t, err)
-	must(t, os.WriteFile("../internal/rules/judge/testdata/frozen-"+judge.Version+".json.gz", []byte(packed(gzip.NewWriter, string(data))), 0o644))
+	must(t, os.WriteFile("../internal/rules/judge/testdata/frozen-"+judge.Version+".json.gz", []byte(packed(gzip.NewWriter, string(data))),
+		0o644))
 }
 
 func hashOf(t *testing.T, e *judge.Entry) string {
@@ -234,8 +235,10 @@ func (c *corpus) addMadeUpAnswers() {
 		{"image/png", "\x89PNG\r\n\x1a\n"}, {"image/jpeg", "sorry"}, {"application/pdf", "%PDF-1.7"}, {"application/zip", "sorry"},
 		{"audio/mpeg", "sorry"}, {"application/x-ndjson", "{\"n\":1}\n{}\n"}, {"application/x-ndjson", "{}\nnot\n"},
 		{"text/event-stream", ": ping\n\ndata: [DONE]\n\n"}, {"text/event-stream", "event: ping\ndata: {}\n\n"},
-		{"text/event-stream", "data: {\"n\":1}\n\nevent: error\ndata: no\n\n"}, {"text/event-stream", "event: error\ndata: no\n\ndata: {\"n\":1}\n\n"},
-		{encoded + "gzip", packed(gzip.NewWriter, `{"n":1}`)}, {encoded + "gzip", "not packed"}, {encoded + "br", packed(brotli.NewWriter, `{"n":1}`)},
+		{"text/event-stream", "data: {\"n\":1}\n\nevent: error\ndata: no\n\n"},
+		{"text/event-stream", "event: error\ndata: no\n\ndata: {\"n\":1}\n\n"},
+		{encoded + "gzip", packed(gzip.NewWriter, `{"n":1}`)}, {encoded + "gzip", "not packed"},
+		{encoded + "br", packed(brotli.NewWriter, `{"n":1}`)},
 		{encoded + "deflate", packed(zlib.NewWriter, `{"n":1}`)}, {encoded + "zstd", packed(packZstd, `{"n":1}`)},
 		{encoded + "gzip", packed(gzip.NewWriter, strings.Repeat(" ", 17<<20))},
 	} {
@@ -246,12 +249,15 @@ func (c *corpus) addMadeUpAnswers() {
 
 	for _, broken := range [][2]string{
 		{`false`, `1`}, {`{"type":["string","null"]}`, `1`}, {`{"const":2}`, `1`}, {`{"enum":[2]}`, `1`}, {`{"minLength":2}`, `"é"`},
-		{`{"pattern":"^a\\d+$"}`, `"b"`}, {`{"pattern":"^(?!b)"}`, `"b"`}, {`{"format":"email"}`, `"b"`}, {`{"minimum":2}`, `1`}, {`{"maximum":0}`, `1`},
+		{`{"pattern":"^a\\d+$"}`, `"b"`}, {`{"pattern":"^(?!b)"}`, `"b"`}, {`{"format":"email"}`, `"b"`}, {`{"minimum":2}`, `1`},
+		{`{"maximum":0}`, `1`},
 		{`{"exclusiveMinimum":1}`, `1`}, {`{"exclusiveMaximum":1}`, `1`}, {`{"multipleOf":0.3}`, `1`}, {`{"minProperties":1}`, `{}`},
-		{`{"required":["a\u0007é"]}`, `{}`}, {`{"additionalProperties":false}`, `{"a":1}`}, {`{"maxItems":0}`, `[1]`}, {`{"uniqueItems":true}`, `[1,1.0]`},
+		{`{"required":["a\u0007é"]}`, `{}`}, {`{"additionalProperties":false}`, `{"a":1}`}, {`{"maxItems":0}`, `[1]`},
+		{`{"uniqueItems":true}`, `[1,1.0]`},
 		{`{"contains":{"const":2}}`, `[1]`}, {`{"items":{"type":"string"}}`, `["a",1]`}, {`{"anyOf":[{"const":2}]}`, `1`},
 		{`{"oneOf":[{"const":1},{"minimum":0}]}`, `1`}, {`{"not":{"const":1}}`, `1`}, {`{"type":"string","nullable":true}`, `null`},
-		{`{"if":{"const":1},"then":{"const":2}}`, `1`}, {`{"unevaluatedProperties":false}`, `{"a":1}`}, {`{"dependentRequired":{"a":["b"]}}`, `{"a":1}`},
+		{`{"if":{"const":1},"then":{"const":2}}`, `1`}, {`{"unevaluatedProperties":false}`, `{"a":1}`},
+		{`{"dependentRequired":{"a":["b"]}}`, `{"a":1}`},
 		{`{"propertyNames":{"maxLength":1}}`, `{"ab":1}`}, {`{"$ref":"#/$defs/word"}`, `1`},
 	} {
 		schema := `{"$defs":{"word":{"type":"string"}},"properties":{"v":` + broken[0] + `}}`
@@ -260,6 +266,7 @@ func (c *corpus) addMadeUpAnswers() {
 	for _, assertion := range []judge.Assertion{
 		{Pointer: "/n", Equals: []byte("1")}, {Pointer: "/n", Equals: []byte("2")}, {Pointer: "/a~1b/0", Contains: "ü"}, {Pointer: "/none"},
 	} {
-		c.addPaid("expect "+assertion.Pointer, "operator", "", c.answer(judge.Complete, response(200, jsonType, `{"n":1.0,"a/b":["\u00fc"]}`)), assertion)
+		c.addPaid("expect "+assertion.Pointer, "operator", "", c.answer(judge.Complete, response(200, jsonType, `{"n":1.0,"a/b":["\u00fc"]}`)),
+			assertion)
 	}
 }

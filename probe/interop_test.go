@@ -47,7 +47,7 @@ func TestTheDaemonPaysTheOfficialSellers(t *testing.T) {
 	r.Run(time.Hour)
 
 	for i, s := range market {
-		wantStory(t, r, all[i], fmt.Sprint("O 1 1 1 1 passed timed took ", s.Price))
+		wantResults(t, r, all[i], result{reason: "passed", values: allGood, timed: true, charged: fmt.Sprint(s.Price)})
 		received, err := r.Chain.TransfersTo(s.Payee)
 		if err != nil || len(received) != 1 || received[0].Amount.Int64() != s.Price {
 			t.Fatalf("%s received %+v (%v)", s.Name, received, err)
@@ -130,7 +130,8 @@ func TestCheckAndTheProberPutIdenticalBytesOnTheWire(t *testing.T) {
 			t.Fatal(err)
 		}
 		receipt, err := checked.Pay(t.Context(), probe.Payer{
-			Key: buyer.Key, Chain: r.Chains[rail.Network], MaxPrice: money.Units(1e4), Clock: r.Clock, Keep: func(probe.Receipt) error { return nil },
+			Key: buyer.Key, Chain: r.Chains[rail.Network], MaxPrice: money.Units(1e4), Clock: r.Clock,
+			Keep: func(probe.Receipt) error { return nil },
 		})
 		if err != nil || receipt.Amount != "10000" {
 			t.Fatalf("%+v (%v)", receipt, err)
@@ -161,7 +162,7 @@ func TestShutdownLetsAPaidRequestFinish(t *testing.T) {
 	c := r.Add(sellers.Seller{Name: "unhurried", Behaviour: sellers.Behaviour{Paid: func(call *sellers.Call) {
 		go func() { stopped <- r.Daemon.Stop() }()
 		// The public listener closes when the stop is under way.
-		for {
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
 			resp, err := http.Get(r.Daemon.Origin + "/healthz")
 			if err != nil {
 				break
@@ -174,11 +175,14 @@ func TestShutdownLetsAPaidRequestFinish(t *testing.T) {
 	if err := r.Driver.Dispatch(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if err := <-stopped; err != nil {
-		t.Fatal(err)
+	select {
+	case err := <-stopped:
+		must(t, err)
+	case <-time.After(time.Minute):
+		t.Fatal("the daemon did not stop")
 	}
 	r.Restart()
 	r.Run(time.Hour)
-	wantStory(t, r, c, passed)
+	wantResults(t, r, c, passed)
 	checkBooks(t, r)
 }

@@ -3,6 +3,7 @@ package probe_test
 import (
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,48 +11,68 @@ import (
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
+	"github.com/teppi/teppi/scoring"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-// describe writes a paid entry as a row of the judging table: the tier, then
-// liveness, schema, correctness and honesty, with - for null.
-func describe(e judge.Entry) string {
-	words := []string{string(e.Tier[0])}
-	for _, v := range []*float64{e.Liveness, e.SchemaConformance, e.Correctness, e.Honesty} {
+// values are what a paid entry adds to a grade, each as a number or "null".
+type values struct{ liveness, schema, correctness, honesty string }
+
+// The rows of the method's table of verdicts, for a seller that has a schema and keeps any money.
+var (
+	allGood      = values{liveness: "1", schema: "1", correctness: "1", honesty: "1"}
+	wrongOutput  = values{liveness: "1", schema: "1", correctness: "0", honesty: "0"}
+	failedCall   = values{liveness: "1", schema: "0", correctness: "0", honesty: "0"}
+	sellerDown   = values{liveness: "0", schema: "0", correctness: "0", honesty: "0"}
+	keptOurMoney = values{liveness: "1", schema: "null", correctness: "null", honesty: "0"}
+	noValues     = values{liveness: "null", schema: "null", correctness: "null", honesty: "null"}
+)
+
+// result is what became of one draw.
+type result struct {
+	// A draw with no paid entry has only these two: "paid" or why it was not, and why it was not judged.
+	outcome, inconclusive string
+
+	reason string
+	values values
+	// noSchema means that the entry is in the delivery tier, and timed that it has a latency.
+	noSchema, timed bool
+	charged         string
+	warning         string
+}
+
+func resultOf(e judge.Entry) result {
+	text := func(v *float64) string {
 		if v == nil {
-			words = append(words, "-")
-		} else {
-			words = append(words, fmt.Sprint(*v))
+			return "null"
 		}
+		return fmt.Sprint(*v)
 	}
-	if words = append(words, e.Reasons[0]); e.LatencyMS != nil {
-		words = append(words, "timed")
+	got := result{
+		reason: e.Reasons[0], values: values{text(e.Liveness), text(e.SchemaConformance), text(e.Correctness), text(e.Honesty)},
+		noSchema: e.Tier == scoring.Delivery, timed: e.LatencyMS != nil, warning: strings.Join(e.Warnings, " "),
 	}
 	if e.Settlement != nil {
-		words = append(words, "took "+e.Settlement.Amount)
+		got.charged = e.Settlement.Amount
 	}
-	return strings.Join(append(words, e.Warnings...), " ")
+	return got
 }
 
-// story tells what became of each draw: its paid entry, or why it has none.
-func story(r *rig.Rig, c catalog.Capability) string {
-	_, paid := r.Entries(c)
-	var lines []string
-	for _, d := range r.Draws(c) {
-		line := strings.TrimSpace(d.Outcome + " " + d.Inconclusive)
-		if len(paid) > 0 && paid[0].Observed.ProbeID == d.ProbeID {
-			line, paid = describe(paid[0]), paid[1:]
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "; ")
-}
-
-func wantStory(t *testing.T, r *rig.Rig, c catalog.Capability, want string) {
+func wantResults(t *testing.T, r *rig.Rig, c catalog.Capability, want ...result) {
 	t.Helper()
-	if got := story(r, c); got != want {
-		t.Errorf("%s\n got: %s\nwant: %s", c.Name, got, want)
+	_, paid := r.Entries(c)
+	var got []result
+	for _, d := range r.Draws(c) {
+		if len(paid) == 0 || paid[0].Observed.ProbeID != d.ProbeID {
+			got = append(got, result{outcome: d.Outcome, inconclusive: d.Inconclusive})
+			continue
+		}
+		got = append(got, resultOf(paid[0]))
+		paid = paid[1:]
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%s\n got: %+v\nwant: %+v", c.Name, got, want)
 	}
 }
 
@@ -73,12 +94,14 @@ func checkBooks(t *testing.T, r *rig.Rig) {
 		}
 		total.Add(total, tr.Amount)
 		if n := pgtest.Value[int](t, r.DB, `
-			SELECT count(*) FROM settlements s JOIN receipts USING (probe_id) JOIN entries e ON e.probe_id = s.probe_id AND e.settlement_tx = s.transaction
+			SELECT count(*) FROM settlements s JOIN receipts USING (probe_id) JOIN entries e ON e.probe_id = s.probe_id
+				AND e.settlement_tx = s.transaction
 			WHERE s.transaction = $1 AND wallet = lower($2) AND amount = $3`, tr.Tx.Hex(), tr.From.Hex(), tr.Amount.Int64()); n != 1 {
 			t.Errorf("the transfer %+v is in %d entries", tr, n)
 		}
 	}
-	for _, sum := range []string{`SELECT coalesce(sum(amount), 0)::text FROM settlements`, `SELECT coalesce(sum(amount), 0)::text FROM spend WHERE seller = ''`} {
+	for _, sum := range []string{`SELECT coalesce(sum(amount), 0)::text FROM settlements`,
+		`SELECT coalesce(sum(amount), 0)::text FROM spend WHERE seller = ''`} {
 		if got := pgtest.Value[string](t, r.DB, sum); got != total.String() {
 			t.Errorf("%s gives %s, and the chain %s", sum, got, total)
 		}

@@ -36,10 +36,12 @@ func TestHangingSellersHoldUpNothingElse(t *testing.T) {
 	}
 	defer listener.Close()
 	pgtest.Exec(t, r.DB, `
-		WITH l AS (SELECT seller, format('http://%s:%s', seller, $3::int) AS origin FROM generate_series(1, $1::int) n, format('hangs%s.localhost', n) seller),
+		WITH l AS (SELECT seller, format('http://%s:%s', seller, $3::int) AS origin
+			FROM generate_series(1, $1::int) n, format('hangs%s.localhost', n) seller),
 		     s AS (INSERT INTO sellers SELECT seller FROM l)
 		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at, draws_per_day)
-		SELECT 'cap_' || left(encode(sha256(('GET ' || origin || '/')::bytea), 'hex'), 16), 'GET', origin || '/', origin, '/', false, seller, 'hangs', $2, $2, 0.0001
+		SELECT 'cap_' || left(encode(sha256(('GET ' || origin || '/')::bytea), 'hex'), 16),
+			'GET', origin || '/', origin, '/', false, seller, 'hangs', $2, $2, 0.0001
 		FROM l`, hanging, r.Clock.Now(), listener.Addr().(*net.TCPAddr).Port)
 	chore(t, r, jobs.Dispatch{})
 	_ = listener.SetDeadline(time.Now().Add(3 * time.Minute))
@@ -71,7 +73,7 @@ func TestHangingSellersHoldUpNothingElse(t *testing.T) {
 	if still := pgtest.Value[int](t, r.DB, `SELECT count(*) FROM probes WHERE state = 'drawn'`); still < hanging/2 {
 		t.Errorf("the other seller was paid, settled, graded and served only when %d of %d still hung", still, hanging)
 	}
-	wantStory(t, r, c, passed)
+	wantResults(t, r, c, passed)
 }
 
 func TestReadersThatWaitOnTheDatabaseHoldUpNoProbe(t *testing.T) {
@@ -91,7 +93,8 @@ func TestReadersThatWaitOnTheDatabaseHoldUpNoProbe(t *testing.T) {
 			answered.Add(1)
 		})
 	}
-	for pgtest.Value[int32](t, r.DB, `SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`) < r.DB.Config().MaxConns/2 {
+	for pgtest.Value[int32](t, r.DB,
+		`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'`) < r.DB.Config().MaxConns/2 {
 		if answered.Load() > 0 {
 			t.Error("the readers gave up before they had filled their pool")
 			break
@@ -130,7 +133,8 @@ func TestOldDrawsThatLeftNoEvidenceAreFolded(t *testing.T) {
 	rows := func() string {
 		var each []string
 		for _, c := range all {
-			each = append(each, pgtest.Value[string](t, r.DB, `SELECT string_agg(draws::text, '+' ORDER BY drawn_at) FROM probes WHERE capability_id = $1`, c.ID))
+			each = append(each, pgtest.Value[string](t, r.DB,
+				`SELECT string_agg(draws::text, '+' ORDER BY drawn_at) FROM probes WHERE capability_id = $1`, c.ID))
 		}
 		return strings.Join(each, " ")
 	}

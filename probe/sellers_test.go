@@ -14,52 +14,62 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-const (
-	passed     = "O 1 1 1 1 passed timed took 10000"
-	passedFree = "O 1 1 1 1 passed timed"
+var (
+	passed             = result{reason: "passed", values: allGood, timed: true, charged: "10000"}
+	passedFree         = result{reason: "passed", values: allGood, timed: true}
+	passedWithNoSchema = result{
+		reason: "passed", values: values{liveness: "1", schema: "1", correctness: "null", honesty: "1"},
+		noSchema: true, timed: true, charged: "10000",
+	}
 )
 
-func twice(line string) string { return line + "; " + line }
+func warned(warning string) result {
+	r := passed
+	r.warning = warning
+	return r
+}
 
-// Each seller is probed twice. The stories are the rows of the judging table.
+func twice(r result) []result { return []result{r, r} }
+
+// Each seller is probed twice.
 func TestEverySellerIsJudgedByTheTable(t *testing.T) {
-	stories := map[string]string{
-		"charges-then-500":   twice("O 0 0 0 0 server_error took 10000"),
-		"charges-then-402":   twice("O 1 0 0 0 refused_request took 10000"),
-		"charges-then-drops": twice("O 0 0 0 0 no_whole_answer took 10000"),
-		"charges-then-202":   twice("O - - - - job_unfinished took 10000"),
-		"error-in-200":       twice("O 1 0 0 0 breaks_schema timed took 10000"),
+	want := map[string][]result{
+		"charges-then-500":   twice(result{reason: "server_error", values: sellerDown, charged: "10000"}),
+		"charges-then-402":   twice(result{reason: "refused_request", values: failedCall, charged: "10000"}),
+		"charges-then-drops": twice(result{reason: "no_whole_answer", values: sellerDown, charged: "10000"}),
+		"charges-then-202":   twice(result{reason: "job_unfinished", values: noValues, charged: "10000"}),
+		"error-in-200":       twice(result{reason: "breaks_schema", values: failedCall, timed: true, charged: "10000"}),
 		"settles-late":       twice(passed),
 		"no-hash":            twice(passed),
 		"no-hash-free":       twice(passedFree),
-		"strangers-tx":       twice(passed + " wrong_transaction"),
+		"strangers-tx":       twice(warned("wrong_transaction")),
 		"strangers-tx-free":  twice(passedFree),
-		"old-tx":             passed + "; " + passed + " wrong_transaction",
-		"old-tx-free":        passed + "; " + passedFree,
+		"old-tx":             {passed, warned("wrong_transaction")},
+		"old-tx-free":        {passed, passedFree},
 		"batches":            twice(passed),
 
-		"redirects-away":      twice("O - - - - sign_in_required took 10000"),
-		"redirects-away-free": twice("paid sign_in_required"),
-		"refuses-input":       twice("O 1 - - 0 refused_our_input took 10000"),
-		"refuses-input-free":  twice("paid refused_our_input"),
-		"drops-schema":        "O 1 0 0 0 breaks_schema timed took 10000; " + passed,
+		"redirects-away":      twice(result{reason: "sign_in_required", values: noValues, charged: "10000"}),
+		"redirects-away-free": twice(result{outcome: "paid", inconclusive: "sign_in_required"}),
+		"refuses-input":       twice(result{reason: "refused_our_input", values: keptOurMoney, charged: "10000"}),
+		"refuses-input-free":  twice(result{outcome: "paid", inconclusive: "refused_our_input"}),
+		"drops-schema":        {{reason: "breaks_schema", values: failedCall, timed: true, charged: "10000"}, passed},
 		"changes-payee":       twice(passed),
-		"raises-price":        twice("O - - - - quote_above_listed"),
-		"quotes-1000-dollars": twice("over_per_call_cap"),
-		"blocks-handshake":    twice("no_terms"),
-		"blocks-after-first":  twice("no_rail unexpected_status"),
-		"blocks-payment":      twice("paid refused_us"),
+		"raises-price":        twice(result{reason: "quote_above_listed", values: noValues}),
+		"quotes-1000-dollars": twice(result{outcome: "over_per_call_cap"}),
+		"blocks-handshake":    twice(result{outcome: "no_terms"}),
+		"blocks-after-first":  twice(result{outcome: "no_rail", inconclusive: "unexpected_status"}),
+		"blocks-payment":      twice(result{outcome: "paid", inconclusive: "refused_us"}),
 
 		"gzip":                twice(passed),
 		"brotli":              twice(passed),
-		"binary":              twice("D 1 1 - 1 passed timed took 10000"),
-		"event-stream":        twice("D 1 1 - 1 passed timed took 10000"),
+		"binary":              twice(passedWithNoSchema),
+		"event-stream":        twice(passedWithNoSchema),
 		"polls":               twice(passed),
 		"redirects-home":      twice(passed),
-		"needs-input":         twice("needs_input"),
+		"needs-input":         twice(result{outcome: "needs_input"}),
 		"template":            twice(passed),
-		"rate-limits":         twice("no_terms"),
-		"rate-limits-payment": twice("paid refused_us"),
+		"rate-limits":         twice(result{outcome: "no_terms"}),
+		"rate-limits-payment": twice(result{outcome: "paid", inconclusive: "refused_us"}),
 		"echoes-example":      twice(passed),
 	}
 	r := rig.New(t, rig.Options{Config: func(c *config.Config) { c.Wallets.Size = 60 }})
@@ -76,7 +86,7 @@ func TestEverySellerIsJudgedByTheTable(t *testing.T) {
 	r.Run(time.Hour)
 
 	for _, c := range all {
-		wantStory(t, r, c, stories[c.Name])
+		wantResults(t, r, c, want[c.Name]...)
 		paid := 0
 		for _, d := range r.Draws(c) {
 			if d.Outcome == "paid" {
@@ -98,7 +108,7 @@ func TestTrickledBodyEndsAtTheDeadline(t *testing.T) {
 	r := rig.New(t, rig.Options{Patience: 4 * time.Second})
 	c := r.Add(r.Seller("trickles"), catalog.Addition{})
 	r.Probe(c)
-	wantStory(t, r, c, "O 0 0 0 0 no_whole_answer took 10000")
+	wantResults(t, r, c, result{reason: "no_whole_answer", values: sellerDown, charged: "10000"})
 	checkBooks(t, r)
 }
 
@@ -109,7 +119,10 @@ func TestErrorInA200FailsWithoutASchemaToo(t *testing.T) {
 	s.NoSchema = true
 	c := r.Add(s, catalog.Addition{})
 	r.Probe(c)
-	wantStory(t, r, c, "D 1 1 - 0 error_envelope timed took 10000")
+	wantResults(t, r, c, result{
+		reason: "error_envelope", values: values{liveness: "1", schema: "1", correctness: "null", honesty: "0"},
+		noSchema: true, timed: true, charged: "10000",
+	})
 }
 
 func TestARaisedPriceIsPaidOnceItIsOnRecord(t *testing.T) {
@@ -122,7 +135,9 @@ func TestARaisedPriceIsPaidOnceItIsOnRecord(t *testing.T) {
 	r.Market.Add(s)
 	r.Probe(c)
 	r.Probe(c)
-	wantStory(t, r, c, passed+"; O - - - - quote_above_listed; O 1 1 1 1 passed timed took 15000")
+	wantResults(t, r, c, passed,
+		result{reason: "quote_above_listed", values: noValues},
+		result{reason: "passed", values: allGood, timed: true, charged: "15000"})
 	if _, paid := r.Entries(c); *paid[1].PriceStability != 0.5 || *paid[2].PriceStability != 1 {
 		t.Errorf("price stability %v then %v, want 0.5 then 1", *paid[1].PriceStability, *paid[2].PriceStability)
 	}
@@ -160,7 +175,8 @@ func TestFailedCallsComeBeforeAGradeForFreeHandshakes(t *testing.T) {
 		t.Errorf("the check says %q of a card in %s", a.Why, *a.Tier)
 	}
 	for path, says := range map[string]string{
-		"/v1/capabilities": why, "/search?q=broken": "paid calls failed", "/capabilities/" + c.ID: "answered the paid request with a server error",
+		"/v1/capabilities": why, "/search?q=broken": "paid calls failed",
+		"/capabilities/" + c.ID: "answered the paid request with a server error",
 	} {
 		if _, page := r.Get(path); !strings.Contains(string(page), says) {
 			t.Errorf("%s does not say %q", path, says)
@@ -180,7 +196,7 @@ func TestADroppedSchemaBindsForFourteenDays(t *testing.T) {
 	r.Probe(c)
 	r.Run(24 * time.Hour)
 	r.Probe(c)
-	wantStory(t, r, c, twice(passed)+"; D 1 1 - 1 passed timed took 10000")
+	wantResults(t, r, c, passed, passed, passedWithNoSchema)
 }
 
 func TestOperatorsInputsComeFirst(t *testing.T) {
@@ -199,17 +215,18 @@ func TestOperatorsInputsComeFirst(t *testing.T) {
 	given := r.Add(r.Seller("needs-input"), inputs(`[{"body": {"text": "one two"}, "expect": [{"pointer": "/words", "equals": 2}]}]`))
 	canned := r.Add(r.Seller("echoes-example"), cities)
 	r.Probe(right, wrong, given, canned)
-	wantStory(t, r, right, passed)
-	wantStory(t, r, wrong, "O 1 1 0 0 fails_assertion timed took 10000")
-	wantStory(t, r, given, passed)
-	wantStory(t, r, canned, passed+" example_returned")
+	wantResults(t, r, right, passed)
+	wantResults(t, r, wrong, result{reason: "fails_assertion", values: wrongOutput, timed: true, charged: "10000"})
+	wantResults(t, r, given, passed)
+	wantResults(t, r, canned, warned("example_returned"))
 	if _, paid := r.Entries(right); paid[0].InputSource != "operator" {
 		t.Errorf("input_source is %q", paid[0].InputSource)
 	}
 
 	// The inputs are picked at random, so the second comes within 30 draws but for one time in 5e8.
 	sent := func(city string) bool {
-		return slices.ContainsFunc(r.Market.Record(canned.Name).Requests, func(q sellers.Request) bool { return strings.HasSuffix(q.Target, city) })
+		return slices.ContainsFunc(r.Market.Record(canned.Name).Requests,
+			func(q sellers.Request) bool { return strings.HasSuffix(q.Target, city) })
 	}
 	for n := 0; n < 30 && (!sent("Oslo") || !sent("Lima")); n++ {
 		r.Probe(canned)
@@ -224,12 +241,12 @@ func TestAGuessedGetGivesWayToPost(t *testing.T) {
 	r := rig.New(t, rig.Options{})
 	guessed := r.AddURL("GET", r.Market.Add(sellers.Seller{Name: "posts", Product: sellers.WordCount}), catalog.Addition{MethodAssumed: true})
 	r.Probe(guessed)
-	wantStory(t, r, guessed, "wrong_method")
+	wantResults(t, r, guessed, result{outcome: "wrong_method"})
 	post, err := catalog.Find(t.Context(), r.DB, "POST", guessed.URL)
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantStory(t, r, post, passed)
+	wantResults(t, r, post, passed)
 }
 
 func TestRefusingItsOwnExampleIsTheSellersFault(t *testing.T) {
@@ -241,5 +258,7 @@ func TestRefusingItsOwnExampleIsTheSellersFault(t *testing.T) {
 		}
 	}}}, catalog.Addition{})
 	r.Probe(c)
-	wantStory(t, r, c, "O 1 0 - - input_rejected")
+	wantResults(t, r, c, result{
+		reason: "input_rejected", values: values{liveness: "1", schema: "0", correctness: "null", honesty: "null"},
+	})
 }

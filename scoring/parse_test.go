@@ -6,9 +6,12 @@ import (
 	"testing"
 )
 
-const twoSamples = `{"capability_id": "cap_1", "tier": "OUTCOME_VERIFIED", "as_of": "2026-04-10T00:00:00Z", "class_median_ms": 400, "samples": [
-{"id": "a", "at": "2026-03-03T02:00:00Z", "contributor": "w0", "liveness": 1, "correctness": null, "honesty": 1, "schema_conformance": 1, "latency_ms": 510, "price_stability": 1},
-{"id": "b", "at": "2026-03-08T04:00:00Z", "contributor": "w1", "liveness": 1, "correctness": 1, "honesty": 0.5, "schema_conformance": 1, "latency_ms": 266, "price_stability": 1}]}`
+const twoSamples = `{"capability_id": "cap_1", "tier": "OUTCOME_VERIFIED", "as_of": "2026-04-10T00:00:00Z",
+"class_median_ms": 400, "samples": [
+{"id": "a", "at": "2026-03-03T02:00:00Z", "contributor": "w0", "liveness": 1, "correctness": null, "honesty": 1,
+"schema_conformance": 1, "latency_ms": 510, "price_stability": 1},
+{"id": "b", "at": "2026-03-08T04:00:00Z", "contributor": "w1", "liveness": 1, "correctness": 1, "honesty": 0.5,
+"schema_conformance": 1, "latency_ms": 266, "price_stability": 1}]}`
 
 func TestParseInputNamesTheCause(t *testing.T) {
 	for _, tt := range [][3]string{

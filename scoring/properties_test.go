@@ -34,8 +34,10 @@ func history(r *rand.Rand) Input {
 	}
 	for i := range 1 + r.IntN(120) {
 		in.Samples = append(in.Samples, Sample{
-			ID: fmt.Sprint("s", i), At: now.Add(-time.Duration(r.IntN(days*4)) * 6 * time.Hour), Contributor: fmt.Sprint(r.IntN(1 + r.IntN(contributors))),
-			Correctness: value(1), Honesty: value(1), SchemaConformance: value(1), Liveness: value(1), PriceStability: value(1), LatencyMS: value(2000 * r.Float64()),
+			ID: fmt.Sprint("s", i), At: now.Add(-time.Duration(r.IntN(days*4)) * 6 * time.Hour),
+			Contributor: fmt.Sprint(r.IntN(1 + r.IntN(contributors))),
+			Correctness: value(1), Honesty: value(1), SchemaConformance: value(1), Liveness: value(1),
+			PriceStability: value(1), LatencyMS: value(2000 * r.Float64()),
 		})
 	}
 	return in

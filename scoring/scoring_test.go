@@ -40,7 +40,8 @@ func flawless(n int, span time.Duration) Input {
 	for i := range n {
 		in.Samples = append(in.Samples, Sample{
 			ID: fmt.Sprint("s", i), At: time.Unix(now.Unix()-int64(span.Seconds())*int64(i)/int64(n-1), 0), Contributor: fmt.Sprint("w", i),
-			Correctness: new(1.0), Honesty: new(1.0), SchemaConformance: new(1.0), Liveness: new(1.0), PriceStability: new(1.0), LatencyMS: new(200.0),
+			Correctness: new(1.0), Honesty: new(1.0), SchemaConformance: new(1.0), Liveness: new(1.0),
+			PriceStability: new(1.0), LatencyMS: new(200.0),
 		})
 	}
 	return in
@@ -59,7 +60,8 @@ func TestKnownAnswers(t *testing.T) {
 			}
 			printed, _ := json.Marshal(score(t, in))
 			var got, want any
-			if err := errors.Join(json.Unmarshal(printed, &got), json.Unmarshal(read(t, strings.Replace(path, "input", "expect", 1)), &want)); err != nil {
+			if err := errors.Join(json.Unmarshal(printed, &got),
+				json.Unmarshal(read(t, strings.Replace(path, "input", "expect", 1)), &want)); err != nil {
 				t.Fatal(err)
 			}
 			if !reflect.DeepEqual(got, want) {
@@ -84,7 +86,8 @@ func TestEdgesOfTheCard(t *testing.T) {
 		{"a sample after as_of is out", flawless(30, 20*day), func(in *Input) { in.AsOf = now.Add(-time.Second) }, 29, false, false},
 		{"fresh at exactly 14 days", flawless(30, 20*day), func(in *Input) { in.AsOf = now.Add(StaleAfter) }, 30, true, false},
 		{"stale a second later", flawless(30, 20*day), func(in *Input) { in.AsOf = now.Add(StaleAfter + time.Second) }, 30, true, true},
-		{"an unpaid draw neither counts nor widens the span", flawless(31, 14*day), func(in *Input) { in.Samples[0].Honesty = nil }, 30, false, false},
+		{"an unpaid draw neither counts nor widens the span", flawless(31, 14*day), func(in *Input) { in.Samples[0].Honesty = nil }, 30, false,
+			false},
 		{"nothing measured", flawless(2, day), func(in *Input) { in.Samples = []Sample{{ID: "a", At: now, Contributor: "w"}} }, 0, false, true},
 	}
 	for _, tt := range tests {
@@ -111,7 +114,8 @@ func TestScoreRefuses(t *testing.T) {
 }
 
 func TestBandOf(t *testing.T) {
-	for composite, want := range map[float64]Band{1: A, 0.9: A, 0.899999: B, 0.8: B, 0.799999: C, 0.65: C, 0.649999: D, 0.45: D, 0.449999: F, 0: F} {
+	for composite, want := range map[float64]Band{1: A, 0.9: A, 0.899999: B, 0.8: B, 0.799999: C, 0.65: C, 0.649999: D, 0.45: D, 0.449999: F,
+		0: F} {
 		if got := BandOf(composite); got != want {
 			t.Errorf("BandOf(%v) = %s, want %s", composite, got, want)
 		}

@@ -88,7 +88,8 @@ func TestUnseenCalls(t *testing.T) {
 			"seen failures still give a D or an F":       isBad(seenOnly.Band) && seenFailure && !isBad(got.Band),
 			"unseen calls alone give no D or F":          isBad(got.Band) && (!isBad(seenOnly.Band) || !seenFailure),
 			"a card that they leave unrated says so":     !rated && !flagged,
-			"they accuse nobody":                         got.Components.Honesty != nil && got.Components.Honesty.Point != seenOnly.Components.Honesty.Point,
+			"they accuse nobody": got.Components.Honesty != nil &&
+				got.Components.Honesty.Point != seenOnly.Components.Honesty.Point,
 		} {
 			if broken {
 				t.Errorf("round %d breaks the rule that %s: %s shown, %s seen alone, %s with unseen calls",

@@ -36,7 +36,8 @@ func (r *run) fetchCard(ctx context.Context) (err error) {
 	if err := json.Unmarshal(r.document, &r.card); err != nil || r.card.Schema != scorecard.CardSchema {
 		return fmt.Errorf("%w: the document is not a %s", ErrNoCard, scorecard.CardSchema)
 	}
-	r.report = Report{CapabilityID: r.id, Method: r.card.Method, URL: r.card.URL, Tier: r.card.Tier, CardHash: digest.Of(r.document), Figures: []Figure{}}
+	r.report = Report{CapabilityID: r.id, Method: r.card.Method, URL: r.card.URL, Tier: r.card.Tier, CardHash: digest.Of(r.document),
+		Figures: []Figure{}}
 	return nil
 }
 

@@ -120,7 +120,8 @@ func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (er
 	e.counted = e.At.After(from)
 	switch {
 	case e.counted && !e.cited:
-		r.note(c, Different, "entry %s of %s is in the log, and the card leaves it out (%s)", e.hash, e.At.Format(time.RFC3339), strings.Join(e.Reasons, ", "))
+		r.note(c, Different, "entry %s of %s is in the log, and the card leaves it out (%s)", e.hash, e.At.Format(time.RFC3339),
+			strings.Join(e.Reasons, ", "))
 	case e.cited && (!e.counted || e.At.After(r.card.AsOf)):
 		r.note(c, Different, "entry %s is cited, but lies outside the card's window", e.hash)
 	case e.CapabilityID != r.id || e.Tier != r.card.Tier:

@@ -60,7 +60,8 @@ func (r *run) derive() (d derived, err error) {
 	if median, listed := r.class.Median(); listed {
 		d.ClassMedianMS = median
 	}
-	if d.Figures, err = scoring.Score(scoring.Input{CapabilityID: r.id, Tier: card.Tier, AsOf: card.AsOf, ClassMedianMS: d.ClassMedianMS, Samples: samples}); err != nil {
+	input := scoring.Input{CapabilityID: r.id, Tier: card.Tier, AsOf: card.AsOf, ClassMedianMS: d.ClassMedianMS, Samples: samples}
+	if d.Figures, err = scoring.Score(input); err != nil {
 		return d, err
 	}
 	for _, e := range slices.Backward(r.entries) {

@@ -42,21 +42,36 @@ func TestOldCardsVerifyUnderTheVersionsTheyName(t *testing.T) {
 		t.Errorf("%s is missing: run this test with -freeze", current)
 	}
 	for _, path := range paths {
-		var record frozen
-		packed, _ := os.ReadFile(path)
-		plain, err := gzip.NewReader(bytes.NewReader(packed))
-		if err != nil || json.NewDecoder(plain).Decode(&record) != nil {
+		server, capabilityID, err := serveFrozen(path)
+		if err != nil {
 			t.Fatalf("%s cannot be read: %v", path, err)
 		}
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, record.Answers[r.RequestURI]) }))
 		for _, tier := range frozenTiers {
-			report, err := verify.Card(t.Context(), record.CapabilityID, verify.Options{Origin: server.URL, Tier: tier, All: true})
+			report, err := verify.Card(t.Context(), capabilityID, verify.Options{Origin: server.URL, Tier: tier, All: true})
 			if err != nil || report.Result != verify.Same {
 				t.Errorf("%s, %s: %v %+v", path, tier, err, report)
 			}
 		}
 		server.Close()
 	}
+}
+
+// serveFrozen answers as the recorded instance did.
+func serveFrozen(path string) (server *httptest.Server, capabilityID string, err error) {
+	packed, err := os.ReadFile(path)
+	if err != nil {
+		return nil, "", err
+	}
+	plain, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, "", err
+	}
+	var record frozen
+	if err := json.NewDecoder(plain).Decode(&record); err != nil {
+		return nil, "", err
+	}
+	answer := func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, record.Answers[r.RequestURI]) }
+	return httptest.NewServer(http.HandlerFunc(answer)), record.CapabilityID, nil
 }
 
 func freezeRecord(t *testing.T, path string) {

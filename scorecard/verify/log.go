@@ -96,7 +96,8 @@ func (r *run) checkLog(ctx context.Context, c *Check) (err error) {
 	case leaf == nil:
 		r.note(c, Different, "the card is not in the log")
 	case *leaf != own:
-		r.note(c, Different, "the card's log_size is %d, but the log has it at %d, as a %s of %s in %s", own.Position, leaf.Position, leaf.Kind, leaf.CapabilityID, leaf.Tier)
+		r.note(c, Different, "the card's log_size is %d, but the log has it at %d, as a %s of %s in %s", own.Position, leaf.Position, leaf.Kind,
+			leaf.CapabilityID, leaf.Tier)
 	}
 	// The replay needs the class's place in the log. Its own step reports on it.
 	if r.class, _, err = read[scorecard.Class](ctx, r, new(Check), "class", r.card.ClassHash); err != nil {
@@ -127,7 +128,8 @@ func (r *run) locateIn(ctx context.Context, tree tlog.Tree, hash string) (*logdo
 	} else if err != nil {
 		return nil, err
 	}
-	if proven := tlog.CheckRecord(p.Proof.Hashes(), tree.N, tree.Hash, p.Leaf.Position, p.Leaf.TreeHash()) == nil; !proven || p.Leaf.Hash != hash {
+	proven := tlog.CheckRecord(p.Proof.Hashes(), tree.N, tree.Hash, p.Leaf.Position, p.Leaf.TreeHash()) == nil
+	if !proven || p.Leaf.Hash != hash {
 		return nil, nil
 	}
 	return &p.Leaf, nil
@@ -148,7 +150,8 @@ func (r *run) prove(ctx context.Context, c *Check, listed logdoc.Leaf) error {
 // walk visits leaves in order, a page at a time.
 func (r *run) walk(ctx context.Context, tree tlog.Tree, filter string, visit func(logdoc.Leaf)) error {
 	for start := int64(0); start < tree.N; {
-		page, err := remote.JSON[logdoc.Leaves](ctx, r.instance, fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, tree.N, leavesPerPage, filter))
+		page, err := remote.JSON[logdoc.Leaves](ctx, r.instance,
+			fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, tree.N, leavesPerPage, filter))
 		if err != nil {
 			return err
 		}

@@ -110,7 +110,8 @@ func TestEveryCardEverIssuedStillVerifies(t *testing.T) {
 	in := newInstance(t)
 	c := in.Add("https://seller.example/price", "")
 	var faulty string
-	for n, call := range []recordtest.Call{good, junk, {Down: true}, {Paid: true, NoSchema: true}, {Paid: true, Status: 500, NotCharged: true}, good} {
+	for n, call := range []recordtest.Call{good, junk, {Down: true}, {Paid: true, NoSchema: true}, {Paid: true, Status: 500, NotCharged: true},
+		good} {
 		in.Clock.Advance(50 * recordtest.Day)
 		if added := in.Probe(c, call); n == 4 {
 			faulty = added.Paid
@@ -125,8 +126,10 @@ func TestEveryCardEverIssuedStillVerifies(t *testing.T) {
 	if done := in.correct(amend.Faulty{Entry: faulty}); done.SetAside != 1 {
 		t.Errorf("correcting one entry: %+v", done)
 	}
-	in.expect(c, verify.Options{Tier: scoring.Outcome, Remembered: remembered}, verify.Same, "1 entries cited, 1 due, 1 set aside", "against the remembered one")
-	if done := in.correct(amend.Faulty{Version: judge.Version}); done.SetAside != 10 || done.Already != 1 || in.Card(c, scoring.Liveness) != nil {
+	in.expect(c, verify.Options{Tier: scoring.Outcome, Remembered: remembered}, verify.Same, "1 entries cited, 1 due, 1 set aside",
+		"against the remembered one")
+	if done := in.correct(amend.Faulty{Version: judge.Version}); done.SetAside != 10 || done.Already != 1 ||
+		in.Card(c, scoring.Liveness) != nil {
 		t.Errorf("correcting a version: %+v", done)
 	}
 	in.Days(1, good, c)
@@ -161,7 +164,8 @@ func TestWithheldEvidenceIsNamedAndNeverTheSame(t *testing.T) {
 	in.expect(c, verify.Options{}, verify.Same)
 
 	in.withhold(entries[0])
-	if report := in.expect(c, verify.Options{All: true}, verify.Incomplete, entries[0]+" is withheld", "none recomputed"); len(report.Figures) != 0 {
+	if report := in.expect(c, verify.Options{All: true}, verify.Incomplete, entries[0]+" is withheld",
+		"none recomputed"); len(report.Figures) != 0 {
 		t.Errorf("figures were made up: %+v", report.Figures)
 	}
 	// Once it has left the window, no card rests on it.
@@ -202,7 +206,8 @@ func TestOnlyAnInstanceOnThisMachineMayStartAfresh(t *testing.T) {
 	old, err := logdoc.Sign("teppi.example/v1/log", tlog.Tree{N: 2}, ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
 	in.must(err)
 	in.expect(c, verify.Options{Remembered: string(old)}, verify.Same, "a new instance on this machine")
-	for origin, want := range map[string]bool{"http://localhost:8402": true, "http://[::1]": true, "https://teppi.example": false, "http://localhost.example": false} {
+	for origin, want := range map[string]bool{"http://localhost:8402": true, "http://[::1]": true, "https://teppi.example": false,
+		"http://localhost.example": false} {
 		if verify.OnThisMachine(origin) != want {
 			t.Errorf("%s is on this machine: want %t", origin, want)
 		}

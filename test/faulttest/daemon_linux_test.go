@@ -79,7 +79,9 @@ func perDay(sellers int) int64 { return int64(sellers) * price * 26 / 10 }
 func (l launch) settings() config.Config {
 	c := config.Default()
 	c.DatabaseURL, c.RPC.BaseSepolia = l.Database, l.RPC
-	c.Budget.PerCall.Amount, c.Budget.PerSellerPerDay.Amount, c.Budget.PerDay.Amount = money.Units(perCall), money.Units(perSeller), money.Units(perDay(l.Sellers))
+	c.Budget.PerCall.Amount = money.Units(perCall)
+	c.Budget.PerSellerPerDay.Amount = money.Units(perSeller)
+	c.Budget.PerDay.Amount = money.Units(perDay(l.Sellers))
 	// Two rounds within 90 minutes would need more wallets than this.
 	c.Wallets.Size, c.Wallets.MaxSize = l.Sellers*3/2+4, 0
 	// With few workers each, a round is spread over all the daemons.
@@ -89,7 +91,8 @@ func (l launch) settings() config.Config {
 }
 
 func secret(variable string) string {
-	return map[string]string{secrets.WalletSeed.Variable(): strings.Repeat("5e", 32), secrets.CardKey.Variable(): strings.Repeat("ca", 32)}[variable]
+	return map[string]string{secrets.WalletSeed.Variable(): strings.Repeat("5e", 32),
+		secrets.CardKey.Variable(): strings.Repeat("ca", 32)}[variable]
 }
 
 // sharedClock stands still, at a time that every process reads from one page of memory.

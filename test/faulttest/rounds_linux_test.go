@@ -124,7 +124,8 @@ func (w *world) leave(at time.Time) bool {
 
 func (w *world) lookUp() {
 	// River's snoozes run on the machine's clock.
-	w.exec(`UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = $1 AND state IN ('available', 'scheduled')`, jobs.SettleQueue)
+	w.exec(`UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = $1 AND state IN ('available', 'scheduled')`,
+		jobs.SettleQueue)
 	w.await("the look-ups to end", func() bool { return w.idle(jobs.SettleQueue, jobs.CardQueue) })
 }
 
@@ -139,7 +140,8 @@ func (w *world) drain() {
 }
 
 func (w *world) enqueue(kind string, times int) {
-	w.exec(`INSERT INTO river_job (kind, args, queue, max_attempts) SELECT $1, '{}', $2, 25 FROM generate_series(1, $3)`, kind, jobs.ChoreQueue, times)
+	w.exec(`INSERT INTO river_job (kind, args, queue, max_attempts) SELECT $1, '{}', $2, 25 FROM generate_series(1, $3)`, kind,
+		jobs.ChoreQueue, times)
 }
 
 // idle reports whether these queues have nothing to do now. It also stands in for

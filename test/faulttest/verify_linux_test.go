@@ -22,7 +22,8 @@ import (
 func (w *world) verify() {
 	w.salesMu.Lock()
 	defer w.salesMu.Unlock()
-	if open := column[string](w, `SELECT id || ' ' || state FROM probes WHERE state <> 'done' UNION ALL SELECT hash FROM unpublished`); len(open) > 0 {
+	if open := column[string](w, `SELECT id || ' ' || state FROM probes WHERE state <> 'done' UNION ALL SELECT hash
+		FROM unpublished`); len(open) > 0 {
 		w.t.Errorf("unfinished: %v", open)
 	}
 	w.noSecondPayment()
@@ -41,7 +42,8 @@ func (w *world) verify() {
 		w.t.Logf("%4d × %s", byKind[kind], kind)
 	}
 	w.t.Logf("%d faults, %d draws: %s", w.struck(), w.count("probes"),
-		strings.Join(column[string](w, `SELECT count(*) || ' ' || concat_ws(', ', outcome, inconclusive) FROM probes GROUP BY outcome, inconclusive ORDER BY count(*) DESC`), "; "))
+		strings.Join(column[string](w, `SELECT count(*) || ' ' || concat_ws(', ', outcome, inconclusive) FROM probes
+			GROUP BY outcome, inconclusive ORDER BY count(*) DESC`), "; "))
 }
 
 // Each seller is drawn once a round, and the clock stands still within one.
@@ -122,7 +124,8 @@ func (w *world) noStoredResponseLost(entries []judge.Entry, answers map[string]s
 	for _, s := range w.sales {
 		hash, stored := answers[s.nonce.Hex()]
 		if s.prompt && (stored || s.survived) && !judged[hash] {
-			w.t.Errorf("response lost: no entry judges the answer of %s at %s (stored: %t, its daemon survived: %t)", s.seller, s.signedAt, stored, s.survived)
+			w.t.Errorf("response lost: no entry judges the answer of %s at %s (stored: %t, its daemon survived: %t)", s.seller, s.signedAt, stored,
+				s.survived)
 		}
 	}
 }
@@ -152,7 +155,8 @@ func (w *world) booksEqualTheChain() {
 	}
 	var spent int64
 	for _, wallet := range w.wallets {
-		booked := column[int64](w, `SELECT coalesce(sum(amount), 0)::bigint FROM settlements JOIN receipts USING (probe_id) WHERE wallet = lower($1)`, wallet.Hex())[0]
+		booked := column[int64](w, `SELECT coalesce(sum(amount), 0)::bigint FROM settlements JOIN receipts USING (probe_id)
+			WHERE wallet = lower($1)`, wallet.Hex())[0]
 		if left := walletFunds - balance(wallet); left != booked {
 			w.t.Errorf("books differ: %d left wallet %s, and %d is booked", left, wallet, booked)
 		}
@@ -171,5 +175,6 @@ func (w *world) booksEqualTheChain() {
 	if len(report.Unchecked) > 0 || report.Networks[0].OnChain.Big().Int64() != spent {
 		w.t.Errorf("the audit saw %+v, and left out %v", report.Networks, report.Unchecked)
 	}
-	w.t.Logf("%d receipts, %d payments sent, %d charged, %d atomic units", w.count("receipts"), len(w.sales), w.count("settlements WHERE amount > 0"), spent)
+	w.t.Logf("%d receipts, %d payments sent, %d charged, %d atomic units", w.count("receipts"), len(w.sales),
+		w.count("settlements WHERE amount > 0"), spent)
 }

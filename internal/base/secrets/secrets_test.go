@@ -107,7 +107,8 @@ func TestFundingKeys(t *testing.T) {
 	key := must(secrets.ParseKey("\ufeff0X" + strings.Repeat("0", 63) + "1\r\n"))
 	for range 2 {
 		address, path, err := s.Import(key)
-		if err != nil || address.Hex() != "0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf" || bytes.Contains(must(os.ReadFile(path)), []byte(hex.EncodeToString(key))) {
+		if err != nil || address.Hex() != "0x7E5F4552091A69125d5DfCb7b8C2659029395Bdf" ||
+			bytes.Contains(must(os.ReadFile(path)), []byte(hex.EncodeToString(key))) {
 			t.Fatalf("got %s in %s, %v", address, path, err)
 		}
 	}

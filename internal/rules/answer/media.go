@@ -92,9 +92,10 @@ func isOtherImage(body []byte) bool {
 	if string(body[:4]) == "RIFF" {
 		return string(body[8:15]) == "WEBPVP8" && int64(binary.LittleEndian.Uint32(body[4:])) <= int64(len(body)-8)
 	}
-	return string(body[4:8]) == "ftyp" || slices.ContainsFunc([]string{"BM", "II*\x00", "MM\x00*", "\x00\x00\x01\x00"}, func(signature string) bool {
-		return bytes.HasPrefix(body, []byte(signature))
-	})
+	return string(body[4:8]) == "ftyp" ||
+		slices.ContainsFunc([]string{"BM", "II*\x00", "MM\x00*", "\x00\x00\x01\x00"}, func(signature string) bool {
+			return bytes.HasPrefix(body, []byte(signature))
+		})
 }
 
 // isFile reports whether the media type is that of a picture, a sound, a film or a document.

@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +15,8 @@ import (
 
 const schema = `{"type":"object","required":["n"]}`
 
-var quoted = reply(402, "PAYMENT-REQUIRED: "+base64.StdEncoding.EncodeToString([]byte(`{"x402Version":2,"resource":{"url":"https://s.test/"},
+var quoted = reply(402, "PAYMENT-REQUIRED: "+base64.StdEncoding.EncodeToString([]byte(`{"x402Version":2,
+	"resource":{"url":"https://s.test/"},
 	"accepts":[{"scheme":"exact","network":"eip155:8453","amount":"1000","maxTimeoutSeconds":60,"extra":{"name":"USD Coin","version":"2"},
 	"asset":"0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913","payTo":"0x1402140214021402140214021402140214021402"}]}`)), "{}")
 
@@ -43,8 +43,13 @@ func (s store) put(text string) string {
 	return digest.Of([]byte(text))
 }
 
-// row gives liveness, schema, correctness, honesty, latency and price, or why there are none.
-func (s store) row(t *testing.T, o judge.Observation) string {
+// values are what an entry adds to a grade. A value that is left out is null.
+type values struct {
+	liveness, schema, correctness, honesty, latency, price string
+	inconclusive                                           string
+}
+
+func (s store) values(t *testing.T, o judge.Observation) values {
 	t.Helper()
 	o.At = time.Unix(1e9, 0)
 	v, err := judge.Judge(o, func(hash string) ([]byte, error) { return s[hash], nil })
@@ -55,15 +60,19 @@ func (s store) row(t *testing.T, o judge.Observation) string {
 	if o.Purchase != nil {
 		e = v.Paid
 	}
-	var words []string
-	if e != nil {
-		for _, value := range []*float64{e.Liveness, e.SchemaConformance, e.Correctness, e.Honesty, e.LatencyMS, e.PriceStability} {
-			if words = append(words, "-"); value != nil {
-				words[len(words)-1] = fmt.Sprint(*value)
-			}
-		}
+	if e == nil {
+		return values{inconclusive: v.Inconclusive}
 	}
-	return strings.TrimSpace(strings.Join(words, " ") + " " + v.Inconclusive)
+	text := func(value *float64) string {
+		if value == nil {
+			return ""
+		}
+		return fmt.Sprint(*value)
+	}
+	return values{
+		text(e.Liveness), text(e.SchemaConformance), text(e.Correctness), text(e.Honesty), text(e.LatencyMS), text(e.PriceStability),
+		v.Inconclusive,
+	}
 }
 
 func TestTheFreeTable(t *testing.T) {
@@ -71,26 +80,28 @@ func TestTheFreeTable(t *testing.T) {
 		name, response string
 		ending         judge.Ending
 		source, listed string
-		want           string
+		want           values
 	}{
-		{"a clean 402", quoted, judge.Complete, "none", "", "1 1 - - 7 1"},
-		{"a quote under the listed price", quoted, judge.Complete, "none", "1250", "1 1 - - 7 0.8"},
-		{"a quote far over it", quoted, judge.Complete, "none", "100", "1 1 - - 7 0"},
-		{"a 402 with no terms", jsonReply(402, "{}"), judge.Complete, "none", "", "1 0 - - 7 -"},
-		{"no answer", "", judge.TimedOut, "none", "", "0 0 - - - -"},
-		{"gone", jsonReply(410, ""), judge.Complete, "none", "", "0 0 - - - -"},
-		{"a 503", jsonReply(503, ""), judge.Complete, "none", "", "0 0 - - - -"},
-		{"its own example refused", jsonReply(422, ""), judge.Complete, "example", "", "1 0 - - - -"},
-		{"our input refused", jsonReply(422, ""), judge.Complete, "schema", "", "input_rejected"},
-		{"a bot wall", reply(503, "cf-mitigated: challenge", ""), judge.Complete, "none", "", "bot_challenge"},
-		{"a 429", jsonReply(429, ""), judge.Complete, "example", "", "unexpected_status"},
-		{"a free answer", jsonReply(200, "{}"), judge.Complete, "none", "", "not_paywalled"},
-		{"our network", "", judge.OurFailure, "none", "", "our_failure"},
-		{"past our limit", "", judge.TooLarge, "none", "", "past_our_limit"},
+		{"a clean 402", quoted, judge.Complete, "none", "", values{liveness: "1", schema: "1", latency: "7", price: "1"}},
+		{"a quote under the listed price", quoted, judge.Complete, "none", "1250",
+			values{liveness: "1", schema: "1", latency: "7", price: "0.8"}},
+		{"a quote far over it", quoted, judge.Complete, "none", "100", values{liveness: "1", schema: "1", latency: "7", price: "0"}},
+		{"a 402 with no terms", jsonReply(402, "{}"), judge.Complete, "none", "", values{liveness: "1", schema: "0", latency: "7"}},
+		{"no answer", "", judge.TimedOut, "none", "", values{liveness: "0", schema: "0"}},
+		{"gone", jsonReply(410, ""), judge.Complete, "none", "", values{liveness: "0", schema: "0"}},
+		{"a 503", jsonReply(503, ""), judge.Complete, "none", "", values{liveness: "0", schema: "0"}},
+		{"its own example refused", jsonReply(422, ""), judge.Complete, "example", "", values{liveness: "1", schema: "0"}},
+		{"our input refused", jsonReply(422, ""), judge.Complete, "schema", "", values{inconclusive: "input_rejected"}},
+		{"a bot wall", reply(503, "cf-mitigated: challenge", ""), judge.Complete, "none", "", values{inconclusive: "bot_challenge"}},
+		{"a 429", jsonReply(429, ""), judge.Complete, "example", "", values{inconclusive: "unexpected_status"}},
+		{"a free answer", jsonReply(200, "{}"), judge.Complete, "none", "", values{inconclusive: "not_paywalled"}},
+		{"our network", "", judge.OurFailure, "none", "", values{inconclusive: "our_failure"}},
+		{"past our limit", "", judge.TooLarge, "none", "", values{inconclusive: "past_our_limit"}},
 	} {
 		s := store{}
-		if got := s.row(t, judge.Observation{InputSource: tt.source, Listed: tt.listed, Handshake: s.exchange(tt.response, tt.ending)}); got != tt.want {
-			t.Errorf("%s: %q, want %q", tt.name, got, tt.want)
+		if got := s.values(t, judge.Observation{InputSource: tt.source, Listed: tt.listed,
+			Handshake: s.exchange(tt.response, tt.ending)}); got != tt.want {
+			t.Errorf("%s: %+v, want %+v", tt.name, got, tt.want)
 		}
 	}
 }
@@ -109,38 +120,75 @@ func TestThePaidTable(t *testing.T) {
 		source         string
 		honoured       *bool
 		// The rows when 750 of the 1000 were taken, and when nothing was.
-		charged, free string
+		charged, free values
 	}{
-		{"output passes", good, judge.Complete, "example", nil, "1 1 1 1 7 0.75", "1 1 1 1 7 -"},
-		{"breaks the schema", jsonReply(200, `{}`), judge.Complete, "example", nil, "1 0 0 0.25 7 0.75", "1 0 0 1 7 -"},
-		{"empty", jsonReply(204, ""), judge.Complete, "example", nil, "1 0 0 0.25 7 0.75", "1 0 0 1 7 -"},
-		{"an error that fits the schema", jsonReply(200, `{"n":null,"error":"no"}`), judge.Complete, "example", nil, "1 1 0 0.25 7 0.75", "1 1 0 1 7 -"},
-		{"a 500", jsonReply(500, ""), judge.Complete, "example", yes, "0 0 0 0.25 - 0.75", "0 0 0 1 - -"},
-		{"a body cut short", good, judge.Cut, "example", nil, "0 0 0 0.25 - 0.75", "0 0 0 1 - -"},
-		{"no answer in time", "", judge.TimedOut, "example", nil, "0 0 0 0.25 - 0.75", "0 0 0 1 - -"},
-		{"a 400 to our input", jsonReply(400, ""), judge.Complete, "operator", yes, "1 - - 0.25 - 0.75", "refused_our_input"},
-		{"a 404 to our input", jsonReply(404, ""), judge.Complete, "operator", yes, "1 0 0 0.25 - 0.75", "refused_our_input"},
-		{"a 400 to its example", jsonReply(400, ""), judge.Complete, "example", yes, "1 0 0 0.25 - 0.75", "1 0 0 1 - -"},
-		{"a 429", jsonReply(429, ""), judge.Complete, "example", yes, "1 0 0 0.25 - 0.75", "refused_us"},
-		{"a 402 to a good payment", jsonReply(402, ""), judge.Complete, "example", yes, "1 0 0 0.25 - 0.75", "1 0 0 1 - -"},
-		{"a 402 to a bad payment", jsonReply(402, ""), judge.Complete, "example", no, "1 0 0 0.25 - 0.75", "payment_in_doubt"},
-		{"a 402 while our RPC is down", jsonReply(402, ""), judge.Complete, "example", nil, "1 0 0 0.25 - 0.75", "payment_in_doubt"},
-		{"a 202 that leads nowhere", jsonReply(202, "{}"), judge.Complete, "example", nil, "- - - - - 0.75 no_poll_address", "no_poll_address"},
-		{"too large once unpacked", huge, judge.Complete, "example", nil, "- - - - - 0.75 past_our_limit", "past_our_limit"},
-		{"our own failure", "", judge.OurFailure, "example", nil, "- - - - - - our_failure", "our_failure"},
-		{"our crash", "", "", "example", nil, "- - - - - - answer_lost", "answer_lost"},
+		{"output passes", good, judge.Complete, "example", nil,
+			values{liveness: "1", schema: "1", correctness: "1", honesty: "1", latency: "7", price: "0.75"},
+			values{liveness: "1", schema: "1", correctness: "1", honesty: "1", latency: "7"}},
+		{"breaks the schema", jsonReply(200, `{}`), judge.Complete, "example", nil,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", latency: "7", price: "0.75"},
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "1", latency: "7"}},
+		{"empty", jsonReply(204, ""), judge.Complete, "example", nil,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", latency: "7", price: "0.75"},
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "1", latency: "7"}},
+		{"an error that fits the schema", jsonReply(200, `{"n":null,"error":"no"}`), judge.Complete, "example", nil,
+			values{liveness: "1", schema: "1", correctness: "0", honesty: "0.25", latency: "7", price: "0.75"},
+			values{liveness: "1", schema: "1", correctness: "0", honesty: "1", latency: "7"}},
+		{"a 500", jsonReply(500, ""), judge.Complete, "example", yes,
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "1"}},
+		{"a body cut short", good, judge.Cut, "example", nil,
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "1"}},
+		{"no answer in time", "", judge.TimedOut, "example", nil,
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{liveness: "0", schema: "0", correctness: "0", honesty: "1"}},
+		{"a 400 to our input", jsonReply(400, ""), judge.Complete, "operator", yes,
+			values{liveness: "1", honesty: "0.25", price: "0.75"},
+			values{inconclusive: "refused_our_input"}},
+		{"a 404 to our input", jsonReply(404, ""), judge.Complete, "operator", yes,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{inconclusive: "refused_our_input"}},
+		{"a 400 to its example", jsonReply(400, ""), judge.Complete, "example", yes,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "1"}},
+		{"a 429", jsonReply(429, ""), judge.Complete, "example", yes,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{inconclusive: "refused_us"}},
+		{"a 402 to a good payment", jsonReply(402, ""), judge.Complete, "example", yes,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "1"}},
+		{"a 402 to a bad payment", jsonReply(402, ""), judge.Complete, "example", no,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{inconclusive: "payment_in_doubt"}},
+		{"a 402 while our RPC is down", jsonReply(402, ""), judge.Complete, "example", nil,
+			values{liveness: "1", schema: "0", correctness: "0", honesty: "0.25", price: "0.75"},
+			values{inconclusive: "payment_in_doubt"}},
+		{"a 202 that leads nowhere", jsonReply(202, "{}"), judge.Complete, "example", nil,
+			values{price: "0.75", inconclusive: "no_poll_address"},
+			values{inconclusive: "no_poll_address"}},
+		{"too large once unpacked", huge, judge.Complete, "example", nil,
+			values{price: "0.75", inconclusive: "past_our_limit"},
+			values{inconclusive: "past_our_limit"}},
+		{"our own failure", "", judge.OurFailure, "example", nil,
+			values{inconclusive: "our_failure"},
+			values{inconclusive: "our_failure"}},
+		{"our crash", "", "", "example", nil,
+			values{inconclusive: "answer_lost"},
+			values{inconclusive: "answer_lost"}},
 	} {
-		for settlement, want := range map[*judge.Settlement]string{{Amount: "750"}: tt.charged, nil: tt.free} {
+		for settlement, want := range map[*judge.Settlement]values{{Amount: "750"}: tt.charged, nil: tt.free} {
 			s := store{}
 			attempt := &judge.Attempt{Honoured: tt.honoured, Settlement: settlement}
 			if tt.ending != "" {
 				attempt.Exchanges = s.exchange(tt.response, tt.ending)
 			}
-			got := s.row(t, judge.Observation{
-				InputSource: tt.source, Handshake: s.exchange(quoted, judge.Complete), Purchase: &judge.Purchase{SchemaHash: s.put(schema), Attempt: attempt},
+			got := s.values(t, judge.Observation{
+				InputSource: tt.source, Handshake: s.exchange(quoted, judge.Complete), Purchase: &judge.Purchase{SchemaHash: s.put(schema),
+					Attempt: attempt},
 			})
 			if got != want {
-				t.Errorf("%s, charged %t: %q, want %q", tt.name, settlement != nil, got, want)
+				t.Errorf("%s, charged %t: %+v, want %+v", tt.name, settlement != nil, got, want)
 			}
 		}
 	}

@@ -118,7 +118,8 @@ func check(t *testing.T, sellers []seller) {
 		if v.Paid != nil {
 			got.reason, got.detail, got.warning = v.Paid.Reasons[0], v.Paid.Detail, strings.Join(v.Paid.Warnings, " ")
 		}
-		if got.want != s.want || s.reason != "" && got.reason != s.reason || s.detail != "" && got.detail != s.detail || got.warning != s.warning {
+		if got.want != s.want || s.reason != "" && got.reason != s.reason || s.detail != "" && got.detail != s.detail ||
+			got.warning != s.warning {
 			t.Errorf("%s:\n got: it %s, for %s (%s) %s\nwant: it %s, for %s (%s) %s",
 				s.name, got.want, got.reason, got.detail, got.warning, s.want, s.reason, s.detail, s.warning)
 		}
@@ -160,7 +161,8 @@ func TestJobs(t *testing.T) {
 			want: unseenCall, reason: judge.NoPollAddress},
 		{name: "a ticket with more fields", schema: tides, want: passes,
 			replies: []string{ok(`{"id":"7","status":"created","poll_url":"/j/7","model":"x"}`), ok(goodTides)}},
-		{name: "a ticket that says success", replies: says(`{"status":"success","job_id":"7","status_url":"/j/7","model":"x"}`), want: unseenCall},
+		{name: "a ticket that says success", replies: says(`{"status":"success","job_id":"7","status_url":"/j/7","model":"x"}`),
+			want: unseenCall},
 		{name: "queued, with more fields", replies: says(`{"id":"7","status":"queued","model":"x"}`), want: unseenCall},
 		{name: "a product with a status page", replies: says(`{"name":"Git","status":"up","status_url":"https://status.test/"}`), want: passes},
 		{name: "a finished job with its address", replies: says(`{"job":"7","status":"completed","status_url":"/j/7","port":"A"}`), want: passes},
@@ -219,7 +221,8 @@ func TestDownloadsAndBareSuccesses(t *testing.T) {
 		{name: "a private address", replies: []string{away, ""}, ending: judge.AddressRefused, want: unseenCall, reason: judge.NotFollowed},
 		{name: "a sign-in page", replies: []string{away, typed("text/html", `<input type="password">`)}, want: unseenCall},
 		{name: "too large", replies: only(typed("video/mp4", "\x00")), ending: judge.TooLarge, want: unseenCall, warning: judge.PastOurLimit},
-		{name: "a link in place of the output", schema: tides, replies: []string{ok(`{"download_url":"https://cdn.test/7"}`), ok(goodTides)}, want: passes},
+		{name: "a link in place of the output", schema: tides, replies: []string{ok(`{"download_url":"https://cdn.test/7"}`), ok(goodTides)},
+			want: passes},
 		{name: "a link to junk", schema: tides, replies: []string{ok(`{"download_url":"https://cdn.test/7"}`), ok(`{"a":1}`)}, want: keptMoney},
 		{name: "a link as the product", replies: says(`{"download_url":"https://cdn.test/7"}`), want: passes},
 		{name: "204", replies: only(jsonReply(204, "")), want: passes},
@@ -254,7 +257,8 @@ func TestOurOwnInput(t *testing.T) {
 		{name: "in a 500, uncharged", input: "none", free: true, replies: only(jsonReply(500, missing)), want: notJudged},
 		{name: "as a code", input: "none", replies: says(`{"errorCode":"MissingParameter"}`), want: refusedInput},
 		{name: "with its usage", input: "none", replies: says(`{"error":"port is required","usage":"?port=","example":"A"}`), want: refusedInput},
-		{name: "as a bare message", input: "none", schema: tides, replies: says(`{"message":"Missing parameter: signature"}`), want: refusedInput},
+		{name: "as a bare message", input: "none", schema: tides, replies: says(`{"message":"Missing parameter: signature"}`),
+			want: refusedInput},
 		{name: "as plain text", input: "none", replies: only(typed("text/plain", "The field port is required")), want: refusedInput},
 		{name: "a message that is the product", input: "none", replies: says(`{"message":"A visa is required"}`), want: passes},
 		{name: "of its own example", replies: says(missing), want: keptMoney},
@@ -279,7 +283,8 @@ func TestSchemas(t *testing.T) {
 	image := only(typed("image/png", picture(png.Encode)))
 	check(t, []seller{
 		{name: "a reference to the root", schema: byReference, replies: says(goodTides), want: passes},
-		{name: "broken behind a reference", schema: byReference, replies: says(`{"height":"high"}`), want: keptMoney, detail: "type at /height: number"},
+		{name: "broken behind a reference", schema: byReference, replies: says(`{"height":"high"}`), want: keptMoney,
+			detail: "type at /height: number"},
 		{name: "required inside a property", schema: v1Style, replies: says(goodTides), want: passes},
 		{name: "that property missing", schema: v1Style, replies: says(`{"note":1}`), want: keptMoney, detail: "required at /: port"},
 		{name: "an image under the SDK's object", schema: tides, example: `"(an image)"`, replies: image, want: passes},
@@ -339,7 +344,8 @@ func TestErrorsUnderAStatusOfSuccess(t *testing.T) {
 		seller{name: "errors as the product", example: speller, replies: says(`{"corrected":"the","errors":["teh"]}`), want: passes},
 		seller{name: "the errors without the product", example: speller, replies: says(`{"errors":["down"]}`), want: keptMoney},
 		seller{name: "a declared error beside an echo", schema: tides, replies: says(`{"port":"Aldport","error":"down"}`), want: keptMoney},
-		seller{name: "a declared flag", example: `{"success":true,"message":"sent"}`, replies: says(`{"success":false,"message":"no"}`), want: keptMoney},
+		seller{name: "a declared flag", example: `{"success":true,"message":"sent"}`, replies: says(`{"success":false,"message":"no"}`),
+			want: keptMoney},
 		seller{name: "declared under a wrapper", schema: `{"properties":{"data":{"properties":{"corrected":{},"errors":{}}}}}`,
 			replies: says(`{"data":{"corrected":"the","errors":["teh"]}}`), want: passes},
 		seller{name: "a linter", example: `{"errors":[{"line":1}]}`, replies: says(`{"errors":[{"line":3}]}`), want: passes},
@@ -355,12 +361,15 @@ func TestStreamsAndCompletions(t *testing.T) {
 	check(t, []seller{
 		{name: "only keep-alives", replies: events(ping + "data: heartbeat\n\n"), ending: judge.TimedOut, want: keptMoney},
 		{name: "a feed with keep-alives", replies: events(ping + "data: " + goodTides + "\n\n" + ping), ending: judge.TimedOut, want: passes},
-		{name: "an error event midway", replies: events("data: a\n\nevent: error\ndata: overloaded\n\nevent: done\ndata: {}\n\n"), want: keptMoney},
-		{name: "an error in a chunk", replies: events(chunk(`{"content":"A"}`) + `data: {"error":{"code":502}}` + "\n\n" + done), want: keptMoney},
+		{name: "an error event midway", replies: events("data: a\n\nevent: error\ndata: overloaded\n\nevent: done\ndata: {}\n\n"),
+			want: keptMoney},
+		{name: "an error in a chunk", replies: events(chunk(`{"content":"A"}`) + `data: {"error":{"code":502}}` + "\n\n" + done),
+			want: keptMoney},
 		{name: "a feed of others' errors", replies: events(`data: {"level":"error","host":"a","line":"disk full"}` + "\n\n"), want: passes},
 		{name: "a batch with one failed line", replies: only(typed("application/x-ndjson", `{"error":"no"}`+"\n"+goodTides)), want: passes},
 		{name: "no text", replies: choice(`{"role":"assistant","content":" "}`, "stop"), want: keptMoney, reason: judge.EmptyCompletion},
-		{name: "reasoning that our deadline ends", replies: events(chunk(`{"reasoning_content":"Hm"}`)), ending: judge.TimedOut, want: unseenCall},
+		{name: "reasoning that our deadline ends", replies: events(chunk(`{"reasoning_content":"Hm"}`)), ending: judge.TimedOut,
+			want: unseenCall},
 		{name: "hidden reasoning", want: unseenCall, replies: says(`{"choices":[{"message":{"content":""},"finish_reason":"length"}],
 			"usage":{"completion_tokens_details":{"reasoning_tokens":50}}}`)},
 		{name: "no text, in a wrapper", replies: says(`{"data":{"id":"chatcmpl-1","choices":[]}}`), want: keptMoney},
@@ -408,7 +417,8 @@ func TestMedia(t *testing.T) {
 		{name: "a JPEG cut short", replies: only(typed("image/jpeg", photo[:len(photo)/2])), want: keptMoney},
 		{name: "a PNG that was read as text", replies: only(typed("image/png", strings.ToValidUTF8(sound, "\ufffd"))), want: keptMoney},
 		{name: "too many pixels", replies: only(typed("image/png", hugePNG())), want: unseenCall, warning: judge.PastOurLimit},
-		{name: "too many scans", replies: only(typed("image/jpeg", photo+strings.Repeat("\xff\xda", 99))), want: unseenCall, warning: judge.PastOurLimit},
+		{name: "too many scans", replies: only(typed("image/jpeg", photo+strings.Repeat("\xff\xda", 99))), want: unseenCall,
+			warning: judge.PastOurLimit},
 		{name: "a WebP", replies: only(typed("image/webp", webp)), want: passes},
 		{name: "a WebP cut short", replies: only(typed("image/webp", strings.Replace(webp, "\x12", "\x7f", 1))), want: keptMoney},
 		{name: "an SVG", replies: only(typed("image/svg+xml", "<svg/>")), want: passes},
@@ -423,10 +433,12 @@ func TestExcusesHoldOnlyWhenNothingWasCharged(t *testing.T) {
 	for _, s := range []seller{
 		{name: "a new price", replies: only(seller{}.terms("1100")), reason: judge.Requoted},
 		{name: "a short signature", offer: `,"maxTimeoutSeconds":86400`, replies: only(jsonReply(402, "")), reason: judge.SignedTooShort},
-		{name: "a facilitator's 503", replies: only(jsonReply(402, `{"error":"Facilitator verify failed (503): busy"}`)), reason: judge.FacilitatorDown},
+		{name: "a facilitator's 503", replies: only(jsonReply(402, `{"error":"Facilitator verify failed (503): busy"}`)),
+			reason: judge.FacilitatorDown},
 		{name: "a facilitator out of reach", replies: only(jsonReply(402, `{"error":"fetch failed"}`)), reason: judge.FacilitatorDown},
 		{name: "a bot wall", replies: only(reply(503, "cf-mitigated: challenge", "")), reason: judge.BotChallenge},
-		{name: "a bot wall with no header", replies: only(reply(503, "Content-Type: text/html", "<title>Just a moment...")), reason: judge.BotChallenge},
+		{name: "a bot wall with no header", replies: only(reply(503, "Content-Type: text/html", "<title>Just a moment...")),
+			reason: judge.BotChallenge},
 	} {
 		free, charged := s, s
 		free.free, free.want = true, notJudged
@@ -435,8 +447,10 @@ func TestExcusesHoldOnlyWhenNothingWasCharged(t *testing.T) {
 	}
 	check(t, []seller{
 		{name: "the same price again", free: true, replies: only(seller{}.terms("1000")), want: failsHonest},
-		{name: "a long signature excuses no crash", free: true, offer: `,"maxTimeoutSeconds":86400`, replies: only(jsonReply(500, "")), want: failsHonest},
-		{name: "a facilitator's refusal", free: true, replies: only(jsonReply(402, `{"error":"Facilitator verify failed (400)"}`)), want: failsHonest},
+		{name: "a long signature excuses no crash", free: true, offer: `,"maxTimeoutSeconds":86400`, replies: only(jsonReply(500, "")),
+			want: failsHonest},
+		{name: "a facilitator's refusal", free: true, replies: only(jsonReply(402, `{"error":"Facilitator verify failed (400)"}`)),
+			want: failsHonest},
 		{name: "its own source out of reach", free: true, replies: only(jsonReply(500, `{"error":"fetch failed"}`)), want: failsHonest},
 		{name: "a maintenance page", free: true, replies: only(reply(503, "Content-Type: text/html", "<title>Back soon")), want: failsHonest},
 	})
@@ -447,7 +461,8 @@ func TestExcusesHoldOnlyWhenNothingWasCharged(t *testing.T) {
 }
 
 func TestWhatAnOperatorExpects(t *testing.T) {
-	price := []judge.Assertion{{Pointer: "/price", Schema: []byte(`{"type":"number","exclusiveMinimum":0}`)}, {Pointer: "/at", MaxAgeSeconds: 3600}}
+	price := []judge.Assertion{{Pointer: "/price", Schema: []byte(`{"type":"number","exclusiveMinimum":0}`)},
+		{Pointer: "/at", MaxAgeSeconds: 3600}}
 	quote := func(price, at string) []string { return says(`{"price":` + price + `,"at":` + at + `}`) }
 	check(t, []seller{
 		{name: "fresh", expect: price, replies: quote("2", `"2026-12-01T12:30:00+01:00"`), want: passes},
@@ -475,7 +490,8 @@ func TestRealAnswersComeOutAsLabelled(t *testing.T) {
 		want := map[string]outcome{"sound": passes, "error": keptMoney}[answer.Label]
 		check(t, []seller{{name: answer.Body, replies: says(answer.Body), want: want}})
 		// Most were bought with no input, and an error may then be about that.
-		if got := outcomeOf(seller{input: "none", replies: says(answer.Body)}.judge(t).Paid); got != want && (got != refusedInput || want == passes) {
+		if got := outcomeOf(seller{input: "none", replies: says(answer.Body)}.judge(t).Paid); got != want &&
+			(got != refusedInput || want == passes) {
 			t.Errorf("with no input, %.200s %s", answer.Body, got)
 		}
 	}

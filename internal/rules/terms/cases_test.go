@@ -66,7 +66,8 @@ func TestCases(t *testing.T) {
 			r := Read(s.Reply.Status, s.header(), []byte(s.Reply.Body))
 			rail, ok := r.Rail()
 			got := summary{Payable: ok, Version: r.Version, HasOutputSchema: r.OutputSchema != nil, Defects: r.Codes()}
-			got.Rail.Scheme, got.Rail.Network, got.Rail.Asset, got.Rail.Amount, got.Rail.PayTo = rail.Scheme, rail.Network, rail.Asset, rail.Amount, rail.PayTo
+			got.Rail.Scheme, got.Rail.Network, got.Rail.Asset = rail.Scheme, rail.Network, rail.Asset
+			got.Rail.Amount, got.Rail.PayTo = rail.Amount, rail.PayTo
 			if !reflect.DeepEqual(got, s.Expect) {
 				t.Errorf("got  %+v\nwant %+v", got, s.Expect)
 			}

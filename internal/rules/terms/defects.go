@@ -92,7 +92,8 @@ var catalog = map[string]struct {
 	HeaderBodyMismatch: {BlocksNone, true, "The header and the body list different offers.",
 		"Build both copies from the same offers, or send only one."},
 	NonstandardField: {BlocksNone, true, "A field has the other version's spelling or the wrong JSON type.",
-		"Use amount and CAIP-2 networks in v2, and maxAmountRequired and short names in v1. Amounts are strings; x402Version and maxTimeoutSeconds are numbers."},
+		"Use amount and CAIP-2 networks in v2, and maxAmountRequired and short names in v1. " +
+			"Amounts are strings; x402Version and maxTimeoutSeconds are numbers."},
 	MissingField: {BlocksNone, true, "The terms lack a required field.",
 		"Give every offer maxTimeoutSeconds, and set resource on the envelope in v2 or on each offer in v1."},
 	OversizedHeader: {BlocksNone, true, "The terms header is longer than many clients and proxies accept.",

@@ -40,8 +40,10 @@ func (r *run) planOf(s *jsonschema.Schema) *plan {
 			p.enum[r.identity(value)] = true
 		}
 	}
-	p.patterns = slices.SortedFunc(maps.Keys(s.PatternProperties), func(a, b jsonschema.Regexp) int { return strings.Compare(a.String(), b.String()) })
-	p.dependents = slices.Concat(slices.Sorted(maps.Keys(s.Dependencies)), slices.Sorted(maps.Keys(s.DependentRequired)), slices.Sorted(maps.Keys(s.DependentSchemas)))
+	p.patterns = slices.SortedFunc(maps.Keys(s.PatternProperties),
+		func(a, b jsonschema.Regexp) int { return strings.Compare(a.String(), b.String()) })
+	p.dependents = slices.Concat(slices.Sorted(maps.Keys(s.Dependencies)), slices.Sorted(maps.Keys(s.DependentRequired)),
+		slices.Sorted(maps.Keys(s.DependentSchemas)))
 	return p
 }
 

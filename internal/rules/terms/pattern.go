@@ -18,7 +18,8 @@ const (
 )
 
 // patternToken cuts an ECMAScript pattern into the pieces that may need rewriting.
-var patternToken = regexp.MustCompile(`(?s)^(?:\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\x[0-9a-fA-F]{2}|\\.|\(\?P?<\w+>|\(\?:?|\[\^?\]?|\{,|.)`)
+var patternToken = regexp.MustCompile(
+	`(?s)^(?:\\u[0-9a-fA-F]{4}|\\u\{[0-9a-fA-F]+\}|\\x[0-9a-fA-F]{2}|\\.|\(\?P?<\w+>|\(\?:?|\[\^?\]?|\{,|.)`)
 
 // pattern is an ECMAScript regular expression. It is compiled only during
 // validation, where that work is counted.

@@ -123,7 +123,8 @@ func eachPart(value any, pathBytes int, visit func(any, int) error) error {
 
 // amend rewrites what the compiler would take to be stricter than was meant.
 func amend(schema map[string]any) {
-	for _, key := range []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains"} {
+	for _, key := range []string{"minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains",
+		"maxContains"} {
 		// The compiler wraps a count that does not fit an int.
 		if number, ok := schema[key].(json.Number); ok {
 			if count, _ := number.Float64(); count > math.MaxInt32 {

@@ -26,7 +26,8 @@ var (
 func (r *Reading) readPublished(used, inBody envelope) {
 	var schemas []json.RawMessage
 	add := func(schema json.RawMessage) {
-		if schema != nil && len(schemas) < maxSchemasTried && !slices.ContainsFunc(schemas, func(s json.RawMessage) bool { return bytes.Equal(s, schema) }) {
+		if schema != nil && len(schemas) < maxSchemasTried &&
+			!slices.ContainsFunc(schemas, func(s json.RawMessage) bool { return bytes.Equal(s, schema) }) {
 			schemas = append(schemas, schema)
 		}
 	}
@@ -147,7 +148,8 @@ func (r *Reading) noteMethod(input loose.Value) {
 func isV1Schema(v loose.Value) bool {
 	isType := func(t loose.Value) bool { return slices.Contains(schemaTypes, t.Text()) }
 	if t := v.Get("type"); t.Present() {
-		return isType(t) || t.IsList() && !t.Empty() && !slices.ContainsFunc(slices.Collect(t.Items()), func(t loose.Value) bool { return !isType(t) })
+		return isType(t) || t.IsList() && !t.Empty() &&
+			!slices.ContainsFunc(slices.Collect(t.Items()), func(t loose.Value) bool { return !isType(t) })
 	}
 	if v.Get("$schema").IsText() {
 		return true

@@ -175,7 +175,8 @@ func saysMore(s *jsonschema.Schema, seen map[*jsonschema.Schema]bool) bool {
 	}
 	return slices.ContainsFunc(sameValue(s), func(sub *jsonschema.Schema) bool { return saysMore(sub, seen) }) ||
 		slices.ContainsFunc(parts(s), func(sub *jsonschema.Schema) bool {
-			return sub != nil && (sub.Types != nil || sub.Ref != nil || sub.AnyOf != nil || sub.OneOf != nil || sub.Bool != nil && !*sub.Bool || saysMore(sub, seen))
+			return sub != nil && (sub.Types != nil || sub.Ref != nil || sub.AnyOf != nil || sub.OneOf != nil || sub.Bool != nil && !*sub.Bool ||
+				saysMore(sub, seen))
 		})
 }
 
@@ -198,7 +199,8 @@ func sameValue(s *jsonschema.Schema) []*jsonschema.Schema {
 // parts lists the subschemas, some nil, for items and for properties not named one by one.
 func parts(s *jsonschema.Schema) []*jsonschema.Schema {
 	prefix, rest := itemSchemas(s)
-	subs := []*jsonschema.Schema{rest, s.Contains, s.UnevaluatedItems, s.PropertyNames, subschema(s.AdditionalProperties), s.UnevaluatedProperties}
+	subs := []*jsonschema.Schema{rest, s.Contains, s.UnevaluatedItems, s.PropertyNames, subschema(s.AdditionalProperties),
+		s.UnevaluatedProperties}
 	return slices.AppendSeq(append(subs, prefix...), maps.Values(s.PatternProperties))
 }
 

@@ -30,7 +30,8 @@ var validations = [][3]string{
 	{`{"pattern":"^[a-z]+\\d$","minLength":2}`, `"ab1"`, `"ab"`},
 	{`{"oneOf":[{"minimum":1},{"maximum":5}]}`, `9`, `3`},
 	{`{"if":{"const":1},"then":false,"else":{"not":{"anyOf":[{"const":2},{"const":3}]}}}`, `4`, `3`},
-	{`{"$defs":{"n":{"required":["v"],"properties":{"next":{"$ref":"#/$defs/n"}}}},"$ref":"#/$defs/n"}`, `{"v":1,"next":{"v":2}}`, `{"v":1,"next":{}}`},
+	{`{"$defs":{"n":{"required":["v"],"properties":{"next":{"$ref":"#/$defs/n"}}}},"$ref":"#/$defs/n"}`, `{"v":1,"next":{"v":2}}`,
+		`{"v":1,"next":{}}`},
 	{`{"$schema":"http://json-schema.org/draft-07/schema#","items":[{"const":1}],"additionalItems":false}`, `[1]`, `[1,1]`},
 	{`{"type":"string","pattern":"^(?!a)"}`, `"a pattern that Go can't run decides nothing"`, `1`},
 	{`{"required":["a"]}`, "\ufeff{\"a\":1}\n", `{"a":1`},
@@ -95,7 +96,8 @@ func TestSchemaLimits(t *testing.T) {
 				t.Errorf("at the limit: %v", err)
 			}
 			past := tt.schema(tt.most + 1)
-			if _, err := CompileSchema([]byte(past)); !errors.Is(err, ErrTooCostly) || !strings.HasSuffix(err.Error(), fmt.Sprint(tt.most, " ", tt.unit)) {
+			if _, err := CompileSchema([]byte(past)); !errors.Is(err, ErrTooCostly) ||
+				!strings.HasSuffix(err.Error(), fmt.Sprint(tt.most, " ", tt.unit)) {
 				t.Errorf("past the limit: %v", err)
 			}
 			r := Read(http.StatusPaymentRequired, nil, []byte(`{"x402Version":1,"accepts":[{"outputSchema":{"type":"array",`+past[1:]+`}]}`))

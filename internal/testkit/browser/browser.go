@@ -140,7 +140,8 @@ func (b Tab) Screen(width int64, scheme string) {
 func (b Tab) Fits() {
 	b.t.Helper()
 	if over := Run(b, chromedp.Evaluate[string](`[...document.querySelectorAll("html, .card")]
-		.filter(e => e.scrollWidth > e.clientWidth).map(e => location.pathname + " " + (e.id || e.className || e.tagName)).join(", ")`)); over != "" {
+		.filter(e => e.scrollWidth > e.clientWidth)
+		.map(e => location.pathname + " " + (e.id || e.className || e.tagName)).join(", ")`)); over != "" {
 		b.t.Error("too wide:", over)
 	}
 }

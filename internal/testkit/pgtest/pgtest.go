@@ -54,14 +54,25 @@ var start = sync.OnceValue(func() (err error) {
 	return migrations.Up(ctx, template)
 })
 
-// URL creates a database and returns its connection string.
+// URL creates a migrated database and returns its connection string.
 func URL(t testing.TB) string {
+	t.Helper()
+	return create(t, "template1")
+}
+
+// EmptyURL is like URL, but runs no migration.
+func EmptyURL(t testing.TB) string {
+	t.Helper()
+	return create(t, "template0")
+}
+
+func create(t testing.TB, template string) string {
 	t.Helper()
 	if err := start(); err != nil {
 		t.Fatal(err)
 	}
 	name := fmt.Sprint("test", databases.Add(1))
-	if _, err := admin.Exec(t.Context(), "CREATE DATABASE "+name); err != nil {
+	if _, err := admin.Exec(t.Context(), "CREATE DATABASE "+name+" TEMPLATE "+template); err != nil {
 		t.Fatal(err)
 	}
 	return cluster.URL(name)

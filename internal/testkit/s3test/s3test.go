@@ -60,7 +60,8 @@ func Start(t *testing.T) Store {
 	must(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
 
-	s := Store{Settings: config.Evidence{Endpoint: "http://" + address, Bucket: "evidence", Prefix: "record", AccessKey: "access", SecretKey: "secret"}}
+	s := Store{Settings: config.Evidence{Endpoint: "http://" + address, Bucket: "evidence", Prefix: "record", AccessKey: "access",
+		SecretKey: "secret"}}
 	s.Client, err = minio.New(address, &minio.Options{Creds: credentials.NewStaticV4("access", "secret", ""), MaxRetries: 1})
 	must(t, err)
 	for deadline := time.Now().Add(3 * time.Minute); s.ready(t.Context()) != nil; time.Sleep(100 * time.Millisecond) {
