@@ -37,6 +37,16 @@ func (a account) own(path string) error {
 	return os.Chown(path, int(a.credential.Uid), int(a.credential.Gid))
 }
 
+// aloneOwns reports whether path is a folder that only the account can enter.
+func (a account) aloneOwns(path string) bool {
+	uid := uint32(os.Geteuid()) //nolint:gosec // A user id is not negative.
+	if a.credential != nil {
+		uid = a.credential.Uid
+	}
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode() == os.ModeDir|0o700 && info.Sys().(*syscall.Stat_t).Uid == uid
+}
+
 // prepare makes cmd run as the account, on the cluster in data. Call release
 // once it has started.
 func (a account) prepare(cmd *exec.Cmd, data string) (release func(), err error) {
@@ -47,9 +57,7 @@ func (a account) prepare(cmd *exec.Cmd, data string) (release func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	// Its own process group keeps Ctrl-C from stopping the database while
-	// paid requests are still being stored.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential, Setpgid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: a.credential}
 	cmd.Dir = "/"
 	cmd.Env = []string{"LC_ALL=C", "PATH=/usr/bin:/bin"}
 	if err := bindToFolder(cmd, folder); err != nil {

@@ -15,3 +15,5 @@ func bindToFolder(cmd *exec.Cmd, folder *os.File) error {
 	cmd.Args = append(cmd.Args, "-D", path)
 	return err
 }
+
+func allocate(file *os.File, size int64) { _, _ = file.Write(make([]byte, size)) }

@@ -8,8 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/teppi/teppi/internal/db/postgres"
 )
@@ -66,14 +69,11 @@ func hold(t *testing.T, program, dir string, as *syscall.Credential) (said strin
 }
 
 // stallShutdown freezes one of the server's processes, so that the server
-// outlives its owner by the five seconds it waits before it kills that one.
+// outlives its last user until its keeper loses patience.
 func stallShutdown(t *testing.T, dir string) {
-	db, err := postgres.Open(t.Context(), "", dir)
-	if err != nil {
-		t.Fatal(err)
-	}
+	db := open(t, dir)
 	var pid int
-	err = db.QueryRow(t.Context(), `SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'`).Scan(&pid)
+	err := db.QueryRow(t.Context(), `SELECT pid FROM pg_stat_activity WHERE backend_type = 'checkpointer'`).Scan(&pid)
 	if err := errors.Join(err, db.Close()); err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +98,70 @@ func TestThePrivateClusterIsSharedAndSurvivesAKill(t *testing.T) {
 	}
 	if _, err := os.Stat(filepath.Join(dir, "data", "postmaster.pid")); err == nil {
 		t.Error("the server outlived a clean stop")
+	}
+}
+
+func open(t *testing.T, dir string) *postgres.DB {
+	t.Helper()
+	db, err := postgres.Open(t.Context(), "", dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return db
+}
+
+func serverPID(dir string) int {
+	lock, _ := os.ReadFile(filepath.Join(dir, "data", "postmaster.pid"))
+	first, _, _ := strings.Cut(string(lock), "\n")
+	pid, _ := strconv.Atoi(first)
+	return pid
+}
+
+func withinAMinute(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+func TestTheServerOutlivesTheCommandThatStartedIt(t *testing.T) {
+	t.Parallel()
+	for _, killed := range []bool{false, true} {
+		dir := t.TempDir()
+		_, endFirst := hold(t, os.Args[0], dir, nil)
+		_, endSecond := hold(t, os.Args[0], dir, nil)
+		pid := serverPID(dir)
+		endFirst(killed)
+		if said, end := hold(t, os.Args[0], dir, nil); said != "3 rows, fsync on" || serverPID(dir) != pid {
+			t.Errorf("server %d took the place of %d, and said %q", serverPID(dir), pid, said)
+		} else {
+			end(false)
+		}
+		endSecond(true)
+		withinAMinute(t, "the server stops after its last user", func() bool {
+			_, err := os.Stat(filepath.Join(dir, "socket"))
+			return serverPID(dir) == 0 && err != nil
+		})
+	}
+}
+
+func TestAKilledServerComesBackForThePoolsThatUseIt(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	db := open(t, dir)
+	defer db.Close()
+	addRow(db)
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT} {
+		pid := serverPID(dir)
+		if err := syscall.Kill(pid, signal); err != nil {
+			t.Fatal(err)
+		}
+		withinAMinute(t, "a new server has the row", func() bool {
+			rows, _ := postgres.Value[int](t.Context(), db, `SELECT count(*) FROM starts`)
+			return rows == 1 && serverPID(dir) != pid
+		})
 	}
 }
 

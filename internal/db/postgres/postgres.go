@@ -48,7 +48,7 @@ func Open(ctx context.Context, url, dir string, prepare ...func(*pgx.Conn)) (*DB
 	return db, nil
 }
 
-// Close closes the pool and stops the private server.
+// Close closes the pool and leaves the private server, which stops if nobody else uses it.
 func (db *DB) Close() error {
 	if db.Pool != nil {
 		db.Pool.Close()

@@ -1,21 +1,25 @@
 package postgres
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 const (
 	dataFolder = "data"
+	logFile    = "server.log"
+	// socketFile holds the path of the socket's folder, so that a restarted server listens where its users expect it.
+	socketFile = "socket"
 	port       = "5432" // only names the socket
+
+	cleanStopWithin = 10 * time.Second
 )
 
 var errStillStopping = errors.New("an earlier server there has not yet stopped")
@@ -23,12 +27,12 @@ var errStillStopping = errors.New("an earlier server there has not yet stopped")
 // server is a running postgres child process.
 type server struct {
 	cmd    *exec.Cmd
+	dir    string
 	socket string
-	log    string
 	exited chan struct{}
 }
 
-func startServer(ctx context.Context, dir string) (*server, error) {
+func startServer(dir string) (*server, error) {
 	data := filepath.Join(dir, dataFolder)
 	version, err := os.ReadFile(filepath.Join(data, "PG_VERSION"))
 	fresh := errors.Is(err, os.ErrNotExist)
@@ -44,30 +48,43 @@ func startServer(ctx context.Context, dir string) (*server, error) {
 		return nil, err
 	}
 	if fresh {
-		if err := initialise(ctx, bin, account, data); err != nil {
+		if err := initialise(bin, account, data); err != nil {
 			return nil, err
 		}
 	}
 
-	// A socket's path has about 100 bytes at most, so it can't be under dir.
-	s := &server{log: filepath.Join(dir, "server.log"), exited: make(chan struct{})}
-	if s.socket, err = os.MkdirTemp("/tmp", "teppi-pg-"); err != nil {
+	s := &server{dir: dir, exited: make(chan struct{})}
+	if s.socket, err = socketFolder(dir, account); err != nil {
 		return nil, err
 	}
-	if err := s.run(bin, account, data); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(s.socket))
+	return s, s.run(bin, account, data)
+}
+
+// socketFolder returns the folder that the last server left behind, or else a new one.
+// A socket's path has about 100 bytes at most, so it can't be under dir.
+func socketFolder(dir string, account account) (string, error) {
+	noted, _ := os.ReadFile(filepath.Join(dir, socketFile))
+	if path := string(noted); strings.HasPrefix(path, "/tmp/teppi-pg-") && (os.Mkdir(path, 0o700) == nil || account.aloneOwns(path)) {
+		return path, account.own(path)
 	}
-	return s, nil
+	path, err := os.MkdirTemp("/tmp", "teppi-pg-")
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(account.own(path), os.WriteFile(filepath.Join(dir, socketFile), []byte(path), 0o600)); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
 }
 
 // initialise builds the cluster beside its place and then moves it in, so that
 // an interrupted first start leaves nothing half made.
-func initialise(ctx context.Context, bin string, account account, data string) error {
+func initialise(bin string, account account, data string) error {
 	draft := data + ".new"
 	if err := errors.Join(os.RemoveAll(draft), os.Mkdir(draft, 0o700)); err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, filepath.Join(bin, "initdb"),
+	cmd := exec.Command(filepath.Join(bin, "initdb"),
 		"--username", superuser, "--auth", "trust", "--encoding", "UTF8", "--locale", "C")
 	release, err := account.prepare(cmd, draft)
 	if err != nil {
@@ -81,11 +98,15 @@ func initialise(ctx context.Context, bin string, account account, data string) e
 }
 
 func (s *server) run(bin string, account account, data string) error {
-	log, err := os.Create(s.log)
+	log, err := os.OpenFile(filepath.Join(s.dir, logFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
+	// The log says why the last server died, so it is emptied only when it has grown large.
+	if old, err := log.Stat(); err == nil && old.Size() > 1<<20 {
+		_ = log.Truncate(0)
+	}
 	s.cmd = exec.Command(filepath.Join(bin, "postgres"), "-k", s.socket, "-p", port,
 		"-c", "listen_addresses=", "-c", "fsync=on", "-c", "jit=off")
 	s.cmd.Stdout, s.cmd.Stderr = log, log
@@ -94,42 +115,30 @@ func (s *server) run(bin string, account account, data string) error {
 		return err
 	}
 	defer release()
-	if err := account.own(s.socket); err != nil {
+	if err := s.cmd.Start(); err != nil {
 		return err
 	}
-
-	started := make(chan error)
 	go func() {
-		// The parent-death signal follows the thread that forked, so that
-		// thread has to live as long as the server.
-		runtime.LockOSThread()
-		err := s.cmd.Start()
-		started <- err
-		if err == nil {
-			_ = s.cmd.Wait() // failure() reports the log instead
-			close(s.exited)
-		}
+		_ = s.cmd.Wait() // failure reports the log instead
+		close(s.exited)
 	}()
-	return <-started
+	return nil
 }
 
-// failure returns the end of the server's log if it has exited.
+// failure describes a server that has exited, with the end of its log.
 func (s *server) failure() error {
-	select {
-	case <-s.exited:
-		log, _ := os.ReadFile(s.log)
-		return fmt.Errorf("the private Postgres stopped:\n%s", log[max(0, len(log)-2000):])
-	default:
-		return nil
-	}
+	log, _ := os.ReadFile(filepath.Join(s.dir, logFile))
+	return fmt.Errorf("the private Postgres stopped:\n%s", log[max(0, len(log)-2000):])
 }
 
 func (s *server) stop() error {
 	if err := s.cmd.Process.Signal(syscall.SIGINT); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
+	// A server that does not finish is made to quit. It loses nothing, and replays its log at the next start.
+	defer time.AfterFunc(cleanStopWithin, func() { _ = s.cmd.Process.Signal(syscall.SIGQUIT) }).Stop()
 	<-s.exited
-	return os.RemoveAll(s.socket)
+	return errors.Join(os.RemoveAll(s.socket), os.Remove(filepath.Join(s.dir, socketFile)))
 }
 
 // findPrograms returns the folder that holds initdb and postgres. A cluster
