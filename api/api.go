@@ -13,21 +13,23 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/check"
-	"github.com/teppi/teppi/api/internal/counterprobe"
+	counterroutes "github.com/teppi/teppi/api/internal/counterprobe"
 	"github.com/teppi/teppi/api/internal/explorer"
 	"github.com/teppi/teppi/api/internal/grades"
 	"github.com/teppi/teppi/api/internal/market"
 	"github.com/teppi/teppi/api/internal/proofs"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/api/internal/tools"
-	"github.com/teppi/teppi/api/internal/watch"
+	watchroutes "github.com/teppi/teppi/api/internal/watch"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/record/counterprobe"
 	"github.com/teppi/teppi/internal/record/signing"
+	"github.com/teppi/teppi/internal/watch"
 )
 
 // Options are the listener's parts.
@@ -57,14 +59,16 @@ func New(o Options) (http.Handler, error) {
 		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key."},
 		Servers: []*huma.Server{{URL: o.Origin}},
 	}, o.Log)
-	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: asked.NewQueue(o.Queue, o.Clock)})
+	lookupLimit := rest.NewLimiter(o.Clock, rest.Rate{Burst: 20, Every: time.Minute}, rest.Rate{Burst: 100, Every: 2 * time.Second})
+	unknown := lookups.NewQueue(o.Queue, o.Clock, lookupLimit.Take)
+	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: unknown})
 	checker.Mount(r)
 	tools.Mount(r, checker)
 	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})
-	watch.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
+	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
-	counterprobe.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
+	counterroutes.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
 	explorer.Mount(r, explorer.Options{DB: o.DB, Origin: o.Origin})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
@@ -78,11 +82,11 @@ type WorkerOptions struct {
 	Dial  *dial.Guard
 }
 
-// Register adds those workers.
+// Register adds those workers. It is only wiring, kept for programs that were written against it.
 func Register(workers *river.Workers, o WorkerOptions) []*river.PeriodicJob {
 	watch.Register(workers, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
 	return slices.Concat(
-		asked.Register(workers, asked.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}),
+		lookups.Register(workers, lookups.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}),
 		counterprobe.Register(workers, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}),
 	)
 }

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/scorecard"
@@ -86,7 +86,7 @@ func TestUnknownURLs(t *testing.T) {
 	s.Clock.Advance(31 * recordtest.Day)
 	s.Probe(find("/get"), recordtest.Call{})
 	s.Probe(find("/post"), recordtest.Call{Down: true})
-	s.must(s.Run(asked.Sweep{}))
+	s.must(s.Run(lookups.Sweep{}))
 	equal(t, "one that answers, one that is silent, one never tried", fmt.Sprint(find("/get").Status, " ", find("/post").Status, " ", find("/users/:id").Status), "active delisted active")
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 //go:embed *.sql
@@ -30,7 +32,7 @@ func Up(ctx context.Context, db *pgxpool.Pool) error {
 		return err
 	}
 	defer lock.Close(context.WithoutCancel(ctx))
-	if _, err := lock.Exec(ctx, `SELECT pg_advisory_lock(hashtext('teppi migrations'))`); err != nil {
+	if err := postgres.LockMigrations(ctx, lock); err != nil {
 		return err
 	}
 

@@ -91,25 +91,18 @@ func (r *run) follower(ctx context.Context, steps call.Steps) *call.Follower {
 	return follower
 }
 
-// finishPaying stores the answer, ends the seller's turn, and queues whatever follows.
+// finishPaying stores the answer, releases the seller, and queues whatever follows.
 func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]byte, follower *call.Follower) error {
 	id := r.job.Args.ProbeID
 	// No row changes if the answer has been given up as lost.
 	const answered = `UPDATE probes SET observation = $2, state = $3, follower = $4, follow_at = $5 WHERE id = $1 AND state = 'paying'`
-	queue := func(batch *pgx.Batch) {
-		evidence.QueuePutAll(batch, unstored)
-		r.handBack(batch, steps)
-	}
-	if follower == nil {
-		// A batch on the pool is one transaction.
-		var batch pgx.Batch
-		queue(&batch)
-		batch.Queue(answered, id, r.observation, "answered", nil, nil)
-		jobs.QueueCompletion(&batch, r.job.ID)
-		return r.DB.SendBatch(ctx, &batch).Close()
-	}
 	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
-		queue(batch)
+		evidence.QueuePutAll(batch, unstored)
+		r.releaseSeller(batch, steps)
+		if follower == nil {
+			batch.Queue(answered, id, r.observation, "answered", nil, nil)
+			return nil
+		}
 		batch.Queue(answered, id, r.observation, "following", follower, r.Clock.Now().Add(follower.Pause))
 		return jobs.Enqueue(ctx, tx, jobs.Follow{ProbeID: id})
 	})
@@ -117,7 +110,7 @@ func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]b
 
 // keepAnswer stores the transcripts in one commit with the observation that leads
 // to them, so that a stored answer is judged even if this process dies next.
-// Silence is ours until a witness has been asked.
+// Silence counts as our own failure until we have shown that we can reach other hosts.
 func (r *run) keepAnswer(ctx context.Context, steps call.Steps) error {
 	exchanges := steps.Exchanges()
 	if steps.Last().Silent() {
@@ -167,7 +160,7 @@ func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) erro
 	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 		return err
 	}
-	// The queue runs on the machine's clock, not the record's.
+	// The queue runs on the machine's clock, not on the injected one.
 	_, err := river.ClientFromContext[pgx.Tx](ctx).InsertTx(ctx, tx, jobs.Settle{ProbeID: id},
 		&river.InsertOpts{ScheduledAt: time.Now().Add(shortestSnooze)})
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -27,13 +28,13 @@ type dueDraw struct {
 // waiting draw. A seller with many listings thus delays only itself.
 func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) error {
 	return jobs.Finish(ctx, p.DB, job, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "dispatch"); err != nil {
+		if err := postgres.Lock(ctx, tx, postgres.LockDispatch); err != nil {
 			return err
 		}
 		now := p.Clock.Now()
 		tooLate := now.Add(-p.Settings.MissedAfter.Duration)
-		due, err := postgres.AllByPosition[dueDraw](ctx, tx, `
-			SELECT id, seller, added_at, next_draw_at, draws_per_day FROM capabilities
+		due, err := postgres.All[dueDraw](ctx, tx, `
+			SELECT id AS capability_id, seller, added_at, next_draw_at AS at, draws_per_day AS own_rate FROM capabilities
 			WHERE status = 'active' AND next_draw_at <= $1 AND id IN (
 				(SELECT id FROM capabilities WHERE status = 'active' AND next_draw_at < $2 LIMIT $3)
 				UNION ALL
@@ -55,14 +56,14 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 				id := newProbeID()
 				probes = append(probes, jobs.Probe{ProbeID: id})
 				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $2, $3, 'drawn')`, id, d.CapabilityID, d.At)
-				// The probe hands the turn back. If it dies, the turn expires.
-				writes.Queue(`UPDATE sellers SET next_slot_at = $2 WHERE seller = $1`, d.Seller, now.Add(JobTimeout))
+				// The probe releases the seller when it ends. If it dies, the reservation expires.
+				catalog.QueueReserveSeller(&writes, d.Seller, now.Add(JobTimeout))
 			}
 			if missed > 0 {
 				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, draws, state, outcome) VALUES ($1, $2, $3, $4, 'done', 'missed')`,
 					newProbeID(), d.CapabilityID, d.At, missed)
 			}
-			writes.Queue(`UPDATE capabilities SET next_draw_at = $2 WHERE id = $1`, d.CapabilityID, next)
+			catalog.QueueNextProbe(&writes, d.CapabilityID, next)
 		}
 		if err := tx.SendBatch(ctx, &writes).Close(); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // foldAfter is how long every draw keeps a row of its own.
@@ -36,9 +37,9 @@ const foldDay = `
 func (p *prober) fold(ctx context.Context, _ *river.Job[jobs.Fold]) error {
 	for more := true; more; {
 		if err := pgx.BeginFunc(ctx, p.DB, func(tx pgx.Tx) error {
-			var end *time.Time
-			if err := tx.QueryRow(ctx, `
-				SELECT date_trunc('day', (SELECT min(drawn_at) FROM probes WHERE drawn_at >= until)) + interval '1 day' FROM folded FOR UPDATE`).Scan(&end); err != nil {
+			end, err := postgres.Value[*time.Time](ctx, tx, `
+				SELECT date_trunc('day', (SELECT min(drawn_at) FROM probes WHERE drawn_at >= until)) + interval '1 day' FROM folded FOR UPDATE`)
+			if err != nil {
 				return err
 			}
 			more = end != nil && p.Clock.Now().Sub(*end) >= foldAfter

@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe/internal/call"
@@ -35,10 +36,9 @@ type following struct {
 // follow polls a seller's job, or fetches its download. It holds no seller's turn, and it
 // waits out only short pauses itself, so a job that takes all day occupies no worker.
 func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error {
-	rows, _ := p.DB.Query(ctx, `
+	f, err := postgres.One[following](ctx, p.DB, `
 		SELECT p.id, c.seller, p.follow_at, p.follower, p.observation FROM probes p JOIN capabilities c ON c.id = p.capability_id
 		WHERE p.id = $1 AND p.state = 'following'`, job.Args.ProbeID)
-	f, err := pgx.CollectOneRow(rows, pgx.RowToStructByName[following])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	} else if err != nil {

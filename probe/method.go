@@ -32,7 +32,7 @@ func (r *run) switchToPost(ctx context.Context) error {
 		if err := catalog.UsePost(ctx, tx, r.capability.ID, r.Clock.Now()); err != nil {
 			return err
 		}
-		r.handBack(batch, r.handshake.Steps)
+		r.releaseSeller(batch, r.handshake.Steps)
 		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", call.WrongMethod, r.observation, judge.Verdict{})
 	})
 }

@@ -3,6 +3,10 @@
 // A probe is a chain of River jobs, each of which may be run again after a
 // crash. A rerun that finds a receipt never signs or sends, so a probe pays at
 // most once. docs/method.md lists the steps.
+//
+// The code calls a scheduled probe a draw, its unpaid request the handshake, and its judged result an entry.
+//
+// Check is for any program. Register, Options and Payer are wiring for the teppi command: they take internal types.
 package probe
 
 import (
@@ -38,7 +42,7 @@ type Options struct {
 	// Networks are those whose quotes this record holds: the real ones, or the test ones.
 	Networks []string
 	Clock    clock.Clock
-	// Random times the draws. Only one goroutine uses it at a time.
+	// Random schedules the probes. Only one goroutine uses it at a time.
 	Random *rand.Rand
 	// Stopping is closed at shutdown, after which nothing new is paid.
 	Stopping <-chan struct{}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/wallets"
 )
@@ -24,10 +25,9 @@ func (p *prober) findRefunds(ctx context.Context, o judge.Observation) ([]judge.
 	for _, x := range o.Purchase.Attempt.Exchanges {
 		answered = answered.Add(time.Duration((x.WaitedMS + x.ElapsedMS) * float64(time.Millisecond)))
 	}
-	var held bool
-	err := p.DB.QueryRow(ctx, `
+	held, err := postgres.Value[bool](ctx, p.DB, `
 		SELECT w.serves_until IS NOT NULL AND w.retired_at IS NULL FROM receipts r JOIN wallets w ON w.address = r.wallet
-		WHERE r.probe_id = $1`, o.ProbeID).Scan(&held)
+		WHERE r.probe_id = $1`, o.ProbeID)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/probe/internal/call"
@@ -39,22 +41,25 @@ func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
 		return river.JobSnooze(0)
 	}
 	r := &run{prober: p, job: job, log: p.Log.With("probe", job.Args.ProbeID), started: p.Clock.Now(), transcripts: newTranscripts(p.DB)}
-	var id, state string
-	var drawnAt time.Time
-	if err := p.DB.QueryRow(ctx, `
-		SELECT c.id, p.state, p.drawn_at, c.learned FROM probes p JOIN capabilities c ON c.id = p.capability_id WHERE p.id = $1`,
-		job.Args.ProbeID).Scan(&id, &state, &drawnAt, &r.before); err != nil {
+	row, err := postgres.One[struct {
+		CapabilityID, State string
+		DrawnAt             time.Time
+		Learned             *memory
+	}](ctx, p.DB, `
+		SELECT p.capability_id, p.state, p.drawn_at, c.learned FROM probes p JOIN capabilities c ON c.id = p.capability_id WHERE p.id = $1`,
+		job.Args.ProbeID)
+	if err != nil {
 		return err
 	}
-	if state != "drawn" {
+	if row.State != "drawn" {
 		// An earlier attempt opened the receipt, and the settle job has it from there.
 		return nil
 	}
-	var err error
-	if r.capability, err = catalog.Get(ctx, p.DB, id); err != nil {
+	r.before = row.Learned
+	if r.capability, err = catalog.Get(ctx, p.DB, row.CapabilityID); err != nil {
 		return err
 	}
-	if r.capability.Status != catalog.Active || r.started.Sub(drawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
+	if r.capability.Status != catalog.Active || r.started.Sub(row.DrawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
 		return r.finishUnpaid(ctx, outcomeMissed)
 	}
 	return r.probe(ctx)
@@ -70,7 +75,7 @@ func (r *run) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := r.shakeHands(ctx, known, in.Input); err != nil {
+	if err := r.requestTerms(ctx, known, in.Input); err != nil {
 		return err
 	}
 	if r.sellsByPost(ctx) {
@@ -101,8 +106,8 @@ func (r *run) probe(ctx context.Context) error {
 	return r.buy(ctx, offer)
 }
 
-// shakeHands makes the unpaid request and stores it.
-func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input) error {
+// requestTerms makes the unpaid request and stores it.
+func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
 	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
 	toKeep := r.handshake.Transcripts()
@@ -123,7 +128,8 @@ func (r *run) shakeHands(ctx context.Context, known memory, in capability.Input)
 	r.gate.outside(func() { r.checkOurNetwork(ctx, r.handshake.Last(), r.capability.Seller(), r.started) })
 	r.observation = r.handshake.Observation(address)
 	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
-	r.observation.OurPath = r.observation.OurPath || r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
+	guessedMethod := r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
+	r.observation.OurPath = r.observation.OurPath || guessedMethod
 	return nil
 }
 
@@ -148,12 +154,16 @@ func (r *run) chooseRail(known memory, decision intent) (offer terms.Offer, paya
 // handshake has none.
 func (r *run) earlierSchema(ctx context.Context, known memory) (string, error) {
 	c := r.capability
-	switch {
-	case r.handshake.Reading.OutputSchema != nil:
+	if r.handshake.Reading.OutputSchema != nil {
 		return "", nil
-	case known.SchemaHash != "" && r.started.Sub(known.SchemaAt) <= published:
-		return known.SchemaHash, nil
-	case c.ListedAt == nil || r.started.Sub(*c.ListedAt) > published:
+	}
+	if known.SchemaHash != "" && r.started.Sub(known.SchemaAt) <= published {
+		// A seller cannot be held to a schema that the operator has withheld.
+		if withheld, err := evidence.IsWithheld(ctx, r.DB, known.SchemaHash); !withheld {
+			return known.SchemaHash, err
+		}
+	}
+	if c.ListedAt == nil || r.started.Sub(*c.ListedAt) > published {
 		return "", nil
 	}
 	if _, err := terms.CompileSchema(c.Declared.OutputSchema); err != nil {
@@ -174,31 +184,27 @@ func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
 	r.log.Info("probed without paying", "capability", r.capability.ID, "why", outcome, "inconclusive", verdict.Inconclusive)
 	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		r.remember(batch)
-		r.handBack(batch, r.handshake.Steps)
+		r.releaseSeller(batch, r.handshake.Steps)
 		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", outcome, r.observation, verdict)
 	})
 }
 
 func (r *run) remember(batch *pgx.Batch) {
 	if r.after != r.before && r.after != nil {
-		batch.Queue(`UPDATE capabilities SET learned = $2 WHERE id = $1`, r.capability.ID, r.after)
+		catalog.QueueLearned(batch, r.capability.ID, r.after)
 	}
 }
 
-// handBack ends the seller's turn. The next begins after the pace, or after as
-// long as the seller asked for.
-func (r *run) handBack(batch *pgx.Batch, steps call.Steps) {
-	now, pause := r.Clock.Now(), r.Settings.Pace.Duration
-	answered, silent := false, false
+// releaseSeller lets the seller's next probe begin after the configured pace, or after as long as the seller asked for.
+func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
+	visit := catalog.Visit{At: r.Clock.Now(), Pause: r.Settings.Pace.Duration}
 	if len(steps) > 0 {
-		if steps.Last().Reply.Status >= 400 {
-			pause = max(pause, steps.Last().RetryAfter(now))
+		last := steps.Last()
+		if last.Reply.Status >= 400 {
+			visit.Pause = max(visit.Pause, last.RetryAfter(visit.At))
 		}
-		answered = steps.Last().Reply.Status != 0
-		silent = !answered && steps.Last().Ending != judge.OurFailure
+		visit.Answered = last.Reply.Status != 0
+		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}
-	batch.Queue(`
-		UPDATE sellers SET next_slot_at = $2, answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
-			answered_at = CASE WHEN $3 THEN $6 WHEN NOT $4 THEN answered_at END
-		WHERE seller = $1`, r.capability.Seller(), now.Add(pause), answered, silent, r.capability.Origin(), now)
+	catalog.QueueReleaseSeller(batch, r.capability, visit)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -28,18 +29,20 @@ var errOvertaken = errors.New("another attempt has moved the probe on")
 // settle runs steps 6 and 7: it asks the chain until it knows, then judges.
 func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error {
 	id := job.Args.ProbeID
-	var state string
-	var lostAt time.Time
-	var o judge.Observation
-	err := p.DB.QueryRow(ctx, `SELECT state, lost_at, observation FROM probes WHERE id = $1 AND state <> 'done'`, id).Scan(&state, &lostAt, &o)
+	row, err := postgres.One[struct {
+		State       string
+		LostAt      time.Time
+		Observation judge.Observation
+	}](ctx, p.DB, `SELECT state, lost_at, observation FROM probes WHERE id = $1 AND state <> 'done'`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	state, o := row.State, row.Observation
 	now := p.Clock.Now()
 	later := river.JobSnooze(snooze(now.Sub(o.At), time.Now()))
-	if state == "paying" && now.Before(lostAt) {
+	if state == "paying" && now.Before(row.LostAt) {
 		return later
 	}
 
@@ -74,7 +77,8 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 		return err
 	}
 	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {
-		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID, "charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
+		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID,
+			"charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
 		return conclude(ctx, tx, batch, id, state, outcomePaid, o, verdict)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -15,14 +16,14 @@ import (
 
 const (
 	witnessTimeout = 10 * time.Second
-	// witnesses is how many other sellers are tried.
+	// witnesses is how many other sellers we try to reach, to show that our own network is up.
 	witnesses = 5
 	// establishedAfter keeps sellers that were listed only lately from being the first choice.
 	establishedAfter = 14 * 24 * time.Hour
 	// freshHead is the age of the oldest block that shows a working network. A node on this
 	// machine goes on answering in an outage, but it gets no new blocks.
 	freshHead = 20 * time.Second
-	// offlinePause is how long draws wait before our network is tried again.
+	// offlinePause is how long scheduled probes wait before our network is tried again.
 	offlinePause = time.Minute
 )
 
@@ -68,13 +69,10 @@ func (p *prober) networkDown(ctx context.Context, step *call.Step, seller string
 	}
 	if p.anyAnswers(ctx, origins, readers) {
 		// The network may have been down for another probe while this one waited.
-		var wasDown bool
-		err := p.DB.QueryRow(ctx, `SELECT offline_until > $1 FROM instance`, since).Scan(&wasDown)
-		return wasDown, err
+		return postgres.Value[bool](ctx, p.DB, `SELECT offline_until > $1 FROM instance`, since)
 	}
-	p.Log.Warn("our own network seems to be down: pausing draws", "for", offlinePause)
-	_, err = p.DB.Exec(ctx, `UPDATE instance SET offline_until = $1`, p.Clock.Now().Add(offlinePause))
-	return true, err
+	p.Log.Warn("our own network seems to be down: pausing scheduled probes", "for", offlinePause)
+	return true, instance.SetOffline(ctx, p.DB, p.Clock.Now().Add(offlinePause))
 }
 
 // anyAnswers asks all at once. It only connects to a seller and sends no request, so nobody's pace is touched.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
 // staleness says which balances are read again: those of low wallets not read
@@ -58,8 +59,5 @@ func (p *Pool) queueBalances(batch *pgx.Batch, network string, wallets []string,
 	for i, amount := range amounts {
 		digits[i] = amount.String()
 	}
-	batch.Queue(`
-		INSERT INTO balances SELECT wallet, $1, amount::numeric, $2 FROM unnest($3::text[], $4::text[]) b (wallet, amount) ORDER BY wallet
-		ON CONFLICT (wallet, network) DO UPDATE SET amount = EXCLUDED.amount, checked_at = EXCLUDED.checked_at`,
-		network, p.o.Clock.Now(), wallets, digits)
+	balances.QueueSet(batch, network, p.o.Clock.Now(), wallets, digits)
 }

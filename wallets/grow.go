@@ -21,7 +21,7 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		return err
 	}
 	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "wallet pool"); err != nil {
+		if err := postgres.Lock(ctx, tx, postgres.LockWalletPool); err != nil {
 			return err
 		}
 		var next, inService int

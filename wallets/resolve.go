@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
 // ErrUndecided means that the chain has not decided yet, or could not be asked.
@@ -63,7 +64,7 @@ func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, e
 		probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
 	if r.Transaction == "" {
 		// The wallet has more than we noted, so it is due to be read again.
-		batch.Queue(`UPDATE balances SET checked_at = 'epoch' WHERE wallet = $1 AND network = $2`, r.Wallet, r.Network)
+		batch.Queue(balances.Expiring(`SELECT $1::text AS wallet, $2::text AS network`), r.Wallet, r.Network)
 	}
 	return r.Resolution, p.o.DB.SendBatch(ctx, &batch).Close()
 }

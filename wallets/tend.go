@@ -22,7 +22,7 @@ const (
 	balancesPerRound = 200
 	// upkeepLock spares wasted gas. The promises hold without it, as they must
 	// when its connection is lost.
-	upkeepLock = "wallet upkeep"
+	upkeepLock = postgres.LockWalletUpkeep
 )
 
 // Register adds the pool's upkeep, and returns the periodic job that runs it.
@@ -32,8 +32,7 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 		defer cancel()
 		return jobs.Finish(ctx, p.o.DB, job, func(tx pgx.Tx) error {
 			// Waiting behind a slow round would fill the queue that other chores share.
-			var free bool
-			if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))`, upkeepLock).Scan(&free); err != nil || !free {
+			if free, err := postgres.TryLock(ctx, tx, upkeepLock); err != nil || !free {
 				return err
 			}
 			return p.tend(ctx)

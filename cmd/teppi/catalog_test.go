@@ -77,7 +77,7 @@ func TestCatalogCommands(t *testing.T) {
 		{"retire https://a.test/b --method POST", 0, "is retired"},
 		{"pause https://a.test/ports/:id", 0, "is paused"},
 		{"resume https://a.test/ports/:id", 0, "is active"},
-		{"retire cap_0123456789abcdef", 1, "no such capability"},
+		{"retire cap_0123456789abcdef", 1, "no such endpoint"},
 		{"import CSV", 0, "0 added, 0 updated, 0 relisted"},
 		{"list --search TIDES --class Sea --status active", 0, "$0.25"},
 		{"list --status gone", 1, "--status is"},

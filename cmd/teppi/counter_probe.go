@@ -1,12 +1,9 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,19 +14,17 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/base/text"
-	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/record/counterprobe"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/remote"
-	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/probe"
-	"github.com/teppi/teppi/scorecard"
 )
 
 type counterProbeReport struct {
 	// ID is empty after a dry run.
 	logdoc.Filed
 	File string `json:"file"`
-	// Theirs and Yours are the reasons of the two entries. Refiling leaves them out.
+	// Theirs and Yours are the reasons of the two probe results. Refiling leaves them out.
 	Theirs []string `json:"their_reasons,omitempty"`
 	Yours  []string `json:"your_reasons,omitempty"`
 
@@ -41,12 +36,13 @@ func counterProbeCommand() *cobra.Command {
 	var dryRun bool
 	var pay payFlags
 	cmd := &cobra.Command{
-		Use: "counter-probe {ENTRY_HASH | --file FILING} --origin URL", Short: "Answer an entry with a probe of your own", Args: cobra.MaximumNArgs(1),
-		Long: "Probe your own route as the entry's probe did, save the filing, and file it. It is published\n" +
-			"beside the entry with its transcript, and moves no grade. It needs no config.",
+		Use:   "counter-probe {ENTRY_HASH | --file FILING} --origin URL",
+		Short: "Answer a probe result with a probe of your own", Args: cobra.MaximumNArgs(1),
+		Long: "Repeat one of Teppi's probes against your own endpoint, save the outcome, and file it. It is published\n" +
+			"beside Teppi's probe result with its transcript, and changes no grade. It needs no config.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 1) == (file != "") || file != "" && (pay.on || dryRun) {
-				return cli.Refused(errors.New("give an entry's hash to probe, or --file alone to file a saved probe"))
+				return cli.Refused(errors.New("give a probe result's hash to probe, or --file alone to file a saved probe"))
 			}
 			instance, err := remote.Open(origin)
 			if err != nil {
@@ -67,7 +63,7 @@ func counterProbeCommand() *cobra.Command {
 			return cli.Print(cmd, report, report.print)
 		},
 	}
-	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the entry")
+	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the probe result")
 	cmd.Flags().StringVar(&file, "file", "", "file a saved filing, again or for the first time")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "probe (paying, with --pay) and save the filing, but do not file it")
 	pay.register(cmd)
@@ -76,7 +72,7 @@ func counterProbeCommand() *cobra.Command {
 }
 
 func refusedByInstance(err error) error {
-	if _, refused := errors.AsType[*remote.Refusal](err); refused {
+	if errors.As(err, new(*remote.Refusal)) || errors.As(err, new(*counterprobe.Refusal)) {
 		return cli.Refused(err)
 	}
 	return err
@@ -88,7 +84,7 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 	if err != nil {
 		return err
 	}
-	theirs, err := readAnswered(cmd.Context(), instance, hash)
+	theirs, err := counterprobe.ReadTarget(cmd.Context(), instance, hash)
 	if err != nil {
 		return err
 	}
@@ -97,10 +93,10 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 		return err
 	}
 	if p := theirs.Observed.Purchase; payer == nil && p != nil && p.Attempt != nil {
-		cli.Progress(cmd, "That entry is of a paid call. Without --pay, yours holds only the handshake.")
+		cli.Progress(cmd, "That probe result is of a paid call. Without --pay, yours holds only the unpaid request.")
 	}
-	cli.Progress(cmd, "Probing %s %s", theirs.address.Method, theirs.url)
-	checked, err := probe.Check(cmd.Context(), theirs.address.Method, theirs.url, theirs.body)
+	cli.Progress(cmd, "Probing %s %s", theirs.Address.Method, theirs.URL)
+	checked, err := probe.Check(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body)
 	if err != nil {
 		return cli.Refused(err)
 	} else if checked.Unread != nil {
@@ -115,88 +111,26 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 		// Until the chain has spoken, whoever reads the request could cash it.
 		own = paid.Entry
 		if paid.Receipt.State == "unknown" {
-			return fmt.Errorf("nothing was filed: the chain has not shown the payment, whose receipt is in %s; a longer --wait sees one to its end", paid.SavedIn)
+			return fmt.Errorf("nothing was filed: the chain has not shown the payment, whose receipt is in %s; "+
+				"a longer --wait sees one to its end", paid.SavedIn)
 		}
 	}
 	if own == nil {
 		return cli.Refused(fmt.Errorf("nothing was filed: your probe was inconclusive (%s)", checked.Verdict.Inconclusive))
 	}
-	// An input in the URL does not make it another capability.
-	own.CapabilityID, own.Observed.CapabilityID = theirs.CapabilityID, theirs.CapabilityID
-	filing, err := newFiling(cmd, hash, own, checked.Evidence)
+	filing, whole, err := theirs.Answer(own, checked.Evidence)
 	if err != nil {
 		return err
+	}
+	if !whole {
+		cli.Progress(cmd, "The response is too large to file. Your probe result names its hash, so you can publish it elsewhere.")
 	}
 	r.Theirs = theirs.Reasons
 	r.Yours = own.Reasons
 	r.EvidenceHash = digest.Of(filing)
-	r.ProofURL = theirs.address.Origin() + logdoc.ProofPath
+	r.ProofURL = theirs.Address.Origin() + logdoc.ProofPath
 	r.File = filepath.Join(pay.out, "teppi-counter-probe-"+r.EvidenceHash[len("sha256:"):][:12]+".json")
 	return durable.Replace(r.File, filing)
-}
-
-// answeredEntry is the instance's entry, and the request that repeats its probe.
-type answeredEntry struct {
-	judge.Entry
-	address   capability.Address
-	url, body string
-}
-
-func readAnswered(ctx context.Context, instance *remote.Instance, hash string) (e answeredEntry, err error) {
-	data, err := instance.Evidence(ctx, hash)
-	if err != nil {
-		return e, err
-	}
-	if json.Unmarshal(data, &e.Entry) != nil || e.Schema != judge.EntrySchema {
-		return e, cli.Refused(fmt.Errorf("%s is not an entry: a card's evidence_hashes name its entries", hash))
-	}
-	card, err := remote.JSON[scorecard.Card](ctx, instance, "/v1/trust/"+e.CapabilityID)
-	if err != nil {
-		return e, err
-	}
-	if e.address, err = capability.Parse(card.Method, card.URL); err != nil || e.address.ID() != e.CapabilityID {
-		return e, errors.New("the instance's card is not of the entry's capability")
-	}
-	// Any other input comes from the seller's own terms, as it did for the prober.
-	e.url = e.address.URL
-	if e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
-		return e, nil
-	}
-	request, err := instance.Evidence(ctx, *e.HandshakeRequestHash)
-	if refusal, ok := errors.AsType[*remote.Refusal](err); ok && refusal.Status == http.StatusGone {
-		return e, nil
-	} else if err != nil {
-		return e, err
-	}
-	head, body, _ := bytes.Cut(request, []byte("\r\n\r\n"))
-	_, target, _ := strings.Cut(string(head), " ")
-	target, _, _ = strings.Cut(target, " ")
-	if again, err := capability.Parse(e.address.Method, e.address.Origin()+target); err != nil || !e.address.Covers(again) {
-		return e, errors.New("the entry's request is not to its capability")
-	}
-	e.url, e.body = e.address.Origin()+target, string(body)
-	return e, nil
-}
-
-func newFiling(cmd *cobra.Command, answers string, own *judge.Entry, transcripts map[string][]byte) ([]byte, error) {
-	message := func(hash *string) []byte {
-		if hash == nil {
-			return []byte{}
-		}
-		return transcripts[*hash]
-	}
-	entry, err := json.Marshal(own)
-	if err != nil {
-		return nil, err
-	}
-	filing := logdoc.Filing{Answers: answers, Entry: entry, Request: message(own.RequestHash), Response: message(own.ResponseHash)}
-	data, err := digest.Canonical(filing)
-	if err != nil || len(data) <= logdoc.MaxFilingBytes {
-		return data, err
-	}
-	cli.Progress(cmd, "The response is too large to file. The entry names its hash, so you can publish it elsewhere.")
-	filing.Response = []byte{}
-	return digest.Canonical(filing)
 }
 
 func (r *counterProbeReport) send(ctx context.Context, instance *remote.Instance) error {
@@ -209,7 +143,7 @@ func (r *counterProbeReport) send(ctx context.Context, instance *remote.Instance
 
 func (r counterProbeReport) print(p *cli.Page) {
 	if r.Yours != nil {
-		p.Line("Their entry\t%s\nYour entry\t%s\nSaved as\t%s\n", strings.Join(r.Theirs, ", "), strings.Join(r.Yours, ", "), r.File)
+		p.Line("Their result\t%s\nYour result\t%s\nSaved as\t%s\n", strings.Join(r.Theirs, ", "), strings.Join(r.Yours, ", "), r.File)
 	}
 	switch {
 	case r.OriginProven:

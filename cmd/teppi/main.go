@@ -59,6 +59,7 @@ func installed(run func(cmd *cobra.Command, args []string, in *install.Installat
 		if err != nil {
 			return err
 		}
+		cmd.SetContext(in.Bucket.Context(cmd.Context()))
 		return errors.Join(run(cmd, args, in), in.Close())
 	}
 }

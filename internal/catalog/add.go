@@ -27,7 +27,7 @@ type Addition struct {
 	Inputs        []Input
 }
 
-// Add makes a capability active, creating it if need be, and draws it at once.
+// Add makes a capability active, creating it if need be, and schedules a probe of it at once.
 // It is paid unless Pay says, or once said, otherwise.
 func Add(ctx context.Context, q postgres.Querier, a Addition, now time.Time) (Capability, error) {
 	if err := a.check(); err != nil {
@@ -37,7 +37,8 @@ func Add(ctx context.Context, q postgres.Querier, a Addition, now time.Time) (Ca
 		WITH seller AS (INSERT INTO sellers (seller) VALUES ($7) ON CONFLICT DO NOTHING)
 		INSERT INTO capabilities AS c (id, method, url, origin, path, templated, seller, name, own_name, own_class, pay, price, own_price,
 			draws_per_day, inputs, added_at, next_draw_at, method_assumed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8, $9), $8, $10, coalesce($11, true), $12, $12, $13, coalesce($14::json, '[]'), $15, $15, $16)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, coalesce($8, $9), $8, $10, coalesce($11, true), $12, $12,
+			$13, coalesce($14::json, '[]'), $15, $15, $16)
 		ON CONFLICT (id) DO UPDATE SET
 			name = coalesce($8, c.name), own_name = coalesce($8, c.own_name), own_class = coalesce($10, c.own_class),
 			pay = coalesce($11, CASE WHEN NOT c.asked THEN c.pay END, true), asked = false,
@@ -58,7 +59,7 @@ func (a Addition) check() error {
 		return errors.New("the price must be more than zero: to pay nothing, use --free-only")
 	}
 	if rate := a.DrawsPerDay; rate != nil && !(*rate > 0 && *rate <= maxDrawsPerDay) {
-		return fmt.Errorf("the draws a day must be more than 0 and at most %d, not %v", maxDrawsPerDay, *rate)
+		return fmt.Errorf("the number of scheduled probes a day must be more than 0 and at most %d, not %v", maxDrawsPerDay, *rate)
 	}
 	for i, in := range a.Inputs {
 		if err := in.check(a.Address); err != nil {

@@ -1,7 +1,7 @@
-// Package catalog keeps the list of capabilities, and the operator's word on
-// which of them are paid.
+// Package catalog keeps the list of endpoints to probe, and the operator's choice of which ones are paid.
 //
-// A capability is never deleted: its entries and cards outlive its probing.
+// The code calls an endpoint, which is a method and a URL, a capability. None is ever deleted, since its probe results and
+// scorecards outlive its probing. Only this package writes the tables capabilities, sellers and listings.
 package catalog
 
 import (
@@ -19,12 +19,12 @@ import (
 )
 
 // ErrUnknown means that no capability has this id.
-var ErrUnknown = errors.New("no such capability: `teppi catalog list` shows them")
+var ErrUnknown = errors.New("no such endpoint: `teppi catalog list` shows them")
 
 // InvalidError marks a request that was refused, as against one that failed.
 type InvalidError struct{ error }
 
-// Status says whether a capability is drawn.
+// Status says whether an endpoint is probed.
 type Status string
 
 // The statuses.
@@ -60,12 +60,12 @@ const (
 	shownColumns = `id, method, url, method_assumed, name, class, status, pay, price, draws_per_day, inputs, added_at`
 	columns      = shownColumns + `, declared, (
 		SELECT least(max(seen_at) FILTER (WHERE input IS NOT NULL), max(seen_at) FILTER (WHERE output_schema IS NOT NULL))
-		FROM listings WHERE capability_id = id)`
+		FROM listings WHERE capability_id = id) AS listed_at`
 )
 
 // Get returns one capability.
 func Get(ctx context.Context, q postgres.Querier, id string) (Capability, error) {
-	c, err := postgres.OneByPosition[Capability](ctx, q, `SELECT `+columns+` FROM capabilities WHERE id = $1`, id)
+	c, err := postgres.One[Capability](ctx, q, `SELECT `+columns+` FROM capabilities WHERE id = $1`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = fmt.Errorf("%q: %w", id, ErrUnknown)
 	}
@@ -82,14 +82,14 @@ type Filter struct {
 
 // List returns capabilities by URL, without what their listings declare.
 func List(ctx context.Context, q postgres.Querier, f Filter) ([]Capability, error) {
-	return postgres.AllByPosition[Capability](ctx, q, `
-		SELECT `+shownColumns+`, '{}'::json, NULL::timestamptz FROM capabilities
+	return postgres.All[Capability](ctx, q, `
+		SELECT `+shownColumns+`, '{}'::json AS declared, NULL::timestamptz AS listed_at FROM capabilities
 		WHERE $1 IN ('', status) AND $2 IN ('', class) AND strpos(lower(url || ' ' || name), lower($3)) > 0
 		ORDER BY url, method`, f.Status, f.Class, listing.Name(f.Text))
 }
 
-// SetStatus pauses, retires or resumes a capability. The draws of a pause are
-// not owed afterwards.
+// SetStatus pauses, retires or resumes a capability. The probes that a pause skips are
+// not made up afterwards.
 func SetStatus(ctx context.Context, q postgres.Querier, id string, status Status, now time.Time) error {
 	tag, err := q.Exec(ctx, `
 		UPDATE capabilities SET status = $2, next_draw_at = CASE WHEN status = $2 THEN next_draw_at ELSE greatest(next_draw_at, $3) END

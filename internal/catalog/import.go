@@ -19,11 +19,8 @@ import (
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
-const (
-	// listingsLock is held by whatever changes which listings name a capability.
-	listingsLock = "listings"
-	analyzeAfter = 1000
-)
+// analyzeAfter is how many added endpoints call for new planner statistics.
+const analyzeAfter = 1000
 
 // Changes counts the capabilities that an import changed.
 type Changes struct {
@@ -33,7 +30,7 @@ type Changes struct {
 	Delisted int64 `json:"delisted"`
 }
 
-// Timing says when an import happens, and how its capabilities' first draws are timed.
+// Timing says when an import happens, and how its capabilities' first probes are scheduled.
 type Timing struct {
 	Now    time.Time
 	Rates  draws.Rates
@@ -72,15 +69,12 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 	whole := l.Partial == "" && len(l.Entries) > 0
 	source := strings.ToValidUTF8(l.Source, "\ufffd")
 	var c Changes
-	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, listingsLock); err != nil {
-			return err
-		}
+	err := postgres.Locked(ctx, db, postgres.LockListings, func(tx pgx.Tx) error {
 		if err := stage(ctx, tx, l.Entries, t); err != nil {
 			return err
 		}
-		var previous *time.Time
-		if err := tx.QueryRow(ctx, `SELECT max(seen_at) FROM listings WHERE source = $1`, source).Scan(&previous); err != nil {
+		previous, err := postgres.Value[*time.Time](ctx, tx, `SELECT max(seen_at) FROM listings WHERE source = $1`, source)
+		if err != nil {
 			return err
 		}
 		args := pgx.NamedArgs{"source": source, "now": t.Now, "whole": whole, "exact": l.Repeated == 0, "previous": previous}
@@ -88,14 +82,18 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 			count *int64
 			sql   string
 		}{
-			{nil, `INSERT INTO sellers (seller) SELECT DISTINCT seller FROM incoming i WHERE NOT EXISTS (SELECT FROM sellers WHERE seller = i.seller) ON CONFLICT DO NOTHING`},
+			{nil, `
+				INSERT INTO sellers (seller) SELECT DISTINCT seller FROM incoming i
+				WHERE NOT EXISTS (SELECT FROM sellers WHERE seller = i.seller) ON CONFLICT DO NOTHING`},
 			{&c.Added, `
-				INSERT INTO capabilities (id, method, url, origin, path, templated, seller, method_assumed, name, listed_class, price, declared, added_at, next_draw_at)
+				INSERT INTO capabilities (id, method, url, origin, path, templated, seller, method_assumed, name, listed_class, price,
+					declared, added_at, next_draw_at)
 				SELECT id, method, url, origin, path, templated, seller, NOT method_named, coalesce(name, default_name), class, price,
 					(` + declared("input", "output_schema") + `)::json, @now, draw_at
 				FROM incoming ON CONFLICT DO NOTHING`},
 			{nil, `UPDATE capabilities c SET pay = NULL, asked = false FROM incoming i WHERE c.id = i.id AND asked`},
-			{&c.Relisted, `UPDATE capabilities c SET status = 'active', next_draw_at = draw_at FROM incoming i WHERE c.id = i.id AND status = 'delisted'`},
+			{&c.Relisted, `
+				UPDATE capabilities c SET status = 'active', next_draw_at = draw_at FROM incoming i WHERE c.id = i.id AND status = 'delisted'`},
 			{nil, `
 				INSERT INTO listings (source, capability_id, seen_at, name, class, price, method_named, input, output_schema)
 				SELECT @source, id, @now, name, class, price, method_named, input, output_schema FROM incoming
@@ -105,15 +103,18 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				WITH gone AS (
 					DELETE FROM listings WHERE @whole AND source = @source AND (@exact OR seen_at < @previous)
 						AND NOT EXISTS (SELECT FROM incoming WHERE id = capability_id) RETURNING capability_id)
-				INSERT INTO dropped SELECT * FROM gone`},
-			// Only what the operator has added has a word on paying.
+				INSERT INTO dropped (id) SELECT capability_id FROM gone`},
+			// Only what the operator has added has its own setting for pay.
 			{&c.Delisted, `
 				UPDATE capabilities c SET status = 'delisted' FROM dropped d
 				WHERE c.id = d.id AND status = 'active' AND pay IS NULL AND NOT EXISTS (SELECT FROM listings WHERE capability_id = c.id)`},
 			{&c.Updated, `
 				WITH changed AS MATERIALIZED (
-					SELECT c.id, d.* FROM (SELECT id FROM incoming UNION ALL SELECT id FROM dropped) touched JOIN capabilities c USING (id), LATERAL (` + described + `) d
-					WHERE (c.name, c.listed_class, c.price, c.method_assumed, c.declared::text) IS DISTINCT FROM (d.name, d.class, d.price, d.method_assumed, d.declared))
+					SELECT c.id, d.name, d.class, d.price, d.method_assumed, d.declared
+					FROM (SELECT id FROM incoming UNION ALL SELECT id FROM dropped) touched
+					JOIN capabilities c USING (id), LATERAL (` + described + `) d
+					WHERE (c.name, c.listed_class, c.price, c.method_assumed, c.declared::text)
+						IS DISTINCT FROM (d.name, d.class, d.price, d.method_assumed, d.declared))
 				UPDATE capabilities c SET name = coalesce(c.own_name, d.name), listed_class = d.class, price = coalesce(c.own_price, d.price),
 					method_assumed = c.method_assumed AND d.method_assumed, declared = d.declared::json
 				FROM changed d WHERE c.id = d.id`},
@@ -131,7 +132,7 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 			return nil
 		}
 		// Plans made for a small catalog would scan the large one until autovacuum came.
-		_, err := tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers`)
+		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers`)
 		return err
 	})
 	if err != nil {
@@ -153,7 +154,8 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 		CREATE TEMP TABLE dropped (id text) ON COMMIT DROP;
 		CREATE TEMP TABLE incoming (
 			id text, post_id text, method text, url text, origin text, path text, templated boolean, seller text, default_name text,
-			name text, class text, price numeric, method_named boolean, input json, output_schema json, draw_at timestamptz) ON COMMIT DROP`); err != nil {
+			name text, class text, price numeric, method_named boolean, input json, output_schema json, draw_at timestamptz
+		) ON COMMIT DROP`); err != nil {
 		return err
 	}
 	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"incoming"}, []string{

@@ -51,7 +51,8 @@ func (s *shelf) get(request string) catalog.Capability {
 
 func (s *shelf) expectStatuses(want string) {
 	s.Helper()
-	if got := pgtest.Value[string](s, s.db, `SELECT string_agg(method || ' ' || path || ' ' || status, ', ' ORDER BY path, method) FROM capabilities`); got != want {
+	if got := pgtest.Value[string](s, s.db,
+		`SELECT string_agg(method || ' ' || path || ' ' || status, ', ' ORDER BY path, method) FROM capabilities`); got != want {
 		s.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -118,12 +119,14 @@ func TestDelisting(t *testing.T) {
 	s.expect(catalog.Changes{}, listed(bazaar))
 
 	s.expect(catalog.Changes{Delisted: 1}, listed(bazaar, "GET /kept"))
-	s.expectStatuses("GET /added active, GET /dropped delisted, GET /kept active, GET /paused paused, GET /retired retired, GET /shared active")
+	s.expectStatuses("GET /added active, GET /dropped delisted, GET /kept active, " +
+		"GET /paused paused, GET /retired retired, GET /shared active")
 	s.expect(catalog.Changes{Delisted: 1}, listed(file, "GET /kept"))
 
 	s.now = s.now.Add(100 * 24 * time.Hour)
 	s.expect(catalog.Changes{Relisted: 2}, all)
-	s.expectStatuses("GET /added active, GET /dropped active, GET /kept active, GET /paused paused, GET /retired retired, GET /shared active")
+	s.expectStatuses("GET /added active, GET /dropped active, GET /kept active, " +
+		"GET /paused paused, GET /retired retired, GET /shared active")
 	if next := pgtest.Value[time.Time](t, s.db, `SELECT next_draw_at FROM capabilities WHERE path = '/dropped'`); !next.After(s.now) {
 		t.Errorf("the draws of the time it was delisted are owed, from %v", next)
 	}
@@ -144,26 +147,28 @@ func TestAFailedImportLeavesNothingBehind(t *testing.T) {
 
 func TestWhoseWordWins(t *testing.T) {
 	s := newShelf(t)
-	expect := func(want string) {
+	type shown struct{ name, class, price string }
+	expect := func(want shown) {
 		t.Helper()
-		if c := s.get("POST /a"); fmt.Sprint(c.Name, " ", c.Class, " ", c.Price) != want {
-			t.Errorf("%s %s %s, want %s", c.Name, c.Class, c.Price, want)
+		c := s.get("POST /a")
+		if got := (shown{name: c.Name, class: c.Class, price: fmt.Sprint(c.Price)}); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 	s.expect(catalog.Changes{Added: 1}, described(bazaar, "old", "sea", 1))
 	s.expect(catalog.Changes{Updated: 1}, described(bazaar, "new", "tides", 2))
-	expect("new tides 2")
+	expect(shown{name: "new", class: "tides", price: "2"})
 
 	s.expect(catalog.Changes{Updated: 1}, described(file, "", "ours", 2))
 	s.expect(catalog.Changes{}, described(bazaar, "new", "tides", 2))
-	expect("new ours 2")
+	expect(shown{name: "new", class: "ours", price: "2"})
 
 	inputs := must(catalog.ReadInputs(strings.NewReader(`[{"body": {"a": 1}}]`)))
 	must(catalog.Add(t.Context(), s.db, catalog.Addition{
 		Address: at("POST /a"), Name: "mine", Class: "Own Class", Price: new(money.Units(9)), Pay: new(false), Inputs: inputs,
 	}, start))
 	s.expect(catalog.Changes{}, described(bazaar, "newer", "tides", 3))
-	expect("mine own-class 9")
+	expect(shown{name: "mine", class: "own-class", price: "9"})
 	if c := s.get("POST /a"); *c.Pay || len(c.Inputs) != 1 {
 		t.Errorf("%+v", c)
 	}
@@ -191,14 +196,16 @@ func TestAnAssumedGetGivesWayToPost(t *testing.T) {
 	must(catalog.Add(t.Context(), s.db, catalog.Addition{Address: at("GET /a"), MethodAssumed: true, Name: "mine", Pay: new(false)}, start))
 	s.expect(catalog.Changes{Updated: 1}, listed(bazaar, "GET /b"))
 	for _, request := range []string{"GET /a", "GET /a", "GET /b", "GET /c"} {
-		if err := pgx.BeginFunc(t.Context(), s.db, func(tx pgx.Tx) error { return catalog.UsePost(t.Context(), tx, at(request).ID(), s.now) }); err != nil {
+		if err := pgx.BeginFunc(t.Context(), s.db,
+			func(tx pgx.Tx) error { return catalog.UsePost(t.Context(), tx, at(request).ID(), s.now) }); err != nil {
 			t.Fatal(err)
 		}
 	}
 	s.expect(catalog.Changes{}, urls)
 	s.expect(catalog.Changes{}, listed(file, " /a", "POST /a", " /b", "GET /c"))
 	s.expectStatuses("GET /a delisted, POST /a active, GET /b active, GET /c active")
-	if c := must(catalog.Find(t.Context(), s.db, "", "https://a.test/a")); c.Method != "POST" || c.Name != "mine" || *c.Pay || c.MethodAssumed {
+	if c := must(catalog.Find(t.Context(), s.db, "", "https://a.test/a")); c.Method != "POST" || c.Name != "mine" || *c.Pay ||
+		c.MethodAssumed {
 		t.Errorf("%+v", c)
 	}
 }
@@ -248,7 +255,8 @@ func TestImportsAtOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 4 {
 		group.Go(func() {
-			if _, err := catalog.Import(t.Context(), s.db, listing.Listing{Source: fmt.Sprint(i), Entries: l.Entries[i*20:]}, timing(start)); err != nil {
+			if _, err := catalog.Import(t.Context(), s.db, listing.Listing{Source: fmt.Sprint(i), Entries: l.Entries[i*20:]},
+				timing(start)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -290,7 +298,8 @@ func BenchmarkMatch(b *testing.B) {
 	s := newShelf(b)
 	s.expect(catalog.Changes{Added: 100_000}, market(100_000))
 	for name, url := range map[string]string{
-		"exact": "https://big.test/thing6", "template": "https://big.test/kind4/7", "query": "https://big.test/search?q=x", "none": "https://big.test/a/b/c",
+		"exact": "https://big.test/thing6", "template": "https://big.test/kind4/7", "query": "https://big.test/search?q=x",
+		"none": "https://big.test/a/b/c",
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

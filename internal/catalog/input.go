@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -33,8 +34,10 @@ type Input struct {
 
 // ReadInputs reads a JSON list of inputs as an operator writes them.
 func ReadInputs(r io.Reader) ([]Input, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxInputsBytes+1))
-	if err != nil {
+	data, err := fetch.Read(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxInputsBytes)
+	if errors.Is(err, fetch.ErrTooLarge) {
+		return nil, InvalidError{fmt.Errorf("the inputs are larger than the limit of %d MiB", MaxInputsBytes>>20)}
+	} else if err != nil {
 		return nil, err
 	}
 	inputs, err := parseInputs(data)
@@ -45,9 +48,6 @@ func ReadInputs(r io.Reader) ([]Input, error) {
 }
 
 func parseInputs(data []byte) ([]Input, error) {
-	if len(data) > MaxInputsBytes {
-		return nil, fmt.Errorf("the inputs are larger than the limit of %d MiB", MaxInputsBytes>>20)
-	}
 	if !utf8.Valid(data) {
 		return nil, errors.New("the inputs are not UTF-8: save the file as UTF-8")
 	}
@@ -69,7 +69,8 @@ func parseInputs(data []byte) ([]Input, error) {
 		err = fmt.Errorf("line %d has an unexpected %s", bytes.Count(data[:wrong.Offset], []byte("\n"))+1, wrong.Value)
 	}
 	if err != nil {
-		return nil, fmt.Errorf(`inputs must be a JSON list such as [{"query": {"port": "Aldport"}}], with the fields path, query, headers, content_type, body and expect: %w`, err)
+		return nil, fmt.Errorf(`inputs must be a JSON list such as [{"query": {"port": "Aldport"}}], `+
+			`with the fields path, query, headers, content_type, body and expect: %w`, err)
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("there is more text after the list of inputs")

@@ -44,7 +44,7 @@ const MatchSQL = `
 	SELECT id, method, url FROM (
 		SELECT id, method, url, status, 0 AS kind, 0 AS parameters FROM capabilities WHERE id = ANY($1)
 		UNION ALL
-		SELECT c.*, 1, 0 FROM unnest($2::text[]) m, LATERAL (
+		SELECT c.id, c.method, c.url, c.status, 1, 0 FROM unnest($2::text[]) m, LATERAL (
 			SELECT id, method, url, status FROM capabilities WHERE origin = $3 AND path = $4 AND method = m ORDER BY status, id LIMIT 1) c
 		UNION ALL
 		SELECT id, method, url, status, 1, cardinality(string_to_array(path, '/:')) FROM capabilities
@@ -64,17 +64,18 @@ func Match(ctx context.Context, q postgres.Querier, method, url string) (Found, 
 	if strings.TrimSpace(method) == "" {
 		methods = capability.Methods()
 	}
-	f := Found{Asked: asked, Matched: None}
-	err = q.QueryRow(ctx, MatchSQL, MatchArgs(asked, methods)...).Scan(&f.ID, &f.Address.Method, &f.Address.URL)
+	best, err := postgres.One[struct {
+		ID string
+		capability.Address
+	}](ctx, q, MatchSQL, MatchArgs(asked, methods)...)
+	f := Found{Asked: asked, Matched: Path, ID: best.ID, Address: best.Address}
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return f, nil
+		f.Matched = None
 	case err != nil:
 		return Found{}, err
-	case f.Address.URL == asked.URL:
+	case best.URL == asked.URL:
 		f.Matched = Exact
-	default:
-		f.Matched = Path
 	}
 	return f, nil
 }
@@ -114,7 +115,7 @@ func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capa
 		return Get(ctx, q, address.ID())
 	}
 	// A GET that gave way to its POST is no rival to it.
-	found, err := postgres.AllByPosition[Capability](ctx, q, `
+	found, err := postgres.All[Capability](ctx, q, `
 		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`, ids(address.URL, capability.Methods()))
 	switch {
 	case err != nil:
@@ -122,7 +123,8 @@ func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capa
 	case len(found) == 0:
 		return Capability{}, fmt.Errorf("%q: %w", address.URL, ErrUnknown)
 	case len(found) > 1 && found[1].Status != Delisted:
-		return Capability{}, InvalidError{fmt.Errorf("%s is in the catalog as both %s and %s: add --method, or give the id", address.URL, found[0].Method, found[1].Method)}
+		const ambiguous = "%s is in the catalog as both %s and %s: add --method, or give the capability id"
+		return Capability{}, InvalidError{fmt.Errorf(ambiguous, address.URL, found[0].Method, found[1].Method)}
 	}
 	return found[0], nil
 }

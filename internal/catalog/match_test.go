@@ -89,8 +89,8 @@ func TestFind(t *testing.T) {
 		{"", " https://A.test/one ", at("POST /one").ID()},
 		{"post", "https://a.test/two", at("POST /two").ID()},
 		{"", "https://a.test/two", "both GET and POST"},
-		{"", "https://a.test/one?x=1", "no such capability"},
-		{"", "cap_0", "no such capability"},
+		{"", "https://a.test/one?x=1", "no such endpoint"},
+		{"", "cap_0", "no such endpoint"},
 	} {
 		c, err := catalog.Find(t.Context(), db, tt.method, tt.name)
 		if c.ID != tt.want && (err == nil || !strings.Contains(err.Error(), tt.want)) {

@@ -16,11 +16,11 @@ func asPost(a capability.Address) capability.Address {
 }
 
 // UsePost replaces a capability whose GET was only assumed by the POST of the
-// same URL, which is drawn at once and takes over its listings and the operator's
-// words. It does nothing to any other capability. Call it before any other write
+// same URL, which is probed at once and takes over its listings and the operator's
+// settings. It does nothing to any other capability. Call it before any other write
 // of the transaction, since it waits for a running import.
 func UsePost(ctx context.Context, tx pgx.Tx, id string, now time.Time) error {
-	if err := postgres.Lock(ctx, tx, listingsLock); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockListings); err != nil {
 		return err
 	}
 	c, err := Get(ctx, tx, id)
@@ -28,8 +28,10 @@ func UsePost(ctx context.Context, tx pgx.Tx, id string, now time.Time) error {
 		return err
 	}
 	_, err = tx.Exec(ctx, `
-		WITH get AS (UPDATE capabilities SET status = 'delisted' WHERE id = $1 RETURNING *),
-		moved AS (DELETE FROM listings WHERE capability_id = $1 RETURNING *),
+		WITH get AS (
+			UPDATE capabilities SET status = 'delisted' WHERE id = $1
+			RETURNING url, origin, path, templated, seller, name, own_name, own_class, listed_class, pay, price, own_price, draws_per_day),
+		moved AS (DELETE FROM listings WHERE capability_id = $1 RETURNING source, seen_at, name, class, price),
 		listed AS (
 			INSERT INTO listings (source, capability_id, seen_at, name, class, price)
 			SELECT source, $2, seen_at, name, class, price FROM moved ON CONFLICT DO NOTHING)

@@ -27,7 +27,8 @@ func TestAddKeepsWhatIsLeftOut(t *testing.T) {
 	if c := must(catalog.Add(t.Context(), db, catalog.Addition{Address: at("GET /a"), Inputs: []catalog.Input{}}, start)); len(c.Inputs) != 0 {
 		t.Errorf("an empty list left %+v", c.Inputs)
 	}
-	for _, a := range []catalog.Addition{{Price: new(money.Units(0))}, {DrawsPerDay: new(0.0)}, {DrawsPerDay: new(math.NaN())}, {DrawsPerDay: new(1e9)}} {
+	for _, a := range []catalog.Addition{{Price: new(money.Units(0))}, {DrawsPerDay: new(0.0)}, {DrawsPerDay: new(math.NaN())},
+		{DrawsPerDay: new(1e9)}} {
 		a.Address = at("GET /b")
 		if _, err := catalog.Add(t.Context(), db, a, start); !errors.As(err, new(catalog.InvalidError)) {
 			t.Errorf("%+v: %v", a, err)
@@ -39,7 +40,8 @@ func TestResumingOwesNoDraws(t *testing.T) {
 	db, later := pgtest.New(t), start.Add(1000*time.Hour)
 	add(t, db, "GET /a")
 	id := at("GET /a").ID()
-	err := errors.Join(catalog.SetStatus(t.Context(), db, id, catalog.Paused, start), catalog.SetStatus(t.Context(), db, id, catalog.Active, later))
+	err := errors.Join(catalog.SetStatus(t.Context(), db, id, catalog.Paused, start),
+		catalog.SetStatus(t.Context(), db, id, catalog.Active, later))
 	if next := pgtest.Value[time.Time](t, db, `SELECT next_draw_at FROM capabilities`); err != nil || !next.Equal(later) {
 		t.Errorf("next draw %v, %v", next, err)
 	}
@@ -51,7 +53,8 @@ func TestResumingOwesNoDraws(t *testing.T) {
 func TestInputs(t *testing.T) {
 	db := pgtest.New(t)
 	for _, tt := range []struct{ request, written, want string }{
-		{"GET /p/:id", `[{"path": {"id": 7}, "query": {"a": [1, "x"], "b": true}}]`, `[{"source":"operator","path":{"id":"7"},"query":{"a":["1","x"],"b":["true"]}}]`},
+		{"GET /p/:id", `[{"path": {"id": 7}, "query": {"a": [1, "x"], "b": true}}]`,
+			`[{"source":"operator","path":{"id":"7"},"query":{"a":["1","x"],"b":["true"]}}]`},
 		{"POST /p", "\ufeff[{\"body\": {\r\n\"n\": 12345678901234567890}}]\r\n", `[{"source":"operator","body":"{\"n\":12345678901234567890}"}]`},
 		{"POST /p", "\xff\xfe[\x00{\x00}\x00]\x00", `[{"source":"operator"}]`},
 		{"POST /p", `[{"body": "hi", "content_type": "text/plain"}]`, `"content_type":"text/plain","body":"hi"`},

@@ -28,7 +28,8 @@ func (s *shelf) syncOnce(guard *dial.Guard, sources ...string) (failures string)
 		Settings: config.Catalog{Sources: sources, SyncEvery: config.Duration{Duration: time.Hour}},
 	})
 	client := must(river.NewClient(riverpgxv5.New(s.db), &river.Config{
-		Workers: workers, PeriodicJobs: periodic, Logger: log, TestOnly: true, Queues: map[string]river.QueueConfig{jobs.ChoreQueue: {MaxWorkers: 2}},
+		Workers: workers, PeriodicJobs: periodic, Logger: log, TestOnly: true,
+		Queues: map[string]river.QueueConfig{jobs.ChoreQueue: {MaxWorkers: 2}},
 	}))
 	events, cancel := client.Subscribe(river.EventKindJobCompleted, river.EventKindJobFailed)
 	defer cancel()

@@ -21,10 +21,12 @@ func TestAdvice(t *testing.T) {
 		refusal  = call{Paid: true, Status: 500, NotCharged: true}
 		ourFault = call{Paid: true, Query: "q=1", Status: 400}
 		times    = func(n int, calls ...call) []call { return slices.Repeat(calls, n) }
-		sloppy   = call{Handshake: "HTTP/1.1 402 X\r\n\r\n" + `{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"1000",
+		sloppy   = call{Handshake: "HTTP/1.1 402 X\r\n\r\n" +
+			`{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"1000",
 			"payTo":"` + recordtest.Payee + `","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}]}`}
 		exampleTerms = `{"x402Version":2,"resource":{"url":"u"},"accepts":[{"scheme":"exact","network":"eip155:84532",
-			"amount":"1000","maxTimeoutSeconds":60,"payTo":"` + recordtest.Payee + `","asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}],
+			"amount":"1000","maxTimeoutSeconds":60,"payTo":"` + recordtest.Payee + `",
+			"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","extra":{"name":"USDC","version":"2"}}],
 			"extensions":{"bazaar":{"info":{"output":{"type":"json","example":{"n":7}}}}}}`
 		withExample = "HTTP/1.1 402 X\r\nPayment-Required: " + encoded(exampleTerms) + "\r\n\r\n"
 		unseen      = call{Paid: true, Status: 202}
@@ -52,20 +54,25 @@ func TestAdvice(t *testing.T) {
 		{name: "three failures, then a delivery", calls: append(times(3, refusal), good)},
 		{name: "one theft", calls: []call{theft, good, good}, warnings: "charged_for_failure"},
 		{name: "a theft at the only call", calls: []call{theft}, defects: "kept_money", warnings: "charged_for_failure"},
-		{name: "three thefts", calls: append(times(20, good), times(3, theft)...), defects: "not_delivering kept_money", warnings: "charged_for_failure"},
+		{name: "three thefts", calls: append(times(20, good), times(3, theft)...), defects: "not_delivering kept_money",
+			warnings: "charged_for_failure"},
 		{name: "10 thefts in 30", calls: times(10, theft, good, good), warnings: "charged_for_failure"},
-		{name: "11 thefts in 30", calls: append(times(8, theft, good, good), times(3, theft, good)...), defects: "kept_money", warnings: "charged_for_failure"},
+		{name: "11 thefts in 30", calls: append(times(8, theft, good, good), times(3, theft, good)...), defects: "kept_money",
+			warnings: "charged_for_failure"},
 		{name: "a theft 31 calls ago", calls: append([]call{theft}, times(30, good)...)},
 		{name: "charged for our own bad input", calls: times(3, ourFault), warnings: "charged_for_failure"},
 		{name: "new payee", calls: []call{{}, {PayTo: "0x00000000000000000000000000000000000000bb"}}, warnings: "payee_changed"},
 		{name: "price rose", calls: []call{{}, {Quote: 2000}}, warnings: "price_rose"},
 		{name: "price unlike the catalog's", calls: []call{{}}, catalogPrice: 5000, warnings: "price_unlike_catalog"},
-		{name: "one answer to two inputs", calls: []call{{Paid: true, Query: "q=1", Body: `{"n":1}`}, {Paid: true, Query: "q=2", Body: `{"n":1}`}}, warnings: "unchanging_answer"},
+		{name: "one answer to two inputs", calls: []call{{Paid: true, Query: "q=1", Body: `{"n":1}`},
+			{Paid: true, Query: "q=2", Body: `{"n":1}`}}, warnings: "unchanging_answer"},
 		{name: "one answer to one input", calls: times(2, call{Paid: true, Query: "q=1", Body: `{"n":1}`})},
-		{name: "its example for our input", calls: []call{{Paid: true, Query: "q=1", Handshake: withExample, Body: `{"n":7}`}}, warnings: "example_returned"},
+		{name: "its example for our input", calls: []call{{Paid: true, Query: "q=1", Handshake: withExample, Body: `{"n":7}`}},
+			warnings: "example_returned"},
 		{name: "a stranger's transaction", warnings: "wrong_transaction",
 			calls: []call{{Paid: true, Header: "X-Payment-Response: " + encoded(`{"transaction":"0x`+strings.Repeat("ab", 32)+`"}`)}}},
-		{name: "past our limit", calls: []call{good, {Paid: true, Header: "Content-Encoding: br,br,br,br"}}, warnings: "outcome_unseen past_our_limit"},
+		{name: "past our limit", calls: []call{good, {Paid: true, Header: "Content-Encoding: br,br,br,br"}},
+			warnings: "outcome_unseen past_our_limit"},
 		{name: "only unseen calls", calls: times(31, unseen), warnings: "outcome_unseen"},
 		{name: "thefts, then unseen calls", calls: append(times(3, theft), times(31, unseen)...),
 			defects: "not_delivering kept_money", warnings: "charged_for_failure outcome_unseen"},

@@ -16,7 +16,7 @@ import (
 // selectMedians finds a day's medians for a capability: its class's, if that has
 // one, before the whole tier's.
 const selectMedians = `
-	SELECT day::text, tier, class, median_ms, hash FROM class_medians
+	SELECT day::text, tier, class, median_ms AS ms, hash FROM class_medians
 	WHERE day = $1 AND class = ANY (ARRAY['', (SELECT class FROM capabilities WHERE id = $2)]) ORDER BY class DESC`
 
 type median struct {
@@ -32,7 +32,7 @@ func dayOf(t time.Time) string { return t.UTC().Format(time.DateOnly) }
 
 // classMedian returns the day's median for a capability, taking the tier's
 // medians if no card has needed them yet.
-func classMedian(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (median, error) {
+func classMedian(ctx context.Context, tx pgx.Tx, r *history, tier scoring.Tier) (median, error) {
 	day := dayOf(r.asOf)
 	applies := func(m median) bool {
 		return m.Day == day && m.Tier == tier && (m.Class == "" || m.Class == r.capability.Class)
@@ -43,9 +43,9 @@ func classMedian(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (
 	if err := takeMedians(ctx, tx, day, tier); err != nil {
 		return median{}, err
 	}
-	medians, err := postgres.AllByPosition[median](ctx, tx, `
-		SELECT day::text, tier, class, median_ms, hash FROM class_medians WHERE day = $1 AND tier = $2 AND class IN ('', $3) ORDER BY class DESC`,
-		day, tier, r.capability.Class)
+	medians, err := postgres.All[median](ctx, tx, `
+		SELECT day::text, tier, class, median_ms AS ms, hash FROM class_medians
+		WHERE day = $1 AND tier = $2 AND class IN ('', $3) ORDER BY class DESC`, day, tier, r.capability.Class)
 	if err != nil {
 		return median{}, err
 	}
@@ -55,25 +55,29 @@ func classMedian(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (
 // takeMedians lists the whole tier, and each class that is large enough, at one
 // point in the log, so that a stranger can check who belongs on each list.
 func takeMedians(ctx context.Context, tx pgx.Tx, day string, tier scoring.Tier) error {
-	if err := postgres.Lock(ctx, tx, "class medians"); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockClassMedians); err != nil {
 		return err
 	}
-	var taken bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM class_medians WHERE day = $1 AND tier = $2)`, day, tier).Scan(&taken); taken || err != nil {
+	taken, err := postgres.Value[bool](ctx, tx, `SELECT EXISTS (SELECT FROM class_medians WHERE day = $1 AND tier = $2)`, day, tier)
+	if taken || err != nil {
 		return err
 	}
-	whole := scorecard.Class{Schema: scorecard.ClassSchema, Day: day, Tier: tier, Members: []scorecard.Member{}}
-	var classes, cards []string
-	var p95s []float64
-	if err := tx.QueryRow(ctx, `
-		SELECT (SELECT coalesce(max(position) + 1, 0) FROM log), array_agg(card_class), array_agg(card_hash), array_agg(p95_ms)
-		FROM (SELECT * FROM standings WHERE tier = $1 AND composite IS NOT NULL AND p95_ms IS NOT NULL ORDER BY p95_ms, card_hash COLLATE "C") rated`,
-		tier).Scan(&whole.LogSize, &classes, &cards, &p95s); err != nil {
+	rated, err := postgres.One[struct {
+		LogSize        int64
+		Classes, Cards []string
+		P95s           []float64
+	}](ctx, tx, `
+		SELECT (SELECT coalesce(max(position) + 1, 0) FROM log) AS log_size,
+		       array_agg(card_class) AS classes, array_agg(card_hash) AS cards, array_agg(p95_ms) AS p95s
+		FROM (SELECT card_class, card_hash, p95_ms FROM standings WHERE tier = $1 AND composite IS NOT NULL AND p95_ms IS NOT NULL
+		      ORDER BY p95_ms, card_hash COLLATE "C") rated`, tier)
+	if err != nil {
 		return err
 	}
+	whole := scorecard.Class{Schema: scorecard.ClassSchema, Day: day, Tier: tier, LogSize: rated.LogSize, Members: []scorecard.Member{}}
 	byClass := map[string][]scorecard.Member{}
-	for n, class := range classes {
-		member := scorecard.Member{Card: cards[n], P95MS: p95s[n]}
+	for n, class := range rated.Classes {
+		member := scorecard.Member{Card: rated.Cards[n], P95MS: rated.P95s[n]}
 		whole.Members = append(whole.Members, member)
 		byClass[class] = append(byClass[class], member)
 	}
@@ -99,6 +103,7 @@ func keepClass(ctx context.Context, tx pgx.Tx, list scorecard.Class) error {
 	if median, ok := list.Median(); ok {
 		ms = &median
 	}
-	_, err = tx.Exec(ctx, `INSERT INTO class_medians VALUES ($1, $2, coalesce($3, ''), $4, $5)`, list.Day, list.Tier, list.Class, ms, hash)
+	_, err = tx.Exec(ctx, `INSERT INTO class_medians (day, tier, class, median_ms, hash) VALUES ($1, $2, coalesce($3, ''), $4, $5)`,
+		list.Day, list.Tier, list.Class, ms, hash)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
@@ -14,9 +15,9 @@ import (
 )
 
 // regrade returns what a tier needs published, or nil.
-func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record, tier scoring.Tier) (change, error) {
+func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *history, tier scoring.Tier) (change, error) {
 	last := r.lastIn(tier)
-	news := slices.ContainsFunc(r.fresh, func(f fresh) bool { return f.Tier == tier })
+	news := slices.ContainsFunc(r.fresh, func(f record.Unpublished) bool { return f.Tier == tier })
 	if !news && (last.ReviewAt == nil || last.ReviewAt.After(r.asOf)) {
 		return nil, nil
 	}
@@ -49,7 +50,7 @@ func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 	return g, err
 }
 
-func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Tier) (*grade, error) {
+func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *history, tier scoring.Tier) (*grade, error) {
 	samples := make([]scoring.Sample, 0, len(r.entries))
 	hashes := make([]string, 0, len(r.entries))
 	for _, e := range r.entries {
@@ -76,7 +77,9 @@ func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *record, tier scoring.Ti
 	if median.MS != nil {
 		g.card.ClassMedianMS = *median.MS
 	}
-	g.card.Figures, err = scoring.Score(scoring.Input{CapabilityID: c.ID, Tier: tier, AsOf: r.asOf, ClassMedianMS: g.card.ClassMedianMS, Samples: samples})
+	g.card.Figures, err = scoring.Score(scoring.Input{
+		CapabilityID: c.ID, Tier: tier, AsOf: r.asOf, ClassMedianMS: g.card.ClassMedianMS, Samples: samples,
+	})
 	return g, err
 }
 
@@ -95,7 +98,7 @@ func reviewAt(asOf time.Time, tier scoring.Tier, samples []scoring.Sample) time.
 	return expiry
 }
 
-func withdraw(r *record, last lastCard) change {
+func withdraw(r *history, last lastCard) change {
 	if last.Figures == nil {
 		return nil
 	}
@@ -103,5 +106,7 @@ func withdraw(r *record, last lastCard) change {
 	if last.Tier == scoring.Liveness {
 		reason = "no sample is left in the window"
 	}
-	return withdrawal{Schema: scorecard.WithdrawalSchema, CapabilityID: r.capability.ID, Tier: last.Tier, AsOf: r.asOf, Reason: reason, Previous: last.Hash}
+	return withdrawal{
+		Schema: scorecard.WithdrawalSchema, CapabilityID: r.capability.ID, Tier: last.Tier, AsOf: r.asOf, Reason: reason, Previous: last.Hash,
+	}
 }

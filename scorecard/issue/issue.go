@@ -3,6 +3,9 @@
 // A capability's new entries, corrections and cards enter the log in one
 // transaction, under one checkpoint, so no card leaves out an entry that was
 // public before it. A rerun finds nothing new and issues nothing.
+//
+// Here an entry is a probe result, a card is a scorecard, and a tier is a kind of evidence.
+// The package is wiring for the teppi command: its Options take internal types.
 package issue
 
 import (
@@ -18,10 +21,11 @@ import (
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/signing"
+	"github.com/teppi/teppi/internal/watch"
 	"github.com/teppi/teppi/scorecard/internal/advice"
 	"github.com/teppi/teppi/scorecard/internal/leading"
-	"github.com/teppi/teppi/scorecard/internal/notice"
 )
 
 // Options are the issuer's parts.
@@ -40,7 +44,7 @@ type issuer struct{ Options }
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	i := issuer{o}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Issue]) error {
-		return i.issue(ctx, job.ID, job.Args.CapabilityID)
+		return issue(ctx, i, job, job.Args.CapabilityID)
 	}))
 	river.AddWorker(workers, river.WorkFunc(i.issueMany))
 	river.AddWorker(workers, river.WorkFunc(i.review))
@@ -50,7 +54,7 @@ func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 // issueMany hands its capabilities over to jobs of their own if it fails, so that
 // one that can't be graded holds back no other, and reports its own error.
 func (i issuer) issueMany(ctx context.Context, job *river.Job[jobs.IssueMany]) error {
-	if i.issue(ctx, job.ID, job.Args.CapabilityIDs...) == nil {
+	if issue(ctx, i, job, job.Args.CapabilityIDs...) == nil {
 		return nil
 	}
 	var each []river.JobArgs
@@ -62,23 +66,25 @@ func (i issuer) issueMany(ctx context.Context, job *river.Job[jobs.IssueMany]) e
 
 // edition is what is to be published for one capability.
 type edition struct {
-	*record
+	*history
 	changes []change
 	drafts  []draft
-	watch   *notice.Watch
+	watch   *watch.Snapshot
 }
 
-func (i issuer) issue(ctx context.Context, jobID int64, capabilityIDs ...string) error {
+func issue[T river.JobArgs](ctx context.Context, i issuer, job *river.Job[T], capabilityIDs ...string) error {
 	return pgx.BeginFunc(ctx, i.DB, func(tx pgx.Tx) error {
-		records, err := readRecords(ctx, tx, capabilityIDs, i.Clock)
+		histories, err := readHistories(ctx, tx, capabilityIDs, i.Clock)
 		if err != nil {
 			return err
 		}
 		// All that can be is done before the log is locked.
+		if err := jobs.Complete(ctx, tx, job); err != nil {
+			return err
+		}
 		unlocked := new(pgx.Batch)
-		jobs.QueueCompletion(unlocked, jobID)
 		var editions []*edition
-		for _, r := range records {
+		for _, r := range histories {
 			e, err := i.edit(ctx, tx, unlocked, r)
 			if err != nil {
 				return err
@@ -94,8 +100,8 @@ func (i issuer) issue(ctx context.Context, jobID int64, capabilityIDs ...string)
 }
 
 // edit returns nil if a capability has nothing new.
-func (i issuer) edit(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *record) (*edition, error) {
-	e := &edition{record: r}
+func (i issuer) edit(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *history) (*edition, error) {
+	e := &edition{history: r}
 	for _, tier := range leading.Tiers {
 		c, err := i.regrade(ctx, tx, unlocked, r, tier)
 		if err != nil {
@@ -111,7 +117,7 @@ func (i issuer) edit(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *rec
 	if err := readWhole(ctx, tx, r); err != nil {
 		return nil, err
 	}
-	e.watch = notice.Begin(unlocked, r.capability.ID)
+	e.watch = watch.Before(unlocked, r.capability.ID)
 	advice.Update(unlocked, r.capability, r.entries)
 	return e, nil
 }
@@ -149,7 +155,7 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, edi
 		return err
 	}
 	for _, e := range editions {
-		if err := e.watch.Send(ctx, tx, key, e.asOf); err != nil {
+		if err := e.watch.Notify(ctx, tx, key, e.asOf); err != nil {
 			return err
 		}
 	}
@@ -158,7 +164,7 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, edi
 
 func (e *edition) appendTo(log *ledger.Writer, key signing.Key) {
 	for _, f := range e.fresh {
-		log.Append(f.leaf(e.capability.ID))
+		log.Append(logdoc.Leaf{Kind: f.Kind, CapabilityID: e.capability.ID, Tier: f.Tier, Hash: f.Hash})
 	}
 	current := e.current()
 	for n, c := range e.changes {

@@ -44,7 +44,8 @@ func logged(t *testing.T, r *recordtest.Record) string {
 }
 
 func cardHash(t *testing.T, r *recordtest.Record, c catalog.Capability, tier scoring.Tier) string {
-	return pgtest.Value[string](t, r.DB, `SELECT hash FROM cards WHERE capability_id = $1 AND tier = $2 ORDER BY sequence DESC LIMIT 1`, c.ID, tier)
+	return pgtest.Value[string](t, r.DB, `SELECT hash FROM cards WHERE capability_id = $1 AND tier = $2 ORDER BY sequence DESC LIMIT 1`,
+		c.ID, tier)
 }
 
 func TestEntriesAndCardsArePublishedTogetherAndOnce(t *testing.T) {
@@ -73,8 +74,10 @@ func TestEntriesAndCardsArePublishedTogetherAndOnce(t *testing.T) {
 		}
 	}
 	card := r.Card(c, scoring.Outcome)
-	if !slices.Equal(card.EvidenceHashes, []string{added.Paid}) || *card.SettlementTx != entry.Settlement.Transaction || *card.ResponseHash != *entry.ResponseHash ||
-		card.Previous != nil || card.LogSize != 3 || card.Band != scoring.Unrated || card.MethodURL != recordtest.Origin+"/method/"+scorecard.MethodVersion {
+	if !slices.Equal(card.EvidenceHashes, []string{added.Paid}) || *card.SettlementTx != entry.Settlement.Transaction ||
+		*card.ResponseHash != *entry.ResponseHash ||
+		card.Previous != nil || card.LogSize != 3 || card.Band != scoring.Unrated ||
+		card.MethodURL != recordtest.Origin+"/method/"+scorecard.MethodVersion {
 		t.Errorf("card: %+v", card)
 	}
 	if free := r.Card(c, scoring.Liveness); free.SettlementTx != nil || free.Components.Honesty != nil || free.Components.Correctness != nil {
@@ -106,7 +109,8 @@ func TestOneThatCannotBeGradedHoldsBackNoOther(t *testing.T) {
 	r := recordtest.New(t)
 	sound, broken := r.Add("https://a.example/x", ""), r.Add("https://b.example/x", "")
 	r.Days(1, good, sound, broken)
-	pgtest.Exec(t, r.DB, `CREATE TRIGGER broken BEFORE INSERT ON cards FOR EACH ROW WHEN (NEW.capability_id = '`+broken.ID+`') EXECUTE FUNCTION refuse_change()`)
+	pgtest.Exec(t, r.DB,
+		`CREATE TRIGGER broken BEFORE INSERT ON cards FOR EACH ROW WHEN (NEW.capability_id = '`+broken.ID+`') EXECUTE FUNCTION refuse_change()`)
 	if err := r.Run(jobs.Review{}); err == nil {
 		t.Error("the failure went unreported")
 	}
@@ -199,7 +203,8 @@ func TestHeldEntriesWaitForTheirWallet(t *testing.T) {
 	pgtest.Exec(t, r.DB, `UPDATE unpublished SET held_by = (SELECT address FROM wallets)`)
 	r.Days(1, good, c)
 	r.Review()
-	if _, err := evidence.GetPublic(t.Context(), r.DB, held.Paid); !errors.Is(err, evidence.ErrUnknown) || r.Card(c, scoring.Outcome).SampleCount != 1 {
+	if _, err := evidence.GetPublic(t.Context(), r.DB, held.Paid); !errors.Is(err, evidence.ErrUnknown) ||
+		r.Card(c, scoring.Outcome).SampleCount != 1 {
 		t.Fatalf("a held entry shows: %v", err)
 	}
 	if got := pgtest.Value[string](t, r.DB, `SELECT warnings::text FROM advice`); got != "[]" {
@@ -276,7 +281,8 @@ func TestCardsFollowAKeyRotation(t *testing.T) {
 	r.Env[secrets.CardKey.Variable()] = strings.Repeat("3", 64)
 	r.Review()
 
-	listed, err := postgres.AllByPosition[scorecard.Key](t.Context(), r.DB, `SELECT id, public_key, '', '' FROM signing_keys ORDER BY retired_at`)
+	listed, err := postgres.All[scorecard.Key](t.Context(), r.DB, `
+		SELECT id, public_key, '' AS purpose, '' AS status FROM signing_keys ORDER BY retired_at`)
 	if err != nil {
 		t.Fatal(err)
 	}

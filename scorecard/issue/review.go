@@ -10,6 +10,7 @@ import (
 
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
 )
@@ -19,7 +20,7 @@ import (
 const perCommit = 25
 
 func (i issuer) review(ctx context.Context, job *river.Job[jobs.Review]) error {
-	if err := errors.Join(i.seal(ctx), evidence.Sweep(ctx, i.DB)); err != nil {
+	if err := errors.Join(i.seal(ctx), evidence.Sweep(ctx, i.DB, record.Awaited)); err != nil {
 		return err
 	}
 	return jobs.Finish(ctx, i.DB, job, func(tx pgx.Tx) error { return i.queueDue(ctx, tx) })
@@ -31,7 +32,8 @@ func (i issuer) queueDue(ctx context.Context, tx pgx.Tx) error {
 	due, err := postgres.Column[string](ctx, tx, `
 		(SELECT capability_id FROM standings WHERE review_at <= $1
 		 UNION SELECT capability_id FROM publishable UNION SELECT capability_id FROM publishable_corrections)
-		EXCEPT SELECT coalesce(args ->> 'capability_id', listed) FROM river_job LEFT JOIN jsonb_array_elements_text(args -> 'capability_ids') listed ON true
+		EXCEPT SELECT coalesce(args ->> 'capability_id', listed)
+		       FROM river_job LEFT JOIN jsonb_array_elements_text(args -> 'capability_ids') listed ON true
 		       WHERE state IN ('available', 'running', 'retryable', 'scheduled') AND queue = $2
 		ORDER BY 1`, i.Clock.Now(), jobs.CardQueue)
 	if err != nil {

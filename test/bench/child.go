@@ -66,11 +66,11 @@ func (b *bench) start(name string, s spec, env ...string) *child {
 	c.in = must(c.cmd.StdinPipe())
 	c.out = json.NewDecoder(must(c.cmd.StdoutPipe()))
 	check(c.cmd.Start())
-	c.look()
+	c.measure()
 	return c
 }
 
-func (c *child) look() vitals {
+func (c *child) measure() vitals {
 	must(fmt.Fprintln(c.in))
 	check(c.out.Decode(&c.vitals))
 	return c.vitals

@@ -50,7 +50,8 @@ func (b *bench) storage() {
 			w.await(`SELECT count(*) FROM unpublished`)
 		}
 		sizes := map[string]float64{"bodies": w.number(`SELECT sum(length(zstd)) FROM evidence WHERE place = 'database'`)}
-		for _, table := range must(postgres.Column[string](w, w.DB, `SELECT relname::text FROM pg_stat_user_tables WHERE relname NOT LIKE 'river%'`)) {
+		const tables = `SELECT relname::text FROM pg_stat_user_tables WHERE relname NOT LIKE 'river%'`
+		for _, table := range must(postgres.Column[string](w, w.DB, tables)) {
 			// As a steady state would, this leaves out the space of dead rows.
 			w.exec(`VACUUM FULL ` + table)
 			sizes[table] = w.number(`SELECT pg_total_relation_size($1::text)`, table)

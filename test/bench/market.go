@@ -36,8 +36,10 @@ var (
 )
 
 // offer is x402 v2 with an output schema, so that a paid answer is validated.
-const offer = `{"x402Version":2,"error":"Payment required","resource":{"url":"http://%s/quote","description":"A price","mimeType":"application/json"},` +
-	`"accepts":[{"scheme":"exact","network":%q,"amount":"1000","asset":%q,"payTo":%q,"maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}}],` +
+const offer = `{"x402Version":2,"error":"Payment required","resource":{"url":"http://%s/quote",` +
+	`"description":"A price","mimeType":"application/json"},` +
+	`"accepts":[{"scheme":"exact","network":%q,"amount":"1000","asset":%q,"payTo":%q,` +
+	`"maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}}],` +
 	`"extensions":{"bazaar":{"info":{"input":{"type":"http","method":"GET"},"output":{"type":"json","example":{"price":1}}},` +
 	`"schema":{"type":"object","properties":{"input":{"type":"object"},"output":{"type":"object","properties":{"example":` +
 	`{"type":"object","required":["price"],"properties":{"price":{"type":"integer"}}}}}}}}}}`
@@ -101,7 +103,10 @@ func (m *market) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	nonce := common.HexToHash(a.Get("nonce").Str)
 	m.mu.Lock()
 	block := uint64(time.Now().Unix() + 1)
-	used := event{rail.Token, []common.Hash{authorizationUsed, from, nonce}, nil, hexutil.Uint64(block), word(block), sha256.Sum256(nonce[:]), hexutil.Uint64(2 * len(m.byHash))}
+	used := event{
+		Address: rail.Token, Topics: []common.Hash{authorizationUsed, from, nonce}, Block: hexutil.Uint64(block), BlockHash: word(block),
+		Transaction: sha256.Sum256(nonce[:]), Index: hexutil.Uint64(2 * len(m.byHash)),
+	}
 	moved := used
 	moved.Topics = []common.Hash{transfer, from, to}
 	moved.Data = word(a.Get("value").Uint()).Bytes()

@@ -34,11 +34,12 @@ func (b *bench) check() {
 	cached := w.start("check", spec{Roles: apiRole})
 	cold := w.start("cold", spec{Roles: apiRole}, "TEPPI_API_CHECK_CACHE=0s")
 	body := fetch(cold.Origin + paths[0])
-	if fields := gjson.GetManyBytes(body, "signature", "composite", "payee.listed"); fields[0].Str == "" || fields[1].Num == 0 || fields[2].Num == 0 {
+	fields := gjson.GetManyBytes(body, "signature", "composite", "payee.listed")
+	if fields[0].Str == "" || fields[1].Num == 0 || fields[2].Num == 0 {
 		check(fmt.Errorf("a check is not signed and graded: %s", body))
 	}
 	w.exec(`CREATE TABLE baseline (key integer PRIMARY KEY, body bytea)`)
-	w.exec(`INSERT INTO baseline SELECT generate_series(0, $1::int - 1), $2`, len(paths), body)
+	w.exec(`INSERT INTO baseline (key, body) SELECT generate_series(0, $1::int - 1), $2`, len(paths), body)
 	w.exec(`VACUUM ANALYZE baseline`)
 	w.exec(`CHECKPOINT`)
 
@@ -74,7 +75,8 @@ func (b *bench) probe() {
 	w := b.newWorld(newMarket(0, 0), size, size+5)
 	defer w.close()
 	official := func() (rate float64, skipped string) {
-		node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote", fmt.Sprint(window.Seconds()/4))
+		node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote",
+			fmt.Sprint(window.Seconds()/4))
 		_, source, _, _ := runtime.Caller(0)
 		node.Dir = filepath.Join(filepath.Dir(source), "..", "interop")
 		return baseline(node, "@x402/fetch is not installed: it needs node, and `npm ci` in test/interop")
@@ -118,7 +120,8 @@ func (w *world) probeRate(window time.Duration) float64 {
 	ended := w.number(judged)
 	feed(window)
 	opened, ended = w.number(paid)-opened, w.number(judged)-ended
-	if w.noFailures(); ended == 0 {
+	w.noFailures()
+	if ended == 0 {
 		check(errors.New("no probe was settled and judged"))
 	}
 	w.say("in %s, %.0f were paid and %.0f judged", window, opened, ended)
@@ -129,7 +132,8 @@ func (b *bench) score() {
 	now, d := time.Now(), sized(b, 10, time.Duration(4))*time.Second
 	inputs := make([]scoring.Input, 200)
 	for i := range inputs {
-		inputs[i] = scoring.Input{CapabilityID: fmt.Sprint("cap_", i), Tier: scoring.Outcome, AsOf: now, ClassMedianMS: 150, Samples: history(i, 60, now)}
+		inputs[i] = scoring.Input{CapabilityID: fmt.Sprint("cap_", i), Tier: scoring.Outcome, AsOf: now, ClassMedianMS: 150,
+			Samples: history(i, 60, now)}
 	}
 	python := exec.CommandContext(b, "python3", "-c", scipyScript, fmt.Sprint(d.Seconds()))
 	python.Stdin = bytes.NewReader(encode(inputs))

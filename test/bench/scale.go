@@ -37,7 +37,7 @@ func (b *bench) cards() {
 		began := time.Now()
 		w.chore(jobs.Review{})
 		w.awaitJobs()
-		figures = map[string]float64{"seconds": round(time.Since(began).Seconds()), "peak_mb": megabytes(worker.look().PeakMemory)}
+		figures = map[string]float64{"seconds": round(time.Since(began).Seconds()), "peak_mb": megabytes(worker.measure().PeakMemory)}
 		figures["worker_cpu_seconds"], figures["cards"] = round(worker.stop().Seconds()), w.number(issued)-before
 		return figures
 	}
@@ -108,11 +108,17 @@ func (w *world) operations() map[string]func() time.Duration {
 	// Each wallet has paid ten sellers, one a day.
 	w.unchecked(func(tx pgx.Tx) {
 		must(tx.Exec(w, `
-			INSERT INTO receipts SELECT address || n, address || n, address, format('s%s.localhost', s), $1, '0x' || lpad(to_hex(s), 40, '0'), '', 1000, 1000, at, at, 0
-			FROM wallets, generate_series(1, 10) n, LATERAL (SELECT (derivation * 10 + n) % $2 AS s, now() - n * interval '1 day' AS at) paid`, rail.Network, len(w.ids)))
+			INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce,
+				listed, quote, opened_at, valid_before, start_block)
+			SELECT address || n, address || n, address, format('s%s.localhost', s), $1, '0x' || lpad(to_hex(s), 40, '0'), '',
+				1000, 1000, at, at, 0
+			FROM wallets, generate_series(1, 10) n, LATERAL (SELECT (derivation * 10 + n) % $2 AS s, now() - n * interval '1 day' AS at) paid`,
+			rail.Network, len(w.ids)))
 	})
 	w.exec(`UPDATE wallets SET last_used_at = now() - interval '1 day'`)
-	w.exec(`INSERT INTO demand SELECT id, $1, '', 1000, random() + 0.1, now() FROM capabilities`, rail.Network)
+	w.exec(`
+		INSERT INTO demand (capability_id, network, pay_to, quote, draws_per_day, asked_at)
+		SELECT id, $1, '', 1000, random() + 0.1, now() FROM capabilities`, rail.Network)
 	w.exec(`INSERT INTO river_queue (name, paused_at, updated_at) VALUES ($1, now(), now())`, jobs.ProbeQueue)
 	w.exec(`VACUUM ANALYZE`)
 	origin := w.start("growth", spec{Roles: slices.Concat(apiRole, workerRole), Driven: true}, "TEPPI_API_CHECK_CACHE=0s").Origin
@@ -165,7 +171,7 @@ func (w *world) operations() map[string]func() time.Duration {
 			took := must(postgres.Column[time.Duration](w, w.DB, `
 				SELECT finalized_at - attempted_at FROM river_job, probes p WHERE river_job.id = $1 AND p.capability_id = $2`, job, id))
 			if len(took) == 0 {
-				check(errors.New("a due draw was not dispatched"))
+				check(errors.New("a scheduled probe that was due was not dispatched"))
 			}
 			return took[0]
 		},

@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/klauspost/compress/zstd"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/teppi/teppi/internal/app/daemon"
 	"github.com/teppi/teppi/internal/app/install"
@@ -54,7 +56,9 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 	w.Installation = open(b, w.env, clock.System{})
 	must(w.Networks(b))
 	must(w.Wallets(b))
-	w.exec(`INSERT INTO balances SELECT address, $1, 10e6, now() - random() * interval '1 day' FROM wallets`, rail.Network)
+	w.exec(`
+		INSERT INTO balances (wallet, network, amount, checked_at)
+		SELECT address, $1, 10e6, now() - random() * interval '1 day' FROM wallets`, rail.Network)
 
 	var urls []string
 	for i := range capabilities {
@@ -62,10 +66,12 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 		w.ids = append(w.ids, must(capability.Parse("GET", urls[i])).ID())
 	}
 	w.exec(`
-		WITH listed AS (SELECT id, url, n, format('s%s.localhost', n - 1) AS seller FROM unnest($1::text[], $2::text[]) WITH ORDINALITY l (id, url, n)),
-		     sold AS (INSERT INTO sellers SELECT seller FROM listed)
+		WITH listed AS (SELECT id, url, n, format('s%s.localhost', n - 1) AS seller
+			FROM unnest($1::text[], $2::text[]) WITH ORDINALITY l (id, url, n)),
+		     sold AS (INSERT INTO sellers (seller) SELECT seller FROM listed)
 		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, listed_class, pay, price, added_at, next_draw_at)
-		SELECT id, 'GET', url, left(url, -6), '/quote', false, seller, seller, 'class' || n % 20, true, 1000, now() - interval '1 year', now() + interval '1 year'
+		SELECT id, 'GET', url, left(url, -6), '/quote', false, seller, seller, 'class' || n % 20, true, 1000,
+			now() - interval '1 year', now() + interval '1 year'
 		FROM listed`, w.ids, urls)
 	w.exec(`VACUUM ANALYZE capabilities, sellers, wallets, balances`)
 	return w
@@ -88,7 +94,7 @@ func (w *world) start(name string, s spec, env ...string) *child {
 func (w *world) exec(sql string, args ...any) { must(w.DB.Exec(w, sql, args...)) }
 
 func (w *world) number(sql string, args ...any) float64 {
-	return must(postgres.Column[float64](w, w.DB, sql, args...))[0]
+	return must(postgres.Value[float64](w, w.DB, sql, args...))
 }
 
 // await waits until a query counts nothing. A job that fails ends the run.
@@ -99,8 +105,9 @@ func (w *world) await(sql string, args ...any) {
 }
 
 func (w *world) noFailures() {
-	if failed := must(postgres.Column[string](w, w.DB, `SELECT kind || ': ' || errors[1] FROM river_job WHERE state IN ('retryable', 'discarded') LIMIT 1`)); len(failed) > 0 {
-		check(fmt.Errorf("a job failed: %s", failed[0]))
+	failed := river.NewJobListParams().States(rivertype.JobStateRetryable, rivertype.JobStateDiscarded).First(1)
+	for _, job := range must(w.Queue.JobList(w, failed)).Jobs {
+		check(fmt.Errorf("a job failed: %s: %v", job.Kind, job.Errors))
 	}
 }
 
@@ -110,7 +117,8 @@ func (w *world) awaitJobs() {
 
 // draw makes capabilities due from now on, at random, so many a second.
 func (w *world) draw(ids []string, perSecond float64) {
-	w.exec(`UPDATE capabilities SET next_draw_at = now() + random() * $2 * interval '1 second' WHERE id = ANY ($1)`, ids, float64(len(ids))/perSecond)
+	w.exec(`UPDATE capabilities SET next_draw_at = now() + random() * $2 * interval '1 second' WHERE id = ANY ($1)`, ids,
+		float64(len(ids))/perSecond)
 }
 
 // unchecked writes made-up rows, without the triggers and foreign keys.
@@ -140,7 +148,8 @@ func sample(i, n int, at time.Time) scoring.Sample {
 	}
 	return scoring.Sample{
 		ID: fmt.Sprintf("ent_%03d_%012d", n, i), At: at.Truncate(time.Second).UTC(), Contributor: fmt.Sprintf("w_%016x", random.IntN(2000)),
-		Correctness: right, Honesty: right, SchemaConformance: right, Liveness: new(1.0), PriceStability: &price, LatencyMS: new(100 + 80*random.ExpFloat64()),
+		Correctness: right, Honesty: right, SchemaConformance: right, Liveness: new(1.0), PriceStability: &price,
+		LatencyMS: new(100 + 80*random.ExpFloat64()),
 	}
 }
 
@@ -155,11 +164,16 @@ func (w *world) seedStandings() {
 	}
 	w.unchecked(func(tx pgx.Tx) {
 		must(tx.Exec(w, `
-			WITH c AS (SELECT id, origin, class, encode(sha256(id::bytea), 'hex') AS digits, (row_number() OVER () - 1) % 500 + 1 AS n FROM capabilities),
-			f AS MATERIALIZED (SELECT n, f, f ->> 'band' AS band, (f ->> 'composite')::float8 AS composite FROM unnest($1::text[]::json[]) WITH ORDINALITY f (f, n)),
-			s AS (INSERT INTO standings SELECT id, 'OUTCOME_VERIFIED', 'sha256:' || digits, true, band, composite, 250, f, 'infinity', class FROM c JOIN f USING (n)),
-			a AS (INSERT INTO advice SELECT id, '[]', '[]', '0x' || left(digits, 40), $2, 1000 FROM c)
-			INSERT INTO payees SELECT '0x' || left(digits, 40), 1, 1, 1, 0, band, 'OUTCOME_VERIFIED' FROM c JOIN f USING (n)`, figures, rail.Token.Hex()))
+			WITH c AS (SELECT id, origin, class, encode(sha256(id::bytea), 'hex') AS digits, (row_number() OVER () - 1) % 500 + 1 AS n
+				FROM capabilities),
+			f AS MATERIALIZED (SELECT n, f, f ->> 'band' AS band, (f ->> 'composite')::float8 AS composite
+				FROM unnest($1::text[]::json[]) WITH ORDINALITY f (f, n)),
+			s AS (INSERT INTO standings (capability_id, tier, card_hash, leads, band, composite, p95_ms, figures, review_at, card_class)
+				SELECT id, 'OUTCOME_VERIFIED', 'sha256:' || digits, true, band, composite, 250, f, 'infinity', class FROM c JOIN f USING (n)),
+			a AS (INSERT INTO advice (capability_id, defects, warnings, pay_to, asset, amount)
+				SELECT id, '[]', '[]', '0x' || left(digits, 40), $2, 1000 FROM c)
+			INSERT INTO payees (address, origins, listed, graded, with_defects, best_band, best_tier)
+			SELECT '0x' || left(digits, 40), 1, 1, 1, 0, band, 'OUTCOME_VERIFIED' FROM c JOIN f USING (n)`, figures, rail.Token.Hex()))
 	})
 	w.exec(`VACUUM ANALYZE standings, advice, payees`)
 }
@@ -177,7 +191,8 @@ func (w *world) seedEntries(ids []string, from, to int, end time.Time) {
 				hash, transaction := digest.Of([]byte(s.ID)), "0x"+digest.Of([]byte(id + s.ID))[7:]
 				if n >= to-5 {
 					x := []judge.Exchange{{RequestHash: hash, ResponseHash: hash, ElapsedMS: *s.LatencyMS, Ending: judge.Complete}}
-					paid := &judge.Settlement{Network: rail.Network, Transaction: transaction, PayTo: transaction[:42], Asset: rail.Token.Hex(), Amount: "1000"}
+					paid := &judge.Settlement{Network: rail.Network, Transaction: transaction, PayTo: transaction[:42], Asset: rail.Token.Hex(),
+						Amount: "1000"}
 					document := encode(judge.Entry{
 						Schema: judge.EntrySchema, Sample: s, CapabilityID: id, Tier: scoring.Outcome,
 						RequestHash: &hash, ResponseHash: &hash, HandshakeRequestHash: &hash, HandshakeResponseHash: &hash,

@@ -15,10 +15,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/maypok86/otter/v2"
 
-	"github.com/teppi/teppi/api/internal/asked"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
 )
@@ -41,7 +41,7 @@ type Options struct {
 	Origin string
 	// CacheFor is how long an answer is reused.
 	CacheFor time.Duration
-	Unknown  *asked.Queue
+	Unknown  *lookups.Queue
 }
 
 // Checker makes signed answers.

@@ -27,6 +27,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/record/amend"
+	"github.com/teppi/teppi/internal/record/counterprobe"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -48,22 +49,22 @@ type desk struct {
 	seller catalog.Capability
 	entry  string
 
-	origin atomic.Pointer[http.HandlerFunc]
-	looks  atomic.Int64
+	origin  atomic.Pointer[http.HandlerFunc]
+	fetches atomic.Int64
 }
 
 func newDesk(t *testing.T) *desk {
 	d := &desk{t: t, guard: dial.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")})}
 	d.serve(http.NotFound)
 	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		d.looks.Add(1)
+		d.fetches.Add(1)
 		(*d.origin.Load())(w, r)
 	}))
 	t.Cleanup(origin.Close)
-	var o Options
+	var o counterprobe.Options
 	d.Record = recordtest.New(t, func(r *recordtest.Record, workers *river.Workers) {
-		o = Options{DB: r.DB, Clock: r.Clock, Log: slog.New(slog.DiscardHandler), Dial: d.guard}
-		Register(workers, o)
+		o = counterprobe.Options{DB: r.DB, Clock: r.Clock, Log: slog.New(slog.DiscardHandler), Dial: d.guard}
+		counterprobe.Register(workers, o)
 	})
 	router := rest.New(config.Default().API, &huma.OpenAPI{}, slog.New(slog.NewTextHandler(t.Output(), nil)))
 	Mount(router, o, d.Queue)
@@ -126,7 +127,8 @@ func (d *desk) file(body string) (filed logdoc.Filed) {
 
 func (d *desk) list(query string) (page rest.Page[Item]) {
 	d.t.Helper()
-	if w := d.call(http.MethodGet, "/v1/trust/"+d.seller.ID+"/counter-probes"+query, ""); w.Code != http.StatusOK || json.Unmarshal(w.Body.Bytes(), &page) != nil {
+	if w := d.call(http.MethodGet, "/v1/trust/"+d.seller.ID+"/counter-probes"+query, ""); w.Code != http.StatusOK ||
+		json.Unmarshal(w.Body.Bytes(), &page) != nil {
 		d.t.Fatalf("%d %s", w.Code, w.Body)
 	}
 	return page
@@ -146,13 +148,16 @@ func TestAFilingIsPublishedAtOnceAndOnlyOnce(t *testing.T) {
 	}
 	all.Wait()
 	filed := d.file(asText(f))
-	if again := d.file("\ufeff" + strings.ReplaceAll(string(indented), "\n", "\r\n")); again != filed || filed.OriginProven || filed.EvidenceHash != digest.Of([]byte(asText(f))) {
+	if again := d.file("\ufeff" + strings.ReplaceAll(string(indented), "\n", "\r\n")); again != filed || filed.OriginProven ||
+		filed.EvidenceHash != digest.Of([]byte(asText(f))) {
 		t.Errorf("filed as %+v, and as saved on Windows %+v", filed, again)
 	}
-	if items := d.list("?answers=" + d.entry).Items; len(items) != 1 || items[0].ID != filed.ID || items[0].OriginProven || !items[0].TranscriptMatches {
+	if items := d.list("?answers=" + d.entry).Items; len(items) != 1 || items[0].ID != filed.ID || items[0].OriginProven ||
+		!items[0].TranscriptMatches {
 		t.Errorf("listed as %+v", items)
 	}
-	if kept := recordtest.Read[logdoc.Filing](d.Record, filed.EvidenceHash); asText(kept) != asText(f) || d.logged(logdoc.KindCounterProbe) != 1 {
+	if kept := recordtest.Read[logdoc.Filing](d.Record, filed.EvidenceHash); asText(kept) != asText(f) ||
+		d.logged(logdoc.KindCounterProbe) != 1 {
 		t.Errorf("kept as %s, in %d leaves", asText(kept), d.logged(logdoc.KindCounterProbe))
 	}
 
@@ -193,7 +198,7 @@ func TestBadFilingsAreRefusedByName(t *testing.T) {
 		{strings.Replace(good, `"correctness":1`, `"correctness":"yes"`, 1), 400, "correctness cannot be a JSON string"},
 		{strings.Replace(good, d.seller.ID, "cap_0123456789abcdef", 1), 400, "capability_id must be"},
 		{with(func(f *logdoc.Filing) { f.Answers = "12" }), 400, "64 hex digits"},
-		{with(func(f *logdoc.Filing) { f.Answers = unpublished }), 404, "no published entry"},
+		{with(func(f *logdoc.Filing) { f.Answers = unpublished }), 404, "no published probe result"},
 		{with(func(f *logdoc.Filing) { f.Entry = []byte(`{"schema":"mine"}`) }), 400, judge.EntrySchema},
 		{with(func(f *logdoc.Filing) { f.Request = nil }), 400, "needs its transcript"},
 		{with(func(f *logdoc.Filing) { f.Entry = fmt.Appendf(nil, `{"detail":"%65536s"}`, "") }), 413, "its entry 65536"},
@@ -203,8 +208,8 @@ func TestBadFilingsAreRefusedByName(t *testing.T) {
 			t.Errorf("%.60s: %d %s, want %d with %q", tt.body, w.Code, w.Body, tt.status, tt.says)
 		}
 	}
-	if n := len(d.list("").Items); n != 0 || d.looks.Load() != 0 {
-		t.Errorf("refusals left %d filings and made %d requests", n, d.looks.Load())
+	if n := len(d.list("").Items); n != 0 || d.fetches.Load() != 0 {
+		t.Errorf("refusals left %d filings and made %d requests", n, d.fetches.Load())
 	}
 	// Naming an entry that is not published yet must not publish it.
 	d.file(strings.Replace(good, digest.Of([]byte("ok")), unpublished, 1))
@@ -257,7 +262,7 @@ func TestWhatCountsAsProof(t *testing.T) {
 		{"moved in a circle", moves(logdoc.ProofPath), false},
 		{"inside a sentence", serves(200, func(h string) string { return "No results for " + h }), false},
 		{"on an error page", serves(404, bare), false},
-		{"past the first MiB", serves(200, func(h string) string { return strings.Repeat("#", maxProofBytes) + "\n" + h }), false},
+		{"past the first MiB", serves(200, func(h string) string { return strings.Repeat("#", 1<<20) + "\n" + h }), false},
 	} {
 		body := asText(d.filing(tt.name))
 		line.Store(new(digest.Of([]byte(body))))
@@ -274,8 +279,8 @@ func TestWhatCountsAsProof(t *testing.T) {
 	}
 
 	d.guard.Allow = nil
-	before := d.looks.Load()
-	if d.file(asText(d.filing("to a private address"))); d.looks.Load() != before {
+	before := d.fetches.Load()
+	if d.file(asText(d.filing("to a private address"))); d.fetches.Load() != before {
 		t.Error("the look went around the dial guard")
 	}
 }
@@ -285,7 +290,7 @@ func TestTheProofIsLookedForOverSevenDaysAndOnRefiling(t *testing.T) {
 	pass := func(hours int) {
 		for range hours / 4 {
 			d.Clock.Advance(4 * time.Hour)
-			d.must(d.Run(LookAgain{}))
+			d.must(d.Run(counterprobe.SearchAgain{}))
 		}
 	}
 	lateBody := asText(d.filing("late"))
@@ -296,16 +301,16 @@ func TestTheProofIsLookedForOverSevenDaysAndOnRefiling(t *testing.T) {
 	if first := d.list("").Items[0]; first.ID != timely.ID || !first.OriginProven || !first.ProvenAt.Equal(d.Clock.Now()) {
 		t.Errorf("on the seventh day: %+v", first)
 	}
-	looks := d.looks.Load()
+	looks := d.fetches.Load()
 	d.publish(late.EvidenceHash)
-	if pass(12); d.looks.Load() != looks || looks > 30 {
-		t.Errorf("%d looks in seven days, and %d after", looks, d.looks.Load()-looks)
+	if pass(12); d.fetches.Load() != looks || looks > 30 {
+		t.Errorf("%d looks in seven days, and %d after", looks, d.fetches.Load()-looks)
 	}
 	d.file(lateBody)
 	if items := d.list("").Items; !items[0].OriginProven || !items[1].OriginProven {
 		t.Errorf("after refiling: %+v", items)
 	}
-	if looks = d.looks.Load(); pgtest.Value[int](t, d.DB, `SELECT count(*) FROM proof_searches`) != 0 {
+	if looks = d.fetches.Load(); pgtest.Value[int](t, d.DB, `SELECT count(*) FROM proof_searches`) != 0 {
 		t.Errorf("the search goes on after %d looks, with nothing left to find", looks)
 	}
 }
@@ -317,7 +322,9 @@ func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 			status = d.post(asText(d.filing(fmt.Sprintf("%-*d", size, size+n)))).Code
 		}
 	}
-	if used := pgtest.Value[int](t, d.DB, `SELECT sum(bytes) FROM counter_probes`); used > unprovenPerCapability || used <= unprovenPerCapability-leastCharge {
+	const allowance, leastCharge = 2 << 20, 4 << 10
+	used := pgtest.Value[int](t, d.DB, `SELECT sum(bytes) FROM counter_probes`)
+	if used > allowance || used <= allowance-leastCharge {
 		t.Fatalf("strangers used %d bytes", used)
 	}
 	own := asText(d.filing("the seller's own"))
@@ -328,7 +335,7 @@ func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 	d.must(d.Run())
 	d.publish(hash)
 	filed := d.file(own)
-	d.Clock.Advance(day)
+	d.Clock.Advance(recordtest.Day)
 	d.file(asText(d.filing("tomorrow's stranger")))
 	if first := d.list("?limit=1").Items[0]; !filed.OriginProven || first.ID != filed.ID {
 		t.Errorf("the seller filed %+v, and %s is listed first", filed, first.ID)
@@ -389,7 +396,8 @@ func TestAHundredFilingsMoveNoGrade(t *testing.T) {
 	// A card is scored afresh, with the tables out of reach: a stale flag in its
 	// standing makes the review find a change.
 	pgtest.Exec(t, d.DB, `ALTER TABLE counter_probes RENAME TO unreachable; ALTER TABLE origin_proofs RENAME TO unreachable_too`)
-	pgtest.Exec(t, d.DB, `UPDATE standings SET review_at = $1, figures = jsonb_set(figures::jsonb, '{flags}', '["stale"]')::json`, d.Clock.Now())
+	pgtest.Exec(t, d.DB, `UPDATE standings SET review_at = $1, figures = jsonb_set(figures::jsonb, '{flags}', '["stale"]')::json`,
+		d.Clock.Now())
 	d.Review()
 	after := d.Card(d.seller, scoring.Outcome)
 	was, _ := digest.Canonical(before.Figures)

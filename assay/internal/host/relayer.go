@@ -30,7 +30,7 @@ func (r *relayer) use(ctx context.Context, send func(*onchain.Wallet) error) err
 	}
 	defer r.turn.Release(1)
 	return pgx.BeginFunc(ctx, r.db, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "assay wallet "+r.wallet.Address.Hex()); err != nil {
+		if err := postgres.Lock(ctx, tx, postgres.LockAssayWallet.For(r.wallet.Address.Hex())); err != nil {
 			return err
 		}
 		return send(r.wallet)

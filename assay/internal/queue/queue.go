@@ -29,7 +29,7 @@ func New(ctx context.Context, db *pgxpool.Pool, config *river.Config) (*jobs.Cli
 		return nil, err
 	}
 	err = pgx.BeginFunc(ctx, db, func(lock pgx.Tx) error {
-		if err := postgres.Lock(ctx, lock, "migrate "+config.Schema); err != nil {
+		if err := postgres.Lock(ctx, lock, postgres.LockAssayQueue.For(config.Schema)); err != nil {
 			return err
 		}
 		_, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)

@@ -88,7 +88,7 @@ func (s *Schedule) deliver(ctx context.Context) error {
 		Body         json.RawMessage
 	}
 	return pgx.BeginFunc(ctx, s.DB, func(lock pgx.Tx) error {
-		if err := postgres.Lock(ctx, lock, "assay alerts"); err != nil {
+		if err := postgres.Lock(ctx, lock, postgres.LockAssayAlerts); err != nil {
 			return err
 		}
 		alerts, err := postgres.AllByPosition[waiting](ctx, s.DB, `

@@ -72,7 +72,7 @@ func (v *Verifier) Reply(ctx context.Context, n Notice, body string) error {
 		return fmt.Errorf("%w: it has %d characters, and the limit is %d", ErrReply, length, MaxReply)
 	}
 	return pgx.BeginFunc(ctx, v.DB, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, fmt.Sprint("assay replies ", n.ID)); err != nil {
+		if err := postgres.Lock(ctx, tx, postgres.LockAssayReplies.For(fmt.Sprint(n.ID))); err != nil {
 			return err
 		}
 		var others int

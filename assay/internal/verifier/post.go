@@ -38,7 +38,7 @@ type dueGrade struct {
 func (v *Verifier) Post(ctx context.Context) error {
 	// The transaction only holds the lock: each step must commit by itself.
 	return pgx.BeginFunc(ctx, v.DB, func(lock pgx.Tx) error {
-		if err := postgres.Lock(ctx, lock, "assay post "+v.poster()); err != nil {
+		if err := postgres.Lock(ctx, lock, postgres.LockAssayPost.For(v.poster())); err != nil {
 			return err
 		}
 		due, err := postgres.AllByPosition[dueGrade](ctx, v.DB, `

@@ -55,7 +55,7 @@ func (v *Verifier) Record(ctx context.Context, run *Run) error {
 }
 
 func (v *Verifier) record(ctx context.Context, tx pgx.Tx, run *Run) error {
-	if err := postgres.Lock(ctx, tx, "assay runs"); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockAssayRuns); err != nil {
 		return err
 	}
 	hash, err := evidence.Put(ctx, tx, run.sealed.Bundle)

@@ -55,7 +55,7 @@ type regrade struct {
 
 // claim returns the runs to begin now, at most one for each model.
 func (s *Schedule) claim(ctx context.Context, tx pgx.Tx) (claimed []regrade, err error) {
-	if err := postgres.Lock(ctx, tx, "assay schedule"); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockAssaySchedule); err != nil {
 		return nil, err
 	}
 	now := s.Clock.Now()

@@ -40,6 +40,7 @@ func (d *Daemon) serve(listener net.Listener, handler http.Handler) {
 	server := &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
 		MaxHeaderBytes: maxHeadBytes, ErrorLog: slog.NewLogLogger(d.in.Log.Handler(), slog.LevelWarn),
+		BaseContext: func(net.Listener) context.Context { return d.in.Bucket.Context(context.Background()) },
 	}
 	go func() {
 		if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {

@@ -10,12 +10,14 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 
-	"github.com/teppi/teppi/api"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/record/counterprobe"
 	"github.com/teppi/teppi/internal/record/signing"
+	"github.com/teppi/teppi/internal/watch"
 	"github.com/teppi/teppi/probe"
 	"github.com/teppi/teppi/scorecard/issue"
 )
@@ -69,7 +71,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 		return err
 	}
 	// Cancelling River's own context would cut paid requests short.
-	if err := client.Start(context.WithoutCancel(ctx)); err != nil {
+	if err := client.Start(in.Bucket.Context(context.WithoutCancel(ctx))); err != nil {
 		return err
 	}
 	d.stops = append(d.stops, func() error { return client.Stop(context.Background()) })
@@ -93,8 +95,10 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	if o.Random == nil {
 		o.Random = draws.Unpredictable()
 	}
+	watch.Register(workers, watch.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock})
 	return slices.Concat(
-		api.Register(workers, api.WorkerOptions{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
+		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock}),
+		counterprobe.Register(workers, counterprobe.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
 		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock, Log: in.Log}),
 		pool.Register(workers),
 		in.Bucket.Register(workers, in.DB),

@@ -56,7 +56,7 @@ func Open(ctx context.Context, c config.Config, getenv func(string) string, clk 
 	if err != nil {
 		return nil, err
 	}
-	db, err := postgres.Open(ctx, c.DatabaseURL, c.PostgresDir(), bucket.Attach)
+	db, err := postgres.Open(ctx, c.DatabaseURL, c.PostgresDir())
 	if err != nil {
 		return nil, err
 	}

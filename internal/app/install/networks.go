@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
@@ -24,11 +25,8 @@ func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 			in.Log.Warn("nothing is paid on a network until its RPC answers", "key", n.Key, "error", err)
 		}
 	}
-	// Entries made with no network configured hold the real ones' quotes.
-	var test bool
-	if err := in.DB.QueryRow(ctx, `
-		UPDATE instance SET test_networks = coalesce(test_networks, $1 AND NOT EXISTS (SELECT FROM advice WHERE amount IS NOT NULL))
-		RETURNING coalesce(test_networks, false)`, configuredTest).Scan(&test); err != nil {
+	test, err := instance.FixNetworks(ctx, in.DB, configuredTest)
+	if err != nil {
 		return nil, err
 	}
 	if configuredTest != nil && *configuredTest != test {

@@ -48,7 +48,8 @@ func TestParseRefuses(t *testing.T) {
 		{"", "https://a.test/" + strings.Repeat("a", 2048), "longer than 2048"},
 		{"", "https://a.test/" + strings.Repeat("é", 400), "once escaped"},
 	} {
-		if _, err := capability.Parse(tt.method, tt.url); err == nil || !strings.Contains(err.Error(), tt.says) || strings.Contains(err.Error(), "secret") {
+		if _, err := capability.Parse(tt.method, tt.url); err == nil || !strings.Contains(err.Error(), tt.says) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.40q: %v, want %s", tt.url, err, tt.says)
 		}
 	}
@@ -116,7 +117,8 @@ func FuzzNormalizeURL(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if twice, err := capability.NormalizeURL(once); twice != once || strings.ContainsFunc(once, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		if twice, err := capability.NormalizeURL(once); twice != once ||
+			strings.ContainsFunc(once, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			t.Errorf("%q became %q and then %q (%v)", raw, once, twice, err)
 		}
 	})

@@ -1,5 +1,5 @@
 // Package draws times probes as a Poisson process, so that a seller has no
-// timetable to serve differently.
+// timetable to serve differently. The code calls one scheduled probe a draw.
 package draws
 
 import (
@@ -17,7 +17,7 @@ const (
 	longestGap = 100 * 365 * day
 )
 
-// Rates are mean draws a day.
+// Rates are the mean numbers of scheduled probes a day.
 type Rates struct {
 	New, Established float64
 }

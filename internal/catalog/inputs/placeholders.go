@@ -32,7 +32,8 @@ var (
 
 	types               = []string{"string", "number", "integer", "boolean", "object", "array"}
 	descriptionKeywords = []string{
-		"type", "required", "description", "title", "default", "example", "examples", "enum", "const", "format", "pattern", "nullable", "optional",
+		"type", "required", "description", "title", "default", "example", "examples", "enum", "const", "format", "pattern", "nullable",
+		"optional",
 		"minimum", "maximum", "minLength", "maxLength", "items", "minItems", "maxItems", "properties", "additionalProperties",
 		"min", "max", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "uniqueItems", "options",
 	}

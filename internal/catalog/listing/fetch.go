@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -167,7 +168,10 @@ func (f Fetcher) get(ctx context.Context, address *url.URL) ([]byte, *url.URL, e
 		if !isBusy(response.StatusCode) {
 			return text, response.Request.URL, err
 		}
-		wait := retryAfter(response.Header, f.Clock.Now(), time.Second<<(attempt-1))
+		wait, named := fetch.RetryAfter(response.Header, f.Clock.Now())
+		if !named {
+			wait = time.Second << (attempt - 1)
+		}
 		if wait > maxWait {
 			return nil, nil, fmt.Errorf("%w and asks for a wait of %s: try again then", err, wait)
 		} else if attempt == maxAttempts {
@@ -184,7 +188,7 @@ func body(response *http.Response) ([]byte, error) {
 	defer response.Body.Close()
 	switch {
 	case response.StatusCode == http.StatusPaymentRequired:
-		return nil, invalid("it asks for payment, so it is a capability and not a listing: use `teppi catalog add`")
+		return nil, invalid("it asks for payment, so it is an endpoint and not a listing: use `teppi catalog add`")
 	case response.StatusCode != http.StatusOK:
 		return nil, fmt.Errorf("the server answered %d", response.StatusCode)
 	case response.ContentLength > MaxBytes:
@@ -195,17 +199,6 @@ func body(response *http.Response) ([]byte, error) {
 
 func isBusy(status int) bool {
 	return status == http.StatusTooManyRequests || status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout
-}
-
-func retryAfter(header http.Header, now time.Time, otherwise time.Duration) time.Duration {
-	value := header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return max(at.Sub(now), 0)
-	}
-	return otherwise
 }
 
 // Shown is a source without the query and the password, which may be secret.

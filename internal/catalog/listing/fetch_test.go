@@ -38,7 +38,8 @@ func (s *site) Wait(_ context.Context, d time.Duration) error {
 }
 
 func (s *site) fetch(path string) (listing.Listing, error) {
-	return listing.Fetcher{Client: s.Client(), Clock: s, Progress: func(m string) { s.progress = append(s.progress, m) }}.Fetch(s.t.Context(), s.URL+path)
+	return listing.Fetcher{Client: s.Client(), Clock: s,
+		Progress: func(m string) { s.progress = append(s.progress, m) }}.Fetch(s.t.Context(), s.URL+path)
 }
 
 // page is what a Bazaar is about to answer: the items from first, and its pagination.
@@ -115,7 +116,8 @@ func TestBusyServerIsWaitedFor(t *testing.T) {
 		bazaar(func(*page) {})(w, r)
 	})
 	l, err := s.fetch("/")
-	if err != nil || len(l.Entries) != 250 || l.Partial != "" || !slices.Equal(s.waits, []time.Duration{7 * time.Second, time.Minute, 4 * time.Second}) {
+	if err != nil || len(l.Entries) != 250 || l.Partial != "" ||
+		!slices.Equal(s.waits, []time.Duration{7 * time.Second, time.Minute, 4 * time.Second}) {
 		t.Errorf("%d entries after %v, partial %q, %v", len(l.Entries), s.waits, l.Partial, err)
 	}
 	if got := strings.Join(s.progress, "; "); !strings.HasPrefix(got, "read 100 of 250 entries; the server answered 429: waiting 7s") {
@@ -155,7 +157,8 @@ func TestFetchRefuses(t *testing.T) {
 		"teppi catalog add":       func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusPaymentRequired) },
 		"limit of 256 MiB":        func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", strconv.Itoa(1<<30)) },
 	} {
-		if l, err := serve(t, handler).fetch("/"); !errors.As(err, new(listing.InvalidError)) || !strings.Contains(err.Error(), says) || l.Source != "" {
+		if l, err := serve(t, handler).fetch("/"); !errors.As(err, new(listing.InvalidError)) || !strings.Contains(err.Error(), says) ||
+			l.Source != "" {
 			t.Errorf("%v, want %s", err, says)
 		}
 	}

@@ -131,7 +131,8 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 	if !strings.Contains(key, "/") {
 		key = ""
 	}
-	written := cmp.Or(key, item.Text(), resource.Text(), resource.Get("url").Text(), get("url").Text(), get("endpoint").Text(), get("path").Text(), offer.Get("resource").Text())
+	written := cmp.Or(key, item.Text(), resource.Text(), resource.Get("url").Text(), get("url").Text(), get("endpoint").Text(),
+		get("path").Text(), offer.Get("resource").Text())
 	example := bazaar.Get("info", "input")
 	fields := offer.Get("outputSchema", "input")
 	method := cmp.Or(get("method").Text(), example.Get("method").Text(), fields.Get("method").Text(), metadata.Get("method").Text())
@@ -150,7 +151,8 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 		return Entry{}, err
 	}
 	reading := terms.Reading{RouteTemplate: bazaar.Get("routeTemplate").Text(), Input: terms.Input{
-		Method: strings.ToUpper(example.Or(fields).Get("method").Text()), Example: example.Raw(), Schema: bazaar.Get("schema").Raw(), Fields: fields.Raw(),
+		Method: strings.ToUpper(example.Or(fields).Get("method").Text()), Example: example.Raw(), Schema: bazaar.Get("schema").Raw(),
+		Fields: fields.Raw(),
 	}}
 	e.Name = nameOf(get("name"), get("title"), metadata.Any("name", "title"), get("description"), resource.Get("description"),
 		metadata.Get("description"), offer.Get("description"), get("serviceName"))

@@ -22,6 +22,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -135,8 +136,8 @@ func Read(r io.Reader) (Listing, error) {
 }
 
 func readText(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxBytes+1))
-	if len(text) > MaxBytes {
+	text, err := fetch.Read(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxBytes)
+	if errors.Is(err, fetch.ErrTooLarge) {
 		return nil, errTooLarge
 	}
 	return text, err
@@ -180,7 +181,8 @@ func (c *collector) document(text []byte) (page, error) {
 	case bytes.IndexByte(firstLine, 0) >= 0:
 		return page{}, invalid("it is not text: unpack it, or save a workbook as CSV UTF-8")
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("<")):
-		return page{}, invalid("it is a web page or XML, not a listing: give the address of /.well-known/x402, /openapi.json or /discovery/resources")
+		return page{}, invalid("it is a web page or XML, not a listing: " +
+			"give the address of /.well-known/x402, /openapi.json or /discovery/resources")
 	case isYAML(text):
 		document, err := yamlToJSON(text)
 		if err != nil {
@@ -245,7 +247,8 @@ func newEntry(method, rawURL string) (e Entry, err error) {
 		return e, err
 	}
 	if unfilledPath.MatchString(e.Path()) {
-		return e, errors.New("the path has a wildcard, or a parameter that is not a whole segment such as /ports/:id: list a URL with a value there")
+		return e, errors.New("the path has a wildcard, or a parameter that is not a whole segment such as /ports/:id: " +
+			"list a URL with a value there")
 	}
 	base, query, _ := strings.Cut(e.URL, "?")
 	kept := slices.DeleteFunc(strings.Split(query, "&"), func(pair string) bool {

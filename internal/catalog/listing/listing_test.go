@@ -71,15 +71,17 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	const clean = "url,method,name,class\nhttps://a.test/a,POST,\"Marées, hautes\",Sea Weather\nhttps://a.test/b,,,\n"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
-		"clean":                    clean,
-		"BOM and CRLF":             "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                       strings.ReplaceAll(clean, "\n", "\r"),
-		"UTF-16":                   utf16,
-		"semicolons":               "sep=;\nurl;method;name;class\nhttps://a.test/a;POST;Marées, hautes;Sea Weather\nhttps://a.test/b;;;",
-		"tabs":                     "url\tmethod\tname\tclass\nhttps://a.test/a\tPOST\tMarées, hautes\tSea Weather\nhttps://a.test/b\t\t\t\n",
-		"case, spaces and order":   " Class , \"URL\" ,NAME,Method\nsea weather,\u00a0https://A.test/a , \"Marées, hautes\" , post \n,https://a.test/b\n",
-		"titles and empty rows":    "[Draft] Sellers, \"March\n,,,\nfrom https://b.test/list\n\n" + clean + ",,,\n\n# the end\n",
-		"other columns":            "#,url,method,name,class,owner,\n1,https://a.test/a,POST,\"Marées,\nhautes\",Sea Weather,Ann,\n2,https://a.test/b,,,,,,\n",
+		"clean":        clean,
+		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":           strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":       utf16,
+		"semicolons":   "sep=;\nurl;method;name;class\nhttps://a.test/a;POST;Marées, hautes;Sea Weather\nhttps://a.test/b;;;",
+		"tabs":         "url\tmethod\tname\tclass\nhttps://a.test/a\tPOST\tMarées, hautes\tSea Weather\nhttps://a.test/b\t\t\t\n",
+		"case, spaces and order": " Class , \"URL\" ,NAME,Method\n" +
+			"sea weather,\u00a0https://A.test/a , \"Marées, hautes\" , post \n,https://a.test/b\n",
+		"titles and empty rows": "[Draft] Sellers, \"March\n,,,\nfrom https://b.test/list\n\n" + clean + ",,,\n\n# the end\n",
+		"other columns": "#,url,method,name,class,owner,\n" +
+			"1,https://a.test/a,POST,\"Marées,\nhautes\",Sea Weather,Ann,\n2,https://a.test/b,,,,,,\n",
 		"a Markdown fence":         "```csv\n" + clean + "```\n",
 		"a NUL after a name":       strings.Replace(clean, "hautes", "hautes\x00", 1),
 		"a terminal's colours":     strings.Replace(clean, "hautes", "\x1b[1;32mhautes\x1b[0m", 1),
@@ -97,11 +99,15 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestRejectedRowsNameTheirLine(t *testing.T) {
 	l := read(t, strings.Join([]string{
-		"Sellers", "url,metod,name,method", "https://a.test/a,,\"two", "lines\",", "a.test/b", "https://a.test/c,,,FETCH", ",,no url", "https://a.test/d,,one, two,GET",
-		"https://a.test/e,,Caf\xe9", "https://a.test/a,,another", "https://a.test/f,,5\" tides", "https://u:p@a.test/", "https://a.test/g", "https://a.test/h,,\"open", "https://a.test/i",
+		"Sellers", "url,metod,name,method", "https://a.test/a,,\"two", "lines\",", "a.test/b", "https://a.test/c,,,FETCH", ",,no url",
+		"https://a.test/d,,one, two,GET",
+		"https://a.test/e,,Caf\xe9", "https://a.test/a,,another", "https://a.test/f,,5\" tides", "https://u:p@a.test/", "https://a.test/g",
+		"https://a.test/h,,\"open", "https://a.test/i",
 	}, "\n"))
-	expect(t, l, "? /a|two lines", "? /g", `line 5: "a.test/b" is not a full URL`, `line 6: method "FETCH"`, "line 7: the url is empty", "line 8: the row has 5 cells",
-		"line 9: the line is not UTF-8", "line 10: GET https://a.test/a is listed above", "line 11: a quote is out of place", "line 12: the URL holds a user name",
+	expect(t, l, "? /a|two lines", "? /g", `line 5: "a.test/b" is not a full URL`, `line 6: method "FETCH"`, "line 7: the url is empty",
+		"line 8: the row has 5 cells",
+		"line 9: the line is not UTF-8", "line 10: GET https://a.test/a is listed above", "line 11: a quote is out of place",
+		"line 12: the URL holds a user name",
 		"line 14: a quote opens here and is not closed, so nothing was read up to line 15")
 	if l.Partial == "" || len(l.Notes) != 1 || !strings.Contains(l.Notes[0], "metod") {
 		t.Errorf("partial %q, notes %q", l.Partial, l.Notes)
@@ -110,7 +116,8 @@ func TestRejectedRowsNameTheirLine(t *testing.T) {
 
 func TestListOfURLs(t *testing.T) {
 	expect(t, read(t, strings.Join([]string{
-		"# method, url", "", "  https://a.test/a  # tides", "post\thttps://a.test/b", `"https://a.test/c?x=1,2"`, "https://a.test/price/BTC,ETH", "https://a.test/a#top",
+		"# method, url", "", "  https://a.test/a  # tides", "post\thttps://a.test/b", `"https://a.test/c?x=1,2"`,
+		"https://a.test/price/BTC,ETH", "https://a.test/a#top",
 		"https://a.test/ports/{id}?day={day}&units=m", "https://a.test/d,POST,Tides", "GET;https://a.test/e", "https://a.test/f https://a.test/g",
 		"https://a.test/files/{name}.json", "https://a.test/api/*", "tides",
 	}, "\n")), "? /a", "POST /b", "? /c?x=1,2", "? /price/BTC,ETH", "? /ports/:id?units=m missing[day]",
@@ -172,13 +179,15 @@ func TestWhatIsNoListing(t *testing.T) {
 		{"openapi: 3.1.0\npaths: {/a: {get: {}}}", "no operation has x-payment-info"},
 		{"openapi: 3.1.0\npaths:\n\t/a: 1", "not valid YAML: line 3"},
 		{"openapi: 3.1.0\na: &a [*a]", "aliases expand"},
-		{"openapi: 3.1.0\na: &a [" + strings.Repeat("x", 1e5) + "]\nb: &b [" + strings.Repeat("*a,", 99) + "*a]\nc: [" + strings.Repeat("*b,", 99) + "*b]", "aliases expand"},
+		{"openapi: 3.1.0\na: &a [" + strings.Repeat("x", 1e5) + "]\nb: &b [" + strings.Repeat("*a,", 99) + "*a]\nc: [" +
+			strings.Repeat("*b,", 99) + "*b]", "aliases expand"},
 		{"openapi: 3.1.0\n" + strings.Repeat("\n", listing.MaxYAMLBytes), "limit of 8 MiB"},
 		{"https://a.test/" + strings.Repeat("a", 70_000), "line 1 is longer than the limit"},
 		{"[" + strings.Repeat(`"https://a.test/",`, listing.MaxEntries) + `""]`, "limit of 250000 entries"},
 		{strings.Repeat("https://a.test/\n", listing.MaxEntries+1), "limit of 250000 entries"},
 	} {
-		if _, err := listing.Read(strings.NewReader(tt.text)); !errors.As(err, new(listing.InvalidError)) || !strings.Contains(err.Error(), tt.says) {
+		if _, err := listing.Read(strings.NewReader(tt.text)); !errors.As(err, new(listing.InvalidError)) ||
+			!strings.Contains(err.Error(), tt.says) {
 			t.Errorf("%.60q: %v, want %s", tt.text, err, tt.says)
 		}
 	}
@@ -217,7 +226,8 @@ func FuzzRead(f *testing.F) {
 		seen := map[capability.Address]bool{}
 		for _, e := range l.Entries {
 			again, err := capability.Parse(e.Method, e.URL)
-			if all := e.URL + e.Name + e.Class; err != nil || again != e.Address || seen[again] || !utf8.ValidString(all) || strings.Contains(all, "\x00") {
+			if all := e.URL + e.Name + e.Class; err != nil || again != e.Address || seen[again] || !utf8.ValidString(all) ||
+				strings.Contains(all, "\x00") {
 				t.Errorf("%+v: %v", e, err)
 			}
 			seen[again] = true

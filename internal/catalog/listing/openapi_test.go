@@ -23,7 +23,8 @@ func TestOpenAPI(t *testing.T) {
 	if err != nil || strings.Contains(string(raw), "Unused") {
 		t.Fatalf("%s: %v", raw, err)
 	}
-	for answer, valid := range map[string]bool{`{"code":"ALD","depth":null,"near":[{"code":"BRK"}]}`: true, `{"code":"ALD","near":[{"code":"X"}]}`: false} {
+	for answer, valid := range map[string]bool{`{"code":"ALD","depth":null,"near":[{"code":"BRK"}]}`: true,
+		`{"code":"ALD","near":[{"code":"X"}]}`: false} {
 		if err := schema.Validate([]byte(answer)); (err == nil) != valid {
 			t.Errorf("%s: %v", answer, err)
 		}
@@ -31,7 +32,8 @@ func TestOpenAPI(t *testing.T) {
 }
 
 func openAPI(servers, schema string) string {
-	return `{"openapi":"3.1.0","servers":` + servers + `,"paths":{"/a":{"get":{"x-payment-info":{},"parameters":[{"name":"q","in":"query","example":1}],
+	return `{"openapi":"3.1.0","servers":` + servers +
+		`,"paths":{"/a":{"get":{"x-payment-info":{},"parameters":[{"name":"q","in":"query","example":1}],
 		"responses":{"200":{"content":{"application/json":{"schema":` + schema + `}}}}}}}}`
 }
 
@@ -67,7 +69,8 @@ func TestReferencesCannotMultiplyTheWork(t *testing.T) {
 	for i := range 1000 {
 		paths = append(paths, fmt.Sprintf(`"/%d":{"$ref":"#/large"}`, i))
 	}
-	_, err := listing.Read(strings.NewReader(`{"openapi":"3.1.0","large":{"a":"` + strings.Repeat("a", 1<<20) + `"},"paths":{` + strings.Join(paths, ",") + `}}`))
+	_, err := listing.Read(strings.NewReader(`{"openapi":"3.1.0","large":{"a":"` + strings.Repeat("a", 1<<20) + `"},"paths":{` +
+		strings.Join(paths, ",") + `}}`))
 	if err == nil || !strings.Contains(err.Error(), "references expand") {
 		t.Error(err)
 	}

@@ -169,7 +169,8 @@ func (c *collector) list(text string, number int, hasHeader bool) error {
 		if err := c.count(); err != nil {
 			return err
 		}
-		if i := strings.IndexAny(heading, delimiters); i >= 0 && len(c.Entries) == 0 && strings.Contains(line, "://") && strings.Contains(line, heading[i:i+1]) {
+		i := strings.IndexAny(heading, delimiters)
+		if i >= 0 && len(c.Entries) == 0 && strings.Contains(line, "://") && strings.Contains(line, heading[i:i+1]) {
 			return invalid("no column is named url in %q: the columns are url, method, name and class", Name(heading))
 		}
 		if !strings.Contains(line, "://") {

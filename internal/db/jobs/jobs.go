@@ -4,12 +4,14 @@ package jobs
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 )
 
@@ -30,19 +32,19 @@ type Client = river.Client[pgx.Tx]
 // Forever is the number of attempts for a job that must never be dropped.
 const Forever = math.MaxInt16
 
-// Dispatch turns due draws into probes.
+// Dispatch starts the scheduled probes that are due.
 type Dispatch struct{}
 
 // Kind implements river.JobArgs.
 func (Dispatch) Kind() string { return "dispatch" }
 
-// Fold sums up old draws that left no evidence.
+// Fold merges the rows of old probes that left no evidence.
 type Fold struct{}
 
 // Kind implements river.JobArgs.
 func (Fold) Kind() string { return "fold" }
 
-// Probe runs steps 1 to 5 of one draw.
+// Probe makes the requests of one scheduled probe, and pays if it may.
 type Probe struct {
 	ProbeID string `json:"probe_id"`
 }
@@ -79,7 +81,7 @@ func (Settle) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: SettleQueue, MaxAttempts: Forever}
 }
 
-// Issue publishes a capability's new entries and the cards that follow.
+// Issue publishes an endpoint's new probe results and the scorecards that follow from them.
 type Issue struct {
 	CapabilityID string `json:"capability_id"`
 }
@@ -90,7 +92,7 @@ func (Issue) Kind() string { return "issue" }
 // InsertOpts implements river.JobArgsWithInsertOpts.
 func (Issue) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: CardQueue} }
 
-// IssueMany is Issue for several capabilities, in one commit.
+// IssueMany is Issue for several endpoints, in one commit.
 type IssueMany struct {
 	CapabilityIDs []string `json:"capability_ids"`
 }
@@ -98,12 +100,12 @@ type IssueMany struct {
 // Kind implements river.JobArgs.
 func (IssueMany) Kind() string { return "issue_many" }
 
-// InsertOpts implements river.JobArgsWithInsertOpts. A probe's own card goes first.
+// InsertOpts implements river.JobArgsWithInsertOpts. A probe's own scorecard goes first.
 func (IssueMany) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: CardQueue, Priority: 2}
 }
 
-// Review finds the cards that time alone may have changed.
+// Review finds the scorecards that time alone may have changed.
 type Review struct{}
 
 // Kind implements river.JobArgs.
@@ -129,13 +131,15 @@ type Sync struct {
 // Kind implements river.JobArgs.
 func (Sync) Kind() string { return "sync" }
 
-// Every runs a chore at start and then at an interval, unless the one before is
+// Every runs a maintenance job at start and then at an interval, unless the one before is
 // still waiting. A failed one is not retried, since the next takes its place, and
 // one that died with its process holds the others back for ten intervals at most.
 func Every(interval time.Duration, args river.JobArgs) *river.PeriodicJob {
-	opts := &river.InsertOpts{Queue: ChoreQueue, MaxAttempts: 1, UniqueOpts: river.UniqueOpts{ByArgs: true, ByPeriod: 10 * interval, ByState: []rivertype.JobState{
+	unfinished := []rivertype.JobState{
 		rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
-	}}}
+	}
+	unique := river.UniqueOpts{ByArgs: true, ByPeriod: 10 * interval, ByState: unfinished}
+	opts := &river.InsertOpts{Queue: ChoreQueue, MaxAttempts: 1, UniqueOpts: unique}
 	return river.NewPeriodicJob(river.PeriodicInterval(interval), func() (river.JobArgs, *river.InsertOpts) { return args, opts },
 		&river.PeriodicJobOpts{RunOnStart: true})
 }
@@ -145,25 +149,28 @@ func Finish[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.J
 	return FinishBatch(ctx, db, job, func(tx pgx.Tx, _ *pgx.Batch) error { return write(tx) })
 }
 
-// FinishBatch is Finish with a batch, which is sent last, in one round trip with
-// the completion. An error from one of its callbacks undoes everything.
+// FinishBatch is Finish with a batch, which is sent after write returns. An error from one of its callbacks undoes everything.
 func FinishBatch[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *river.Job[T], write func(pgx.Tx, *pgx.Batch) error) error {
 	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
 		var batch pgx.Batch
 		if err := write(tx, &batch); err != nil {
 			return err
 		}
-		QueueCompletion(&batch, job.ID)
-		return tx.SendBatch(ctx, &batch).Close()
+		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
+			return err
+		}
+		return Complete(ctx, tx, job)
 	})
 }
 
-// QueueCompletion stands in for river.JobCompleteTx, whose statement Postgres
-// plans anew each time, at several times the cost of running it. The cast keeps
-// the plan on the primary key.
-func QueueCompletion(batch *pgx.Batch, jobID int64) {
-	batch.Queue(`
-		UPDATE river_job SET state = 'completed', finalized_at = clock_timestamp() WHERE id = $1 AND state::text = 'running'`, jobID)
+// Complete marks a job as completed, as part of its worker's transaction.
+func Complete[T river.JobArgs](ctx context.Context, tx pgx.Tx, job *river.Job[T]) error {
+	_, err := river.JobCompleteTx[*riverpgxv5.Driver](ctx, tx, job)
+	if errors.Is(err, river.ErrNotFound) {
+		// A rerun has finished the job, and River has cleared it away. The writes, which may hold a paid answer, must still commit.
+		return nil
+	}
+	return err
 }
 
 // Enqueue adds jobs from inside a worker, as part of its transaction.

@@ -11,25 +11,23 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // Set pauses or resumes, after waiting for any signature that is under way. It
 // reports whether that was a change.
 func Set(ctx context.Context, q postgres.Querier, paused bool) (changed bool, err error) {
-	tag, err := q.Exec(ctx, `UPDATE instance SET paused = $1 WHERE paused <> $1`, paused)
-	return tag.RowsAffected() > 0, err
+	return instance.SetPaused(ctx, q, paused)
 }
 
 // Paused reports whether signing is stopped.
 func Paused(ctx context.Context, q postgres.Querier) (paused bool, err error) {
-	err = q.QueryRow(ctx, `SELECT paused FROM instance`).Scan(&paused)
-	return paused, err
+	return postgres.Value[bool](ctx, q, `SELECT paused FROM instance`)
 }
 
 // Hold is Paused for a signer: the answer stays true until the transaction ends.
 // Signers take turns at it, which also makes their caps exact.
 func Hold(ctx context.Context, tx pgx.Tx) (paused bool, err error) {
-	err = tx.QueryRow(ctx, `SELECT paused FROM instance FOR UPDATE`).Scan(&paused)
-	return paused, err
+	return postgres.Value[bool](ctx, tx, `SELECT paused FROM instance FOR UPDATE`)
 }

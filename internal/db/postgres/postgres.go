@@ -31,9 +31,8 @@ type DB struct {
 	cluster *Cluster
 }
 
-// Open connects to url or, if that is empty, to the private cluster in dir. Each
-// new connection is shown to the functions in prepare.
-func Open(ctx context.Context, url, dir string, prepare ...func(*pgx.Conn)) (*DB, error) {
+// Open connects to url or, if that is empty, to the private cluster in dir.
+func Open(ctx context.Context, url, dir string) (*DB, error) {
 	db := new(DB)
 	var err error
 	if url == "" {
@@ -42,7 +41,7 @@ func Open(ctx context.Context, url, dir string, prepare ...func(*pgx.Conn)) (*DB
 		}
 		url = db.cluster.URL("postgres")
 	}
-	if db.Pool, err = Connect(ctx, url, prepare...); err != nil {
+	if db.Pool, err = Connect(ctx, url); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -60,7 +59,7 @@ func (db *DB) Close() error {
 }
 
 // Connect opens a pool on a server that is already running.
-func Connect(ctx context.Context, url string, prepare ...func(*pgx.Conn)) (*pgxpool.Pool, error) {
+func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		return nil, fmt.Errorf("DATABASE_URL: %w", err)
@@ -76,9 +75,6 @@ func Connect(ctx context.Context, url string, prepare ...func(*pgx.Conn)) (*pgxp
 			SET default_transaction_isolation = 'read committed';
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		scanInUTC(conn.TypeMap())
-		for _, p := range prepare {
-			p(conn)
-		}
 		return err
 	}
 	pool, err := pgxpool.NewWithConfig(ctx, config)
@@ -143,12 +139,6 @@ func OneByPosition[T any](ctx context.Context, q Querier, sql string, args ...an
 func Column[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
 	rows, _ := q.Query(ctx, sql, args...)
 	return pgx.CollectRows(rows, pgx.RowTo[T])
-}
-
-// Lock takes the named lock until the transaction ends.
-func Lock(ctx context.Context, tx pgx.Tx, name string) error {
-	_, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, name)
-	return err
 }
 
 func scanInUTC(types *pgtype.Map) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scoring"
@@ -73,7 +74,7 @@ func Correct(ctx context.Context, tx pgx.Tx, f Faulty, reason string, now time.T
 	if reason, err = checkReason(reason); err != nil {
 		return done, err
 	}
-	if err := postgres.Lock(ctx, tx, "corrections"); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockCorrections); err != nil {
 		return done, err
 	}
 	column, value := "verifier_version", f.Version
@@ -81,8 +82,8 @@ func Correct(ctx context.Context, tx pgx.Tx, f Faulty, reason string, now time.T
 		column, value = "hash", f.Entry
 	}
 	for after := ""; ; {
-		entries, err := postgres.AllByPosition[entry](ctx, tx, `
-			SELECT e.hash, e.capability_id, e.tier, c.hash FROM entries e LEFT JOIN corrections c ON c.entry = e.hash
+		entries, err := postgres.All[entry](ctx, tx, `
+			SELECT e.hash, e.capability_id, e.tier, c.hash AS correction FROM entries e LEFT JOIN corrections c ON c.entry = e.hash
 			WHERE e.`+column+` = $1 AND e.hash > $2 ORDER BY e.hash LIMIT $3`, value, after, page)
 		if err != nil {
 			return done, err
@@ -99,7 +100,7 @@ func Correct(ctx context.Context, tx pgx.Tx, f Faulty, reason string, now time.T
 		return done, nothingFaulty(ctx, tx, f)
 	}
 	if f.Entry != "" {
-		err = tx.QueryRow(ctx, `SELECT hash FROM corrections WHERE entry = $1`, f.Entry).Scan(&done.Correction)
+		done.Correction, err = postgres.Value[string](ctx, tx, `SELECT hash FROM corrections WHERE entry = $1`, f.Entry)
 	}
 	if err == nil {
 		done.Capabilities, err = postgres.Column[string](ctx, tx, `
@@ -131,18 +132,14 @@ func (c *Corrected) add(ctx context.Context, tx pgx.Tx, entries []entry, reason 
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec(ctx, `
-		WITH added AS (
-			INSERT INTO corrections SELECT n.hash, e.hash, e.capability_id, $3, $4
-			FROM unnest($1::text[], $2::text[]) n (hash, entry) JOIN entries e ON e.hash = n.entry RETURNING hash, capability_id)
-		INSERT INTO unpublished_corrections SELECT * FROM added`, hashes, faulty, reason, at)
-	return err
+	return record.AddCorrections(ctx, tx, hashes, faulty, reason, at)
 }
 
 func nothingFaulty(ctx context.Context, tx pgx.Tx, f Faulty) error {
 	if f.Entry != "" {
-		return refuse("%s is not an entry: a card's evidence_hashes name its entries", f.Entry)
+		return refuse("%s is not a probe result: a scorecard lists its probe results in evidence_hashes", f.Entry)
 	}
-	versions, err := postgres.Column[string](ctx, tx, `SELECT DISTINCT verifier_version FROM entries WHERE verifier_version IS NOT NULL ORDER BY 1`)
-	return errors.Join(err, refuse("verifier version %q judged no entry; the record has %q", f.Version, versions))
+	versions, err := postgres.Column[string](ctx, tx, `
+		SELECT DISTINCT verifier_version FROM entries WHERE verifier_version IS NOT NULL ORDER BY 1`)
+	return errors.Join(err, refuse("verifier version %q judged no probe result; those here were judged by %q", f.Version, versions))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -36,35 +37,34 @@ func Withhold(ctx context.Context, tx pgx.Tx, g Gone, now time.Time) (done Withh
 	if done.Reason, err = checkReason(g.Reason); err != nil {
 		return done, err
 	}
-	if err := postgres.Lock(ctx, tx, "withholding"); err != nil {
+	if err := postgres.Lock(ctx, tx, postgres.LockWithholding); err != nil {
 		return done, err
 	}
-	var kept, ours bool
-	var earlier *string
-	if err := tx.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND (gone IS NULL OR needed_at IS NOT NULL)), (SELECT gone FROM evidence WHERE hash = $1),
+	found, err := postgres.One[struct {
+		Kept, Ours bool
+		Gone       *string
+	}](ctx, tx, `
+		SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND (gone IS NULL OR needed_at IS NOT NULL)) AS kept,
+		       (SELECT gone FROM evidence WHERE hash = $1) AS gone,
 		       EXISTS (SELECT FROM log WHERE hash = $1 AND kind <> ALL ($2)) OR EXISTS (SELECT FROM class_medians WHERE hash = $1)
-		       OR EXISTS (SELECT FROM corrections WHERE hash = $1)`,
-		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindCounterProbe)}).Scan(&kept, &earlier, &ours); err != nil {
-		return done, err
-	}
+		       OR EXISTS (SELECT FROM corrections WHERE hash = $1) AS ours`,
+		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindCounterProbe)})
 	switch {
-	case earlier != nil:
-		done.Reason, done.Lingers = *earlier, kept
+	case err != nil:
+		return done, err
+	case found.Gone != nil:
+		done.Reason, done.Lingers = *found.Gone, found.Kept
 		return done, nil
-	case ours:
-		return done, refuse("%s is one of Teppi's own statements, which stay: only a transcript, a schema, an entry or a counter-probe can be withheld", g.Hash)
-	case kept && g.NeverKept:
+	case found.Ours:
+		return done, refuse("%s is one of Teppi's own statements, which stay: "+
+			"only a transcript, a schema, a probe result or a counter-probe can be withheld", g.Hash)
+	case found.Kept && g.NeverKept:
 		return done, refuse("%s is kept: leave out --never-kept to withhold it", g.Hash)
-	case !kept && !g.NeverKept:
+	case !found.Kept && !g.NeverKept:
 		return done, refuse("no evidence has the hash %s: if its bytes were never kept, add --never-kept", g.Hash)
 	}
 
-	if done.Lingers, err = evidence.Withhold(ctx, tx, g.Hash, done.Reason); err != nil {
-		return done, err
-	}
-	// No later probe can be held to a schema that is gone.
-	if _, err := tx.Exec(ctx, `UPDATE capabilities SET learned = replace(learned::text, $1, '')::json WHERE strpos(learned::text, '"schema_hash":"' || $1) > 0`, g.Hash); err != nil {
+	if done.Lingers, err = evidence.Withhold(ctx, tx, g.Hash, done.Reason, record.Awaited); err != nil {
 		return done, err
 	}
 	document := logdoc.Withholding{Schema: logdoc.WithholdingSchema, Evidence: g.Hash, Reason: done.Reason, At: now.Truncate(time.Second)}

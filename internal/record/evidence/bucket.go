@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
@@ -21,7 +20,6 @@ import (
 const (
 	requestTimeout = time.Minute
 	requestTries   = 3
-	attachment     = "evidence bucket"
 )
 
 // ErrNoBucket means that a bucket is needed, and the settings name none.
@@ -41,7 +39,8 @@ func OpenBucket(c config.Evidence) (*Bucket, error) {
 	}
 	u, err := url.Parse(c.Endpoint)
 	if err != nil || strings.Trim(u.Path, "/") != "" || u.User != nil || u.RawQuery != "" {
-		return nil, errors.New(`evidence.endpoint must be a scheme and a host alone, such as "https://s3.eu-west-1.amazonaws.com": the bucket and the keys have their own settings`)
+		return nil, errors.New(`evidence.endpoint must be a scheme and a host alone, such as "https://s3.eu-west-1.amazonaws.com": ` +
+			`the bucket and the keys have their own settings`)
 	}
 	client, err := minio.New(u.Host, &minio.Options{
 		Creds: credentials.NewStaticV4(c.AccessKey, c.SecretKey, ""), Secure: u.Scheme == "https", Region: c.Region, MaxRetries: requestTries,
@@ -52,13 +51,12 @@ func OpenBucket(c config.Evidence) (*Bucket, error) {
 	return &Bucket{client, c.Bucket, strings.Trim(c.Prefix, "/")}, nil
 }
 
-// Attach lets reads on a connection follow rows into the bucket, so that a pool
-// or a transaction is all that a reader needs. The bucket may be nil.
-func (b *Bucket) Attach(conn *pgx.Conn) { conn.PgConn().CustomData()[attachment] = b }
+type bucketKey struct{}
 
-func attachedTo(conn *pgx.Conn) *Bucket {
-	b, _ := conn.PgConn().CustomData()[attachment].(*Bucket)
-	return b
+// Context returns a context in which Get, GetPublic and GetAll read moved evidence from this bucket, which may be nil.
+// In any other context, reading moved evidence fails with ErrNoBucket.
+func (b *Bucket) Context(ctx context.Context) context.Context {
+	return context.WithValue(ctx, bucketKey{}, b)
 }
 
 func (b *Bucket) key(hash string) string {

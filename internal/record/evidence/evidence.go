@@ -56,7 +56,7 @@ func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
 	// Probes can share bytes, so rows are locked in one order.
 	batch.Queue(`
 		INSERT INTO evidence (hash, zstd)
-		SELECT DISTINCT ON (hash) * FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) ORDER BY hash
+		SELECT DISTINCT ON (hash) hash, zstd FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) ORDER BY hash
 		ON CONFLICT (hash) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed)
 	return hashes
 }
@@ -123,7 +123,7 @@ func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, er
 // GetAll returns, by hash, those of the named bytes that are kept and not
 // withheld, public or not.
 func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[string][]byte, error) {
-	rows, err := readRows(ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
+	rows, err := postgres.All[row](ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
 	all := make(map[string][]byte, len(rows))
 	for _, r := range rows {
 		if r.Base == nil {

@@ -42,13 +42,13 @@ type object struct {
 	Packed []byte
 }
 
-// Register adds the chore that keeps moving new evidence to the bucket, if there is one.
+// Register adds the job that keeps moving new evidence to the bucket, if there is one.
 func (b *Bucket) Register(workers *river.Workers, db *pgxpool.Pool) []*river.PeriodicJob {
 	if b == nil {
 		return nil
 	}
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[jobs.MoveEvidence]) error {
-		// A long backlog is left to the next chore.
+		// A long backlog is left to the next job.
 		turn, cancel := context.WithTimeout(ctx, 9*moveEvery)
 		defer cancel()
 		if moved, err := b.Fill(turn, db, func(Moved) {}); moved.Objects == 0 || turn.Err() == nil {
@@ -72,8 +72,8 @@ func (b *Bucket) Fill(ctx context.Context, db *pgxpool.Pool, progress func(Moved
 		return total, err
 	}
 	err = rounds(ctx, db, &total, progress, func(tx pgx.Tx) ([]object, bool, error) {
-		due, err := postgres.AllByPosition[object](ctx, tx, `
-			SELECT hash, zstd FROM (
+		due, err := postgres.All[object](ctx, tx, `
+			SELECT hash, zstd AS packed FROM (
 				SELECT hash, zstd, sum(length(zstd)) OVER (ROWS UNBOUNDED PRECEDING) - length(zstd) AS before
 				FROM evidence WHERE place = 'database' AND gone IS NULL LIMIT $1) some_rows WHERE before < $2`, roundObjects, roundBytes)
 		if err != nil {
@@ -102,8 +102,9 @@ func (b *Bucket) Drain(ctx context.Context, db *pgxpool.Pool, progress func(Move
 	}
 	err = rounds(ctx, db, &total, progress, func(tx pgx.Tx) ([]object, bool, error) {
 		// Sizes are not known beforehand, so rounds are short.
-		due, err := postgres.AllByPosition[object](ctx, tx, `
-			SELECT hash, NULL::bytea FROM evidence WHERE place = 'bucket' AND `+kept+` AND hash <> ALL ($1) LIMIT $2`, total.Damaged, sideBySide)
+		due, err := postgres.All[object](ctx, tx, `
+			SELECT hash, NULL::bytea AS packed FROM evidence WHERE place = 'bucket' AND `+kept+` AND hash <> ALL ($1) LIMIT $2`,
+			total.Damaged, sideBySide)
 		if err != nil {
 			return nil, false, err
 		}
@@ -123,7 +124,8 @@ func (b *Bucket) Drain(ctx context.Context, db *pgxpool.Pool, progress func(Move
 		})
 		hashes, packed := columnsOf(sound)
 		_, err = tx.Exec(ctx, `
-			UPDATE evidence SET place = 'database', zstd = ($2::bytea[])[array_position($1, hash)] WHERE `+kept+` AND `+lockedInOrder, hashes, packed)
+			UPDATE evidence SET place = 'database', zstd = ($2::bytea[])[array_position($1, hash)]
+			WHERE `+kept+` AND `+lockedInOrder, hashes, packed)
 		return sound, len(due) > 0, err
 	})
 	return total, err
@@ -135,7 +137,7 @@ func (b *Bucket) Erase(ctx context.Context, db *pgxpool.Pool) (erased int, err e
 	if b == nil {
 		return 0, nil
 	}
-	err = alone(ctx, db, func(tx pgx.Tx) error {
+	err = postgres.Locked(ctx, db, postgres.LockEvidenceBucket, func(tx pgx.Tx) error {
 		due, err := postgres.Column[string](ctx, tx, `
 			SELECT hash FROM evidence WHERE gone IS NOT NULL AND needed_at IS NULL AND place IN ('database', 'bucket')`)
 		if err != nil {
@@ -171,8 +173,7 @@ func (b *Bucket) check(ctx context.Context, q postgres.Querier) error {
 
 // NeedsBucket reports whether any evidence lies in a bucket.
 func NeedsBucket(ctx context.Context, q postgres.Querier) (needs bool, err error) {
-	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT FROM evidence WHERE place = 'bucket')`).Scan(&needs)
-	return needs, err
+	return postgres.Value[bool](ctx, q, `SELECT EXISTS (SELECT FROM evidence WHERE place = 'bucket')`)
 }
 
 func (b *Bucket) getSound(ctx context.Context, hash string) ([]byte, error) {
@@ -186,12 +187,16 @@ func (b *Bucket) getSound(ctx context.Context, hash string) ([]byte, error) {
 	return packed, nil
 }
 
-// rounds commits round after round, until one finds nothing to do.
-func rounds(ctx context.Context, db *pgxpool.Pool, total *Moved, progress func(Moved), round func(pgx.Tx) (done []object, more bool, err error)) error {
+// round moves some objects in one transaction, and reports whether it found any to move.
+type round func(pgx.Tx) (done []object, more bool, err error)
+
+// rounds commits round after round, until one finds nothing to do. The lock keeps an upload from crossing a deletion.
+// No row is locked while the bucket is asked, so a slow bucket holds up nothing else.
+func rounds(ctx context.Context, db *pgxpool.Pool, total *Moved, progress func(Moved), next round) error {
 	for more := true; more; progress(*total) {
 		var done []object
-		if err := alone(ctx, db, func(tx pgx.Tx) (err error) {
-			done, more, err = round(tx)
+		if err := postgres.Locked(ctx, db, postgres.LockEvidenceBucket, func(tx pgx.Tx) (err error) {
+			done, more, err = next(tx)
 			return err
 		}); err != nil {
 			return err
@@ -201,17 +206,6 @@ func rounds(ctx context.Context, db *pgxpool.Pool, total *Moved, progress func(M
 		}
 	}
 	return nil
-}
-
-// alone keeps an upload from crossing a deletion. No row is locked while the
-// bucket is asked, so a slow one holds up nothing else.
-func alone(ctx context.Context, db *pgxpool.Pool, work func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "evidence bucket"); err != nil {
-			return err
-		}
-		return work(tx)
-	})
 }
 
 func each[T any](ctx context.Context, all []T, do func(context.Context, *T) error) error {

@@ -2,6 +2,7 @@ package evidence_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -19,10 +20,14 @@ import (
 
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/postgres"
+	results "github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/s3test"
 )
+
+var awaited = results.Awaited
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
@@ -44,7 +49,7 @@ type record struct {
 
 func newRecord(t *testing.T, settings config.Evidence, size int) *record {
 	r := &record{T: t, bucket: must(evidence.OpenBucket(settings))}
-	r.db = must(postgres.Connect(t.Context(), pgtest.URL(t), r.bucket.Attach))
+	r.db = must(postgres.Connect(t.Context(), pgtest.URL(t)))
 	t.Cleanup(r.db.Close)
 	for i := range size {
 		r.data = append(r.data, fmt.Appendf(nil, "%s \x00\xff %d", t.Name(), i))
@@ -53,6 +58,9 @@ func newRecord(t *testing.T, settings config.Evidence, size int) *record {
 	pgtest.Exec(t, r.db, `UPDATE evidence SET public = true`)
 	return r
 }
+
+// Context lets reads reach the bucket.
+func (r *record) Context() context.Context { return r.bucket.Context(r.T.Context()) }
 
 func (r *record) fill() (evidence.Moved, error) {
 	return r.bucket.Fill(r.Context(), r.db, func(evidence.Moved) {})
@@ -96,14 +104,16 @@ func TestBucket(t *testing.T) {
 			t.Fatalf("moved %+v, and left %d", moved, r.inDatabase())
 		}
 		r.readsBack()
-		if _, err := evidence.GetPublic(t.Context(), r.db, private); !errors.Is(err, evidence.ErrUnknown) || len(must(evidence.Get(t.Context(), r.db, private))) != 0 {
+		if _, err := evidence.GetPublic(r.Context(), r.db, private); !errors.Is(err, evidence.ErrUnknown) ||
+			len(must(evidence.Get(r.Context(), r.db, private))) != 0 {
 			t.Errorf("private bytes gave %v", err)
 		}
 		must(evidence.PutAll(t.Context(), r.db, r.data))
 		if moved := must(r.fill()); moved.Objects != 0 {
 			t.Errorf("moved %+v a second time", moved)
 		}
-		if moved := must(r.bucket.Drain(t.Context(), r.db, func(evidence.Moved) {})); moved.Objects != 21 || must(evidence.NeedsBucket(t.Context(), r.db)) {
+		if moved := must(r.bucket.Drain(t.Context(), r.db, func(evidence.Moved) {})); moved.Objects != 21 ||
+			must(evidence.NeedsBucket(t.Context(), r.db)) {
 			t.Errorf("moved %+v back", moved)
 		}
 		r.readsBack()
@@ -143,7 +153,7 @@ func TestBucket(t *testing.T) {
 		var r *record
 		r = newRecord(t, behind(t, s, func(w http.ResponseWriter, req *http.Request, store http.Handler) {
 			if req.Method == http.MethodPut && strings.HasSuffix(req.URL.Path, s3test.Key(r.hashes[0])) {
-				must(evidence.Withhold(req.Context(), r.db, r.hashes[0], "during its upload"))
+				must(evidence.Withhold(req.Context(), r.db, r.hashes[0], "during its upload", awaited))
 			}
 			store.ServeHTTP(w, req)
 		}), 4)
@@ -152,8 +162,10 @@ func TestBucket(t *testing.T) {
 			WITH s AS (INSERT INTO sellers VALUES ('s')), c AS (
 				INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
 				VALUES ('c', '', '', '', '', false, 's', '', now(), now()))
-			INSERT INTO probes (id, capability_id, drawn_at, state, outcome, observation) VALUES ('p', 'c', now(), 'answered', 'paid', to_json($1::text))`, r.hashes[2])
-		if must(evidence.Withhold(t.Context(), r.db, r.hashes[1], "after it")) || !must(evidence.Withhold(t.Context(), r.db, r.hashes[2], "before its judging")) {
+			INSERT INTO probes (id, capability_id, drawn_at, state, outcome, observation) VALUES ('p', 'c', now(), 'answered', 'paid', $1)`,
+			judge.Observation{Handshake: []judge.Exchange{{ResponseHash: r.hashes[2]}}})
+		if must(evidence.Withhold(t.Context(), r.db, r.hashes[1], "after it", awaited)) ||
+			!must(evidence.Withhold(t.Context(), r.db, r.hashes[2], "before its judging", awaited)) {
 			t.Error("only what a probe awaits may linger")
 		}
 		held := func() (held []bool) {
@@ -163,16 +175,22 @@ func TestBucket(t *testing.T) {
 			}
 			return held
 		}
-		if got := held(); !slices.Equal(got, []bool{false, false, true, true}) || !bytes.Equal(must(evidence.Get(t.Context(), r.db, r.hashes[2])), r.data[2]) {
+		if got := held(); !slices.Equal(got, []bool{false, false, true, true}) ||
+			!bytes.Equal(must(evidence.Get(r.Context(), r.db, r.hashes[2])), r.data[2]) {
 			t.Errorf("the bucket holds %v", got)
 		}
 		for _, hash := range r.hashes[:3] {
-			if _, err := evidence.GetPublic(t.Context(), r.db, hash); !errors.As(err, new(*evidence.GoneError)) {
+			if _, err := evidence.GetPublic(r.Context(), r.db, hash); !errors.As(err, new(*evidence.GoneError)) {
 				t.Errorf("withheld bytes gave %v", err)
 			}
 		}
-		pgtest.Exec(t, r.db, `UPDATE probes SET state = 'done'; UPDATE evidence SET needed_at = needed_at - interval '2 hours'`)
-		must(0, evidence.Sweep(t.Context(), r.db))
+		pgtest.Exec(t, r.db, `UPDATE evidence SET needed_at = needed_at - interval '2 hours'`)
+		must(0, evidence.Sweep(t.Context(), r.db, awaited))
+		if !held()[2] {
+			t.Error("bytes that a probe still awaits were swept")
+		}
+		pgtest.Exec(t, r.db, `UPDATE probes SET state = 'done'`)
+		must(0, evidence.Sweep(t.Context(), r.db, awaited))
 		if got := held(); !slices.Equal(got, []bool{false, false, false, true}) {
 			t.Errorf("once the probe is judged, the bucket holds %v", got)
 		}
@@ -183,9 +201,10 @@ func TestBucket(t *testing.T) {
 		must(r.fill())
 		must(0, s.Client.RemoveObject(t.Context(), "evidence", s3test.Key(r.hashes[0]), minio.RemoveObjectOptions{}))
 		must(s.Client.CopyObject(t.Context(),
-			minio.CopyDestOptions{Bucket: "evidence", Object: s3test.Key(r.hashes[1])}, minio.CopySrcOptions{Bucket: "evidence", Object: s3test.Key(r.hashes[2])}))
+			minio.CopyDestOptions{Bucket: "evidence", Object: s3test.Key(r.hashes[1])},
+			minio.CopySrcOptions{Bucket: "evidence", Object: s3test.Key(r.hashes[2])}))
 		for _, hash := range r.hashes[:2] {
-			if _, err := evidence.GetPublic(t.Context(), r.db, hash); !errors.Is(err, evidence.ErrDamaged) {
+			if _, err := evidence.GetPublic(r.Context(), r.db, hash); !errors.Is(err, evidence.ErrDamaged) {
 				t.Errorf("got %v", err)
 			}
 		}

@@ -10,7 +10,8 @@ const dictionaryID = 1
 
 // No constructor or reset below can fail with its options.
 var (
-	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true))
+	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithZeroFrames(true))
 	decoder, _ = zstd.NewReader(nil)
 
 	dictionaryEncoders = sync.Pool{New: func() any {

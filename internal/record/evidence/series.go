@@ -15,7 +15,8 @@ import (
 // chain is longer than its logarithm.
 const seriesLength = 1 << 10
 
-const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone, e.place = 'bucket' AND (e.gone IS NULL OR e.needed_at IS NOT NULL)`
+const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone,
+	e.place = 'bucket' AND (e.gone IS NULL OR e.needed_at IS NOT NULL) AS in_bucket`
 
 type row struct {
 	Hash     string
@@ -25,29 +26,20 @@ type row struct {
 	Revision int
 	Gone     *string
 	InBucket bool
-
-	bucket *Bucket
-}
-
-func readRows[T string | []string](ctx context.Context, q postgres.Querier, sql string, hashes T) ([]row, error) {
-	rows, _ := q.Query(ctx, sql, hashes)
-	return pgx.CollectRows(rows, func(pgx.CollectableRow) (r row, err error) {
-		r.bucket = attachedTo(rows.Conn())
-		err = rows.Scan(&r.Hash, &r.Zstd, &r.Public, &r.Base, &r.Revision, &r.Gone, &r.InBucket)
-		return r, err
-	})
 }
 
 // chain is a row, then its base, and so on to one that is stored whole.
 type chain []row
 
 func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, error) {
-	c, err := readRows(ctx, q, `
+	c, err := postgres.All[row](ctx, q, `
 		WITH RECURSIVE chain AS (
 			SELECT `+columns+` FROM evidence e WHERE hash = $1
 			UNION ALL
-			SELECT `+columns+` FROM chain c, LATERAL (SELECT * FROM evidence WHERE hash = c.base AND revision < c.revision LIMIT 1) e)
-		SELECT * FROM chain ORDER BY revision DESC`, hash)
+			SELECT `+columns+` FROM chain c, LATERAL (
+				SELECT hash, zstd, public, base, revision, gone, place, needed_at FROM evidence
+				WHERE hash = c.base AND revision < c.revision LIMIT 1) e)
+		SELECT hash, zstd, public, base, revision, gone, in_bucket FROM chain ORDER BY revision DESC`, hash)
 	if err == nil && len(c) == 0 {
 		err = fmt.Errorf("%s: %w", hash, ErrUnknown)
 	}
@@ -57,7 +49,8 @@ func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, err
 // read is unpack for a chain that may begin in the bucket. No base is ever moved.
 func (c chain) read(ctx context.Context) (data []byte, err error) {
 	if r := &c[0]; r.Zstd == nil && r.InBucket {
-		if r.Zstd, err = r.bucket.get(ctx, r.Hash); err != nil {
+		bucket, _ := ctx.Value(bucketKey{}).(*Bucket)
+		if r.Zstd, err = bucket.get(ctx, r.Hash); err != nil {
 			return nil, err
 		}
 	}

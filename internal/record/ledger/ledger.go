@@ -38,21 +38,26 @@ func Open(ctx context.Context, tx pgx.Tx) (*Writer, error) { return OpenAfter(ct
 // is taken.
 func OpenAfter(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) (*Writer, error) {
 	w := &Writer{tx: tx}
-	batch.Queue(`SELECT pg_advisory_xact_lock(hashtextextended('log', 0))`)
-	batch.Queue(`
-		SELECT level, (SELECT nodes FROM log WHERE position = (size >> level << level) - 1)
+	postgres.QueueLock(batch, postgres.LockLog)
+	var subtrees []struct {
+		Level int
+		Nodes []byte
+	}
+	postgres.QueueAll(batch, &subtrees, `
+		SELECT level, (SELECT nodes FROM log WHERE position = (size >> level << level) - 1) AS nodes
 		FROM (SELECT max(position) + 1 AS size FROM log) head, generate_series(0, 62) level
-		WHERE (size >> level) & 1 = 1`).Query(func(rows pgx.Rows) error {
-		var level int
-		var nodes []byte
-		_, err := pgx.ForEachRow(rows, []any{&level, &nodes}, func() (err error) {
-			w.frontier.Size += 1 << level
-			w.frontier.Roots[level], err = nodeAt(nodes, level)
-			return err
-		})
-		return err
-	})
-	return w, tx.SendBatch(ctx, batch).Close()
+		WHERE (size >> level) & 1 = 1`)
+	err := tx.SendBatch(ctx, batch).Close()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range subtrees {
+		w.frontier.Size += 1 << s.Level
+		if w.frontier.Roots[s.Level], err = nodeAt(s.Nodes, s.Level); err != nil {
+			return nil, err
+		}
+	}
+	return w, nil
 }
 
 // Size is the number of leaves, those not yet flushed included.
@@ -83,7 +88,8 @@ func (w *Writer) Seal(origin string, key ed25519.PrivateKey) error {
 	if err != nil {
 		return err
 	}
-	w.Batch.Queue(`INSERT INTO checkpoint (size, note) VALUES ($1, $2) ON CONFLICT (only_row) DO UPDATE SET size = $1, note = $2`, tree.N, string(signed))
+	w.Batch.Queue(`INSERT INTO checkpoint (size, note) VALUES ($1, $2) ON CONFLICT (only_row) DO UPDATE SET size = $1, note = $2`,
+		tree.N, string(signed))
 	return nil
 }
 
@@ -91,7 +97,8 @@ func (w *Writer) Seal(origin string, key ed25519.PrivateKey) error {
 func (w *Writer) Flush(ctx context.Context) error {
 	a := w.added
 	w.Batch.Queue(`
-		INSERT INTO log SELECT $1::bigint + n - 1, kind, hash, nullif(capability_id, ''), nullif(tier, '')::tier, nodes
+		INSERT INTO log (position, kind, hash, capability_id, tier, nodes)
+		SELECT $1::bigint + n - 1, kind, hash, nullif(capability_id, ''), nullif(tier, '')::tier, nodes
 		FROM unnest($2::text[], $3::text[], $4::text[], $5::text[], $6::bytea[]) WITH ORDINALITY l (kind, hash, capability_id, tier, nodes, n)`,
 		w.Size()-int64(len(a.hashes)), a.kinds, a.hashes, a.capabilities, a.tiers, a.nodes)
 	return w.tx.SendBatch(ctx, &w.Batch).Close()
@@ -112,8 +119,8 @@ func Append(ctx context.Context, tx pgx.Tx, leaves ...logdoc.Leaf) error {
 
 // Sealed reports whether the newest checkpoint covers every leaf.
 func Sealed(ctx context.Context, q postgres.Querier) (sealed bool, err error) {
-	err = q.QueryRow(ctx, `SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`).Scan(&sealed)
-	return sealed, err
+	return postgres.Value[bool](ctx, q, `
+		SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`)
 }
 
 func nodeAt(nodes []byte, level int) (tlog.Hash, error) {

@@ -20,7 +20,7 @@ var (
 	errDamaged = errors.New("the log is damaged: a node of its tree is missing")
 )
 
-const leafColumns = `position, kind, coalesce(capability_id, ''), coalesce(tier::text, ''), hash`
+const leafColumns = `position, kind, coalesce(capability_id, '') AS capability_id, coalesce(tier::text, '') AS tier, hash`
 
 // Checkpoint is the newest signed head.
 type Checkpoint struct {
@@ -30,7 +30,7 @@ type Checkpoint struct {
 
 // Latest returns the newest checkpoint.
 func Latest(ctx context.Context, q postgres.Querier) (Checkpoint, error) {
-	c, err := postgres.OneByPosition[Checkpoint](ctx, q, `SELECT size, note FROM checkpoint`)
+	c, err := postgres.One[Checkpoint](ctx, q, `SELECT size, note FROM checkpoint`)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrNoCheckpoint
 	}
@@ -46,7 +46,7 @@ type Filter struct {
 // Leaves returns up to limit leaves from start and before end.
 func Leaves(ctx context.Context, q postgres.Querier, f Filter, start, end int64, limit int) (page logdoc.Leaves, err error) {
 	// It is planned for its own values, so that each filter can use its index.
-	page.Items, err = postgres.AllByPosition[logdoc.Leaf](ctx, q, `
+	page.Items, err = postgres.All[logdoc.Leaf](ctx, q, `
 		SELECT `+leafColumns+` FROM log WHERE position >= $1 AND position < $2 AND ($4 = '' OR capability_id = $4) AND ($5 = '' OR kind = $5)
 		ORDER BY position LIMIT $3`, pgx.QueryExecModeCacheDescribe, start, end, limit+1, f.CapabilityID, f.Kind)
 	if len(page.Items) > limit {
@@ -57,7 +57,7 @@ func Leaves(ctx context.Context, q postgres.Querier, f Filter, start, end int64,
 
 // ProveInclusion proves that a document is in the tree of a given size.
 func ProveInclusion(ctx context.Context, q postgres.Querier, hash string, size int64) (logdoc.Inclusion, error) {
-	leaf, err := postgres.OneByPosition[logdoc.Leaf](ctx, q, `SELECT `+leafColumns+` FROM log WHERE hash = $1 AND position < $2`, hash, size)
+	leaf, err := postgres.One[logdoc.Leaf](ctx, q, `SELECT `+leafColumns+` FROM log WHERE hash = $1 AND position < $2`, hash, size)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = ErrNotLogged
 	}

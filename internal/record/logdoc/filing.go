@@ -12,8 +12,8 @@ const (
 // Filing is a counter-probe: a seller's own run, in answer to one of our entries.
 // Its evidence hash is that of its RFC 8785 form.
 type Filing struct {
-	Answers  string          `json:"answers" doc:"The hash of the entry that it answers."`
-	Entry    json.RawMessage `json:"entry" doc:"The seller's own entry, as teppi.entry.v1."`
+	Answers  string          `json:"answers" doc:"The hash of the probe result that it answers."`
+	Entry    json.RawMessage `json:"entry" doc:"The seller's own probe result, as teppi.entry.v1."`
 	Request  []byte          `json:"request" doc:"The seller's request, as an HTTP/1.1 message."`
 	Response []byte          `json:"response"`
 }

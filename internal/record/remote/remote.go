@@ -9,16 +9,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -115,23 +114,17 @@ func (in *Instance) do(ctx context.Context, method, path string, body []byte) ([
 		if body != nil {
 			request.Header.Set("Content-Type", "application/json")
 		}
-		response, err := in.client.Do(request)
-		if err != nil {
-			return nil, err
-		}
-		data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes+1))
-		_ = response.Body.Close()
-		seconds, unset := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		pause := time.Duration(seconds) * time.Second
+		response, err := fetch.Do(in.client, request, maxAnswerBytes)
+		pause, retry := fetch.RetryAfter(response.Header, time.Now())
 		switch {
+		case err != nil && response.Status == 0:
+			return nil, err
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", request.URL, err)
-		case len(data) > maxAnswerBytes:
-			return nil, fmt.Errorf("%s: the answer is over %d MiB", request.URL, maxAnswerBytes>>20)
-		case response.StatusCode/100 == 2:
-			return data, nil
-		case unset != nil, pause > longestPause, attempt == attempts:
-			return nil, failure(request.URL, response.StatusCode, data)
+			return nil, fmt.Errorf("%s: could not read the answer: %w", request.URL, err)
+		case response.Status/100 == 2:
+			return response.Body, nil
+		case !retry, pause > longestPause, attempt == attempts:
+			return nil, failure(request.URL, response.Status, response.Body)
 		}
 		if err := (clock.System{}).Wait(ctx, pause); err != nil {
 			return nil, err

@@ -70,20 +70,17 @@ func NewSigner(ctx context.Context, db *pgxpool.Pool, store secrets.Store, purpo
 	if err := s.load(); err != nil {
 		return nil, err
 	}
-	err := pgx.BeginFunc(ctx, db, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "signing keys"); err != nil {
-			return err
-		}
-		var known bool
-		if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM signing_keys WHERE id = $1)`, s.key.ID).Scan(&known); known || err != nil {
+	err := postgres.Locked(ctx, db, postgres.LockSigningKeys, func(tx pgx.Tx) error {
+		known, err := postgres.Value[bool](ctx, tx, `SELECT EXISTS (SELECT FROM signing_keys WHERE id = $1)`, s.key.ID)
+		if known || err != nil {
 			return err
 		}
 		now := clk.Now()
-		if _, err := tx.Exec(ctx, `UPDATE signing_keys SET retired_at = $2 WHERE purpose = $1 AND retired_at IS NULL`, purpose, now); err != nil {
-			return err
-		}
-		_, err := tx.Exec(ctx, `INSERT INTO signing_keys VALUES ($1, $2, $3, $4)`, s.key.ID, purpose, []byte(s.key.Private[ed25519.SeedSize:]), now)
-		return err
+		var batch pgx.Batch
+		batch.Queue(`UPDATE signing_keys SET retired_at = $2 WHERE purpose = $1 AND retired_at IS NULL`, purpose, now)
+		batch.Queue(`INSERT INTO signing_keys (id, purpose, public_key, created_at) VALUES ($1, $2, $3, $4)`,
+			s.key.ID, purpose, []byte(s.key.Private[ed25519.SeedSize:]), now)
+		return tx.SendBatch(ctx, &batch).Close()
 	})
 	if err != nil {
 		return nil, err
@@ -105,8 +102,7 @@ func (s *Signer) load() error {
 
 // Key returns the key in force, reading it again if it has been rotated.
 func (s *Signer) Key(ctx context.Context, q postgres.Querier) (Key, error) {
-	var inForce string
-	err := q.QueryRow(ctx, `SELECT id FROM signing_keys WHERE purpose = $1 AND retired_at IS NULL`, s.purpose).Scan(&inForce)
+	inForce, err := postgres.Value[string](ctx, q, `SELECT id FROM signing_keys WHERE purpose = $1 AND retired_at IS NULL`, s.purpose)
 	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
 		return Key{}, err
 	}

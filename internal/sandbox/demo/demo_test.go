@@ -80,7 +80,8 @@ func TestTheSellersEarnTheirCards(t *testing.T) {
 		{"honest", scoring.Outcome, "A", nil},
 		{"thin", scoring.Outcome, "B C", func(f scoring.Figures) bool { return slices.Contains(f.Flags, scoring.FlagEvidenceLimited) }},
 		{"no-schema", scoring.Delivery, "A B", func(f scoring.Figures) bool { return f.Components.Correctness == nil }},
-		{"free-only", scoring.Liveness, "A B", func(f scoring.Figures) bool { return f.Components.Correctness == nil && f.Components.Honesty == nil }},
+		{"free-only", scoring.Liveness, "A B",
+			func(f scoring.Figures) bool { return f.Components.Correctness == nil && f.Components.Honesty == nil }},
 		{"thief", scoring.Outcome, "F", func(scoring.Figures) bool {
 			return slices.ContainsFunc(grades["thief"].Defects, func(d scorecard.Finding) bool { return d.Defect == "kept_money" })
 		}},
@@ -92,7 +93,8 @@ func TestTheSellersEarnTheirCards(t *testing.T) {
 		{"price-swing", scoring.Outcome, "A B", func(f scoring.Figures) bool { return f.Components.PriceStability.Point < 0.6 }},
 	} {
 		g := grades[want.name]
-		if g.Tier != want.tier || !slices.Contains(strings.Fields(want.bands), string(g.Figures.Band)) || want.holds != nil && !want.holds(g.Figures) {
+		if g.Tier != want.tier || !slices.Contains(strings.Fields(want.bands), string(g.Figures.Band)) ||
+			want.holds != nil && !want.holds(g.Figures) {
 			t.Errorf("%s: %s", want.name, describe(g))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-// Grade is one seller's leading card, in short.
+// Grade is one seller's main scorecard, in short.
 type Grade struct {
 	ID      string              `json:"id"`
 	Name    string              `json:"name"`
@@ -19,9 +19,9 @@ type Grade struct {
 	Defects []scorecard.Finding `json:"defects"`
 }
 
-// Grades lists the leading cards by tier, the best first.
+// Grades lists the main scorecards by kind of evidence, the best first.
 func (d *Demo) Grades(ctx context.Context) ([]Grade, error) {
-	return postgres.AllByPosition[Grade](ctx, d.in.DB, `
+	return postgres.All[Grade](ctx, d.in.DB, `
 		SELECT c.id, c.name, c.method, c.url, s.tier, s.figures, a.defects
 		FROM standings s JOIN advice a USING (capability_id) JOIN capabilities c ON c.id = s.capability_id
 		WHERE s.leads ORDER BY s.tier DESC, s.composite DESC NULLS LAST`)

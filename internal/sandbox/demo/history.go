@@ -16,10 +16,10 @@ import (
 	"github.com/teppi/teppi/internal/sandbox/replay"
 )
 
-// The draws are seeded, so that the grades do not rest on luck.
+// The times of the probes are seeded, so that the grades do not rest on luck.
 const drawSeed = 1
 
-var walletFloat = big.NewInt(5e6)
+var walletFunds = big.NewInt(5e6)
 
 // replay runs whatever is left of the history, which is nothing on a second start.
 func (d *Demo) replay(ctx context.Context) (err error) {
@@ -31,7 +31,7 @@ func (d *Demo) replay(ctx context.Context) (err error) {
 		return nil
 	}
 	// Work that a killed replay left running would hold up this one for ever.
-	if _, err := d.in.DB.Exec(ctx, `UPDATE river_job SET state = 'available' WHERE state IN ('running', 'retryable')`); err != nil {
+	if err := replay.Resume(ctx, d.in.Queue, d.in.DB); err != nil {
 		return err
 	}
 	urls := map[string]string{}
@@ -78,7 +78,7 @@ func (d *Demo) fundWallets(ctx context.Context) error {
 	for i, w := range wallets {
 		addresses[i] = w.Address
 	}
-	if err := d.world.Chain.Mint(walletFloat, addresses...); err != nil {
+	if err := d.world.Chain.Mint(walletFunds, addresses...); err != nil {
 		return err
 	}
 	_, err = pool.Status(ctx) // reads the new balances

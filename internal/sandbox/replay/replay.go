@@ -1,6 +1,6 @@
 // Package replay runs a daemon through days of the sandbox's time in seconds.
 //
-// It moves the clock from one draw to the next and queues the jobs that a live
+// It moves the clock from one scheduled probe to the next and queues the jobs that a live
 // daemon's timers would. It writes nothing to the record.
 package replay
 
@@ -9,17 +9,23 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox"
 )
 
 const (
-	choresEvery = 6 * time.Hour
-	pollEvery   = 2 * time.Millisecond
+	jobsPerPage   = 100
+	maintainEvery = 6 * time.Hour
+	pollEvery     = 2 * time.Millisecond
 )
 
 // Driver drives a daemon that was started with the Driven option.
@@ -35,7 +41,7 @@ type Driver struct {
 	// Progress, if set, is told of each moment reached.
 	Progress func(time.Time)
 
-	lastChores time.Time
+	lastMaintained time.Time
 }
 
 // RunTo runs every draw up to the given moment, and leaves the clock there with
@@ -43,18 +49,18 @@ type Driver struct {
 func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 	for {
 		now := d.In.Clock.Now()
-		if now.Sub(d.lastChores) >= choresEvery {
+		if now.Sub(d.lastMaintained) >= maintainEvery {
 			if err := d.Chores(ctx); err != nil {
 				return err
 			}
 		}
-		var next *time.Time
-		if err := d.In.DB.QueryRow(ctx, `
+		next, err := postgres.Value[*time.Time](ctx, d.In.DB, `
 			WITH due AS (
 				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
 				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
 				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE $4 AND state = 'following')
-			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime).Scan(&next); err != nil {
+			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime)
+		if err != nil {
 			return err
 		}
 		if next == nil {
@@ -100,15 +106,46 @@ func (d *Driver) MoveTo(ctx context.Context, t time.Time) error {
 		return err
 	}
 	// River's snoozes run on the machine's clock.
-	_, err := d.In.DB.Exec(ctx, `
-		UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = ANY ($1) AND state IN ('available', 'scheduled')`,
-		[]string{jobs.SettleQueue, jobs.FollowQueue})
-	return err
+	snoozed := river.NewJobListParams().Queues(jobs.SettleQueue, jobs.FollowQueue).
+		States(rivertype.JobStateAvailable, rivertype.JobStateScheduled).Where(`(state = 'scheduled' OR scheduled_at > now())`)
+	return eachJob(ctx, d.In.Queue, snoozed, func(id int64) error {
+		_, err := d.In.Queue.JobRetry(ctx, id)
+		return err
+	})
+}
+
+// Resume makes available the jobs that a killed replay left unfinished. No worker may be running.
+func Resume(ctx context.Context, queue *jobs.Client, db *pgxpool.Pool) error {
+	// River's client leaves a running job alone until it has timed out, so this goes through River's driver.
+	driver := riverpgxv5.New(db).GetExecutor()
+	unfinished := river.NewJobListParams().States(rivertype.JobStateRunning, rivertype.JobStateRetryable)
+	return eachJob(ctx, queue, unfinished, func(id int64) error {
+		_, err := driver.JobUpdateFull(ctx, &riverdriver.JobUpdateFullParams{ID: id, StateDoUpdate: true, State: rivertype.JobStateAvailable})
+		return err
+	})
+}
+
+func eachJob(ctx context.Context, queue *jobs.Client, which *river.JobListParams, do func(id int64) error) error {
+	for {
+		page, err := queue.JobList(ctx, which.First(jobsPerPage))
+		if err != nil {
+			return err
+		}
+		for _, job := range page.Jobs {
+			if err := do(job.ID); err != nil {
+				return err
+			}
+		}
+		if len(page.Jobs) < jobsPerPage {
+			return nil
+		}
+		which = which.After(page.LastCursor)
+	}
 }
 
 // Chores runs the periodic work, and waits until every queue is idle.
 func (d *Driver) Chores(ctx context.Context) error {
-	d.lastChores = d.In.Clock.Now()
+	d.lastMaintained = d.In.Clock.Now()
 	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}); err != nil {
 		return err
 	}
@@ -127,18 +164,18 @@ func (d *Driver) enqueue(ctx context.Context, all ...river.JobArgs) error {
 // await returns when these queues are idle. Nothing fails in the sandbox unless
 // Teppi is at fault, so a failed job ends the replay.
 func (d *Driver) await(ctx context.Context, queues ...string) error {
+	busyOrFailed := river.NewJobListParams().Queues(queues...).
+		States(rivertype.JobStateAvailable, rivertype.JobStateRunning, rivertype.JobStateRetryable).
+		Where(`(state = 'running' OR scheduled_at <= now() OR errors IS NOT NULL)`)
 	for {
-		var busy bool
-		var failure *string
-		err := d.In.DB.QueryRow(ctx, `
-			SELECT count(*) FILTER (WHERE queue = ANY ($1) AND (state = 'running' OR state = 'available' AND scheduled_at <= now())) > 0,
-			       min(kind || ': ' || (errors[1] ->> 'error')) FILTER (WHERE queue = ANY ($1))
-			FROM river_job WHERE state IN ('available', 'running', 'retryable')`, queues).Scan(&busy, &failure)
-		if err == nil && failure != nil {
-			err = fmt.Errorf("a job failed during the replay: %s", *failure)
-		}
-		if err != nil || !busy {
+		found, err := d.In.Queue.JobList(ctx, busyOrFailed)
+		if err != nil || len(found.Jobs) == 0 {
 			return err
+		}
+		for _, job := range found.Jobs {
+			if len(job.Errors) > 0 {
+				return fmt.Errorf("a job failed during the replay: %s: %s", job.Kind, job.Errors[0].Error)
+			}
 		}
 		if err := (clock.System{}).Wait(ctx, pollEvery); err != nil {
 			return err

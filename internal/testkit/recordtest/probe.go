@@ -147,7 +147,8 @@ func (p *probe) observe(c catalog.Capability) judge.Observation {
 		fmt.Sprintf("HTTP/1.1 %d X\r\nContent-Type: application/json\r\n%s\r\n\r\n%s",
 			cmp.Or(p.Status, 200), cmp.Or(p.Header, "Server: test"), cmp.Or(p.Body, fmt.Sprintf(`{"n":%d}`, p.number))))
 	if !p.NotCharged {
-		a.Settlement = &judge.Settlement{Network: rail.Network, Transaction: p.word(), PayTo: p.PayTo, Asset: rail.Token.Hex(), Amount: strconv.Itoa(p.Quote)}
+		a.Settlement = &judge.Settlement{Network: rail.Network, Transaction: p.word(), PayTo: p.PayTo, Asset: rail.Token.Hex(),
+			Amount: strconv.Itoa(p.Quote)}
 	}
 	o.Purchase = &judge.Purchase{Attempt: a}
 	return o
@@ -170,11 +171,14 @@ func (p *probe) queuePayment(batch *pgx.Batch, c catalog.Capability, o judge.Obs
 	batch.Queue(`INSERT INTO wallets (address, contributor) VALUES ($1, $2)`, p.wallet(), o.Purchase.Attempt.Contributor)
 	batch.Queue(`
 		INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce, listed, quote, opened_at, valid_before, start_block)
-		VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8, $9, $9, 0)`, p.word(), o.ProbeID, p.wallet(), c.Seller(), rail.Network, p.PayTo, p.Listed, p.Quote, p.at)
+		VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8, $9, $9, 0)`,
+		p.word(), o.ProbeID, p.wallet(), c.Seller(), rail.Network, p.PayTo, p.Listed, p.Quote, p.at)
 	amount, transaction := p.Quote, new(p.word())
 	if p.NotCharged {
 		amount, transaction = 0, nil
 	}
-	batch.Queue(`INSERT INTO settlements (probe_id, amount, transaction, block_number, block_hash, resolved_at) VALUES ($1, $2, $3, 1, '0x', $4)`,
+	batch.Queue(`
+		INSERT INTO settlements (probe_id, amount, transaction, block_number, block_hash, resolved_at)
+		VALUES ($1, $2, $3, 1, '0x', $4)`,
 		o.ProbeID, amount, transaction, p.at)
 }

@@ -62,13 +62,17 @@ func New(t testing.TB, more ...func(*Record, *river.Workers)) *Record {
 	r.must(err)
 
 	workers := river.NewWorkers()
-	issue.Register(workers, issue.Options{DB: r.DB, Signer: r.Signer, Rates: draws.Rates{New: 1, Established: 2.0 / 7}, Origin: Origin, Clock: r.Clock})
+	rates := draws.Rates{New: 1, Established: 2.0 / 7}
+	issue.Register(workers, issue.Options{DB: r.DB, Signer: r.Signer, Rates: rates, Origin: Origin, Clock: r.Clock})
 	for _, add := range more {
 		add(r, workers)
 	}
 	r.Queue, err = river.NewClient(riverpgxv5.New(r.DB), &river.Config{
 		Workers: workers, Logger: slog.New(slog.DiscardHandler), FetchCooldown: time.Millisecond, FetchPollInterval: 20 * time.Millisecond,
-		Queues: map[string]river.QueueConfig{jobs.CardQueue: {MaxWorkers: 4}, jobs.ChoreQueue: {MaxWorkers: 2}, jobs.OutboundQueue: {MaxWorkers: 2}}, TestOnly: true,
+		Queues: map[string]river.QueueConfig{
+			jobs.CardQueue: {MaxWorkers: 4}, jobs.ChoreQueue: {MaxWorkers: 2}, jobs.OutboundQueue: {MaxWorkers: 2},
+		},
+		TestOnly: true,
 	})
 	r.must(err)
 	r.must(r.Queue.Start(context.WithoutCancel(t.Context())))
@@ -102,7 +106,8 @@ func (r *Record) Review() {
 // Run adds jobs and waits until the queue is empty. It returns the error of a
 // job that fails, and drops that job.
 func (r *Record) Run(all ...river.JobArgs) error {
-	ctx := r.t.Context()
+	ctx, cancel := context.WithTimeout(r.t.Context(), 5*time.Minute)
+	defer cancel()
 	for _, args := range all {
 		queue := jobs.ChoreQueue
 		if own, ok := args.(river.JobArgsWithInsertOpts); ok {

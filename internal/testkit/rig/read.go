@@ -64,8 +64,9 @@ type Draw struct {
 // Draws returns a capability's draws, oldest first.
 func (r *Rig) Draws(c catalog.Capability) []Draw {
 	r.t.Helper()
-	draws, err := postgres.AllByPosition[Draw](r.t.Context(), r.DB, `
-		SELECT id, coalesce(outcome, ''), coalesce(inconclusive, '') FROM probes WHERE capability_id = $1 ORDER BY drawn_at`, c.ID)
+	draws, err := postgres.All[Draw](r.t.Context(), r.DB, `
+		SELECT id AS probe_id, coalesce(outcome, '') AS outcome, coalesce(inconclusive, '') AS inconclusive
+		FROM probes WHERE capability_id = $1 ORDER BY drawn_at`, c.ID)
 	r.check(err)
 	return draws
 }

@@ -3,15 +3,14 @@
 package call
 
 import (
-	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
@@ -95,14 +94,8 @@ func (s Steps) Exchanges() []judge.Exchange {
 
 // RetryAfter is how long the seller asked to be left alone, up to a day.
 func (s Step) RetryAfter(now time.Time) time.Duration {
-	value := s.Reply.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseUint(value, 10, 64); err == nil {
-		return time.Duration(min(seconds, uint64(longestRetryAfter.Seconds()))) * time.Second
-	}
-	if at, err := http.ParseTime(value); err == nil {
-		return min(max(at.Sub(now), 0), longestRetryAfter)
-	}
-	return 0
+	wait, _ := fetch.RetryAfter(s.Reply.Header, now)
+	return min(wait, longestRetryAfter)
 }
 
 // onSameOrigin resolves a reference that a seller gave, unless it leads elsewhere.

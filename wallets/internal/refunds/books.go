@@ -9,6 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
 // movement is a transfer into or out of a wallet that our books know of, or an authorization that may become one.
@@ -93,11 +94,9 @@ func (s *Search) record(ctx context.Context, wallet string, found []refund, reac
 	var batch pgx.Batch
 	for _, r := range found {
 		// The wallet's balance is due to be read again, so that a retired one gets swept.
-		batch.Queue(`
-			WITH booked AS (
-				INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, $4, $5, $6)
-				ON CONFLICT DO NOTHING RETURNING network)
-			UPDATE balances b SET checked_at = 'epoch' FROM booked WHERE b.wallet = $7 AND b.network = booked.network`,
+		batch.Queue(balances.Expiring(`
+			INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT DO NOTHING RETURNING $7::text AS wallet, network`),
 			r.probeID, network, r.Transaction.Hex(), r.LogIndex, r.Amount, r.BlockNumber, wallet)
 	}
 	batch.Queue(`

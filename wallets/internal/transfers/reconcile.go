@@ -11,6 +11,7 @@ import (
 
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
 // receiptPatience is how long we look for the transaction that used an account
@@ -61,11 +62,9 @@ func (b Book) decideTransfers(ctx context.Context) error {
 		case chain.Settled:
 			state, transaction = "settled", outcome.Transaction.Hex()
 		}
-		if _, err := b.DB.Exec(ctx, `
-			WITH decided AS (
-				UPDATE transfers SET state = $2, transaction = nullif($3, ''), block_number = $4
-				WHERE id = $1 AND state = 'open' RETURNING wallet, network)
-			UPDATE balances b SET checked_at = 'epoch' FROM decided d WHERE b.wallet = d.wallet AND b.network = d.network`,
+		if _, err := b.DB.Exec(ctx, balances.Expiring(`
+			UPDATE transfers SET state = $2, transaction = nullif($3, ''), block_number = $4
+			WHERE id = $1 AND state = 'open' RETURNING wallet, network`),
 			t.ID, state, transaction, outcome.BlockNumber); err != nil {
 			return err
 		}

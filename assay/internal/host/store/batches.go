@@ -52,7 +52,7 @@ func (s Store) Seal(ctx context.Context, size int, cutoff time.Time, enqueue fun
 }
 
 func (s Store) lockBatches(ctx context.Context, tx pgx.Tx) error {
-	return postgres.Lock(ctx, tx, "assay batches "+s.Host)
+	return postgres.Lock(ctx, tx, postgres.LockAssayBatches.For(s.Host))
 }
 
 // assign gives their proofs to those of the receipts that are in no batch yet.

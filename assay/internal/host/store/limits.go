@@ -30,7 +30,7 @@ func (s Store) Admit(ctx context.Context, limit Limit, client string, now time.T
 		return nil, nil
 	}
 	err = pgx.BeginFunc(ctx, s.DB, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, "assay limit "+s.Host+" "+limit.Kind); err != nil {
+		if err := postgres.Lock(ctx, tx, postgres.LockAssayLimit.For(s.Host).For(limit.Kind)); err != nil {
 			return err
 		}
 		if _, err := tx.Exec(ctx, `DELETE FROM assay_requests WHERE host = $1 AND kind = $2 AND at <= $3`, s.Host, limit.Kind, now.Add(-window)); err != nil {

@@ -1,4 +1,4 @@
-package asked
+package lookups
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
-	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -23,12 +22,9 @@ import (
 )
 
 const (
-	// handshakeTime is the prober's, which allows for a host that sleeps when idle.
-	handshakeTime = 90 * time.Second
-	// A host that quotes a price for any path must not be able to fill the catalog.
-	mostOfOneSeller = 100
-	mostInAll       = 20_000
-	// silentFor is how long one stays in the catalog without answering.
+	// requestTime is the prober's, which allows for a host that sleeps when idle.
+	requestTime = 90 * time.Second
+	// silentFor is how long a discovered endpoint stays in the catalog without answering.
 	silentFor = 30 * 24 * time.Hour
 )
 
@@ -39,7 +35,7 @@ type Options struct {
 	Dial  *dial.Guard
 }
 
-// Sweep delists the asked-for capabilities that have gone silent.
+// Sweep delists the discovered endpoints that have gone silent.
 type Sweep struct{}
 
 // Kind implements river.JobArgs.
@@ -47,12 +43,12 @@ func (Sweep) Kind() string { return "asked_sweep" }
 
 // Register adds the workers.
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
-	river.AddWorker(workers, river.WorkFunc(o.shake))
+	river.AddWorker(workers, river.WorkFunc(o.lookUp))
 	river.AddWorker(workers, river.WorkFunc(o.sweep))
 	return []*river.PeriodicJob{jobs.Every(6*time.Hour, Sweep{})}
 }
 
-func (o Options) shake(ctx context.Context, job *river.Job[handshake]) error {
+func (o Options) lookUp(ctx context.Context, job *river.Job[lookup]) error {
 	address := job.Args.Address
 	response, err := o.request(ctx, address)
 	if err == nil && response.Status == http.StatusMethodNotAllowed && job.Args.OrPost {
@@ -69,7 +65,7 @@ func (o Options) shake(ctx context.Context, job *river.Job[handshake]) error {
 	if err == nil && route.Covers(address) && !route.HasWildcard() {
 		address = route
 	}
-	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return adopt(ctx, tx, address, o.Clock.Now()) })
+	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return catalog.AddDiscovered(ctx, tx, address, o.Clock.Now()) })
 }
 
 // request fails only for a fault of ours. A silent seller gives the zero response.
@@ -79,7 +75,7 @@ func (o Options) request(ctx context.Context, address capability.Address) (trans
 	if address.Method == http.MethodPost {
 		request.Headers, request.Body = map[string]string{"content-type": "application/json"}, "{}"
 	}
-	result := wire.Client{Dial: o.Dial.DialContext}.Do(ctx, request, handshakeTime)
+	result := wire.Client{Dial: o.Dial.DialContext}.Do(ctx, request, requestTime)
 	if result.Ending == judge.OurFailure {
 		return transcript.Response{}, result.Err
 	}
@@ -87,27 +83,6 @@ func (o Options) request(ctx context.Context, address capability.Address) (trans
 	return response, nil
 }
 
-func adopt(ctx context.Context, tx pgx.Tx, a capability.Address, now time.Time) error {
-	if err := postgres.Lock(ctx, tx, "asked"); err != nil {
-		return err
-	}
-	_, err := tx.Exec(ctx, `
-		WITH room AS (SELECT FROM capabilities WHERE asked AND status = 'active' HAVING count(*) < $10 AND count(*) FILTER (WHERE seller = $7) < $11),
-		     seller AS (INSERT INTO sellers (seller) SELECT $7 FROM room ON CONFLICT DO NOTHING)
-		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, pay, asked, added_at, next_draw_at)
-		SELECT $1, $2, $3, $4, $5, $6, $7, $8, false, true, $9, $9 FROM room ON CONFLICT DO NOTHING`,
-		a.ID(), a.Method, a.URL, a.Origin(), a.Path(), len(a.Parameters()) > 0, a.Seller(), catalog.DefaultName(a), now, mostInAll, mostOfOneSeller)
-	return err
-}
-
 func (o Options) sweep(ctx context.Context, job *river.Job[Sweep]) error {
-	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error {
-		// It must have been tried: our own downtime drops nobody.
-		_, err := tx.Exec(ctx, `
-			UPDATE capabilities c SET status = 'delisted' WHERE asked AND status = 'active' AND added_at < $1
-			AND EXISTS (SELECT FROM probes WHERE capability_id = c.id AND drawn_at > $1 AND outcome <> 'missed')
-			AND NOT EXISTS (SELECT FROM entries WHERE capability_id = c.id AND tier = 'LIVENESS_VERIFIED' AND at > $1 AND liveness = 1)`,
-			o.Clock.Now().Add(-silentFor))
-		return err
-	})
+	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return catalog.DelistSilent(ctx, tx, o.Clock.Now().Add(-silentFor)) })
 }

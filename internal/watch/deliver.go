@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,7 +14,9 @@ import (
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -34,21 +35,23 @@ func Register(workers *river.Workers, o Options) {
 
 func (o Options) deliver(ctx context.Context, job *river.Job[jobs.Notify]) error {
 	id := job.Args.WatcherID
-	var receiver string
-	var failingSince *time.Time
-	err := o.DB.QueryRow(ctx, `SELECT url, failing_since FROM watchers WHERE id = $1`, id).Scan(&receiver, &failingSince)
+	watcher, err := postgres.One[struct {
+		URL          string
+		FailingSince *time.Time
+	}](ctx, o.DB, `SELECT url, failing_since FROM watchers WHERE id = $1`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil // it has unsubscribed
 	} else if err != nil {
 		return err
 	}
-	_, failure := post(ctx, o.Dial, receiver, job.Args.Notice)
+	_, failure := post(ctx, o.Dial, watcher.URL, job.Args.Notice)
 	now := o.Clock.Now()
+	longFailing := watcher.FailingSince != nil && now.Sub(*watcher.FailingSince) >= giveUpAfter
 	switch {
 	case failure == nil:
 		_, err = o.DB.Exec(ctx, `UPDATE watchers SET failing_since = NULL WHERE id = $1 AND failing_since IS NOT NULL`, id)
 	// A whole notice's attempts must fail, or one slip after a quiet week would do.
-	case errors.Is(failure, errGone), job.Attempt >= job.MaxAttempts && failingSince != nil && now.Sub(*failingSince) >= giveUpAfter:
+	case errors.Is(failure, errGone), job.Attempt >= job.MaxAttempts && longFailing:
 		_, err = o.DB.Exec(ctx, `DELETE FROM watchers WHERE id = $1`, id)
 	default:
 		_, err = o.DB.Exec(ctx, `UPDATE watchers SET failing_since = $2 WHERE id = $1 AND failing_since IS NULL`, id, now)
@@ -68,12 +71,11 @@ func post(ctx context.Context, guard *dial.Guard, receiver string, document []by
 	request.Header.Set("User-Agent", "teppi-watch")
 	client := guard.Client(postTime)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
-	if err != nil {
+	// The status decides, even if the body is long or cut short.
+	response, err := fetch.Do(client, request, answerBytes)
+	switch status := response.Status; {
+	case status == 0:
 		return nil, plain(err)
-	}
-	defer response.Body.Close()
-	switch status := response.StatusCode; {
 	case status == http.StatusGone:
 		return nil, errGone
 	case status/100 == 3:
@@ -81,8 +83,7 @@ func post(ctx context.Context, guard *dial.Guard, receiver string, document []by
 	case status/100 != 2:
 		return nil, fmt.Errorf("it answered %d", status)
 	}
-	answer, _ := io.ReadAll(io.LimitReader(response.Body, answerBytes)) // the status has spoken
-	return answer, nil
+	return response.Body, nil
 }
 
 func plain(err error) error {

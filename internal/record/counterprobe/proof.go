@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scoring"
@@ -24,8 +24,6 @@ const (
 	fetchTime     = 10 * time.Second
 	maxProofBytes = 1 << 20
 	maxRedirects  = 5
-	// lockName orders filings and proofs, before the log's own lock.
-	lockName = "counter-probes"
 )
 
 // fetchProofs returns the hashes that an origin vouches for. Each must stand on a
@@ -45,16 +43,12 @@ func (o Options) fetchProofs(ctx context.Context, origin string) (map[string]boo
 		}
 		return nil
 	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, err
+	response, err := fetch.Do(client, request, maxProofBytes)
+	if response.Status != 0 && response.Status != http.StatusOK {
+		return nil, fmt.Errorf("it answers %d", response.Status)
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("it answers %d", response.StatusCode)
-	}
-	// Windows saves text with a byte order mark, and its shell as UTF-16.
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(response.Body, maxProofBytes), unicode.BOMOverride(transform.Nop)))
+	// Windows saves text with a byte order mark, and its shell as UTF-16. What was read counts even after an error.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), response.Body)
 	hashes := map[string]bool{}
 	for line := range strings.Lines(string(text)) {
 		if hash, ok := digest.Parse(strings.TrimSpace(line)); ok {
@@ -75,7 +69,7 @@ func prove(ctx context.Context, tx pgx.Tx, filing unproven, origin string, now t
 		Schema: logdoc.OriginProofSchema, CounterProbe: filing.Hash, URL: origin + logdoc.ProofPath, SeenAt: now,
 	})
 	if err == nil {
-		_, err = tx.Exec(ctx, `INSERT INTO origin_proofs VALUES ($1, $2, $3)`, hash, filing.Hash, now)
+		_, err = tx.Exec(ctx, `INSERT INTO origin_proofs (hash, counter_probe, seen_at) VALUES ($1, $2, $3)`, hash, filing.Hash, now)
 	}
 	return logdoc.Leaf{Kind: logdoc.KindOriginProof, CapabilityID: filing.CapabilityID, Tier: filing.Tier, Hash: hash}, err
 }

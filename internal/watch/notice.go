@@ -1,9 +1,4 @@
-// Package notice tells watchers when a band falls, a defect appears or a payee
-// changes.
-//
-// Notices are signed and queued in the transaction of the cards that they
-// report, so there is one for each change and none for a change that was rolled back.
-package notice
+package watch
 
 import (
 	"context"
@@ -23,11 +18,16 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-// Watch is how a capability stood, and who is watching it.
-type Watch struct {
+// Snapshot is how an endpoint stood before a change, and who is watching it.
+type Snapshot struct {
 	capabilityID string
-	watchers     []string
-	before       state
+	// rows is empty if nobody watches, and otherwise holds one.
+	rows []watched
+}
+
+type watched struct {
+	Watchers []string
+	state
 }
 
 type state struct {
@@ -44,40 +44,37 @@ type card struct {
 }
 
 const stateColumns = `
-	(SELECT json_agg(s ORDER BY tier) FROM (SELECT tier, band, card_hash, leads FROM standings WHERE capability_id = $1) s),
-	(SELECT defects FROM advice WHERE capability_id = $1), (SELECT pay_to FROM advice WHERE capability_id = $1)`
+	(SELECT json_agg(s ORDER BY tier) FROM (SELECT tier, band, card_hash, leads FROM standings WHERE capability_id = $1) s) AS cards,
+	(SELECT defects FROM advice WHERE capability_id = $1) AS defects, (SELECT pay_to FROM advice WHERE capability_id = $1) AS pay_to`
 
-// Begin goes into the batch before anything that changes the capability's advice
+// Before goes into the batch before anything that changes the capability's advice
 // or standings. If nobody watches, that is all the cost.
-func Begin(batch *pgx.Batch, capabilityID string) *Watch {
-	w := &Watch{capabilityID: capabilityID}
-	batch.Queue(`
-		SELECT array_agg(id), `+stateColumns+`
+func Before(batch *pgx.Batch, capabilityID string) *Snapshot {
+	w := &Snapshot{capabilityID: capabilityID}
+	postgres.QueueAll(batch, &w.rows, `
+		SELECT array_agg(id) AS watchers, `+stateColumns+`
 		FROM (SELECT watcher_id AS id FROM watches WHERE capability_id = $1 UNION ALL SELECT id FROM watchers WHERE everything) w
-		HAVING count(*) > 0`, capabilityID).Query(func(rows pgx.Rows) error {
-		_, err := pgx.ForEachRow(rows, []any{&w.watchers, &w.before.Cards, &w.before.Defects, &w.before.PayTo}, func() error { return nil })
-		return err
-	})
+		HAVING count(*) > 0`, capabilityID)
 	return w
 }
 
-// Send queues a notice to each watcher of each change since Begin. It must be
+// Notify queues a notice to each watcher of each change since Before. It must be
 // called from a River worker.
-func (w *Watch) Send(ctx context.Context, tx pgx.Tx, key signing.Key, at time.Time) error {
-	if len(w.watchers) == 0 {
+func (w *Snapshot) Notify(ctx context.Context, tx pgx.Tx, key signing.Key, at time.Time) error {
+	if len(w.rows) == 0 {
 		return nil
 	}
-	after, err := postgres.OneByPosition[state](ctx, tx, `SELECT `+stateColumns, w.capabilityID)
+	after, err := postgres.One[state](ctx, tx, `SELECT `+stateColumns, w.capabilityID)
 	if err != nil {
 		return err
 	}
 	var deliveries []river.JobArgs
-	for _, change := range changes(w.before, after) {
+	for _, change := range changes(w.rows[0].state, after) {
 		change.Schema = scorecard.NoticeSchema
 		change.CapabilityID = w.capabilityID
 		change.ObservedAt = at
 		change.SigningKeyID = key.ID
-		for _, watcher := range w.watchers {
+		for _, watcher := range w.rows[0].Watchers {
 			n := change
 			n.NoticeID, n.WatcherID = "ntc_"+strings.ToLower(rand.Text()), watcher
 			if n.Signature, err = signing.Sign(key, n); err != nil {

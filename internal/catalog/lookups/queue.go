@@ -1,10 +1,10 @@
-// Package asked follows up the unknown URLs that buyers ask about.
+// Package lookups follows up the unknown URLs that buyers ask about.
 //
-// Such a URL gets one free handshake. Only if that brings x402 terms does it
+// Such a URL gets one unpaid request. Only if that brings x402 terms does it
 // enter the catalog, where it is never paid until the operator adds or imports
 // it, and is dropped again if it stops answering. So asking can neither spend
 // money nor publish a URL that sells nothing.
-package asked
+package lookups
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"github.com/maypok86/otter/v2"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
@@ -25,40 +24,37 @@ const (
 	oncePer = time.Hour
 	// waitsFor is how long a queued URL is taken to be waiting, without asking River.
 	waitsFor = time.Minute
+	// mostRecent bounds the memory of queued URLs.
+	mostRecent = 1000
 )
 
-var (
-	eachCaller = rest.Rate{Burst: 20, Every: time.Minute}
-	allCallers = rest.Rate{Burst: 100, Every: 2 * time.Second}
-)
-
-type handshake struct {
+type lookup struct {
 	capability.Address
 	// OrPost is set when the buyer named no method.
 	OrPost bool `json:"or_post"`
 }
 
-func (handshake) Kind() string { return "asked_handshake" }
+func (lookup) Kind() string { return "asked_handshake" }
 
-func (handshake) InsertOpts() river.InsertOpts {
+func (lookup) InsertOpts() river.InsertOpts {
 	return river.InsertOpts{Queue: jobs.OutboundQueue, MaxAttempts: 3, UniqueOpts: river.UniqueOpts{ByArgs: true, ByPeriod: oncePer}}
 }
 
 // Queue takes URLs under a rate limit.
 type Queue struct {
-	jobs    *jobs.Client
-	clock   clock.Clock
-	limiter *rest.Limiter
-	recent  *otter.Cache[capability.Address, time.Time]
+	jobs   *jobs.Client
+	clock  clock.Clock
+	limit  func(context.Context) time.Duration
+	recent *otter.Cache[capability.Address, time.Time]
 }
 
-// NewQueue returns a queue with full allowances.
-func NewQueue(client *jobs.Client, clk clock.Clock) *Queue {
-	recent := otter.Must(&otter.Options[capability.Address, time.Time]{MaximumSize: 10 * allCallers.Burst})
-	return &Queue{client, clk, rest.NewLimiter(clk, eachCaller, allCallers), recent}
+// NewQueue returns a queue that calls limit for each new URL, and drops the URL if it is told to wait.
+func NewQueue(client *jobs.Client, clk clock.Clock, limit func(context.Context) time.Duration) *Queue {
+	recent := otter.Must(&otter.Options[capability.Address, time.Time]{MaximumSize: mostRecent})
+	return &Queue{client, clk, limit, recent}
 }
 
-// Add reports whether a handshake with the address, which has no query, is now waiting.
+// Add reports whether an unpaid request to the address, which has no query, is now waiting.
 func (q *Queue) Add(ctx context.Context, address capability.Address, anyMethod bool) (bool, error) {
 	// No stranger may have us send a DELETE, a PUT or a PATCH, and a template is no URL.
 	if address.Method != http.MethodGet && address.Method != http.MethodPost || len(address.Parameters()) > 0 {
@@ -68,10 +64,10 @@ func (q *Queue) Add(ctx context.Context, address capability.Address, anyMethod b
 	if at, ok := q.recent.GetIfPresent(address); ok && now.Sub(at) < waitsFor {
 		return true, nil
 	}
-	if q.limiter.Take(ctx) > 0 {
+	if q.limit(ctx) > 0 {
 		return false, nil
 	}
-	inserted, err := q.jobs.Insert(ctx, handshake{address, anyMethod}, nil)
+	inserted, err := q.jobs.Insert(ctx, lookup{address, anyMethod}, nil)
 	if err != nil || inserted.Job.FinalizedAt != nil {
 		return false, err
 	}

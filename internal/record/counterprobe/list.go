@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
@@ -31,10 +30,12 @@ type Item struct {
 	ProvenAt     *time.Time `json:"proven_at"`
 	Gone         *string    `json:"gone" doc:"Why the filing is withheld, if it is."`
 	// Entry is the JSON null if the filing is withheld.
-	Entry             json.RawMessage `json:"entry" doc:"The filer's own entry."`
-	TranscriptMatches bool            `json:"transcript_matches" doc:"Whether that entry names the request and response that were filed."`
+	Entry             json.RawMessage `json:"entry" doc:"The filer's own probe result."`
+	TranscriptMatches bool            `json:"transcript_matches" doc:"Whether that result names the filed request and response."`
 	Request           []byte          `json:"-"`
 	Response          []byte          `json:"-"`
+
+	position int64
 }
 
 type listed struct {
@@ -44,46 +45,48 @@ type listed struct {
 	Position      int64
 }
 
-type place struct {
+// Place is the sort key of a list.
+type Place struct {
 	Proven   bool  `json:"proven"`
 	Position int64 `json:"position"`
 }
 
-// List returns a page of counter-probes: the proven ones first, and the newest
-// first within each kind.
-func List(ctx context.Context, q postgres.Querier, f Filter, cursor string, limit int) (page rest.Page[Item], err error) {
-	after, err := rest.After[place](cursor)
-	if err != nil {
-		return page, err
-	}
+// Place returns where the item stands in a list.
+func (item Item) Place() Place { return Place{item.OriginProven, item.position} }
+
+// List returns the counter-probes that follow a place, or from the start if it is nil:
+// the proven ones first, and the newest first within each kind.
+func List(ctx context.Context, q postgres.Querier, f Filter, after *Place, limit int) ([]Item, error) {
 	if after == nil {
-		after = &place{true, 1 << 62}
+		after = &Place{true, 1 << 62}
 	}
-	rows, err := postgres.AllByPosition[listed](ctx, q, `
-		SELECT c.hash, c.answers, c.filed_at, p.seen_at, l.position
+	rows, err := postgres.All[listed](ctx, q, `
+		SELECT c.hash, c.answers, c.filed_at, p.seen_at AS proven_at, l.position
 		FROM counter_probes c JOIN log l USING (hash) LEFT JOIN origin_proofs p ON p.counter_probe = c.hash
 		WHERE c.capability_id = coalesce(nullif($1, ''), (SELECT capability_id FROM entries WHERE hash = $2)) AND $2 IN ('', c.answers)
 		  AND (p.hash IS NOT NULL, l.position) < ($3, $4)
-		ORDER BY p.hash IS NOT NULL DESC, l.position DESC LIMIT $5`, f.CapabilityID, f.Answers, after.Proven, after.Position, limit+1)
+		ORDER BY p.hash IS NOT NULL DESC, l.position DESC LIMIT $5`, f.CapabilityID, f.Answers, after.Proven, after.Position, limit)
 	if err != nil {
-		return page, err
+		return nil, err
 	}
-	rows, page.Next = rest.Cut(rows, limit, func(r listed) place { return place{r.ProvenAt != nil, r.Position} })
-	page.Items = make([]Item, len(rows))
+	items := make([]Item, len(rows))
 	for i, r := range rows {
-		item := &page.Items[i]
-		*item = Item{ID: idOf(r.Hash), EvidenceHash: r.Hash, Answers: r.Answers, FiledAt: r.FiledAt, OriginProven: r.ProvenAt != nil, ProvenAt: r.ProvenAt}
-		if err := item.read(ctx, q); err != nil {
-			return page, err
+		item := &items[i]
+		*item = Item{
+			ID: idOf(r.Hash), EvidenceHash: r.Hash, Answers: r.Answers, FiledAt: r.FiledAt,
+			OriginProven: r.ProvenAt != nil, ProvenAt: r.ProvenAt, position: r.Position,
+		}
+		if err := readFiling(ctx, q, item); err != nil {
+			return nil, err
 		}
 		if f.Brief {
 			item.Request, item.Response = nil, nil
 		}
 	}
-	return page, nil
+	return items, nil
 }
 
-func (item *Item) read(ctx context.Context, q postgres.Querier) error {
+func readFiling(ctx context.Context, q postgres.Querier, item *Item) error {
 	data, err := evidence.GetPublic(ctx, q, item.EvidenceHash)
 	if gone, ok := errors.AsType[*evidence.GoneError](err); ok {
 		item.Gone, item.Entry = &gone.Reason, json.RawMessage("null")

@@ -1,0 +1,39 @@
+package catalog
+
+import (
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// QueueNextProbe sets the time of an endpoint's next scheduled probe.
+func QueueNextProbe(batch *pgx.Batch, id string, at time.Time) {
+	batch.Queue(`UPDATE capabilities SET next_draw_at = $2 WHERE id = $1`, id, at)
+}
+
+// QueueLearned stores, as JSON, what the prober has learned of an endpoint. Only the prober reads it.
+func QueueLearned[T any](batch *pgx.Batch, id string, learned T) {
+	batch.Queue(`UPDATE capabilities SET learned = $2 WHERE id = $1`, id, learned)
+}
+
+// QueueReserveSeller keeps other probes away from a seller until the given time, or until it is released.
+func QueueReserveSeller(batch *pgx.Batch, seller string, until time.Time) {
+	batch.Queue(`UPDATE sellers SET next_slot_at = $2 WHERE seller = $1`, seller, until)
+}
+
+// Visit is how a probe found a seller.
+type Visit struct {
+	At time.Time
+	// Answered and Silent are both false if no request was made, or if it failed on our side.
+	Answered, Silent bool
+	// Pause is how long the seller is left alone afterwards.
+	Pause time.Duration
+}
+
+// QueueReleaseSeller lets the next probe of an endpoint's seller begin after the pause, and notes whether the seller answered.
+func QueueReleaseSeller(batch *pgx.Batch, c Capability, v Visit) {
+	batch.Queue(`
+		UPDATE sellers SET next_slot_at = $2, answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
+			answered_at = CASE WHEN $3 THEN $6 WHEN NOT $4 THEN answered_at END
+		WHERE seller = $1`, c.Seller(), v.At.Add(v.Pause), v.Answered, v.Silent, c.Origin(), v.At)
+}

@@ -1,0 +1,86 @@
+package counterprobe
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/remote"
+	"github.com/teppi/teppi/internal/rules/judge"
+)
+
+// Target is the probe result that a seller answers, and the request that repeats its probe.
+type Target struct {
+	judge.Entry
+	Address   capability.Address
+	URL, Body string
+	hash      string
+}
+
+// ReadTarget reads a probe result from an instance.
+func ReadTarget(ctx context.Context, instance *remote.Instance, hash string) (e Target, err error) {
+	e.hash = hash
+	data, err := instance.Evidence(ctx, hash)
+	if err != nil {
+		return e, err
+	}
+	if json.Unmarshal(data, &e.Entry) != nil || e.Schema != judge.EntrySchema {
+		return e, refuse(Invalid, "%s is not a probe result: "+whereResultsAre, hash)
+	}
+	card, err := remote.JSON[struct{ Method, URL string }](ctx, instance, "/v1/trust/"+e.CapabilityID)
+	if err != nil {
+		return e, err
+	}
+	if e.Address, err = capability.Parse(card.Method, card.URL); err != nil || e.Address.ID() != e.CapabilityID {
+		return e, errors.New("the instance's scorecard is not of the probe result's endpoint")
+	}
+	// Any other input comes from the seller's own terms, as it did for the prober.
+	e.URL = e.Address.URL
+	if e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
+		return e, nil
+	}
+	request, err := instance.Evidence(ctx, *e.HandshakeRequestHash)
+	if refusal, ok := errors.AsType[*remote.Refusal](err); ok && refusal.Status == http.StatusGone {
+		return e, nil
+	} else if err != nil {
+		return e, err
+	}
+	head, body, _ := bytes.Cut(request, []byte("\r\n\r\n"))
+	_, target, _ := strings.Cut(string(head), " ")
+	target, _, _ = strings.Cut(target, " ")
+	if again, err := capability.Parse(e.Address.Method, e.Address.Origin()+target); err != nil || !e.Address.Covers(again) {
+		return e, errors.New("the probe result's request is not to its endpoint")
+	}
+	e.URL, e.Body = e.Address.Origin()+target, string(body)
+	return e, nil
+}
+
+// Answer returns the filing of the seller's own probe. If the response is too large to file, it is left out and whole is false.
+func (e Target) Answer(own *judge.Entry, transcripts map[string][]byte) (data []byte, whole bool, err error) {
+	// An input in the URL does not make it another endpoint.
+	own.CapabilityID, own.Observed.CapabilityID = e.CapabilityID, e.CapabilityID
+	message := func(hash *string) []byte {
+		if hash == nil {
+			return []byte{}
+		}
+		return transcripts[*hash]
+	}
+	entry, err := json.Marshal(own)
+	if err != nil {
+		return nil, false, err
+	}
+	filing := logdoc.Filing{Answers: e.hash, Entry: entry, Request: message(own.RequestHash), Response: message(own.ResponseHash)}
+	data, err = digest.Canonical(filing)
+	if err != nil || len(data) <= logdoc.MaxFilingBytes {
+		return data, true, err
+	}
+	filing.Response = []byte{}
+	data, err = digest.Canonical(filing)
+	return data, false, err
+}
