@@ -284,7 +284,7 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{[]string{"verify", c.ID, "--origin", origin, "--card", card.EvidenceHashes[0]}, 1, "not a teppi.scorecard.v1"},
 		{[]string{"verify", c.ID, "--origin", origin, "--rpc", "localhost"}, 2, "RPC URL must start with"},
 		{[]string{"verify", c.ID, "--origin", origin, "--state-dir", damaged}, 2, "--forget replaces it"},
-		{[]string{"counter-probe", "--origin", origin}, 1, "give an entry's hash"},
+		{[]string{"counter-probe", "--origin", origin}, 1, "give a probe result's hash"},
 		{[]string{"counter-probe", nothing, "--origin", origin}, 1, "no published evidence"},
 		{[]string{"counter-probe", *card.Previous, "--origin", origin}, 1, "is not a probe result"},
 		{[]string{"correct", card.EvidenceHashes[0]}, 1, "give a reason"},

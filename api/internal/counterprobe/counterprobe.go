@@ -18,11 +18,11 @@ import (
 	"github.com/teppi/teppi/internal/record/logdoc"
 )
 
-// Item and Filter are those of the package that keeps the filings.
-type (
-	Item   = counterprobe.Item
-	Filter = counterprobe.Filter
-)
+// Item is one published counter-probe.
+type Item = counterprobe.Item
+
+// Filter picks the counter-probes to list.
+type Filter = counterprobe.Filter
 
 type routes struct {
 	counterprobe.Options
