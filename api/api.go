@@ -1,5 +1,8 @@
 // Package api is Teppi's public listener. It holds the key for check answers
-// and no other: it can neither sign a card nor spend.
+// and no other: it can neither sign a scorecard nor spend.
+//
+// What it exports is wiring for the teppi command, and takes internal types.
+// Other programs call the HTTP API, or use package client.
 package api
 
 import (
@@ -53,11 +56,15 @@ func New(o Options) (http.Handler, error) {
 	if cacheFor < 0 || cacheFor > time.Minute {
 		return nil, errors.New(`api.check_cache must be between "0s" and "1m"`)
 	}
+	const about = "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key. " +
+		"In field names, a capability is an endpoint, band is its grade, tier is the kind of evidence, and class is its category."
 	r := rest.New(o.Settings, &huma.OpenAPI{
-		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: "Signed grades of x402 sellers, and the evidence to recompute them. Reads need no key."},
+		Info:    &huma.Info{Title: "Teppi", Version: "1", Description: about},
 		Servers: []*huma.Server{{URL: o.Origin}},
 	}, o.Log)
-	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: asked.NewQueue(o.Queue, o.Clock)})
+	checker := check.New(check.Options{
+		DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: asked.NewQueue(o.Queue, o.Clock),
+	})
 	checker.Mount(r)
 	tools.Mount(r, checker)
 	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})

@@ -20,8 +20,10 @@ import (
 
 // demand answers 402 in x402 v2.
 func demand(w http.ResponseWriter, payTo, amount, extensions string) {
-	terms := fmt.Sprintf(`{"x402Version":2,"resource":{"url":"https://honest.example/a"},"extensions":{%s},"accepts":[{"scheme":"exact","network":"eip155:84532",
-		"amount":%q,"payTo":%q,"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}}]}`, extensions, amount, payTo)
+	terms := fmt.Sprintf(`{"x402Version":2,"resource":{"url":"https://honest.example/a"},"extensions":{%s},
+		"accepts":[{"scheme":"exact","network":"eip155:84532",
+		"amount":%q,"payTo":%q,"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","maxTimeoutSeconds":60,
+		"extra":{"name":"USDC","version":"2"}}]}`, extensions, amount, payTo)
 	w.Header().Set("Payment-Required", base64.StdEncoding.EncodeToString([]byte(terms)))
 	w.WriteHeader(http.StatusPaymentRequired)
 }
@@ -64,16 +66,20 @@ func TestUnknownURLs(t *testing.T) {
 			demand(w, recordtest.Payee, "1000", "")
 		}
 	})
-	for _, url := range []string{origin + "/get?key=hunter2", origin + "/post#hunter2", origin + "/page", origin + "/users/7", "https://private.example/a"} {
+	for _, url := range []string{
+		origin + "/get?key=hunter2", origin + "/post#hunter2", origin + "/page", origin + "/users/7", "https://private.example/a",
+	} {
 		equal(t, url+" is queued", s.check(url).Queued, true)
 	}
 	s.check(origin + "/page?again")
 	equal(t, "a DELETE is queued", s.ask(scorecard.Question{URL: origin + "/all", Method: "DELETE"}).Queued, false)
 	s.must(s.Run())
 
-	equal(t, "requests", strings.Join(slices.Sorted(slices.Values(seen.all())), ", "), "GET /get, GET /page, GET /post, GET /users/7, POST /post")
+	equal(t, "requests", strings.Join(slices.Sorted(slices.Values(seen.all())), ", "),
+		"GET /get, GET /page, GET /post, GET /users/7, POST /post")
 	equal(t, "jobs with the secret", pgtest.Value[int](t, s.DB, `SELECT count(*) FROM river_job WHERE args::text LIKE '%hunter2%'`), 0)
-	equal(t, "the catalog", pgtest.Value[string](t, s.DB, `SELECT string_agg(concat_ws(' ', method, path, pay), ', ' ORDER BY path) FROM capabilities`),
+	equal(t, "the catalog",
+		pgtest.Value[string](t, s.DB, `SELECT string_agg(concat_ws(' ', method, path, pay), ', ' ORDER BY path) FROM capabilities`),
 		"GET /get f, POST /post f, GET /users/:id f")
 	known := s.check(origin + "/get")
 	equal(t, "afterwards", fmt.Sprint(known.Matched, known.Queued), "exactfalse")
@@ -87,7 +93,9 @@ func TestUnknownURLs(t *testing.T) {
 	s.Probe(find("/get"), recordtest.Call{})
 	s.Probe(find("/post"), recordtest.Call{Down: true})
 	s.must(s.Run(asked.Sweep{}))
-	equal(t, "one that answers, one that is silent, one never tried", fmt.Sprint(find("/get").Status, " ", find("/post").Status, " ", find("/users/:id").Status), "active delisted active")
+	equal(t, "one that answers", find("/get").Status, "active")
+	equal(t, "one that is silent", find("/post").Status, "delisted")
+	equal(t, "one never tried", find("/users/:id").Status, "active")
 }
 
 func TestOneSellerCannotFillTheCatalog(t *testing.T) {
@@ -104,7 +112,8 @@ func TestOneSellerCannotFillTheCatalog(t *testing.T) {
 // queued asks about n new URLs, and counts those that are queued.
 func (s *site) queued(n int, name string, forwardedFor func(i int) string) (queued int) {
 	for i := range n {
-		r := s.get(checkPath(scorecard.Question{URL: fmt.Sprintf("https://%s.example/%d", name, i)}), "X-Forwarded-For: "+forwardedFor(i), "X-Real-Ip: "+forwardedFor(i))
+		r := s.get(checkPath(scorecard.Question{URL: fmt.Sprintf("https://%s.example/%d", name, i)}), "X-Forwarded-For: "+forwardedFor(i),
+			"X-Real-Ip: "+forwardedFor(i))
 		if read[scorecard.Answer](r).Queued {
 			queued++
 		}

@@ -32,7 +32,9 @@ func codes(findings []scorecard.Finding) string {
 
 func TestCheck(t *testing.T) {
 	s := newSite(t)
-	honest, thief, down := s.Add("https://honest.example/a", "weather"), s.Add("https://thief.example/a", "weather"), s.Add("https://down.example/a", "")
+	honest := s.Add("https://honest.example/a", "weather")
+	thief := s.Add("https://thief.example/a", "weather")
+	down := s.Add("https://down.example/a", "")
 	template, listed := s.Add("https://honest.example/users/:id", ""), s.Add("https://listed.example/a?b=1&c=2", "")
 	s.Days(31, good, honest)
 	for range 3 {
@@ -42,7 +44,8 @@ func TestCheck(t *testing.T) {
 	}
 	s.Review()
 
-	answer := has(t, s.get(checkPath(scorecard.Question{URL: honest.URL})).body, `url method pay_to band tier composite ceiling components sample_count flags why
+	answer := has(t, s.get(checkPath(scorecard.Question{URL: honest.URL})).body, `
+		url method pay_to band tier composite ceiling components sample_count flags why
 		matched capability_id queued reproduce observed payee answered_at expires_at defects warnings signing_key_id signature`)
 	served := s.get("/v1/trust/" + honest.ID).body
 	for _, name := range strings.Fields("band tier composite ceiling components sample_count flags capability_id") {
@@ -50,9 +53,11 @@ func TestCheck(t *testing.T) {
 	}
 	for name, want := range map[string]string{
 		"scorecard": `"` + digest.Of(served) + `"`, "defects": `[]`, "warnings": `[]`, "pay_to": `null`, "method": `"GET"`, "queued": `false`,
-		"observed":  `{"advertised":{"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","atomic":"1000"},"pay_to":"` + recordtest.Payee + `"}`,
-		"payee":     `{"address":"` + recordtest.Payee + `","bestBand":` + string(answer["band"]) + `,"bestTier":"OUTCOME_VERIFIED","graded":1,"listed":2,"origins":2,"withDefects":1}`,
-		"reproduce": `"teppi check https://honest.example/a --method GET"`, "answered_at": `"2025-02-01T15:00:00Z"`, "expires_at": `"2025-02-01T15:05:00Z"`,
+		"observed": `{"advertised":{"asset":"0x036CbD53842c5426634e7929541eC2318f3dCF7e","atomic":"1000"},"pay_to":"` + recordtest.Payee + `"}`,
+		"payee": `{"address":"` + recordtest.Payee + `","bestBand":` + string(answer["band"]) +
+			`,"bestTier":"OUTCOME_VERIFIED","graded":1,"listed":2,"origins":2,"withDefects":1}`,
+		"reproduce": `"teppi check https://honest.example/a --method GET"`, "answered_at": `"2025-02-01T15:00:00Z"`,
+		"expires_at": `"2025-02-01T15:05:00Z"`,
 	} {
 		equal(t, name, string(answer[name]), want)
 	}
@@ -61,7 +66,8 @@ func TestCheck(t *testing.T) {
 		scorecard.Question
 		matched, id, defects, warnings, why string
 	}{
-		{scorecard.Question{URL: " HTTPS://Honest.example:443/./a#top"}, "exact", honest.ID, "", "", "on 31 paid calls checked against its own schema"},
+		{scorecard.Question{URL: " HTTPS://Honest.example:443/./a#top"}, "exact", honest.ID, "", "",
+			"on 31 paid calls checked against its own schema"},
 		{scorecard.Question{URL: honest.URL + "?city=Oslo", Method: "head"}, "path", honest.ID, "", "", "It earned"},
 		{scorecard.Question{URL: honest.URL + "?q=" + strings.Repeat("x", 10_000)}, "path", honest.ID, "", "", "It earned"},
 		{scorecard.Question{URL: honest.URL, PayTo: "0x00000000000000000000000000000000000000AA"}, "exact", honest.ID, "", "", "It earned"},
@@ -69,12 +75,17 @@ func TestCheck(t *testing.T) {
 		{scorecard.Question{URL: honest.URL, Method: "DELETE"}, "none", "null", "", "", "no record"},
 		{scorecard.Question{URL: "https://honest.example/users/7"}, "path", template.ID, "", "", "no probe of it"},
 		{scorecard.Question{URL: "https://listed.example/a?c=2&b=1"}, "exact", listed.ID, "", "", "no probe of it"},
-		{scorecard.Question{URL: thief.URL}, "exact", thief.ID, "not_delivering kept_money", "charged_for_failure", "Do not pay: it kept the money for 3 paid calls"},
+		{scorecard.Question{URL: thief.URL}, "exact", thief.ID, "not_delivering kept_money", "charged_for_failure",
+			"Do not pay: it kept the money for 3 paid calls"},
 		{scorecard.Question{URL: down.URL}, "exact", down.ID, "unreachable", "", "Do not pay: it gave no answer"},
 	} {
 		a, name := s.ask(tt.Question), fmt.Sprintf("%.80v", tt.Question)
-		equal(t, name, [...]string{string(a.Matched), text(a.CapabilityID), codes(a.Defects), codes(a.Warnings)}, [...]string{tt.matched, tt.id, tt.defects, tt.warnings})
-		if a.URL != tt.URL || tt.PayTo != "" && text(a.PayTo) != tt.PayTo || tt.Method != "" && !strings.EqualFold(a.Method, tt.Method) || !strings.Contains(a.Why, tt.why) {
+		equal(t, name+": matched", string(a.Matched), tt.matched)
+		equal(t, name+": id", text(a.CapabilityID), tt.id)
+		equal(t, name+": defects", codes(a.Defects), tt.defects)
+		equal(t, name+": warnings", codes(a.Warnings), tt.warnings)
+		if a.URL != tt.URL || tt.PayTo != "" && text(a.PayTo) != tt.PayTo || tt.Method != "" && !strings.EqualFold(a.Method, tt.Method) ||
+			!strings.Contains(a.Why, tt.why) {
 			t.Errorf("%s: answered %.80q %s %s with %q", name, a.URL, a.Method, text(a.PayTo), a.Why)
 		}
 	}
@@ -88,11 +99,16 @@ func TestCheck(t *testing.T) {
 	s.Probe(thief, recordtest.Call{PayTo: otherPayee})
 	s.Review()
 	left, joined := s.check(honest.URL).Payee, s.check(thief.URL).Payee
-	equal(t, "payees after a move", [...]int{left.Listed, left.Origins, left.WithDefects, joined.Listed, joined.Graded, joined.WithDefects}, [...]int{1, 1, 0, 1, 0, 1})
+	type counts struct{ listed, origins, graded, withDefects int }
+	count := func(p *scorecard.Payee) counts { return counts{p.Listed, p.Origins, p.Graded, p.WithDefects} }
+	equal(t, "the payee that it left", count(left), counts{listed: 1, origins: 1, graded: 1})
+	equal(t, "the payee that it joined", count(joined), counts{listed: 1, origins: 1, withDefects: 1})
 
 	for query, cause := range map[string]string{
-		"": "query.url", "url=honest.example/a": "https://", "url=ftp://a.example": "https://", "url=https://a.example/%ff": "UTF-8", "url=https://u:p@a.example": "password",
-		"url=https://a.example&method=FETCH": "FETCH", "url=https://a.example&pay_to=a+b": "pay_to", "url=https://a.example/?" + strings.Repeat("x", 17_000): "longer than",
+		"": "query.url", "url=honest.example/a": "https://", "url=ftp://a.example": "https://", "url=https://a.example/%ff": "UTF-8",
+		"url=https://u:p@a.example":          "password",
+		"url=https://a.example&method=FETCH": "FETCH", "url=https://a.example&pay_to=a+b": "pay_to",
+		"url=https://a.example/?" + strings.Repeat("x", 17_000): "longer than",
 	} {
 		s.get("/v1/check?"+query).refuses(400, "bad_request", cause)
 	}
@@ -153,7 +169,9 @@ func TestColdCheckIsOneQuery(t *testing.T) {
 	s.check(c.URL)
 	s.Days(1, good, c)
 	s.Review()
-	equal(t, "queries", [...]int64{q.of(s, c.URL), q.of(s, c.URL), q.of(s, c.URL+"?a=1")}, [...]int64{1, 1, 1})
+	for _, url := range []string{c.URL, c.URL, c.URL + "?a=1"} {
+		equal(t, "queries for "+url, q.of(s, url), 1)
+	}
 }
 
 func TestCheckCache(t *testing.T) {
@@ -183,7 +201,8 @@ func TestOfficialMCPClient(t *testing.T) {
 	thief := s.Add("https://thief.example/a", "")
 	s.Days(3, junk, thief)
 	s.Review()
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: s.url + "/mcp"}, nil)
+	transport := &mcp.StreamableClientTransport{Endpoint: s.url + "/mcp"}
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, nil)
 	s.must(err)
 	defer session.Close()
 	listed, err := session.ListTools(t.Context(), nil)
@@ -198,7 +217,8 @@ func TestOfficialMCPClient(t *testing.T) {
 	result, said := call(scorecard.Question{URL: thief.URL + "?q=" + foreign, PayTo: otherPayee})
 	for _, document := range []string{said, encode(result.StructuredContent)} {
 		a := s.verified([]byte(document))
-		equal(t, "the answer", codes(a.Defects)+" "+text(a.PayTo), "not_delivering kept_money "+otherPayee)
+		equal(t, "the defects", codes(a.Defects), "not_delivering kept_money")
+		equal(t, "the payee", text(a.PayTo), otherPayee)
 	}
 	if result, said = call(scorecard.Question{URL: "https://new.example/a"}); result.IsError || !s.verified([]byte(said)).Queued {
 		t.Errorf("an unknown URL: %s", said)

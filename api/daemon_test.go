@@ -34,13 +34,17 @@ func TestBuyerAndWholeDaemon(t *testing.T) {
 	}
 
 	v1, v2 := r.Add(r.Seller("thin"), catalog.Addition{}), r.Add(r.Seller("honest"), catalog.Addition{})
-	thief, mover := r.Add(r.Seller("charges-then-500"), catalog.Addition{}), r.Add(r.Seller("changes-payee"), catalog.Addition{Pay: new(false)})
+	thief := r.Add(r.Seller("charges-then-500"), catalog.Addition{})
+	mover := r.Add(r.Seller("changes-payee"), catalog.Addition{Pay: new(false)})
 	stranger := r.Market.Add(r.Seller("honest").Named("stranger"))
 	equal(t, "an unknown seller", refusal(stranger), "")
 	for range 3 {
 		r.Probe(v1, v2, thief, mover)
 	}
-	equal(t, "refusals", [...]client.Reason{refusal(v1.URL), refusal(v2.URL), refusal(thief.URL), refusal(mover.URL)}, [...]client.Reason{"", "", client.Defect, client.OtherPayee})
+	equal(t, "an honest v1 seller", refusal(v1.URL), "")
+	equal(t, "an honest v2 seller", refusal(v2.URL), "")
+	equal(t, "a thief", refusal(thief.URL), client.Defect)
+	equal(t, "a seller that changes its payee", refusal(mover.URL), client.OtherPayee)
 
 	r.Run(48 * time.Hour)
 	answer, err := teppi.Check(t.Context(), scorecard.Question{URL: stranger})

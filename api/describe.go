@@ -21,10 +21,14 @@ var introduction string
 // mountDescriptions comes last, since it describes the routes before it.
 func mountDescriptions(r *rest.Router, origin string) (err error) {
 	var spec, guide []byte
-	rest.Bytes(r, huma.Operation{OperationID: "getOpenAPI", Method: http.MethodGet, Path: "/openapi.json", Summary: "Get this API's OpenAPI document"},
-		rest.Content{MediaType: "application/json"}, func(context.Context, *struct{}) (rest.Blob, error) { return rest.Blob{Data: spec}, nil })
-	rest.Bytes(r, huma.Operation{OperationID: "getGuide", Method: http.MethodGet, Path: "/llms.txt", Summary: "Get a short guide for language models"},
-		rest.Content{MediaType: "text/plain; charset=utf-8"}, func(context.Context, *struct{}) (rest.Blob, error) { return rest.Blob{Data: guide}, nil })
+	serve := func(id, path, summary, mediaType string, data *[]byte) {
+		op := huma.Operation{OperationID: id, Method: http.MethodGet, Path: path, Summary: summary}
+		rest.Bytes(r, op, rest.Content{MediaType: mediaType}, func(context.Context, *struct{}) (rest.Blob, error) {
+			return rest.Blob{Data: *data}, nil
+		})
+	}
+	serve("getOpenAPI", "/openapi.json", "Get this API's OpenAPI document", "application/json", &spec)
+	serve("getGuide", "/llms.txt", "Get a short guide for language models", "text/plain; charset=utf-8", &guide)
 
 	guide = []byte(strings.ReplaceAll(introduction, "{origin}", origin))
 	paths := r.API.OpenAPI().Paths

@@ -54,7 +54,9 @@ func newShop(t *testing.T) *shop {
 	s.must(os.Symlink(interop, s.root+"/test/interop"))
 	s.must(os.Symlink(interop+"/node_modules", s.root+"/node_modules"))
 	receiver, _ := s.receiver(always(http.StatusOK))
-	s.env = []string{"TEPPI=" + s.url, "URL=" + s.seller + "/honest", "RECEIVER=" + receiver, "BUYER_KEY=0x" + strings.Repeat("1", 64), "no_proxy=127.0.0.1"}
+	s.env = []string{
+		"TEPPI=" + s.url, "URL=" + s.seller + "/honest", "RECEIVER=" + receiver, "BUYER_KEY=0x" + strings.Repeat("1", 64), "no_proxy=127.0.0.1",
+	}
 	return s
 }
 
@@ -91,7 +93,8 @@ func TestManual(t *testing.T) {
 	tools.Find(t, "jq")
 	s := newShop(t)
 	for page, wants := range map[string][]string{
-		"docs/api.md":    {`"tier": "OUTCOME_VERIFIED"`, "\"exact\"\n\"none\"\n", "\nverified\n", `"payout": "` + otherPayee, `"corrected":false`},
+		"docs/api.md": {`"tier": "OUTCOME_VERIFIED"`, "\"exact\"\n\"none\"\n", "\nverified\n", `"payout": "` + otherPayee,
+			`"corrected":false`},
 		"docs/buying.md": {"answered 200\n", `"It has no grade yet`},
 	} {
 		out := s.run(s.root, "bash", "-euxo", "pipefail", "-c", s.blocks(page, "sh"))
@@ -113,7 +116,8 @@ func TestManual(t *testing.T) {
 	program := s.root + "/main.go"
 	s.must(os.WriteFile(program, []byte(s.blocks("docs/buying.md", "go")), 0o600))
 	honest := s.seller + "/honest"
-	equal(t, "the Go example", s.run(".", "go", "run", program, honest, s.seller+"/thief", honest+"?price=5001", honest+"?payee="+otherPayee, honest+"?moved=/thief"),
+	equal(t, "the Go example",
+		s.run(".", "go", "run", program, honest, s.seller+"/thief", honest+"?price=5001", honest+"?payee="+otherPayee, honest+"?moved=/thief"),
 		"may be paid: 402 Payment Required\nrefused: defect\nrefused: high_price\nrefused: other_payee\nrefused: defect\n")
 }
 
@@ -127,7 +131,8 @@ func TestHookOfTheOfficialClient(t *testing.T) {
 
 	// Every 402 names https://honest.example/a, which has no defect, as its resource.
 	cases := [][2]string{
-		{"/honest?price=5000", "answered 200"}, {"/unknown", "answered 200"}, {"/thief", "kept the money"}, {"/honest?moved=/thief", "kept the money"},
+		{"/honest?price=5000", "answered 200"}, {"/unknown", "answered 200"}, {"/thief", "kept the money"},
+		{"/honest?moved=/thief", "kept the money"},
 		{"/honest?price=5001", "five times"}, {"/honest?payee=" + otherPayee, "was asked to pay"},
 	}
 	args := []string{"examples/hook/buy.mjs"}
@@ -150,7 +155,9 @@ func TestHookOfTheOfficialClient(t *testing.T) {
 	s.Clock.Set(s.Clock.Now().Add(-recordtest.Day))
 	stale := answerOn("/thief")
 	keys := encode(s.keys())
-	for cause, answer := range map[string]string{"altered": strings.Replace(thief, "UNRATED", "A", 1), "another question": honest, "expired": stale} {
+	for cause, answer := range map[string]string{
+		"altered": strings.Replace(thief, "UNRATED", "A", 1), "another question": honest, "expired": stale,
+	} {
 		s.env = append(s.env, "TEPPI="+s.host(func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprint(w, map[string]string{"/v1/check": answer, "/.well-known/teppi-keys.json": keys}[r.URL.Path])
 		}))

@@ -36,7 +36,8 @@ func TestNodeVerifiesWhatIsServed(t *testing.T) {
 	s.Review()
 	card := string(s.get("/v1/trust/" + c.ID).is(http.StatusOK).body)
 	answer := string(s.get(checkPath(scorecard.Question{URL: "https://météo.example/prévision?q=" + foreign})).is(http.StatusOK).body)
-	if !strings.Contains(card, "<東京> & 😀") || !strings.Contains(answer, foreign) || decode[scorecard.Answer](t, []byte(answer)).Composite == nil {
+	if !strings.Contains(card, "<東京> & 😀") || !strings.Contains(answer, foreign) ||
+		decode[scorecard.Answer](t, []byte(answer)).Composite == nil {
 		t.Fatalf("the text or the figures are missing:\n%s\n%s", card, answer)
 	}
 	checkKey, cardKey := decode[scorecard.Signed](t, []byte(answer)).SigningKeyID, decode[scorecard.Signed](t, []byte(card)).SigningKeyID
@@ -77,7 +78,9 @@ func walk[T any](s *site, path string) (all []T) {
 func TestCapabilities(t *testing.T) {
 	s := newSite(t)
 	equal(t, "an empty list", string(s.get("/v1/capabilities").body), `{"items":[],"next":null}`+"\n")
-	honest, thief, young := s.Add("https://honest.example/a", "weather"), s.Add("https://thief.example/a", "weather"), s.Add("https://young.example/a", "rates")
+	honest := s.Add("https://honest.example/a", "weather")
+	thief := s.Add("https://thief.example/a", "weather")
+	young := s.Add("https://young.example/a", "rates")
 	free, unprobed := s.Add("https://honest.example/free", "rates"), s.Add("https://unprobed.example/a", "rates")
 	for range 30 {
 		s.Days(1, good, honest)
@@ -122,7 +125,8 @@ func TestCapabilities(t *testing.T) {
 	}
 	cursor := *read[page[object]](s.get("/v1/capabilities?limit=1")).Next
 	for query, cause := range map[string]string{
-		"sort=composite": "ranking needs tier=", "tier=gold": "query.tier", "limit=0": "query.limit", "limit=501": "query.limit", "cursor=zz": "cursor",
+		"sort=composite": "ranking needs tier=", "tier=gold": "query.tier", "limit=0": "query.limit", "limit=501": "query.limit",
+		"cursor=zz":                              "cursor",
 		"tier=OUTCOME_VERIFIED&cursor=" + cursor: "another order", "origin=honest.example": "origin",
 	} {
 		s.get("/v1/capabilities?"+query).refuses(400, "bad_request", cause)
@@ -137,19 +141,23 @@ func TestCardsAndEvidence(t *testing.T) {
 		s.Review()
 	}
 	served := s.get("/v1/trust/" + c.ID).is(http.StatusOK)
-	has(t, served.body, `schema capability_id url method class tier as_of class_median_ms class_hash draws_per_day log_size band composite ceiling
+	has(t, served.body, `
+		schema capability_id url method class tier as_of class_median_ms class_hash draws_per_day log_size band composite ceiling
 		sample_count window bootstrap_seed diversity flags components evidence_hashes settlement_tx request_hash response_hash weights_version
 		verifier_version method_url previous signing_key_id signature`)
 	signed, err := s.keys().Verify(served.body, scorecard.ForCards)
 	s.must(err)
 	card := decode[scorecard.Card](t, signed)
-	equal(t, "the leading card", fmt.Sprint(card.Schema, " ", card.Tier, " ", len(card.EvidenceHashes)), "teppi.scorecard.v1 OUTCOME_VERIFIED 3")
-	equal(t, "the free card's transaction", string(read[object](s.get("/v1/trust/" + c.ID + "?tier=LIVENESS_VERIFIED"))["settlement_tx"]), "null")
-	s.get("/v1/trust/"+c.ID+"?tier=DELIVERY_VERIFIED").refuses(404, "not_found", "no card in the tier")
-	s.get("/v1/trust/"+unprobed.ID).refuses(404, "not_found", "no card yet")
-	s.get("/v1/trust/cap_0").refuses(404, "not_found", "no capability")
+	equal(t, "the main scorecard's schema", card.Schema, "teppi.scorecard.v1")
+	equal(t, "its tier", card.Tier, "OUTCOME_VERIFIED")
+	equal(t, "its evidence", len(card.EvidenceHashes), 3)
+	equal(t, "the free card's transaction", string(read[object](s.get("/v1/trust/" + c.ID + "?tier=LIVENESS_VERIFIED"))["settlement_tx"]),
+		"null")
+	s.get("/v1/trust/"+c.ID+"?tier=DELIVERY_VERIFIED").refuses(404, "not_found", "no scorecard for tier=")
+	s.get("/v1/trust/"+unprobed.ID).refuses(404, "not_found", "no scorecard yet")
+	s.get("/v1/trust/cap_0").refuses(404, "not_found", "no endpoint")
 	s.get("/v1/trust/cap_%00").refuses(400, "bad_request", "NUL")
-	s.get("/v1/trust/cap_0/history").refuses(404, "not_found", "no capability")
+	s.get("/v1/trust/cap_0/history").refuses(404, "not_found", "no endpoint")
 
 	equal(t, "cards of both tiers", len(walk[object](s, "/v1/trust/"+c.ID+"/history?limit=4")), 6)
 	equal(t, "cards before a probe", len(walk[object](s, "/v1/trust/"+unprobed.ID+"/history?")), 0)
@@ -165,12 +173,14 @@ func TestCardsAndEvidence(t *testing.T) {
 		for _, spelling := range []string{hash, digits, "sha256%3A" + digits} {
 			r := s.get("/v1/evidence/" + spelling).is(http.StatusOK)
 			equal(t, spelling, digest.Of(r.body), hash)
-			equal(t, "how a browser takes it", r.header.Get("Content-Type")+" "+r.header.Get("X-Content-Type-Options")+" "+r.header.Get("Content-Disposition"),
-				"application/octet-stream nosniff attachment")
+			equal(t, "its type", r.header.Get("Content-Type"), "application/octet-stream")
+			equal(t, "sniffing", r.header.Get("X-Content-Type-Options"), "nosniff")
+			equal(t, "its disposition", r.header.Get("Content-Disposition"), "attachment")
 		}
 	}
 	entry := s.get("/v1/evidence/" + card.EvidenceHashes[2]).body
-	fields := has(t, entry, "schema capability_id tier request_hash response_hash handshake_request_hash handshake_response_hash input_source reasons listed quote settlement")
+	fields := has(t, entry, `schema capability_id tier request_hash response_hash handshake_request_hash handshake_response_hash
+		input_source reasons listed quote settlement`)
 	equal(t, "a settlement", decode[object](t, fields["settlement"]).names(), "amount asset network pay_to transaction")
 	equal(t, "the newest response", *decode[judge.Entry](t, entry).ResponseHash, *card.ResponseHash)
 
@@ -203,7 +213,8 @@ func TestKeysRotate(t *testing.T) {
 
 	listed := map[string]string{}
 	for _, key := range read[struct{ Keys []object }](s.get("/.well-known/teppi-keys.json")).Keys {
-		listed[decode[string](t, key["id"])] = fmt.Sprintf("%s: %d %s%s", key.names(), len(decode[[]byte](t, key["public_key"])), key["purpose"], key["status"])
+		listed[decode[string](t, key["id"])] = fmt.Sprintf("%s: %d %s%s", key.names(), len(decode[[]byte](t, key["public_key"])),
+			key["purpose"], key["status"])
 	}
 	equal(t, "keys", len(listed), 4)
 	equal(t, "the old check key", listed[oldAnswer.SigningKeyID], `id public_key purpose status: 32 "check""retired"`)

@@ -18,12 +18,14 @@ type health struct {
 }
 
 func mountHealth(r *rest.Router, o Options) {
-	rest.JSON(r, huma.Operation{OperationID: "getHealth", Method: http.MethodGet, Path: rest.HealthPath, Summary: "200 while the process runs"},
+	rest.JSON(r, huma.Operation{OperationID: "getHealth", Method: http.MethodGet, Path: rest.HealthPath,
+		Summary: "200 while the process runs"},
 		func(context.Context, *struct{}) (health, error) { return health{"ok"}, nil })
 
 	// The route is never shed, so its callers share one connection.
 	var pings singleflight.Group
-	rest.JSON(r, huma.Operation{OperationID: "getReadiness", Method: http.MethodGet, Path: rest.ReadyPath, Summary: "200 once it has started, while the database answers"},
+	rest.JSON(r, huma.Operation{OperationID: "getReadiness", Method: http.MethodGet, Path: rest.ReadyPath,
+		Summary: "200 once it has started, while the database answers"},
 		func(ctx context.Context, _ *struct{}) (health, error) {
 			if !o.Ready() {
 				return health{}, rest.Unavailable("not_ready", "the service is starting or stopping")

@@ -17,7 +17,9 @@ func TestConventions(t *testing.T) {
 	s.Days(1, good, c)
 	s.Review()
 	card := "/v1/trust/" + c.ID
-	for _, path := range []string{card, card + "/history", "/v1/capabilities", checkPath(scorecard.Question{URL: c.URL}), "/v1/policy/payouts", "/openapi.json"} {
+	for _, path := range []string{
+		card, card + "/history", "/v1/capabilities", checkPath(scorecard.Question{URL: c.URL}), "/v1/policy/payouts", "/openapi.json",
+	} {
 		full := s.get(path).is(http.StatusOK)
 		tag := full.header.Get("ETag")
 		equal(t, path+" for any origin", full.header.Get("Access-Control-Allow-Origin"), "*")
@@ -29,7 +31,8 @@ func TestConventions(t *testing.T) {
 	s.Review()
 	s.get(card, "If-None-Match: "+tag).is(http.StatusOK)
 
-	preflight := s.do(http.MethodOptions, "/v1/watchers/x", "", "Origin: https://app.example", "Access-Control-Request-Method: DELETE").is(http.StatusNoContent)
+	preflight := s.do(http.MethodOptions, "/v1/watchers/x", "", "Origin: https://app.example",
+		"Access-Control-Request-Method: DELETE").is(http.StatusNoContent)
 	equal(t, "methods for any origin", preflight.header.Get("Access-Control-Allow-Methods"), "GET, HEAD, POST, DELETE")
 	missing := s.get("/v1/nothing")
 	missing.refuses(404, "not_found", "/openapi.json")
@@ -85,7 +88,7 @@ func TestOverloadIsShed(t *testing.T) {
 			statuses := s.flood(sent, tt.path)
 			// These come back while the database is stalled, so none of them waited.
 			for range sent - tt.held {
-				equal(t, "past the limit", <-statuses, tt.status)
+				equal(t, "past the limit", receive(t, statuses), tt.status)
 			}
 			shed := s.get(tt.path)
 			shed.refuses(tt.status, tt.code, "try again")
@@ -97,7 +100,7 @@ func TestOverloadIsShed(t *testing.T) {
 
 			release()
 			for range tt.held {
-				equal(t, "within the limit", <-statuses, http.StatusOK)
+				equal(t, "within the limit", receive(t, statuses), http.StatusOK)
 			}
 			await(t, "recovery", func() bool { return s.get(tt.path).status == http.StatusOK })
 		})
@@ -132,4 +135,15 @@ func TestDatabaseOutage(t *testing.T) {
 
 	run("ALTER DATABASE " + name + " ALLOW_CONNECTIONS true")
 	await(t, "recovery", func() bool { return s.get(checkPath(scorecard.Question{URL: cold.URL})).status == http.StatusOK })
+}
+
+func receive(t *testing.T, statuses <-chan int) int {
+	t.Helper()
+	select {
+	case status := <-statuses:
+		return status
+	case <-time.After(time.Minute):
+		t.Fatal("no response came within a minute")
+		return 0
+	}
 }

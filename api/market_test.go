@@ -92,12 +92,15 @@ func TestMarketRecords(t *testing.T) {
 	for name, value := range read[object](s.get("/v1/evidence/" + hashes[0])) {
 		equal(t, name, string(first[name]), string(value))
 	}
-	equal(t, "a corrected entry", fmt.Sprintf("%s %s %s", first["source"], first["observed_at"], first["corrected"]), `"probe" "2025-01-01T13:00:00Z" true`)
+	equal(t, "a corrected entry's source", string(first["source"]), `"probe"`)
+	equal(t, "its time", string(first["observed_at"]), `"2025-01-01T13:00:00Z"`)
+	equal(t, "corrected", string(first["corrected"]), "true")
 	equal(t, "a withheld entry", fmt.Sprintf("%s%s", byHash[hashes[1]]["withheld"], byHash[hashes[1]]["settlement"]), "true")
 
 	for _, asOf := range []string{"2025-01-01T15:00:00Z", "2025-01-01T17:00:00+02:00"} {
 		then := s.get("/v1/market/records?as_of=" + asOf).is(http.StatusOK).body
-		equal(t, "lines and corrections as of "+asOf, [...]int{len(lines(then)), strings.Count(string(then), `"corrected":true`)}, [...]int{3, 0})
+		equal(t, "lines as of "+asOf, len(lines(then)), 3)
+		equal(t, "corrections as of "+asOf, strings.Count(string(then), `"corrected":true`), 0)
 	}
 	equal(t, "lines after resuming", len(lines(s.get("/v1/market/records?from="+string(decode[object](t, all[n-2])["log_position"])).body)), 2)
 	s.get("/v1/market/records?as_of=01/02/2025").refuses(400, "bad_request", "as_of")

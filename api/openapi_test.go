@@ -47,7 +47,8 @@ func (s *spec) admits(method, path string, r reply) error {
 	method = strings.ToLower(method)
 	for template, operations := range s.Paths {
 		op, described := operations[method]
-		if !described || !regexp.MustCompile("^"+pathParameter.ReplaceAllString(template, `[^/]+`)+"$").MatchString(path) || r.status == http.StatusNotModified {
+		if !described || !regexp.MustCompile("^"+pathParameter.ReplaceAllString(template, `[^/]+`)+"$").MatchString(path) ||
+			r.status == http.StatusNotModified {
 			continue
 		}
 		status, mediaType := strconv.Itoa(r.status), r.header.Get("Content-Type")
@@ -118,7 +119,8 @@ func TestDescriptions(t *testing.T) {
 	equal(t, "described and not served", fmt.Sprint(described), "map[]")
 
 	for _, wrong := range []string{`{}`, `{"status":1}`, `{"status":"ok","more":1}`} {
-		if s.spec.admits("GET", "/healthz", reply{status: 200, header: http.Header{"Content-Type": {"application/json"}}, body: []byte(wrong)}) == nil {
+		if s.spec.admits("GET", "/healthz",
+			reply{status: 200, header: http.Header{"Content-Type": {"application/json"}}, body: []byte(wrong)}) == nil {
 			t.Errorf("the validator admits %s", wrong)
 		}
 	}

@@ -109,7 +109,8 @@ func TestNoticesAreRetried(t *testing.T) {
 		await(t, "the last attempt", func() bool {
 			// River's pauses run on the machine's clock.
 			return pgtest.Value[bool](t, s.DB, `
-				WITH hurry AS (UPDATE river_job SET state = 'available', scheduled_at = now() WHERE state IN ('available', 'retryable') AND scheduled_at > now())
+				WITH hurry AS (UPDATE river_job SET state = 'available', scheduled_at = now()
+					WHERE state IN ('available', 'retryable') AND scheduled_at > now())
 				SELECT bool_and(finalized_at IS NOT NULL) FROM river_job`)
 		})
 	}
@@ -118,12 +119,18 @@ func TestNoticesAreRetried(t *testing.T) {
 	}
 
 	move(otherPayee)
-	equal(t, "attempts", [...]int{len(shaky.notices.all()), len(gone.notices.all()), len(dead.notices.all())}, [...]int{3, 1, 12})
+	equal(t, "attempts at the shaky one", len(shaky.notices.all()), 3)
+	equal(t, "attempts at the gone one", len(gone.notices.all()), 1)
+	equal(t, "attempts at the dead one", len(dead.notices.all()), 12)
 	equal(t, "different documents among the attempts", len(slices.Compact(shaky.notices.all())), 1)
-	equal(t, "still watching", [...]bool{watching(shaky), watching(gone), watching(dead)}, [...]bool{true, false, true})
-	equal(t, "jobs with the receiver's secret", pgtest.Value[int](t, s.DB, `SELECT count(*) FROM river_job j WHERE j::text LIKE '%hunter2%'`), 0)
+	equal(t, "the shaky one watches", watching(shaky), true)
+	equal(t, "the gone one watches", watching(gone), false)
+	equal(t, "the dead one watches", watching(dead), true)
+	equal(t, "jobs with the receiver's secret",
+		pgtest.Value[int](t, s.DB, `SELECT count(*) FROM river_job j WHERE j::text LIKE '%hunter2%'`), 0)
 	move(recordtest.Payee)
-	equal(t, "watching a week later", [...]bool{watching(shaky), watching(dead)}, [...]bool{true, false})
+	equal(t, "the shaky one watches a week later", watching(shaky), true)
+	equal(t, "the dead one watches a week later", watching(dead), false)
 }
 
 func TestWatchersAreRefused(t *testing.T) {
@@ -159,7 +166,8 @@ func TestWatchersAreRefused(t *testing.T) {
 	s.Clock.Advance(recordtest.Day)
 	s.subscribe(willing).is(http.StatusCreated)
 
-	pgtest.Exec(t, s.DB, `INSERT INTO watchers SELECT id || n, url, origin, token_hash, everything, created_at FROM watchers, generate_series(1, 6) n`)
+	pgtest.Exec(t, s.DB, `INSERT INTO watchers (id, url, origin, token_hash, everything, created_at)
+		SELECT id || n, url, origin, token_hash, everything, created_at FROM watchers, generate_series(1, 6) n`)
 	s.subscribe(willing).refuses(409, "too_many_watchers", "origin")
 	s.subscribe(unwilling).refuses(409, "too_many_watchers", "capability_ids")
 }

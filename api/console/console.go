@@ -3,6 +3,8 @@
 //
 // It holds no key. What it shows is read from the database, so any process can
 // serve it for all the others.
+//
+// What it exports is wiring for the teppi command, and takes internal types.
 package console
 
 import (
@@ -25,7 +27,8 @@ import (
 )
 
 // queuePolicy lets River's pages run their own script and styles, from this origin alone.
-const queuePolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
+const queuePolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; " +
+	"base-uri 'none'; frame-ancestors 'none'"
 
 const pingTime = 3 * time.Second
 

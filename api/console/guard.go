@@ -38,7 +38,8 @@ type guard struct {
 func newGuard(o Options) (guard, error) {
 	api := o.Config.API
 	if api.OperatorToken == "" && !isLoopback(api.OperatorListen) {
-		return guard{}, fmt.Errorf("api.operator_listen is %q, which other machines can reach: set api.operator_token, or listen on 127.0.0.1", api.OperatorListen)
+		const fix = "set api.operator_token, or listen on 127.0.0.1"
+		return guard{}, fmt.Errorf("api.operator_listen is %q, which other machines can reach: %s", api.OperatorListen, fix)
 	}
 	return guard{token: api.OperatorToken, clock: o.Clock, log: o.Log}, nil
 }
@@ -57,7 +58,8 @@ func (g guard) requireOwnSite(next http.Handler) http.Handler {
 		// as the console. It never has the token, so a token makes any name safe.
 		forwarded := r.Header.Get("Forwarded") != "" || r.Header.Get("X-Forwarded-For") != ""
 		if g.token == "" && (!isLoopback(r.Host) || forwarded) {
-			http.Error(w, "Open the console at localhost or 127.0.0.1. Under another name, or behind a proxy, it needs api.operator_token.", http.StatusForbidden)
+			const says = "Open the console at localhost or 127.0.0.1. Under another name, or behind a proxy, it needs api.operator_token."
+			http.Error(w, says, http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -23,7 +23,7 @@ import (
 func buyerFindsThief(t *testing.T, b browser.Tab, r *rig.Rig, thief catalog.Capability) {
 	b.Open(r.Daemon.Origin)
 	b.Go(chromedp.SendKeys(chromedp.CSS("[name=q]"), "thief"+kb.Enter))
-	b.Shows("tbody", "Outcome verified", "kept money", thief.URL)
+	b.Shows("tbody", "Paid, and checked against its schema", "kept money", thief.URL)
 	b.Click("a.name")
 	b.Shows("#verdict .why", "Do not pay")
 	b.Shows("#probes", "breaks the schema that it publishes. It took the payment.")
@@ -49,8 +49,12 @@ func sellerSeesItsAnswer(t *testing.T, b browser.Tab, r *rig.Rig, thief catalog.
 	entry := rig.GetJSON[judge.Entry](r, "/v1/evidence/"+hash)
 	_, judged := r.Get("/v1/evidence/" + *entry.ResponseHash)
 	_, junk, _ := strings.Cut(string(judged), "\r\n\r\n")
-	filing := logdoc.Filing{Answers: hash, Request: []byte("POST / HTTP/1.1\r\n\r\n"), Response: []byte("HTTP/1.1 200 OK\r\n\r\n{\"words\":2}")}
-	entry.Reasons, entry.RequestHash, entry.ResponseHash = []string{judge.Passed}, new(digest.Of(filing.Request)), new(digest.Of(filing.Response))
+	filing := logdoc.Filing{
+		Answers: hash, Request: []byte("POST / HTTP/1.1\r\n\r\n"), Response: []byte("HTTP/1.1 200 OK\r\n\r\n{\"words\":2}"),
+	}
+	entry.Reasons = []string{judge.Passed}
+	entry.RequestHash = new(digest.Of(filing.Request))
+	entry.ResponseHash = new(digest.Of(filing.Response))
 	filing.Entry, _ = json.Marshal(entry)
 	body, _ := json.Marshal(filing)
 	resp, err := http.Post(r.Daemon.Origin+"/v1/counter-probe", "application/json", bytes.NewReader(body))
@@ -65,7 +69,8 @@ func sellerSeesItsAnswer(t *testing.T, b browser.Tab, r *rig.Rig, thief catalog.
 	b.Click("a.probe.answered")
 	b.Shows("#ours", strings.TrimSpace(junk))
 	b.Shows("#answers", `{"words":2}`, "unproven")
-	if !browser.Run(b, chromedp.Evaluate[bool](`ours.offsetTop == answers.offsetTop && ours.offsetLeft + ours.offsetWidth < answers.offsetLeft`)) {
+	const sideBySide = `ours.offsetTop == answers.offsetTop && ours.offsetLeft + ours.offsetWidth < answers.offsetLeft`
+	if !browser.Run(b, chromedp.Evaluate[bool](sideBySide)) {
 		t.Error("the probe and its answer are not side by side")
 	}
 }
@@ -75,7 +80,7 @@ func operatorPausesAndResumes(t *testing.T, b browser.Tab, r *rig.Rig, honest ca
 	b.Go(chromedp.SendKeys(chromedp.CSS("#token"), "wrong"+kb.Enter))
 	b.Shows("[role=alert]", "not the operator token")
 	b.Go(chromedp.SendKeys(chromedp.CSS("#token"), token+kb.Enter))
-	b.Shows("#draws", "3 paid of 4 drawn", "free_only")
+	b.Shows("#draws", "3 paid of 4 scheduled", "free_only")
 	b.Shows("#payments", "1 signed, reserving $0.01", "settles-late")
 
 	b.Click("#state button")

@@ -44,7 +44,8 @@ func logsNameTheProbe(t *testing.T, r *rig.Rig, path string, honest catalog.Capa
 		t.Errorf("the seller's text did not reach the log, so this proves nothing:\n%s", log)
 	}
 	for line := range strings.Lines(string(log)) {
-		if !strings.HasPrefix(line, "time=") || strings.ContainsFunc(strings.TrimSuffix(line, "\n"), func(r rune) bool { return !unicode.IsGraphic(r) }) {
+		if !strings.HasPrefix(line, "time=") ||
+			strings.ContainsFunc(strings.TrimSuffix(line, "\n"), func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("not a line of plain text: %q", line)
 		}
 		if strings.Contains(line, "capability=") && !strings.Contains(line, "probe=prb_") {

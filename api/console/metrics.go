@@ -11,19 +11,19 @@ import (
 	"github.com/teppi/teppi/api/internal/vitals"
 )
 
-// No label takes its value from a seller, a capability or a wallet, so the
+// No label takes its value from a seller, an endpoint or a wallet, so the
 // number of series does not grow with the catalog.
 var (
 	databaseUp   = gauge("database_up", "Whether the database answered this scrape. The metrics that come from it are absent if not.")
 	paused       = gauge("paused", "Whether signing is paused.")
-	offline      = gauge("offline", "Whether draws wait because our own network is down.")
-	capabilities = gauge("capabilities", "Capabilities that are being drawn.")
+	offline      = gauge("offline", "Whether scheduled probes wait because our own network is down.")
+	capabilities = gauge("capabilities", "Endpoints that are being probed.")
 	logSize      = gauge("log_size", "Documents in the public log.")
-	unpublished  = gauge("entries_unpublished", "Entries that wait for a card, or are held until their wallet retires.", "state")
+	unpublished  = gauge("entries_unpublished", "Probe results that wait for a scorecard, or are held until their wallet retires.", "state")
 
-	draws        = gauge("draws_last_day", "Draws in the last 24 hours, by what became of them.", "outcome")
+	draws        = gauge("draws_last_day", "Scheduled probes in the last 24 hours, by what became of them.", "outcome")
 	inconclusive = gauge("inconclusive_last_day", "Probes in the last 24 hours that could not judge the seller.", "reason")
-	overdue      = gauge("draws_overdue", "Capabilities whose draw no worker has taken.")
+	overdue      = gauge("draws_overdue", "Endpoints whose scheduled probe no worker has taken.")
 
 	queueJobs   = gauge("queue_jobs", "Unfinished jobs, and those discarded in the last hour.", "queue", "state")
 	queueOldest = gauge("queue_oldest_seconds", "How long the first job in line has been ready to run.", "queue")
@@ -32,19 +32,20 @@ var (
 	payments       = gauge("payments_open", "Signed payments on which the chain has not had its final word.")
 	reserved       = gauge("payments_open_dollars", "What the open payments reserve.")
 	paymentsOldest = gauge("payments_oldest_seconds", "Age of the oldest open payment.")
-	spend          = gauge("spend_dollars", "Settled or reserved in this UTC day. For sellers, it is the dearest one's.", "budget")
+	spend          = gauge("spend_dollars", "Settled or reserved in this UTC day. For sellers, it is the highest one's.", "budget")
 	budget         = gauge("budget_dollars", "The limit for a UTC day.", "budget")
 	refunded       = gauge("refunded_dollars", "All that sellers have sent back.")
 
-	wallets   = gauge("wallets", "Probe wallets in service.", "network", "state")
+	wallets = gauge("wallets", "Probe wallets that can pay now (eligible), wait between payments (resting), or are unfunded.",
+		"network", "state")
 	funds     = gauge("funds_dollars", "USDC in probe wallets and in funding wallets, and the funding wallets' gas.", "network", "kind")
 	fundsDays = gauge("funds_days", "How long the USDC lasts at the week's mean spend. Absent while nothing is spent.", "network")
 
-	chainUp     = gauge("chain_up", "Whether any endpoint named a final block when last asked.", "network")
+	chainUp     = gauge("chain_up", "Whether any RPC provider named a final block when last asked.", "network")
 	chainLag    = gauge("chain_lag_seconds", "How far the final block is behind the clock.", "network")
-	rpcUp       = gauge("rpc_up", "Whether the endpoint, numbered as in the settings, answered well when last used.", "network", "endpoint")
+	rpcUp       = gauge("rpc_up", "Whether the RPC URL, numbered as in the settings, answered well when last used.", "network", "endpoint")
 	rpcCalls    = counter("rpc_calls_total", "JSON-RPC calls by this process.", "network", "endpoint")
-	rpcFailures = counter("rpc_failures_total", "Questions from this process that the endpoint could not answer.", "network", "endpoint")
+	rpcFailures = counter("rpc_failures_total", "Questions from this process that the RPC URL could not answer.", "network", "endpoint")
 )
 
 type metric struct {
@@ -78,7 +79,8 @@ func (s *scrape) flag(m metric, on bool, labels ...string) {
 func (c *console) metrics(w http.ResponseWriter, r *http.Request) {
 	var s scrape
 	v, err := c.read(r.Context())
-	if s.flag(databaseUp, err == nil); err == nil {
+	s.flag(databaseUp, err == nil)
+	if err == nil {
 		s.addWork(v)
 		s.addMoney(v)
 	}
@@ -97,10 +99,10 @@ func (c *console) metrics(w http.ResponseWriter, r *http.Request) {
 func (s *scrape) addWork(v vitals.Vitals) {
 	s.flag(paused, v.Paused)
 	s.flag(offline, v.Offline)
-	s.add(capabilities, float64(v.Record.Capabilities))
-	s.add(logSize, float64(v.Record.LogSize))
-	s.add(unpublished, float64(v.Record.Unpublished), "waiting")
-	s.add(unpublished, float64(v.Record.Held), "held")
+	s.add(capabilities, float64(v.Capabilities))
+	s.add(logSize, float64(v.LogSize))
+	s.add(unpublished, float64(v.Unpublished), "waiting")
+	s.add(unpublished, float64(v.Held), "held")
 	s.add(overdue, float64(v.Draws.Overdue))
 	for _, t := range v.Draws.Outcomes {
 		s.add(draws, float64(t.N), t.Code)

@@ -20,6 +20,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/probe"
@@ -187,9 +188,12 @@ func (r paidReport) print(p *cli.Page) {
 		p.Line("\nThe chain shows %s taken in %s (%s).", amount.Dollars(), r.Receipt.Transaction, r.Receipt.State)
 	}
 	if r.Inconclusive != "" {
-		p.Line("Inconclusive: %s.", r.Inconclusive)
+		p.Line("Inconclusive: %s. %s", r.Inconclusive, findings.OfProbe(r.Inconclusive).Meaning)
 	} else if r.Entry != nil {
 		p.Line("Judged: %s. %s", strings.Join(r.Entry.Reasons, ", "), r.Entry.Detail)
+		if f := findings.OfProbe(r.Entry.Reasons[0]); f.Fix != "" {
+			p.Line("  %s\n  Fix: %s", f.Meaning, f.Fix)
+		}
 	}
 	p.Line("The receipt and the transcripts are in %s.", r.SavedIn)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/probe"
@@ -31,26 +31,18 @@ type checkWarning struct {
 
 func checkWarnings(c *probe.Checked) []checkWarning {
 	var warnings []checkWarning
+	warn := func(code string, args ...any) {
+		f := findings.TermsWarnings.Get(code)
+		warnings = append(warnings, checkWarning{Code: code, Says: f.Say(args...), Fix: f.Fix})
+	}
 	if length := descriptionLength(c.Reading); length > longestDescription {
-		warnings = append(warnings, checkWarning{
-			Code: "description_too_long",
-			Says: fmt.Sprintf("The description has %d characters. Coinbase's facilitator refuses more than %d.", length, longestDescription),
-			Fix:  fmt.Sprintf("Shorten the description to %d characters.", longestDescription),
-		})
+		warn(findings.DescriptionTooLong, length, longestDescription)
 	}
 	if slices.ContainsFunc(c.Reading.Offers, costsTooLittle) {
-		warnings = append(warnings, checkWarning{
-			Code: "price_too_low",
-			Says: "An offer's price is under $0.001, which Coinbase's facilitator refuses.",
-			Fix:  "Charge at least $0.001, or use a facilitator that settles less.",
-		})
+		warn(findings.PriceTooLow)
 	}
 	if needed := neededInput(c); len(needed) > 0 {
-		warnings = append(warnings, checkWarning{
-			Code: "no_input_example",
-			Says: fmt.Sprintf("The route needs input, but publishes no example of it: %s.", strings.Join(needed, ", ")),
-			Fix:  "Publish a request that works, with real values, in the Bazaar extension's info.input.",
-		})
+		warn(findings.NoInputExample, strings.Join(needed, ", "))
 	}
 	return warnings
 }

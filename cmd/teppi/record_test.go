@@ -278,7 +278,7 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{[]string{"verify", c.ID, "--origin", "teppi.example"}, 1, "such as https://"},
 		{[]string{"verify", c.ID, "--origin", origin + "/v1/trust"}, 2, "not one of its pages"},
 		{[]string{"verify", c.URL, "--origin", origin}, 1, "finds one by its URL"},
-		{[]string{"verify", "cap_0123456789abcdef", "--origin", origin}, 1, "no capability has the id"},
+		{[]string{"verify", "cap_0123456789abcdef", "--origin", origin}, 1, "no endpoint has the id"},
 		{[]string{"verify", c.ID, "--origin", origin, "--tier", "paid"}, 1, "OUTCOME_VERIFIED"},
 		{[]string{"verify", c.ID, "--origin", origin, "--tier", "delivery_verified"}, 1, "no card in the tier"},
 		{[]string{"verify", c.ID, "--origin", origin, "--card", card.EvidenceHashes[0]}, 1, "not a teppi.scorecard.v1"},

@@ -20,6 +20,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/record/signing"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -47,13 +48,13 @@ type Options struct {
 // Checker makes signed answers.
 type Checker struct {
 	Options
-	byID  *gatherer
-	key   atomic.Pointer[sighting]
-	cache *otter.Cache[scorecard.Question, cached]
+	matcher *standings.Matcher
+	key     atomic.Pointer[keyInForce]
+	cache   *otter.Cache[scorecard.Question, cached]
 }
 
-// sighting is the key in force when the database was last asked.
-type sighting struct {
+// keyInForce is the key in force when the database was last asked.
+type keyInForce struct {
 	signing.Key
 	at time.Time
 }
@@ -66,11 +67,12 @@ type cached struct {
 
 // New returns a checker with an empty cache.
 func New(o Options) *Checker {
-	c := &Checker{Options: o, byID: newGatherer(o.DB), cache: otter.Must(&otter.Options[scorecard.Question, cached]{
+	c := &Checker{Options: o, matcher: standings.NewMatcher(o.DB, rest.WorkTime)}
+	c.cache = otter.Must(&otter.Options[scorecard.Question, cached]{
 		MaximumWeight: cacheBytes,
 		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
-	})}
-	c.key.Store(new(sighting))
+	})
+	c.key.Store(new(keyInForce))
 	return c
 }
 
@@ -84,11 +86,14 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err != nil {
 		return rest.Blob{}, rest.BadRequest("%v", err)
 	}
-	found, err := c.lookUp(ctx, q)
+	found, err := c.matcher.Match(ctx, q.whole, q.anyMethod, q.PayTo)
 	if err != nil {
 		return rest.Blob{}, err
 	}
-	answer := found.answer(q, c.Origin)
+	answer, err := newAnswer(q, &found, c.Origin)
+	if err != nil {
+		return rest.Blob{}, err
+	}
 	if answer.Matched == scorecard.MatchNone {
 		if answer.Queued, err = c.Unknown.Add(ctx, q.route, q.anyMethod); err != nil {
 			return rest.Blob{}, err
@@ -98,7 +103,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	answer.AnsweredAt = now.Truncate(time.Second)
 	answer.ExpiresAt = now.Add(c.CacheFor + goodFor).Truncate(time.Second)
 
-	key, err := c.keyNamed(ctx, found.keyID, now)
+	key, err := c.keyNamed(ctx, found.KeyID, now)
 	if err != nil {
 		return rest.Blob{}, err
 	}
@@ -131,7 +136,7 @@ func (c *Checker) keyNamed(ctx context.Context, id string, now time.Time) (key s
 			return key, err
 		}
 	}
-	c.key.Store(&sighting{key, now})
+	c.key.Store(&keyInForce{key, now})
 	return key, nil
 }
 
@@ -139,7 +144,7 @@ func (c *Checker) keyNamed(ctx context.Context, id string, now time.Time) (key s
 // is due to be looked up, one caller does that and the rest go on.
 func (c *Checker) recentKey(ctx context.Context, now time.Time) string {
 	last := c.key.Load()
-	if now.Sub(last.at) < keyTrustedFor || !c.key.CompareAndSwap(last, &sighting{last.Key, now}) {
+	if now.Sub(last.at) < keyTrustedFor || !c.key.CompareAndSwap(last, &keyInForce{last.Key, now}) {
 		return last.ID
 	}
 	ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
@@ -148,6 +153,6 @@ func (c *Checker) recentKey(ctx context.Context, now time.Time) string {
 	if err != nil {
 		return last.ID // the cache outlasts a restart of the database
 	}
-	c.key.Store(&sighting{key, now})
+	c.key.Store(&keyInForce{key, now})
 	return key.ID
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/teppi/teppi/scorecard"
 )
 
-// maxURLBytes leaves room for a query too long to be part of a capability.
+// maxURLBytes leaves room for a query too long to be part of an endpoint.
 const maxURLBytes = 16 << 10
 
 var payeeForm = regexp.MustCompile(`^[!-~]{0,128}$`)
@@ -20,7 +20,7 @@ var payeeForm = regexp.MustCompile(`^[!-~]{0,128}$`)
 // question is a scorecard.Question that has been read.
 type question struct {
 	scorecard.Question
-	// route is the address without its query, and whole has the query if a capability could.
+	// route is the address without its query, and whole has the query if an endpoint could.
 	route, whole capability.Address
 	anyMethod    bool
 }
@@ -53,7 +53,7 @@ func parse(asked scorecard.Question) (q question, err error) {
 		return q, nil
 	}
 	if q.whole, err = capability.Parse(method, asked.URL); err != nil {
-		// No capability has such a query, and none has an empty one.
+		// No endpoint has such a query, and none has an empty one.
 		q.whole = capability.Address{Method: q.route.Method, URL: q.route.URL + "?"}
 	}
 	return q, nil

@@ -26,7 +26,7 @@ func (c *Checker) Mount(r *rest.Router) {
 
 type oneInput struct {
 	URL    string `query:"url" required:"true" doc:"The URL that asks for payment, percent-encoded. Its query string is never kept."`
-	Method string `query:"method" doc:"If left out, whichever the catalog has, GET first."`
+	Method string `query:"method" doc:"If left out, whichever HTTP method the catalog has, GET first."`
 	PayTo  string `query:"pay_to" doc:"The payee in the quote that you hold."`
 }
 

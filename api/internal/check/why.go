@@ -14,11 +14,11 @@ func Why(a *scorecard.Answer) string {
 	failed := slices.IndexFunc(a.Warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
 	switch {
 	case a.Queued:
-		return "We have no record of this URL, and have queued a free handshake with it."
+		return "We have no record of this URL, and will send it an unpaid request soon."
 	case a.Matched == scorecard.MatchNone:
 		return "We have no record of this URL."
 	case len(a.Defects) > 0:
-		// The last is the gravest: money kept, then failed calls, then the handshake.
+		// The last is the gravest: money kept, then failed calls, then the unpaid request.
 		says, _, _ := strings.Cut(a.Defects[len(a.Defects)-1].Says, ". ")
 		return "Do not pay: " + lowerFirst(strings.TrimSuffix(says, ".")) + "."
 	case failed >= 0:
@@ -30,14 +30,14 @@ func Why(a *scorecard.Answer) string {
 	case a.Band == scoring.Unrated:
 		return "It has no grade yet: the evidence is too little or too recent, at " + evidence(a) + "."
 	}
-	sentence := "It earned " + string(a.Band) + " on " + evidence(a)
+	sentence := "It earned the grade " + string(a.Band) + " on " + evidence(a)
 	switch {
 	case slices.Contains(a.Flags, scoring.FlagStale):
 		sentence += ", though none is recent"
 	case slices.Contains(a.Flags, scoring.FlagOutcomeUnseen):
 		sentence += ", held down by other calls whose result we could not see"
 	case slices.Contains(a.Flags, scoring.FlagEvidenceLimited):
-		sentence += ", as a flawless seller would on so few"
+		sentence += ", and that is too little recent evidence for a higher grade"
 	}
 	return sentence + "."
 }
@@ -53,7 +53,7 @@ func evidence(a *scorecard.Answer) string {
 	case scoring.Delivery:
 		return count + " paid call" + plural + " checked for delivery only"
 	}
-	return count + " free handshake" + plural + " with nothing bought"
+	return count + " unpaid request" + plural + ", with nothing bought"
 }
 
 // lowerFirst leaves a name such as USDC as it is.

@@ -5,28 +5,29 @@ import (
 	"strings"
 
 	"github.com/teppi/teppi/api/internal/check"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
 // advise says in one sentence whether to pay. Its reason is the one that /v1/check gives.
-func advise(s subject, leading standing) string {
+func advise(s standings.Endpoint, main standings.Standing) string {
 	a := scorecard.Answer{
 		Matched: scorecard.MatchExact, Defects: s.Defects, Warnings: s.Warnings,
-		Band: leading.Band, SampleCount: leading.Figures.SampleCount, Flags: leading.Figures.Flags,
+		Band: main.Band, SampleCount: main.Figures.SampleCount, Flags: main.Figures.Flags,
 	}
-	if leading.Tier != "" {
-		a.Tier = &leading.Tier
+	if main.Tier != "" {
+		a.Tier = &main.Tier
 	}
 	why := check.Why(&a)
-	if len(s.Defects) > 0 || failsUnpaid(s.Warnings) || leading.Band == scoring.Unrated {
+	if len(s.Defects) > 0 || failsUnpaid(s.Warnings) || main.Band == scoring.Unrated {
 		return why
 	}
-	return stance(leading) + ": " + strings.ToLower(why[:1]) + why[1:]
+	return stance(main) + ": " + strings.ToLower(why[:1]) + why[1:]
 }
 
 // stance never commends a seller that was not paid, nor warns of one for thin evidence alone.
-func stance(s standing) string {
+func stance(s standings.Standing) string {
 	switch {
 	case slices.Contains(s.Figures.Flags, scoring.FlagStale):
 		return "Out of date"
@@ -44,14 +45,14 @@ func stance(s standing) string {
 	return "Good to pay"
 }
 
-// Weakest names the component that cost the leading card the most, if any cost
+// Weakest names the component that cost the main scorecard the most, if any cost
 // it a hundredth.
 func (v capabilityView) Weakest() (says string) {
 	most := 0.01
-	for key, c := range v.Leading.Figures.Components.All() {
+	for key, c := range v.Main.Figures.Components.All() {
 		if c != nil && c.Weight*(1-c.Point) > most {
 			most = c.Weight * (1 - c.Point)
-			says = "It loses the most on " + strings.ToLower(componentWords[key].name) + ", observed at " + score(c.Point) + "."
+			says = "Its weakest point is " + strings.ToLower(componentWords[key].name) + ", where its probes scored " + score(c.Point) + " out of 1."
 		}
 	}
 	return says

@@ -4,31 +4,35 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
 func TestAdvice(t *testing.T) {
 	for _, tt := range []struct {
-		grade
+		tier       scoring.Tier
+		band       scoring.Band
 		flag, want string
 	}{
-		{grade{scoring.Outcome, scoring.A}, "", "Good to pay: it earned A"},
-		{grade{scoring.Delivery, scoring.B}, scoring.FlagEvidenceLimited, "Good to pay"},
-		{grade{scoring.Outcome, scoring.C}, scoring.FlagEvidenceLimited, "Little evidence either way"},
-		{grade{scoring.Outcome, scoring.C}, "", "Pay with care"},
-		{grade{scoring.Outcome, scoring.D}, "", "Risky to pay"},
-		{grade{scoring.Outcome, scoring.A}, scoring.FlagStale, "Out of date"},
-		{grade{scoring.Liveness, scoring.A}, "", "Paying is untested"},
-		{grade{scoring.Liveness, scoring.F}, "", "Best avoided"},
-		{grade{scoring.Outcome, scoring.Unrated}, "", "It has no grade yet"},
+		{scoring.Outcome, scoring.A, "", "Good to pay: it earned the grade A"},
+		{scoring.Delivery, scoring.B, scoring.FlagEvidenceLimited, "Good to pay"},
+		{scoring.Outcome, scoring.C, scoring.FlagEvidenceLimited, "Little evidence either way"},
+		{scoring.Outcome, scoring.C, "", "Pay with care"},
+		{scoring.Outcome, scoring.D, "", "Risky to pay"},
+		{scoring.Outcome, scoring.A, scoring.FlagStale, "Out of date"},
+		{scoring.Liveness, scoring.A, "", "Paying is untested"},
+		{scoring.Liveness, scoring.F, "", "Best avoided"},
+		{scoring.Outcome, scoring.Unrated, "", "It has no grade yet"},
 	} {
-		leading := standing{grade: tt.grade, Figures: scoring.Figures{Flags: []string{tt.flag}}}
-		if got := advise(subject{}, leading); !strings.HasPrefix(got, tt.want) {
-			t.Errorf("%v %s: %s", tt.grade, tt.flag, got)
+		grade := standings.Grade{Tier: tt.tier, Band: tt.band}
+		main := standings.Standing{Grade: grade, Figures: scoring.Figures{Flags: []string{tt.flag}}}
+		if got := advise(standings.Endpoint{}, main); !strings.HasPrefix(got, tt.want) {
+			t.Errorf("%v %s: %s", grade, tt.flag, got)
 		}
-		if got := advise(subject{Defects: []scorecard.Finding{{Says: "It keeps money."}}}, leading); got != "Do not pay: it keeps money." {
-			t.Errorf("%v with a defect: %s", tt.grade, got)
+		thief := standings.Endpoint{Defects: []scorecard.Finding{{Says: "It keeps money."}}}
+		if got := advise(thief, main); got != "Do not pay: it keeps money." {
+			t.Errorf("%v with a defect: %s", grade, got)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -23,7 +24,9 @@ const (
 
 var (
 	badgeTemplate = template.Must(template.ParseFS(templates, "templates/badge.svg"))
-	bandColours   = map[scoring.Band]string{scoring.A: "#13703f", scoring.B: "#0d6d7c", scoring.C: "#8a6500", scoring.D: "#b04a08", scoring.F: "#b3231d"}
+	bandColours   = map[scoring.Band]string{
+		scoring.A: "#13703f", scoring.B: "#0d6d7c", scoring.C: "#8a6500", scoring.D: "#b04a08", scoring.F: "#b3231d",
+	}
 )
 
 type badgeView struct {
@@ -48,32 +51,29 @@ func (b *badgeView) add(text, ground, ink string) {
 	b.Cells, b.Width = append(b.Cells, c), b.Width+c.Width
 }
 
-// badge shows the leading card and no other, so a seller can't pick its best.
+// badge shows the main scorecard and no other, so a seller can't pick its best.
 func (x *explorer) badge(ctx context.Context, c echo.Context) error {
-	s, err := x.readSubject(ctx, strings.TrimSuffix(c.Param("file"), ".svg"))
+	s, err := x.readEndpoint(ctx, strings.TrimSuffix(c.Param("file"), ".svg"))
 	if err != nil {
 		return err
 	}
-	_, leading, err := x.readStandings(ctx, s.ID)
+	_, main, err := standings.Current(ctx, x.DB, s.ID)
 	if err != nil {
 		return err
 	}
 	var b badgeView
 	b.add("Teppi", dark, white)
-	if colour, rated := bandColours[leading.Band]; rated {
-		b.add(string(leading.Band), colour, white)
+	if colour, rated := bandColours[main.Band]; rated {
+		b.add(string(main.Band), colour, white)
 	} else {
-		b.add(string(leading.Band), white, ink)
+		b.add(string(main.Band), white, ink)
 	}
-	tier := "no card yet"
-	if leading.Tier != "" {
-		tier = describeTier(leading.Tier).Slug() + " verified"
-	}
-	if slices.Contains(leading.Figures.Flags, scoring.FlagStale) {
-		tier += ", stale"
+	tier := strings.ToLower(describeTier(main.Tier).Name)
+	if slices.Contains(main.Figures.Flags, scoring.FlagStale) {
+		tier += ", out of date"
 	}
 	b.add(tier, light, ink)
-	b.Title = text.Safe(s.Name) + " at " + s.URL + ": " + string(leading.Band) + ", " + tier
+	b.Title = text.Safe(s.Name) + " at " + s.URL + ": " + string(main.Band) + ", " + tier
 	// A letter moves slowly, and must not vouch for a seller that has just gone bad.
 	if len(s.Defects) > 0 {
 		b.add("do not pay", bandColours[scoring.F], white)

@@ -6,46 +6,25 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/text"
-	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/rules/findings"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
-	"github.com/teppi/teppi/scoring"
 )
 
 var capabilityPage = newPage[capabilityView]("capability")
 
-// subject is a capability and what a buyer is told of it.
-type subject struct {
-	ID string
-	capability.Address
-	Name, Class, Domain string
-	Status              catalog.Status
-	Defects, Warnings   []scorecard.Finding
-	PayTo               string
-	offer
-}
-
-// standing is the current card of one tier.
-type standing struct {
-	grade
-	Hash    string
-	Leads   bool
-	Figures scoring.Figures
-}
-
 type capabilityView struct {
-	subject
+	standings.Endpoint
 	Origin string
 	// Standings has the strongest tier first.
-	Standings []standing
-	Leading   standing
+	Standings []standings.Standing
+	Main      standings.Standing
 	Why       string
 	// Shown is nil if there is no card.
 	Shown  *cardView
@@ -54,23 +33,23 @@ type capabilityView struct {
 
 // Verify is the command that recomputes the card that is shown.
 func (v capabilityView) Verify() string {
-	if v.Shown.Tier == v.Leading.Tier {
+	if v.Shown.Tier == v.Main.Tier {
 		return verifyCommand(v.ID, v.Origin)
 	}
 	return verifyCommand(v.ID, v.Origin) + " --tier " + string(v.Shown.Tier)
 }
 
-// Check is the command that sends the handshake again.
+// Check is the command that sends the unpaid request again.
 func (v capabilityView) Check() string { return checkCommand(v.Address) }
 
 func verifyCommand(id, origin string) string {
 	return "teppi verify " + id + " --origin " + text.Quote(origin)
 }
 
-// Notes are the leading card's flags, in words.
+// Notes are the main scorecard's flags, in words.
 func (v capabilityView) Notes() (notes []scorecard.Finding) {
-	for _, flag := range v.Leading.Figures.Flags {
-		notes = append(notes, scorecard.Finding{Defect: flag, Says: flagWords[flag]})
+	for _, flag := range v.Main.Figures.Flags {
+		notes = append(notes, scorecard.Finding{Defect: flag, Says: findings.Flags.Get(flag).Meaning})
 	}
 	return notes
 }
@@ -81,24 +60,21 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 		return err
 	}
 	v := capabilityView{Origin: x.Origin}
-	if v.subject, err = x.readSubject(ctx, c.Param("id")); err != nil {
+	if v.Endpoint, err = x.readEndpoint(ctx, c.Param("id")); err != nil {
 		return err
 	}
-	if v.Standings, v.Leading, err = x.readStandings(ctx, v.ID); err != nil {
+	if v.Standings, v.Main, err = standings.Current(ctx, x.DB, v.ID); err != nil {
 		return err
 	}
-	v.Why = advise(v.subject, v.Leading)
+	v.Why = advise(v.Endpoint, v.Main)
 	if tier == "" && failsUnpaid(v.Warnings) {
-		// The failed calls come before the card for free handshakes.
-		err = x.DB.QueryRow(ctx, `
-			SELECT coalesce((SELECT tier::text FROM counted WHERE capability_id = $1 AND NOT delivered ORDER BY at DESC LIMIT 1), '')`,
-			v.ID).Scan(&tier)
-		if err != nil {
+		// The failed calls come before the scorecard for unpaid requests.
+		if tier, err = standings.TierOfLastFailure(ctx, x.DB, v.ID); err != nil {
 			return err
 		}
 	}
 	if tier == "" {
-		tier = v.Leading.Tier
+		tier = v.Main.Tier
 	}
 	for _, s := range v.Standings {
 		if s.Tier == tier {
@@ -113,26 +89,12 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 	return capabilityPage.Write(c.Response(), http.StatusOK, v)
 }
 
-func (x *explorer) readSubject(ctx context.Context, id string) (subject, error) {
-	s, err := postgres.OneByPosition[subject](ctx, x.DB, `
-		SELECT c.id, c.method, c.url, c.name, c.class, c.seller, c.status, a.defects, a.warnings, coalesce(a.pay_to, ''), coalesce(a.asset, ''), a.amount
-		FROM capabilities c LEFT JOIN advice a ON a.capability_id = c.id WHERE c.id = $1`, id)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = rest.NotFound("no capability has the id %.40q: search for it by its URL", id)
+func (x *explorer) readEndpoint(ctx context.Context, id string) (standings.Endpoint, error) {
+	e, err := standings.Get(ctx, x.DB, id)
+	if errors.Is(err, standings.ErrNotFound) {
+		err = rest.NotFound("no endpoint has the id %.40q: search for it by its URL", id)
 	}
-	return s, err
-}
-
-func (x *explorer) readStandings(ctx context.Context, id string) (all []standing, leading standing, err error) {
-	all, err = postgres.AllByPosition[standing](ctx, x.DB, `
-		SELECT tier, band, card_hash, leads, figures FROM standings WHERE capability_id = $1 ORDER BY tier DESC`, id)
-	leading.Band = scoring.Unrated
-	for _, s := range all {
-		if s.Leads {
-			leading = s
-		}
-	}
-	return all, leading, err
+	return e, err
 }
 
 // readDocument reads a published entry or card.

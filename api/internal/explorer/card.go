@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"time"
 
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -47,7 +47,7 @@ type cardView struct {
 	Progress *progress
 }
 
-func (x *explorer) readCard(ctx context.Context, s standing) (v *cardView, err error) {
+func (x *explorer) readCard(ctx context.Context, s standings.Standing) (v *cardView, err error) {
 	v = &cardView{Hash: s.Hash, Zones: zones}
 	if v.Card, err = readDocument[scorecard.Card](ctx, x.DB, s.Hash); err != nil {
 		return nil, err
@@ -55,11 +55,7 @@ func (x *explorer) readCard(ctx context.Context, s standing) (v *cardView, err e
 	if v.History, err = x.readHistory(ctx, v.Card); err != nil || v.Band != scoring.Unrated {
 		return v, err
 	}
-	var span time.Duration
-	err = x.DB.QueryRow(ctx, `
-		SELECT coalesce(max(at) - min(at), '0') FROM counted
-		WHERE capability_id = $1 AND tier = $2 AND at > $3 AND at <= $4 AND (tier = 'LIVENESS_VERIFIED' OR honesty IS NOT NULL)`,
-		v.CapabilityID, v.Tier, v.AsOf.Add(-scoring.Span), v.AsOf).Scan(&span)
+	span, err := standings.SampleSpan(ctx, x.DB, v.Card)
 	v.Progress = &progress{goal{v.SampleCount, samplesForGrade}, goal{int(span.Hours() / 24), daysForGrade}, v.DrawsPerDay}
 	return v, err
 }
@@ -78,7 +74,7 @@ func (v cardView) Shortfall() shortfall {
 // CeilingBand is the letter of a flawless seller on the same evidence.
 func (v cardView) CeilingBand() scoring.Band { return scoring.BandOf(*v.Ceiling) }
 
-// Rate writes the rate of draws.
+// Rate writes the rate of scheduled probes.
 func (v cardView) Rate() string {
 	n, unit := v.DrawsPerDay, "day"
 	if n < 1 {
@@ -112,8 +108,8 @@ type goal struct{ Have, Need int }
 // Share is how much of the goal is met.
 func (g goal) Share() float64 { return float64(g.Have) / float64(g.Need) }
 
-// DaysToGo is the wait if every draw makes a sample. It is 0 if both goals are
-// met, or if so few draws would never fill the window.
+// DaysToGo is the wait if every probe makes a sample. It is 0 if both goals are
+// met, or if so few probes would never fill the window.
 func (p progress) DaysToGo() int {
 	if p.drawsPerDay*scoring.Span.Hours()/24 < samplesForGrade {
 		return 0

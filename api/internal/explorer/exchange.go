@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 
@@ -18,7 +19,7 @@ type exchange struct {
 }
 
 // readExchanges returns those on which the result rests and, if they were paid
-// for, the handshake before them.
+// for, the unpaid request before them.
 func (x *explorer) readExchanges(ctx context.Context, o judge.Observation) (judged, handshake []exchange, err error) {
 	handshake, err = x.readEnds(ctx, "Unpaid request", o.Handshake)
 	if err != nil || o.Purchase == nil || o.Purchase.Attempt == nil || len(o.Purchase.Attempt.Exchanges) == 0 {
@@ -31,7 +32,7 @@ func (x *explorer) readExchanges(ctx context.Context, o judge.Observation) (judg
 // readEnds reads the first and the last exchange, which are all that the judge reads.
 func (x *explorer) readEnds(ctx context.Context, title string, all []judge.Exchange) (ends []exchange, err error) {
 	for i, one := range all {
-		shown := exchange{Ending: endingWords[one.Ending]}
+		shown := exchange{Ending: findings.Endings.Get(string(one.Ending)).Meaning}
 		if i > 0 {
 			title = "Last follow-up"
 			shown.Skipped = i - 1

@@ -1,7 +1,7 @@
-// Package explorer shows the public record to people.
+// Package explorer shows the published grades and evidence to people.
 //
-// It reads only what is published: never an entry that still waits, a wallet or
-// a draw. Whatever a seller wrote is shown as text, and is never a link.
+// It reads only what is published: never a probe result that still waits, a wallet or
+// a scheduled probe. Whatever a seller wrote is shown as text, and is never a link.
 package explorer
 
 import (
@@ -94,15 +94,16 @@ func (x *explorer) serve(show page) echo.HandlerFunc {
 }
 
 var funcs = template.FuncMap{
-	"tier":       describeTier,
-	"score":      score,
-	"dollars":    dollars,
-	"value":      func(v *float64) float64 { return *v },
-	"words":      func(code string) string { return strings.ReplaceAll(code, "_", " ") },
-	"sentence":   sentence,
-	"short":      func(hash string) string { return digits(hash)[:12] },
-	"probeLink":  func(hash string) string { return "/probes/" + digits(hash) },
-	"sellerLink": sellerLink,
+	"tier":         describeTier,
+	"assetNetwork": assetNetwork,
+	"score":        score,
+	"dollars":      dollars,
+	"value":        func(v *float64) float64 { return *v },
+	"words":        func(code string) string { return strings.ReplaceAll(code, "_", " ") },
+	"sentence":     sentence,
+	"short":        func(hash string) string { return digits(hash)[:12] },
+	"probeLink":    func(hash string) string { return "/probes/" + digits(hash) },
+	"sellerLink":   sellerLink,
 }
 
 func sellerLink(seller string) string { return "/sellers/" + url.PathEscape(seller) }

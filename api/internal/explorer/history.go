@@ -6,9 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
-	"github.com/teppi/teppi/scoring"
 )
 
 // history is a tier's composite over time. Its coordinates are shares of the
@@ -23,22 +22,12 @@ type history struct {
 	// Rows are the bands, from the top of each to its bottom.
 	Rows []zone
 	// Changes are the cards at which the band changed, the first included.
-	Changes []pastCard
-}
-
-type pastCard struct {
-	AsOf time.Time
-	// Band is empty for a withdrawal.
-	Band      scoring.Band
-	Composite *float64
+	Changes []standings.Issued
 }
 
 // readHistory takes the last card of each day.
 func (x *explorer) readHistory(ctx context.Context, card scorecard.Card) (history, error) {
-	past, err := postgres.AllByPosition[pastCard](ctx, x.DB, `
-		SELECT DISTINCT ON (as_of::date) as_of, coalesce(band, ''), composite FROM cards
-		WHERE capability_id = $1 AND tier = $2 AND as_of > $3 AND as_of <= $4 ORDER BY as_of::date, sequence DESC`,
-		card.CapabilityID, card.Tier, card.AsOf.Add(-scoring.Span), card.AsOf)
+	past, err := standings.DailyHistory(ctx, x.DB, card)
 	if err != nil || len(past) == 0 {
 		return history{}, err
 	}
@@ -46,7 +35,7 @@ func (x *explorer) readHistory(ctx context.Context, card scorecard.Card) (histor
 }
 
 // plot draws steps, since a card stands until the next one.
-func plot(past []pastCard) history {
+func plot(past []standings.Issued) history {
 	h := history{Start: past[0].AsOf, End: past[len(past)-1].AsOf}
 	for _, z := range zones {
 		h.Rows = append(h.Rows, zone{z.Band, 1 - z.To, 1 - z.From})

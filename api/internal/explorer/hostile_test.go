@@ -42,7 +42,8 @@ func TestASellersTextStaysText(t *testing.T) {
 	}
 	for _, path := range paths {
 		p := s.get(t, path, 200).shows(markup)
-		if policy := p.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none';") || strings.Contains(policy, "script") || strings.Contains(policy, "unsafe") {
+		policy := p.header.Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none';") || strings.Contains(policy, "script") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s has the policy %q", path, policy)
 		}
 		for _, live := range []string{"<script", "<img src=x", "\x1b", "\u009b", "\u202e", "\x00"} {
@@ -58,7 +59,8 @@ func TestASellersTextStaysText(t *testing.T) {
 	var badge struct {
 		Title string `xml:"title"`
 	}
-	if err := xml.Unmarshal([]byte(s.get(t, "/badge/"+c.ID+".svg", 200).source), &badge); err != nil || !strings.HasPrefix(badge.Title, markup) {
+	err := xml.Unmarshal([]byte(s.get(t, "/badge/"+c.ID+".svg", 200).source), &badge)
+	if err != nil || !strings.HasPrefix(badge.Title, markup) {
 		t.Errorf("the badge's title is %q: %v", badge.Title, err)
 	}
 

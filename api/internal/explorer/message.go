@@ -47,14 +47,16 @@ func showMessage(title, hash string, stored []byte) message {
 			m.Terms = m.excerpt("terms", terms.Bytes())
 		}
 	}
-	m.Head, m.Body = m.excerpt("head", head), m.excerpt("body", body)
+	m.Head = m.excerpt("head", head)
+	m.Body = m.excerpt("body", body)
 	return m
 }
 
 // excerpt keeps lines and tabs, and spells out every other byte that is not plain text.
 func (m *message) excerpt(part string, data []byte) string {
 	if len(data) > shownBytes {
-		m.Notes = append(m.Notes, fmt.Sprintf("Only the first %s of the %s's %s bytes are shown.", look.Number(shownBytes), part, look.Number(len(data))))
+		note := fmt.Sprintf("Only the first %s of the %s's %s bytes are shown.", look.Number(shownBytes), part, look.Number(len(data)))
+		m.Notes = append(m.Notes, note)
 		data = data[:shownBytes]
 	}
 	var out strings.Builder

@@ -15,12 +15,16 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
+const checked = "Paid, and checked against its schema"
+
 type call = recordtest.Call
 
 func TestAGradedRecord(t *testing.T) {
 	s := newSite(t)
 	honest, thief := s.Add("https://shop.example/honest", "weather"), s.Add("https://thief.example/data", "rates")
-	plain, fresh, unseen := s.Add("https://shop.example/plain", "weather"), s.Add("https://shop.example/fresh", "rates"), s.Add("https://shop.example/unseen", "")
+	plain := s.Add("https://shop.example/plain", "weather")
+	fresh := s.Add("https://shop.example/fresh", "rates")
+	unseen := s.Add("https://shop.example/unseen", "")
 	const thiefsPayee = "0x00000000000000000000000000000000000000bb"
 	for day := range 36 {
 		s.Days(1, call{Paid: true}, honest)
@@ -51,13 +55,13 @@ func TestAGradedRecord(t *testing.T) {
 				t.Errorf("%s lists %v, want %v", path, got, ids)
 			}
 		}
-		home := s.get(t, "/", 200).shows("F Outcome verified", "UNRATED Outcome verified", "3 of 30 samples", "kept money")
+		home := s.get(t, "/", 200).shows("F "+checked, "UNRATED "+checked, "3 of 30 samples", "kept money")
 		if got := home.all(`<option value="([^"]+)"`); !slices.Equal(got, []string{"other", "rates", "weather", "base-sepolia"}) {
 			t.Errorf("the filters offer %v", got)
 		}
-		s.get(t, "/?tier=liveness", 200).shows("F on outcome")
+		s.get(t, "/?tier=liveness", 200).shows("main grade: F")
 		seller := s.get(t, "/sellers/shop.example", 200).shows("4 listed", "1 graded")
-		if got := seller.all(`<h2>(\w+)`); !slices.Equal(got, []string{"Outcome", "Delivery", "No"}) {
+		if got := seller.all(`<h2>(.+?) <`); !slices.Equal(got, []string{checked, "Paid, and checked for delivery", "No scorecard yet"}) {
 			t.Errorf("the seller's tables are %v", got)
 		}
 	})
@@ -77,22 +81,24 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a capability's page has its card's figures", func(t *testing.T) {
 		p := s.get(t, pathOf(honest), 200)
-		p.section("verdict").shows(string(card.Band)+" Outcome verified", "Good to pay: it earned "+string(card.Band)+" on 36 paid calls")
+		p.section("verdict").shows(string(card.Band)+" "+checked, "Good to pay: it earned the grade "+string(card.Band)+" on 36 paid calls")
 		cut := func(v float64) string { return fmt.Sprintf("%.6f", v)[:4] }
 		c := card.Components.Correctness
 		p.section("components").shows(fmt.Sprintf("promised? %s %s %.1f of 36", cut(c.Lower), cut(c.Point), c.EffectiveSamples))
 		p.section("score").shows(cut(*card.Composite) + " where a flawless seller would have " + cut(*card.Ceiling))
 		p.section("reproduce").shows("teppi verify "+honest.ID+" --origin "+recordtest.Origin, "teppi check "+honest.URL)
-		if got := p.section("history").all(`aria-label="([^"]+)"`)[0]; !strings.HasPrefix(got, "UNRATED from 22 Jan 2025. "+string(card.Band)+" from 4 Feb") {
+		got := p.section("history").all(`aria-label="([^"]+)"`)[0]
+		if !strings.HasPrefix(got, "UNRATED from 22 Jan 2025. "+string(card.Band)+" from 4 Feb") {
 			t.Errorf("the history reads %q", got)
 		}
 		marks := p.section("probes").all(`class="probe passed" href="/probes/(\w+)"`)
-		if len(marks) != 36 || slices.ContainsFunc(marks, func(hash string) bool { return !slices.Contains(card.EvidenceHashes, "sha256:"+hash) }) {
+		if len(marks) != 36 ||
+			slices.ContainsFunc(marks, func(hash string) bool { return !slices.Contains(card.EvidenceHashes, "sha256:"+hash) }) {
 			t.Errorf("the strip is not the card's evidence: %v", marks)
 		}
 		s.get(t, pathOf(honest)+"?tier=liveness", 200).section("reproduce").shows(recordtest.Origin + " --tier LIVENESS_VERIFIED")
 		s.get(t, pathOf(plain), 200).section("components").shows("promised? Not measured")
-		s.get(t, pathOf(unseen), 200).shows("UNRATED No card yet", "no probe of it is published")
+		s.get(t, pathOf(unseen), 200).shows("UNRATED No scorecard yet", "no probe of it is published")
 	})
 
 	t.Run("few samples are told apart from failures", func(t *testing.T) {
@@ -108,14 +114,16 @@ func TestAGradedRecord(t *testing.T) {
 		if good, bad := parts(honest), parts(thief); good[1] != 0 || good[2] == 0 || bad[1] < 0.4 {
 			t.Errorf("proven, lost and out of reach: honest %v, thief %v", good, bad)
 		}
-		s.get(t, pathOf(thief), 200).section("verdict").shows("F Outcome verified", "Do not pay")
-		s.get(t, pathOf(fresh), 200).section("score").shows("3 of the 30 paid calls", "2 of the 14 days", "draws at 2 a week", "about 95 days away")
+		s.get(t, pathOf(thief), 200).section("verdict").shows("F "+checked, "Do not pay")
+		s.get(t, pathOf(fresh), 200).section("score").shows("3 of the 30 paid calls", "2 of the 14 days", "probes at 2 a week",
+			"about 95 days away")
 	})
 
 	t.Run("a badge has the leading band and its tier", func(t *testing.T) {
 		for id, want := range map[string]string{
-			honest.ID: "Teppi|" + string(card.Band) + "|outcome verified", thief.ID: "Teppi|F|outcome verified|do not pay",
-			plain.ID: "Teppi|UNRATED|delivery verified", unseen.ID: "Teppi|UNRATED|no card yet",
+			honest.ID: "Teppi|" + string(card.Band) + "|paid, and checked against its schema",
+			thief.ID:  "Teppi|F|paid, and checked against its schema|do not pay",
+			plain.ID:  "Teppi|UNRATED|paid, and checked for delivery", unseen.ID: "Teppi|UNRATED|no scorecard yet",
 		} {
 			badge := s.get(t, "/badge/"+id+".svg?tier=liveness", 200)
 			if got := strings.Join(badge.all(`>([^<]+)</text>`), "|"); got != want || badge.header.Get("Content-Type") != "image/svg+xml" {
@@ -132,13 +140,16 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a bad address gets a page that says why", func(t *testing.T) {
 		for path, says := range map[string]string{
-			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=solana": "not a network", "/?after=x": "first page",
+			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=solana": "not a network",
+			"/?after=x":                   "first page",
 			"/search?q=a+b+c+d+e+f+g+h+i": "8 words", "/search?q=" + strings.Repeat("a", 50_000): "bytes long", "/search?q=a%00b": "NUL",
 			pathOf(honest) + "?before=x": "newest", "/probes/abc": "64 hex digits",
 		} {
 			s.get(t, path, 400).shows(says)
 		}
-		for _, path := range []string{"/capabilities/cap_0", "/sellers/nobody.example", "/badge/x.svg", "/method/0", "/probes/" + strings.Repeat("0", 64)} {
+		for _, path := range []string{
+			"/capabilities/cap_0", "/sellers/nobody.example", "/badge/x.svg", "/method/0", "/probes/" + strings.Repeat("0", 64),
+		} {
 			s.get(t, path, 404).shows("Not Found", "See the grades")
 		}
 	})
@@ -157,7 +168,7 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 		s.Probe(all[0], call{})
 	}
 	s.Review()
-	s.get(t, "/sellers/big.example", 200).shows("Over 500 listed").lacks("standing defect")
+	s.get(t, "/sellers/big.example", 200).shows("Over 500 listed").lacks("current defect")
 	walk := func(path, items, next string) (seen []string) {
 		for links := []string{path}; len(links) > 0; {
 			p := s.get(t, links[0], 200)

@@ -6,17 +6,14 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/text"
-	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/scoring"
+	"github.com/teppi/teppi/internal/standings"
 )
 
 var (
@@ -31,19 +28,9 @@ var (
 	}
 )
 
-// placed is a published entry and where it lies in the record.
-type placed struct {
-	mark
-	CapabilityID string
-	Tier         scoring.Tier
-	// Earlier and Later are its neighbours in the strip. Each of these may be empty.
-	Earlier, Later           string
-	Correction, WhyCorrected string
-}
-
 type probeView struct {
-	placed
-	Subject subject
+	standings.ProbeDetail
+	Subject standings.Endpoint
 	Origin  string
 	// Entry is nil if it is withheld, and Gone then says why.
 	Entry *judge.Entry
@@ -56,10 +43,10 @@ type probeView struct {
 
 func (x *explorer) probe(ctx context.Context, c echo.Context) (err error) {
 	v := probeView{Origin: x.Origin}
-	if v.placed, err = x.place(ctx, c.Param("hash")); err != nil {
+	if v.ProbeDetail, err = x.readProbe(ctx, c.Param("hash")); err != nil {
 		return err
 	}
-	if v.Subject, err = x.readSubject(ctx, v.CapabilityID); err != nil {
+	if v.Subject, err = x.readEndpoint(ctx, v.CapabilityID); err != nil {
 		return err
 	}
 	if v.Entry, v.Gone, err = x.readEntry(ctx, v.Hash); err != nil {
@@ -87,20 +74,14 @@ func (x *explorer) probe(ctx context.Context, c echo.Context) (err error) {
 	return probePage.Write(c.Response(), http.StatusOK, v)
 }
 
-func (x *explorer) place(ctx context.Context, given string) (placed, error) {
+func (x *explorer) readProbe(ctx context.Context, given string) (standings.ProbeDetail, error) {
 	hash, ok := digest.Parse(given)
 	if !ok {
-		return placed{}, rest.BadRequest("a probe is named by its entry's hash, which is 64 hex digits")
+		return standings.ProbeDetail{}, rest.BadRequest("a probe is named by the hash of its result, which is 64 hex digits")
 	}
-	const neighbour = `SELECT n.hash FROM published n WHERE n.capability_id = e.capability_id AND n.tier = e.tier AND `
-	p, err := postgres.OneByPosition[placed](ctx, x.DB, `
-		SELECT `+markColumns+`, e.capability_id, e.tier,
-		       coalesce((`+neighbour+`n.at <= e.at AND (n.at, n.hash) < (e.at, e.hash) ORDER BY n.at DESC, n.hash DESC LIMIT 1), ''),
-		       coalesce((`+neighbour+`n.at >= e.at AND (n.at, n.hash) > (e.at, e.hash) ORDER BY n.at, n.hash LIMIT 1), ''),
-		       coalesce(s.hash, ''), coalesce(s.reason, '')
-		FROM published e LEFT JOIN set_aside s ON s.entry = e.hash WHERE e.hash = $1`, hash)
-	if errors.Is(err, pgx.ErrNoRows) {
-		err = rest.NotFound("no published entry has the hash %s: other evidence is served under /v1/evidence/", hash)
+	p, err := standings.GetProbe(ctx, x.DB, hash)
+	if errors.Is(err, standings.ErrNotFound) {
+		err = rest.NotFound("no published probe result has the hash %s: other evidence is served under /v1/evidence/", hash)
 	}
 	return p, err
 }
@@ -116,32 +97,33 @@ func (x *explorer) readEntry(ctx context.Context, hash string) (e *judge.Entry, 
 
 // refund is money that the payee sent back. It counts only if it came before the entry was published.
 type refund struct {
-	Transaction string
-	LogIndex    uint64 `db:"log_index"`
-	Amount      money.Amount
-	Counted     bool `db:"-"`
+	standings.Refund
+	Counted bool
 }
 
 func (x *explorer) readRefunds(ctx context.Context, e *judge.Entry) ([]refund, error) {
 	if e == nil || e.Settlement == nil {
 		return nil, nil
 	}
-	rows, _ := x.DB.Query(ctx, `
-		SELECT transaction, log_index, amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index`, e.Observed.ProbeID)
-	refunds, err := pgx.CollectRows(rows, pgx.RowToStructByName[refund])
-	for i, r := range refunds {
-		refunds[i].Counted = slices.ContainsFunc(e.Observed.Purchase.Attempt.Refunds, func(counted judge.Refund) bool {
+	all, err := standings.Refunds(ctx, x.DB, e.Observed.ProbeID)
+	var refunds []refund
+	for _, r := range all {
+		isSame := func(counted judge.Refund) bool {
 			return counted.Transaction == r.Transaction && counted.LogIndex == r.LogIndex
-		})
+		}
+		refunds = append(refunds, refund{r, slices.ContainsFunc(e.Observed.Purchase.Attempt.Refunds, isSame)})
 	}
 	return refunds, err
 }
+
+// Result is how the probe came out.
+func (v probeView) Result() result { return mark{v.Probe}.Result() }
 
 // Happened and Blame are the page's first two sentences.
 func (v probeView) Happened() string { return happened(v.Entry) }
 func (v probeView) Blame() string    { return blame(v.Result(), v.Entry) }
 
-// Check is the command that sends the handshake again.
+// Check is the command that sends the unpaid request again.
 func (v probeView) Check() string { return checkCommand(v.Subject.Address) }
 
 // Verify is the command that judges the entry again, with all the others of its card.

@@ -35,9 +35,11 @@ func TestAProbesPage(t *testing.T) {
 
 	t.Run("says what happened and who was at fault", func(t *testing.T) {
 		for hash, texts := range map[string][]string{
-			good.Paid:   {"Passed.", "At fault: Nobody", "Paid request", "X-PAYMENT:", `{"n":1}`, "Taken $0.001 on Base Sepolia", "402 Payment Required"},
-			good.Free:   {"Passed.", "Unpaid request", "rests on no payment"},
-			junk.Paid:   {"Failed, money kept.", "breaks the schema", "At fault: The seller", `{"n":"junk"}`, recordtest.Read[judge.Entry](s.Record, junk.Paid).Settlement.Transaction},
+			good.Paid: {"Passed.", "At fault: Nobody", "Paid request", "X-PAYMENT:", `{"n":1}`, "Taken $0.001 on Base Sepolia",
+				"402 Payment Required"},
+			good.Free: {"Passed.", "Unpaid request", "rests on no payment"},
+			junk.Paid: {"Failed, money kept.", "breaks the schema", "At fault: The seller", `{"n":"junk"}`,
+				recordtest.Read[judge.Entry](s.Record, junk.Paid).Settlement.Transaction},
 			spared.Paid: {"Failed, nothing charged.", "server error", "HTTP/1.1 503", "signature went unused"},
 			down.Free:   {"gave no answer", "At fault: The seller", "There was none", "was dropped"},
 			ours.Paid:   {"We chose the input", "Keeping the money for it is", "city=x"},
@@ -46,7 +48,7 @@ func TestAProbesPage(t *testing.T) {
 		} {
 			s.get(t, probePath(hash), 200).shows(texts...)
 		}
-		s.get(t, pathOf(c), 200).section("verdict").shows("It loses the most on correctness, observed at 0.50")
+		s.get(t, pathOf(c), 200).section("verdict").shows("Its weakest point is correctness, where its probes scored 0.50 out of 1")
 		s.get(t, probePath(good.Free), 200).lacks("X-PAYMENT", "Transaction")
 	})
 
@@ -92,8 +94,8 @@ func TestAProbesPage(t *testing.T) {
 			})
 		}
 		s.get(t, probePath(good.Paid), 200).shows("not served: personal data").lacks(`{"n":1}`)
-		s.get(t, probePath(spared.Paid), 200).shows("Its entry is withheld", "personal data").lacks("503 X")
-		s.get(t, pathOf(c), 200).section("probes").shows("Set aside", "Its entry is withheld")
+		s.get(t, probePath(spared.Paid), 200).shows("Its result is withheld", "personal data").lacks("503 X")
+		s.get(t, pathOf(c), 200).section("probes").shows("Set aside", "Its result is withheld")
 	})
 
 	t.Run("has its counter-probes beside it", func(t *testing.T) {
@@ -110,7 +112,7 @@ func TestAProbesPage(t *testing.T) {
 		newest := s.get(t, probePath(junk.Paid), 200).section("answers").lacks("admits", "first answer")
 		s.get(t, newest.all(`rel="next" href="([^"]+)"`)[0], 200).shows("first answer")
 
-		pgtest.Exec(t, s.DB, `INSERT INTO origin_proofs VALUES ($1, $1, now())`, first)
+		pgtest.Exec(t, s.DB, `INSERT INTO origin_proofs (hash, counter_probe, seen_at) VALUES ($1, $1, now())`, first)
 		s.get(t, probePath(junk.Paid), 200).shows("proven to be the seller's", "first answer")
 	})
 }

@@ -23,14 +23,16 @@ func BenchmarkLists(b *testing.B) {
 		SELECT id, 'GET', 'https://' || seller || '/v1/' || i, 'https://' || seller, '/v1/' || i, false, seller, 'Product ' || i,
 		       CASE WHEN i % 20000 = 1 THEN 'rare' ELSE 'class-' || i % 40 END, now(), now() FROM made;
 		INSERT INTO standings (capability_id, tier, card_hash, leads, band, composite, figures, review_at)
-		SELECT id, s.tier, s.card_hash, true, CASE WHEN made.composite < 0.01 THEN 'F' ELSE 'B' END, made.composite, s.figures, s.review_at FROM made, standings s;
+		SELECT id, s.tier, s.card_hash, true, CASE WHEN made.composite < 0.01 THEN 'F' ELSE 'B' END,
+		       made.composite, s.figures, s.review_at FROM made, standings s;
 		INSERT INTO advice (capability_id, defects, warnings, pay_to, asset, amount)
 		SELECT id, '[]', '[]', '0x' || lpad(md5(seller), 40, '0'), a.asset, a.amount FROM made, advice a;
 		ANALYZE`)
 	deep := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"Rank":%v}`, -0.02))
 	payee := pgtest.Value[string](b, s.DB, `SELECT '0x' || lpad(md5('s7.example'), 40, '0')`)
 	for _, list := range [][2]string{
-		{"first page", "/"}, {"page 1960", "/?after=" + deep}, {"band", "/?band=F"}, {"common class", "/?class=class-7"}, {"rare class", "/?class=rare"},
+		{"first page", "/"}, {"page 1960", "/?after=" + deep}, {"band", "/?band=F"}, {"common class", "/?class=class-7"},
+		{"rare class", "/?class=rare"},
 		{"network", "/?network=base-sepolia"}, {"unused network", "/?network=base"}, {"payee", "/search?q=" + payee},
 		{"seller of 90", "/sellers/s7.example"}, {"seller of 10000", "/sellers/big.example"},
 		{"rare word", "/search?q=99999"}, {"common word", "/search?q=product"},

@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/standings"
 )
 
 const maxWords = 8
@@ -29,7 +30,7 @@ var (
 
 type searchView struct {
 	Query  string
-	Filter filter
+	Filter standings.Query
 	// Check is a command that tries a URL of which there is no record.
 	Check string
 	listing
@@ -107,8 +108,8 @@ func (x *explorer) searchAddress(ctx context.Context, v *searchView) (link strin
 		}
 	}
 	seller := found.Asked.Seller()
-	var known bool
-	if err := x.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM sellers WHERE seller = $1)`, seller).Scan(&known); err != nil {
+	known, err := standings.HasSeller(ctx, x.DB, seller)
+	if err != nil {
 		return "", err
 	}
 	switch {

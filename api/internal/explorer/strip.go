@@ -4,10 +4,9 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -29,55 +28,42 @@ type strip struct {
 	Older, Newest string
 }
 
-// mark is an entry as the entries table sums it up.
-type mark struct {
-	Hash string
-	At   time.Time
-	facts
-	Answered bool
-}
+// mark is one probe in the strip.
+type mark struct{ standings.Probe }
 
 type fault struct {
 	mark
 	Says string
 }
 
-// markColumns are those of a mark, from published entries named e.
-const markColumns = `
-	e.hash, e.at, e.delivered, e.settlement_tx IS NOT NULL, e.unseen, e.honesty::float8, e.schema_conformance::float8, e.price_stability::float8,
-	NOT EXISTS (SELECT FROM counted c WHERE c.hash = e.hash), EXISTS (SELECT FROM counter_probes p WHERE p.answers = e.hash)`
-
 func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, at *url.URL) (s strip, err error) {
 	s.Tier = tier
 	if tier == "" {
 		return s, nil
 	}
-	type edge struct {
-		At   *time.Time
-		Hash string
-	}
-	before, err := rest.After[edge](at.Query().Get("before"))
+	before, err := rest.After[standings.ProbePlace](at.Query().Get("before"))
 	if err != nil {
 		return s, rest.BadRequest("that is not a place among these probes: start again from the newest")
 	}
-	here, _ := url.Parse(linkWith(at, "tier", describeTier(tier).Slug()))
+	here, _ := url.Parse(linkWith(at, "tier", describeTier(tier).Slug))
 	if before == nil {
-		before = new(edge)
+		before = new(standings.ProbePlace)
 	} else {
 		s.Newest = linkWith(here, "before", "")
 	}
-	marks, err := postgres.AllByPosition[mark](ctx, x.DB, `
-		SELECT `+markColumns+` FROM published e
-		WHERE capability_id = $1 AND tier = $2 AND at <= coalesce($3::timestamptz, 'infinity') AND ($3 IS NULL OR (at, hash) < ($3, $4))
-		ORDER BY at DESC, hash DESC LIMIT $5`, id, tier, before.At, before.Hash, stripLength+1)
+	probes, err := standings.Probes(ctx, x.DB, id, tier, *before, stripLength+1)
 	if err != nil {
 		return s, err
 	}
-	marks, older := rest.Cut(marks, stripLength, func(m mark) edge { return edge{&m.At, m.Hash} })
+	probes, older := rest.Cut(probes, stripLength, func(p standings.Probe) standings.ProbePlace {
+		return standings.ProbePlace{At: &p.At, Hash: p.Hash}
+	})
 	if older != nil {
 		s.Older = linkWith(here, "before", *older)
 	}
-	for _, m := range marks {
+	for _, p := range probes {
+		m := mark{p}
+		s.Marks = append(s.Marks, m)
 		s.Answered = s.Answered || m.Answered
 		if r := m.Result(); (r == failed || r == kept || r == refunded) && len(s.Faults) < faultsListed {
 			entry, _, err := x.readEntry(ctx, m.Hash)
@@ -88,9 +74,8 @@ func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, 
 		}
 	}
 	s.Key = slices.DeleteFunc(slices.Clone(results), func(r result) bool {
-		return !slices.ContainsFunc(marks, func(m mark) bool { return m.Result() == r })
+		return !slices.ContainsFunc(s.Marks, func(m mark) bool { return m.Result() == r })
 	})
-	slices.Reverse(marks)
-	s.Marks = marks
+	slices.Reverse(s.Marks)
 	return s, nil
 }

@@ -14,59 +14,52 @@ import (
 )
 
 type tierWords struct {
-	Tier       scoring.Tier
-	Name, Says string
+	Tier scoring.Tier
+	// Slug is how a page's address spells it, and Name says what was done.
+	Slug, Name, Says string
 	// Sample is what one sample is called.
 	Sample string
 }
 
 // tiers has the strongest evidence first.
 var tiers = []tierWords{
-	{scoring.Outcome, "Outcome", "Paid for, and the answer checked against the schema that the seller publishes.", "paid call"},
-	{scoring.Delivery, "Delivery", "Paid for. The seller publishes no schema, so only delivery can be checked.", "paid call"},
-	{scoring.Liveness, "Liveness", "Free handshakes only. Nothing was bought, so this says nothing of what a payment gets.", "handshake"},
+	{scoring.Outcome, "outcome", "Paid, and checked against its schema",
+		"Teppi paid, and checked each answer against the schema that the seller publishes.", "paid call"},
+	{scoring.Delivery, "delivery", "Paid, and checked for delivery",
+		"Teppi paid. The seller publishes no schema, so only delivery can be checked.", "paid call"},
+	{scoring.Liveness, "liveness", "Unpaid requests only",
+		"Nothing was bought, so this says nothing of what a payment gets.", "unpaid request"},
 }
 
 var bands = []scoring.Band{scoring.A, scoring.B, scoring.C, scoring.D, scoring.F, scoring.Unrated}
 
-// describeTier returns the zero value for no tier.
 func describeTier(t scoring.Tier) tierWords {
 	if i := slices.IndexFunc(tiers, func(w tierWords) bool { return w.Tier == t }); i >= 0 {
 		return tiers[i]
 	}
-	return tierWords{}
+	return tierWords{Name: "No scorecard yet"}
 }
 
 // parseTier takes a tier's name in any case, with or without _VERIFIED, or nothing.
 func parseTier(s string) (scoring.Tier, error) {
 	for _, t := range tiers {
-		if strings.EqualFold(s, string(t.Tier)) || strings.EqualFold(s, t.Name) {
+		if strings.EqualFold(s, string(t.Tier)) || strings.EqualFold(s, t.Slug) {
 			return t.Tier, nil
 		}
 	}
 	if s != "" {
-		return "", rest.BadRequest("the tier is outcome, delivery or liveness, not %.40q", s)
+		return "", rest.BadRequest("tier, the kind of evidence, is outcome, delivery or liveness, not %.40q", s)
 	}
 	return "", nil
 }
-
-// Slug is the tier as a page's address spells it.
-func (t tierWords) Slug() string { return strings.ToLower(t.Name) }
 
 var componentWords = map[string]struct{ name, asks string }{
 	"correctness":        {"Correctness", "Was the answer what it promised?"},
 	"honesty":            {"Honesty", "Were failed calls left uncharged?"},
 	"schema_conformance": {"Conformance", "Was the reply well formed?"},
 	"liveness":           {"Liveness", "Did it answer at all?"},
-	"latency_p95":        {"Latency", "Are its slow calls as quick as its class's?"},
+	"latency_p95":        {"Latency", "Are its slow calls as quick as others in its category?"},
 	"price_stability":    {"Price stability", "Was the price the listed one?"},
-}
-
-var flagWords = map[string]string{
-	scoring.FlagEvidenceLimited: "A flawless seller would have the same letter on this much evidence.",
-	scoring.FlagLowDiversity:    "The evidence comes from few wallets, or from few hours.",
-	scoring.FlagOutcomeUnseen:   "Calls whose result we could not see have lowered its grade, or leave it without one.",
-	scoring.FlagStale:           "No sample is from the last 14 days.",
 }
 
 // score cuts a figure to two decimals. Rounding would show a B's 0.896 as an A's 0.90.

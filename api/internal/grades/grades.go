@@ -1,5 +1,5 @@
-// Package grades serves the record as it was stored: the list of capabilities,
-// their cards, the evidence behind those, and the keys that signed them.
+// Package grades serves what is published, as it was stored: the list of endpoints,
+// their scorecards, the evidence behind those, and the keys that signed them.
 package grades
 
 import (
@@ -12,8 +12,8 @@ import (
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
-	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -23,11 +23,12 @@ type routes struct{ db *pgxpool.Pool }
 func Mount(r *rest.Router, db *pgxpool.Pool) {
 	s := routes{db}
 	rest.JSON(r, huma.Operation{OperationID: "listCapabilities", Method: http.MethodGet, Path: "/v1/capabilities",
-		Summary: "List capabilities, or rank those of one tier"}, s.list)
+		Summary: "List endpoints with their grades, or rank those with one kind of evidence"}, s.list)
 	rest.Bytes(r, huma.Operation{OperationID: "getCard", Method: http.MethodGet, Path: "/v1/trust/{id}",
-		Summary: "Get a capability's leading signed card, or that of one tier"}, rest.Document[scorecard.Card](), s.card)
+		Summary: "Get an endpoint's main signed scorecard, or that for one kind of evidence"},
+		rest.Document[scorecard.Card](), s.card)
 	rest.JSON(r, huma.Operation{OperationID: "getHistory", Method: http.MethodGet, Path: "/v1/trust/{id}/history",
-		Summary: "List a capability's cards and withdrawals, newest first"}, s.history)
+		Summary: "List an endpoint's scorecards and withdrawals, newest first"}, s.history)
 	rest.Bytes(r, huma.Operation{OperationID: "getEvidence", Method: http.MethodGet, Path: "/v1/evidence/{hash}",
 		Summary: "Get the exact bytes that a hash names"}, rest.Content{MediaType: "application/octet-stream"}, s.evidence)
 	rest.JSON(r, huma.Operation{OperationID: "getKeys", Method: http.MethodGet, Path: "/.well-known/teppi-keys.json",
@@ -35,9 +36,7 @@ func Mount(r *rest.Router, db *pgxpool.Pool) {
 }
 
 func (s routes) keys(ctx context.Context, _ *struct{}) (scorecard.Keys, error) {
-	keys, err := postgres.AllByPosition[scorecard.Key](ctx, s.db, `
-		SELECT id, public_key, CASE purpose WHEN 'card' THEN '' ELSE purpose END, CASE WHEN retired_at IS NULL THEN 'active' ELSE 'retired' END
-		FROM signing_keys ORDER BY retired_at DESC, purpose, id`)
+	keys, err := standings.Keys(ctx, s.db)
 	return scorecard.Keys{Keys: keys}, err
 }
 

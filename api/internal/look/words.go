@@ -36,11 +36,8 @@ func Number(n int) string {
 
 // Count writes a count with its noun, which must take a plain plural.
 func Count(n int, noun string) string {
-	switch stem, y := strings.CutSuffix(noun, "ty"); {
-	case n == 1:
+	if n == 1 {
 		return "1 " + noun
-	case y:
-		return Number(n) + " " + stem + "ties"
 	}
 	return Number(n) + " " + noun + "s"
 }

@@ -1,4 +1,4 @@
-// Package market serves what is known across sellers: every paid entry, and the
+// Package market serves what is known across sellers: every paid probe result, and the
 // payees whose paid calls mostly failed.
 package market
 
@@ -13,16 +13,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
-	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/scoring"
-)
-
-const (
-	// fewestFailures keeps one bad hour from listing a payee.
-	fewestFailures = 3
-	// lastCalls is how many settled calls of each capability are weighed.
-	lastCalls    = 30
-	mostEvidence = 10
+	"github.com/teppi/teppi/internal/standings"
 )
 
 // Options are the package's parts.
@@ -48,7 +39,7 @@ func Mount(r *rest.Router, o Options) {
 	rest.JSON(r, huma.Operation{OperationID: "getPayouts", Method: http.MethodGet, Path: "/v1/policy/payouts",
 		Summary: "List the payees whose settled calls mostly failed, wherever they were paid"}, s.payouts)
 	rest.Stream(r, huma.Operation{OperationID: "getRecords", Method: http.MethodGet, Path: "/v1/market/records",
-		Summary: "Stream every paid entry, one a line, in the order of the log"}, recordLines, s.records)
+		Summary: "Stream every paid probe result, one a line, in the order of the public log"}, recordLines, s.records)
 }
 
 type payoutPolicy struct {
@@ -56,26 +47,10 @@ type payoutPolicy struct {
 }
 
 type payout struct {
-	Payout   string   `json:"payout" doc:"The address, in lower case."`
-	Why      []string `json:"why" enum:"kept,wrong" nullable:"false" doc:"kept: charged and sent no output. wrong: charged and sent output that fails."`
-	Evidence []string `json:"evidence" nullable:"false" doc:"The newest failed entries."`
+	Address  string   `json:"payout" doc:"The address, in lower case."`
+	Why      []string `json:"why" enum:"kept,wrong" nullable:"false" doc:"It charged, and sent no output (kept) or bad output (wrong)."`
+	Evidence []string `json:"evidence" nullable:"false" doc:"The hashes of the newest failed probe results."`
 }
-
-// payoutsSQL clears a payee if any one capability delivers half its calls,
-// however long ago those were: a thief can name an honest seller's address, but
-// can't undo that seller's deliveries. A failure that was refunded is left out.
-// Only a 2xx has its latency measured.
-const payoutsSQL = `
-	WITH failures AS (
-		SELECT pay_to, hash, at, CASE WHEN latency_ms IS NULL THEN 'kept' ELSE 'wrong' END AS why
-		FROM counted WHERE pay_to IS NOT NULL AND NOT delivered AND honesty < 1 AND at > $1)
-	SELECT pay_to, array_agg(DISTINCT why), (array_agg(hash ORDER BY at DESC, hash))[:$4] FROM failures f GROUP BY pay_to
-	HAVING count(*) >= $2 AND NOT EXISTS (
-		SELECT FROM (
-			SELECT capability_id, delivered, row_number() OVER (PARTITION BY capability_id ORDER BY at DESC) AS age
-			FROM counted WHERE pay_to = f.pay_to AND delivered IS NOT NULL) calls
-		WHERE age <= $3 GROUP BY capability_id HAVING avg(delivered::int) >= 0.5)
-	ORDER BY pay_to`
 
 func (s *routes) payouts(ctx context.Context, _ *struct{}) (payoutPolicy, error) {
 	// One caller does the work, and the others share it.
@@ -83,9 +58,13 @@ func (s *routes) payouts(ctx context.Context, _ *struct{}) (payoutPolicy, error)
 	defer s.mu.Unlock()
 	now := s.Clock.Now()
 	if now.Sub(s.listedAt) >= s.CacheFor {
-		entries, err := postgres.AllByPosition[payout](ctx, s.DB, payoutsSQL, now.Add(-scoring.Span), fewestFailures, lastCalls, mostEvidence)
+		payees, err := standings.FailingPayees(ctx, s.DB, now)
 		if err != nil {
 			return payoutPolicy{}, err
+		}
+		entries := make([]payout, len(payees))
+		for i, p := range payees {
+			entries[i] = payout(p)
 		}
 		s.policy, s.listedAt = payoutPolicy{entries}, now
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/standings"
 )
 
 const (
@@ -52,11 +52,12 @@ type line struct{}
 
 // Schema implements huma.SchemaProvider.
 func (line) Schema(r huma.Registry) *huma.Schema {
-	return &huma.Schema{AnyOf: []*huma.Schema{rest.Shape(r, reflect.TypeFor[record]()), rest.Shape(r, reflect.TypeFor[withheldRecord]())}}
+	whole := rest.Shape(r, reflect.TypeFor[record]())
+	return &huma.Schema{AnyOf: []*huma.Schema{whole, rest.Shape(r, reflect.TypeFor[withheldRecord]())}}
 }
 
 type recordsInput struct {
-	AsOf string `query:"as_of" doc:"An RFC 3339 time: only entries observed, and corrections made, by then."`
+	AsOf string `query:"as_of" doc:"An RFC 3339 time: only probes made, and corrections issued, by then."`
 	From int64  `query:"from" minimum:"0" doc:"The first log_position, to resume or follow."`
 }
 
@@ -77,26 +78,21 @@ func (s *routes) records(ctx context.Context, in *recordsInput, w io.Writer) err
 		return rest.TooMany(10*time.Second, "downloads at once")
 	}
 	for from := in.From; ; {
-		rows, err := postgres.AllByPosition[withheldRecord](ctx, s.DB, `
-			SELECT l.position, l.hash, 'probe', e.at, EXISTS (SELECT FROM set_aside c WHERE c.entry = l.hash AND (c.at > $2) IS NOT TRUE),
-			       e.capability_id, e.tier, true
-			FROM log l, LATERAL (SELECT at, capability_id, tier FROM published WHERE hash = l.hash OFFSET 0) e
-			WHERE l.position >= $1 AND l.kind = 'entry' AND l.tier <> 'LIVENESS_VERIFIED' AND (e.at > $2) IS NOT TRUE
-			ORDER BY l.position LIMIT $3`, from, asOf, batch)
+		rows, err := standings.PaidProbes(ctx, s.DB, from, asOf, batch)
 		if err == nil {
 			err = s.writeLines(ctx, rows, w)
 		}
 		if err != nil || len(rows) < batch {
 			return err
 		}
-		from = rows[batch-1].LogPosition + 1
+		from = rows[batch-1].Position + 1
 	}
 }
 
-func (s *routes) writeLines(ctx context.Context, rows []withheldRecord, w io.Writer) error {
+func (s *routes) writeLines(ctx context.Context, rows []standings.PaidProbe, w io.Writer) error {
 	hashes := make([]string, len(rows))
 	for i, row := range rows {
-		hashes[i] = row.EvidenceHash
+		hashes[i] = row.Hash
 	}
 	entries, err := evidence.GetAll(ctx, s.DB, hashes)
 	if err != nil {
@@ -105,10 +101,11 @@ func (s *routes) writeLines(ctx context.Context, rows []withheldRecord, w io.Wri
 	var out bytes.Buffer
 	lines := json.NewEncoder(&out)
 	for _, row := range rows {
-		entry, kept := entries[row.EvidenceHash]
+		note := Note{LogPosition: row.Position, EvidenceHash: row.Hash, Source: "probe", ObservedAt: row.At, Corrected: row.Corrected}
+		entry, kept := entries[row.Hash]
 		if !kept {
-			err = lines.Encode(row)
-		} else if err = lines.Encode(row.Note); err == nil {
+			err = lines.Encode(withheldRecord{Note: note, CapabilityID: row.CapabilityID, Tier: row.Tier, Withheld: true})
+		} else if err = lines.Encode(note); err == nil {
 			// The entry's own bytes follow, so that it keeps fields which this version does not know.
 			out.Truncate(out.Len() - len("}\n"))
 			out.WriteString("," + string(entry[len("{"):]) + "\n")

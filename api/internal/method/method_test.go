@@ -18,7 +18,8 @@ func TestEveryVersionRenders(t *testing.T) {
 	}
 	page, ok := Page("")
 	if html := string(page.HTML); !ok || page.Version != scorecard.MethodVersion ||
-		!strings.Contains(html, `<h2 id="the-seven-steps">`) || !strings.Contains(html, "<table>") || strings.Contains(html, "style=") || strings.Contains(html, "<p>|") {
+		!strings.Contains(html, `<h2 id="the-seven-steps">`) || !strings.Contains(html, "<table>") || strings.Contains(html, "style=") ||
+		strings.Contains(html, "<p>|") {
 		t.Errorf("version %q renders as %.300s", page.Version, html)
 	}
 	if _, ok := Page("1999.01.1"); ok {

@@ -25,8 +25,9 @@ func Mount(r *rest.Router, db *pgxpool.Pool) {
 	get := func(id, path, summary string) huma.Operation {
 		return huma.Operation{OperationID: id, Method: http.MethodGet, Path: "/v1/log/" + path, Summary: summary}
 	}
-	rest.Bytes(r, get("getCheckpoint", "checkpoint", "Get the log's signed head, in the C2SP format"), rest.Content{MediaType: "text/plain; charset=utf-8"}, s.checkpoint)
-	rest.JSON(r, get("listLeaves", "leaves", "List the log's leaves in order"), s.leaves)
+	rest.Bytes(r, get("getCheckpoint", "checkpoint", "Get the public log's signed head, in the C2SP format"),
+		rest.Content{MediaType: "text/plain; charset=utf-8"}, s.checkpoint)
+	rest.JSON(r, get("listLeaves", "leaves", "List the public log's leaves in order"), s.leaves)
 	rest.JSON(r, get("proveInclusion", "inclusion", "Prove that a document is in the log"), s.inclusion)
 	rest.JSON(r, get("proveConsistency", "consistency", "Prove that the log has only grown between two sizes"), s.consistency)
 }
@@ -59,7 +60,7 @@ func (s routes) size(ctx context.Context, name string, asked int64) (int64, erro
 type leavesInput struct {
 	Start        int64  `query:"start" minimum:"0" doc:"The first position; the page before gives it as next."`
 	Size         int64  `query:"size" minimum:"1" doc:"Stop before this position. The default is the newest checkpoint's size."`
-	CapabilityID string `query:"capability_id" maxLength:"64" doc:"Only this capability's leaves."`
+	CapabilityID string `query:"capability_id" maxLength:"64" doc:"Only this endpoint's leaves."`
 	Kind         string `query:"kind" enum:"withholding" doc:"Only the statements that some bytes are withheld."`
 	Limit        int    `query:"limit" minimum:"1" maximum:"5000" default:"1000"`
 }

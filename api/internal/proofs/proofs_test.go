@@ -70,7 +70,8 @@ func TestTheLogProvesItself(t *testing.T) {
 
 	get(http.StatusServiceUnavailable, "checkpoint")
 	r.Review()
-	if empty := string(get(200, "checkpoint")); !strings.HasPrefix(empty, "teppi.example/v1/log\n0\n47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=\n\n") {
+	empty := string(get(200, "checkpoint"))
+	if !strings.HasPrefix(empty, "teppi.example/v1/log\n0\n47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=\n\n") {
 		t.Errorf("the empty log's checkpoint is %q", empty)
 	}
 	c := r.Add("https://seller.example/", "")
@@ -120,7 +121,10 @@ func TestTheLogProvesItself(t *testing.T) {
 	}
 	get(404, "inclusion?hash=%s", unsealed)
 	get(404, "inclusion?hash=%s&size=5", leaves[5].Hash)
-	for _, bad := range []string{"inclusion?hash=zz", "leaves?size=22", "leaves?start=-1", "leaves?limit=5001", "consistency", "consistency?from=9&to=8", "consistency?from=1&to=22"} {
+	for _, bad := range []string{
+		"inclusion?hash=zz", "leaves?size=22", "leaves?start=-1", "leaves?limit=5001", "consistency", "consistency?from=9&to=8",
+		"consistency?from=1&to=22",
+	} {
 		get(400, "%s", bad)
 	}
 }

@@ -18,10 +18,10 @@ import (
 
 const path = "/mcp"
 
-const description = `Call this when a URL answers 402 and before you pay it. It returns Teppi's signed finding on that x402 seller.
-Do not pay if "defects" has any item, if "band" is D or F, if your quote's payee is not "observed.pay_to", or if its price is
-over five times "observed.advertised". UNRATED means too little evidence, not a bad grade. A band of the tier LIVENESS_VERIFIED
-rests on free handshakes only. "why" sums it up in a sentence.`
+const description = `Call this when a URL answers 402 and before you pay it. It returns Teppi's signed answer on that x402 seller.
+Do not pay if "defects" has any item, if the grade in "band" is D or F, if your quote's payee is not "observed.pay_to", or if
+its price is over five times "observed.advertised". UNRATED means too little evidence, not a bad grade. "tier" is the kind of
+evidence: LIVENESS_VERIFIED means unpaid requests only, so nothing was bought. "why" sums the answer up in a sentence.`
 
 type input struct {
 	URL    string `json:"url" jsonschema:"The URL that asks for payment. Leave out a query string that holds a secret."`
@@ -32,8 +32,12 @@ type input struct {
 // Mount adds the endpoint.
 func Mount(r *rest.Router, checker *check.Checker) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "teppi", Title: "Teppi", Version: "1"}, nil)
-	tool := &mcp.Tool{Name: "check_before_paying", Title: "Check before paying", Description: description, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}}
-	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in input) (_ *mcp.CallToolResult, answer scorecard.Answer, err error) {
+	tool := &mcp.Tool{
+		Name: "check_before_paying", Title: "Check before paying", Description: description,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}
+	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in input) (*mcp.CallToolResult, scorecard.Answer, error) {
+		var answer scorecard.Answer
 		ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
 		defer cancel()
 		signed, err := checker.Ask(ctx, scorecard.Question(in))

@@ -18,7 +18,7 @@ type Payments struct {
 	Count    int
 	Reserved money.Amount
 	// Oldest lists a few, the oldest first.
-	Oldest []Payment
+	Oldest []Payment `db:"-"`
 }
 
 // Payment is one open receipt.
@@ -34,18 +34,18 @@ const openReceipts = `
 	WHERE p.state <> 'done' AND NOT EXISTS (SELECT FROM settlements s WHERE s.probe_id = p.id)`
 
 func readPayments(ctx context.Context, q postgres.Querier, now time.Time) (p Payments, err error) {
-	if err = q.QueryRow(ctx, `SELECT count(*), coalesce(sum(quote), 0) `+openReceipts).Scan(&p.Count, &p.Reserved); err != nil {
+	if p, err = postgres.One[Payments](ctx, q, `SELECT count(*), coalesce(sum(quote), 0) AS reserved `+openReceipts); err != nil {
 		return p, err
 	}
-	p.Oldest, err = postgres.AllByPosition[Payment](ctx, q, `
-		SELECT p.id, seller, network, quote, $1 - opened_at `+openReceipts+` ORDER BY opened_at, p.id LIMIT $2`, now, listed)
+	p.Oldest, err = postgres.All[Payment](ctx, q, `
+		SELECT p.id AS probe_id, seller, network, quote, $1 - opened_at AS age `+openReceipts+` ORDER BY opened_at, p.id LIMIT $2`, now, listed)
 	return p, err
 }
 
 // Spend is the UTC day's money, settled or reserved.
 type Spend struct {
 	Probes, Funding Budget
-	// Sellers lists a few, the dearest first.
+	// Sellers lists a few, the highest spend first.
 	Sellers   []Budget
 	PerSeller money.Amount
 	// Refunded is all that sellers have ever sent back. It gives no budget back.
@@ -73,18 +73,20 @@ func Dollars(a money.Amount) float64 {
 }
 
 func readSpend(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (s Spend, err error) {
-	s.Probes.Limit = c.Budget.PerDay.Amount
-	s.Funding.Limit = c.Funding.PerDay.Amount
+	used, err := postgres.One[struct{ Probes, Funding, Refunded money.Amount }](ctx, q, `
+		SELECT coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0) AS probes, top_ups + gas AS funding,
+		       (SELECT coalesce(sum(amount), 0) FROM refunds) AS refunded
+		FROM funding_spend($1)`, now.UTC())
+	if err != nil {
+		return s, err
+	}
+	s.Probes = Budget{Used: used.Probes, Limit: c.Budget.PerDay.Amount}
+	s.Funding = Budget{Used: used.Funding, Limit: c.Funding.PerDay.Amount}
 	s.PerSeller = c.Budget.PerSellerPerDay.Amount
-	if err = q.QueryRow(ctx, `SELECT coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0), top_ups + gas FROM funding_spend($1)`,
-		now.UTC()).Scan(&s.Probes.Used, &s.Funding.Used); err != nil {
-		return s, err
-	}
-	if err := q.QueryRow(ctx, `SELECT coalesce(sum(amount), 0) FROM refunds`).Scan(&s.Refunded); err != nil {
-		return s, err
-	}
-	s.Sellers, err = postgres.AllByPosition[Budget](ctx, q, `
-		SELECT seller, amount, $2::numeric FROM spend WHERE day = $1 AND seller <> '' AND amount > 0 ORDER BY amount DESC, seller LIMIT $3`,
+	s.Refunded = used.Refunded
+	s.Sellers, err = postgres.All[Budget](ctx, q, `
+		SELECT seller AS name, amount AS used, $2::numeric AS "limit" FROM spend
+		WHERE day = $1 AND seller <> '' AND amount > 0 ORDER BY amount DESC, seller LIMIT $3`,
 		now.UTC(), s.PerSeller, listed)
 	return s, err
 }

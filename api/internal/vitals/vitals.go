@@ -1,7 +1,7 @@
 // Package vitals reads how an instance is doing, for its operator alone.
 //
 // The figures come from the database, so every process reports the same ones.
-// None of them names a wallet or the time of a draw to come.
+// None of them names a wallet or the time of a probe to come.
 package vitals
 
 import (
@@ -17,12 +17,8 @@ import (
 
 // Vitals is the state of an instance at one moment.
 type Vitals struct {
-	At     time.Time
-	Paused bool
-	// Offline means that draws wait because our own network was seen to be down.
-	Offline bool
-
-	Record   Record
+	At time.Time
+	State
 	Draws    Draws
 	Queues   []Queue
 	Payments Payments
@@ -30,10 +26,12 @@ type Vitals struct {
 	Pools    []Pool
 }
 
-// Record is the size of what is probed and published.
-type Record struct {
+// State is whether the instance is working, and the size of what it probes and publishes.
+type State struct {
+	// Offline means that probes wait because our own network was seen to be down.
+	Paused, Offline       bool
 	Capabilities, LogSize int
-	// Unpublished entries wait for a card, and Held ones for their wallet to retire.
+	// Unpublished probe results wait for a scorecard, and Held ones for their wallet to retire.
 	Unpublished, Held int
 }
 
@@ -41,10 +39,7 @@ type Record struct {
 func Read(ctx context.Context, db *pgxpool.Pool, c config.Config, now time.Time) (Vitals, error) {
 	v := Vitals{At: now}
 	err := pgx.BeginTxFunc(ctx, db, pgx.TxOptions{IsoLevel: pgx.RepeatableRead, AccessMode: pgx.ReadOnly}, func(tx pgx.Tx) (err error) {
-		if err = tx.QueryRow(ctx, `SELECT paused, offline_until > $1 FROM instance`, now).Scan(&v.Paused, &v.Offline); err != nil {
-			return err
-		}
-		if v.Record, err = readRecord(ctx, tx); err != nil {
+		if v.State, err = readState(ctx, tx, now); err != nil {
 			return err
 		}
 		if v.Draws, err = readDraws(ctx, tx, c.Probe, now); err != nil {
@@ -65,9 +60,10 @@ func Read(ctx context.Context, db *pgxpool.Pool, c config.Config, now time.Time)
 	return v, err
 }
 
-func readRecord(ctx context.Context, q postgres.Querier) (Record, error) {
-	return postgres.OneByPosition[Record](ctx, q, `
-		SELECT (SELECT count(*) FROM capabilities WHERE status = 'active'), (SELECT coalesce(max(position) + 1, 0) FROM log),
-		       ready, (SELECT count(*) FROM unpublished) - ready
-		FROM (SELECT count(*) FROM publishable) p (ready)`)
+func readState(ctx context.Context, q postgres.Querier, now time.Time) (State, error) {
+	return postgres.One[State](ctx, q, `
+		SELECT paused, offline_until > $1 AS offline, (SELECT count(*) FROM capabilities WHERE status = 'active') AS capabilities,
+		       (SELECT coalesce(max(position) + 1, 0) FROM log) AS log_size,
+		       ready AS unpublished, (SELECT count(*) FROM unpublished) - ready AS held
+		FROM instance, (SELECT count(*) FROM publishable) p (ready)`, now)
 }

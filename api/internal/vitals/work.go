@@ -9,22 +9,22 @@ import (
 	"github.com/teppi/teppi/internal/db/postgres"
 )
 
-// The outcomes of a draw that are not a reason for leaving it unpaid.
+// The outcomes of a scheduled probe that are not a reason for leaving it unpaid.
 const (
 	Paid   = "paid"
 	Missed = "missed"
-	// Running stands for a draw whose probe has no outcome yet.
+	// Running stands for a probe that has no outcome yet.
 	Running = "running"
 )
 
-// dispatchGrace is how long a dispatcher may take to notice that a draw was missed.
+// dispatchGrace is how long a dispatcher may take to notice that a probe was missed.
 const dispatchGrace = 5 * time.Minute
 
-// Draws is what became of the last 24 hours' draws.
+// Draws is what became of the last 24 hours' scheduled probes.
 type Draws struct {
 	// Outcomes and Inconclusive have the commonest first.
 	Outcomes, Inconclusive []Tally
-	// Overdue counts the capabilities whose draw any dispatcher would have taken by now.
+	// Overdue counts the endpoints whose probe any dispatcher would have taken by now.
 	Overdue int
 }
 
@@ -34,7 +34,7 @@ type Tally struct {
 	N    int
 }
 
-// Total counts every draw.
+// Total counts every scheduled probe.
 func (d Draws) Total() (n int) {
 	for _, t := range d.Outcomes {
 		n += t.N
@@ -42,7 +42,7 @@ func (d Draws) Total() (n int) {
 	return n
 }
 
-// With counts the draws that had one outcome.
+// With counts the probes that had one outcome.
 func (d Draws) With(outcome string) int {
 	for _, t := range d.Outcomes {
 		if t.Code == outcome {
@@ -54,16 +54,18 @@ func (d Draws) With(outcome string) int {
 
 func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time.Time) (d Draws, err error) {
 	since := now.Add(-24 * time.Hour)
-	if d.Outcomes, err = postgres.AllByPosition[Tally](ctx, q, `
-		SELECT coalesce(outcome, $2), sum(draws) FROM probes WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
+	if d.Outcomes, err = postgres.All[Tally](ctx, q, `
+		SELECT coalesce(outcome, $2) AS code, sum(draws) AS n FROM probes
+		WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
 		return d, err
 	}
-	if d.Inconclusive, err = postgres.AllByPosition[Tally](ctx, q, `
-		SELECT inconclusive, count(*) FROM probes WHERE drawn_at > $1 AND inconclusive IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
+	if d.Inconclusive, err = postgres.All[Tally](ctx, q, `
+		SELECT inconclusive AS code, count(*) AS n FROM probes
+		WHERE drawn_at > $1 AND inconclusive IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
 		return d, err
 	}
-	err = q.QueryRow(ctx, `SELECT count(*) FROM capabilities WHERE status = 'active' AND next_draw_at < $1`,
-		now.Add(-c.MissedAfter.Duration-dispatchGrace)).Scan(&d.Overdue)
+	d.Overdue, err = postgres.Value[int](ctx, q, `SELECT count(*) FROM capabilities WHERE status = 'active' AND next_draw_at < $1`,
+		now.Add(-c.MissedAfter.Duration-dispatchGrace))
 	return d, err
 }
 
@@ -80,13 +82,14 @@ type Queue struct {
 
 // readQueues goes by the database's clock, as the queue does.
 func readQueues(ctx context.Context, q postgres.Querier) ([]Queue, error) {
-	return postgres.AllByPosition[Queue](ctx, q, `
+	return postgres.All[Queue](ctx, q, `
 		WITH known AS (SELECT unnest($1::text[]) AS name UNION SELECT name FROM river_queue)
-		SELECT name, EXISTS (SELECT FROM river_queue r WHERE r.name = known.name AND paused_at IS NOT NULL),
-		       count(*) FILTER (WHERE state = 'available'), count(*) FILTER (WHERE state = 'running'),
-		       count(*) FILTER (WHERE state = 'scheduled'), count(*) FILTER (WHERE state = 'retryable'),
-		       count(*) FILTER (WHERE state = 'discarded' AND finalized_at > now() - interval '1 hour'),
-		       greatest(now() - min(scheduled_at) FILTER (WHERE state IN ('available', 'scheduled', 'retryable')), '0')
+		SELECT name, EXISTS (SELECT FROM river_queue r WHERE r.name = known.name AND paused_at IS NOT NULL) AS paused,
+		       count(*) FILTER (WHERE state = 'available') AS waiting, count(*) FILTER (WHERE state = 'running') AS running,
+		       count(*) FILTER (WHERE state = 'scheduled') AS scheduled, count(*) FILTER (WHERE state = 'retryable') AS retrying,
+		       count(*) FILTER (WHERE state = 'discarded' AND finalized_at > now() - interval '1 hour') AS discarded,
+		       greatest(now() - min(scheduled_at) FILTER (WHERE state IN ('available', 'scheduled', 'retryable')), '0') AS oldest
 		FROM known LEFT JOIN river_job ON queue = name AND state IN ('available', 'running', 'scheduled', 'retryable', 'discarded')
-		GROUP BY name ORDER BY array_position($1, name), name`, []string{jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.ChoreQueue})
+		GROUP BY name ORDER BY array_position($1, name), name`,
+		[]string{jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.ChoreQueue})
 }

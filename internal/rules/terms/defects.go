@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -56,57 +57,13 @@ type Defect struct {
 	Fix string `json:"fix"`
 }
 
-var catalog = map[string]struct {
-	blocks       Blocks
-	fault        bool
-	explain, fix string
-}{
-	NotPaywalled: {BlocksReply, false, "The endpoint answers without asking for payment.",
-		"If this route is for sale, answer an unpaid request with status 402 and the terms."},
-	Redirected: {BlocksReply, false, "The endpoint redirects instead of quoting a price.",
-		"List the final address, or answer 402 at this one."},
-	InputRejected: {BlocksReply, false, "The endpoint rejects the request before quoting a price.",
-		"Answer 402 before checking the input, and publish a method and an example that work."},
-	UnexpectedStatus: {BlocksReply, false, "The endpoint answers an unpaid request with an error instead of a price.",
-		"Answer an unpaid request with status 402 and the terms, or withdraw the listing."},
-	NoTerms: {BlocksReply, true, "The 402 holds no x402 terms.",
-		"Send v2 terms in a PAYMENT-REQUIRED header, or v1 terms as the JSON body."},
-	MalformedHeader: {BlocksReply, true, "The terms header cannot be read.",
-		"Send the whole terms object, with x402Version 1 or 2, as JSON in standard padded base64."},
-	EmptyAccepts: {BlocksReply, true, "The terms list no offer.",
-		"List at least one offer in the accepts array."},
-	NoSupportedRail: {BlocksReply, false, "No offer is of a kind that this prober can pay.",
-		"To be probed, add an exact EIP-3009 offer in USDC on Base, Base Sepolia, Polygon, Avalanche or Arbitrum One."},
-	BadAsset: {BlocksOffer, true, "An offer's asset is missing, is not an address, or is another network's USDC.",
-		"Set asset to the address of USDC on the offer's own network."},
-	BadAmount: {BlocksOffer, true, "An offer's amount is not a positive whole number of atomic units.",
-		`Write the price as a string of digits in atomic units: $0.01 is "10000".`},
-	BadPayTo: {BlocksOffer, true, "An offer's payee is not a usable address.",
-		"Set payTo to 0x and the 40 hex digits of an address that you hold."},
-	BadEIP712Domain: {BlocksOffer, true, "An offer's signing domain is missing or is not the token's own.",
-		`Set extra.name to "USD Coin" ("USDC" on Base Sepolia) and extra.version to "2".`},
-	NonstandardEncoding: {BlocksNone, true, "The terms header is not in standard padded base64.",
-		"Encode the header with the standard base64 alphabet and keep the padding."},
-	TermsMisplaced: {BlocksNone, true, "The terms are not where their version puts them.",
-		"Send v2 terms in a header named PAYMENT-REQUIRED, and v1 terms as the JSON body."},
-	HeaderBodyMismatch: {BlocksNone, true, "The header and the body list different offers.",
-		"Build both copies from the same offers, or send only one."},
-	NonstandardField: {BlocksNone, true, "A field has the other version's spelling or the wrong JSON type.",
-		"Use amount and CAIP-2 networks in v2, and maxAmountRequired and short names in v1. Amounts are strings; x402Version and maxTimeoutSeconds are numbers."},
-	MissingField: {BlocksNone, true, "The terms lack a required field.",
-		"Give every offer maxTimeoutSeconds, and set resource on the envelope in v2 or on each offer in v1."},
-	OversizedHeader: {BlocksNone, true, "The terms header is longer than many clients and proxies accept.",
-		"Shorten the examples and schemas until the header fits in 16,384 bytes."},
-	BadOutputSchema: {BlocksNone, true, "The published response schema does not compile on its own.",
-		"Publish a valid JSON Schema whose every $ref points inside it."},
-}
-
 // Explain returns a fixed sentence for a defect code, or "" for an unknown one.
-func Explain(code string) string { return catalog[code].explain }
+func Explain(code string) string { return findings.TermsDefects.Get(code).Meaning }
 
 func defect(code, format string, args ...any) Defect {
-	kind := catalog[code]
-	return Defect{Code: code, Blocks: kind.blocks, SellersFault: kind.fault, Says: fmt.Sprintf(format, args...), Fix: kind.fix}
+	kind := findings.TermsDefects.Get(code)
+	says := fmt.Sprintf(format, args...)
+	return Defect{Code: code, Blocks: Blocks(kind.Blocks), SellersFault: kind.SellersFault, Says: says, Fix: kind.Fix}
 }
 
 func (d Defect) excused() Defect {

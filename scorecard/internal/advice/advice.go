@@ -1,4 +1,4 @@
-// Package advice works out what a capability's newest entries tell a buyer, long
+// Package advice works out what an endpoint's newest probe results tell a buyer, long
 // before there are enough of them for a grade.
 //
 // A defect makes clients refuse to pay, so only a persistent fault that is the
@@ -74,7 +74,7 @@ func newest(entries []Entry, matches func(Entry) bool) (found []Entry) {
 	return found
 }
 
-// Update queues the advice that follows from a capability's entries, which are in
+// Update queues the advice that follows from an endpoint's probe results, which are in
 // time order, with the Wanted ones read.
 func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 	r := recent{
@@ -108,7 +108,7 @@ func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 		c.ID, defects, r.warnings(defects), payTo, asset, amount)
 }
 
-// quoted returns the handshakes that had an offer.
+// quoted returns the unpaid requests that had an offer.
 func (r recent) quoted() []judge.Entry {
 	return slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return e.Offer == nil })
 }

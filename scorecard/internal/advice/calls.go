@@ -3,6 +3,7 @@ package advice
 import (
 	"slices"
 
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 )
@@ -10,21 +11,20 @@ import (
 // ofCalls warns of what the paid calls show beside their failures.
 func (r recent) ofCalls() (found []scorecard.Finding) {
 	if unseen := count(r.paid, func(e Entry) bool { return e.Unseen }); unseen > 0 {
-		found = append(found, finding("outcome_unseen", "We could not see the result of %s that it charged for, out of the last %d. "+
-			"To be seen, a seller can answer with the result itself, in under 16 MiB and with the fields of its example, "+
-			"or with a Location or status_url that needs no sign-in and has the result within 24 hours.", paidCalls(unseen), len(r.paid)))
+		f := finding(findings.OutcomeUnseen, paidCalls(unseen), len(r.paid))
+		f.Says += " " + findings.Warnings.Get(f.Defect).Fix
+		found = append(found, f)
 	}
 	passes := slices.DeleteFunc(slices.Clone(r.calls), func(e judge.Entry) bool { return e.Reasons[0] != judge.Passed })
 	hasResults := func(e judge.Entry) bool { return !slices.Contains(e.Warnings, judge.EmptyResult) }
 	if len(passes) >= streak && !slices.ContainsFunc(passes, hasResults) {
-		found = append(found, finding("always_empty", "Its last %d answers held no results, though its example has some.", len(passes)))
+		found = append(found, finding(findings.AlwaysEmpty, len(passes)))
 	}
 	if len(r.unjudged) > 0 && r.unjudged[0].Reasons[0] == judge.FacilitatorDown && r.isNewest(r.unjudged[0]) {
-		found = append(found, finding(judge.FacilitatorDown, "It could not take our last payment, and named its facilitator as the cause."))
+		found = append(found, finding(judge.FacilitatorDown))
 	}
 	if r.unpaidRises() >= streak {
-		found = append(found, finding("price_keeps_rising",
-			"Its price rose three times in a row without our paying it, so its grade says nothing of those calls."))
+		found = append(found, finding(findings.PriceKeepsRising))
 	}
 	return found
 }
@@ -48,11 +48,11 @@ func (r recent) unpaidRises() (n int) {
 }
 
 // failedUnpaid is for a seller that has failed paid calls and never charged. It has no paid
-// card, so its grade for free handshakes would otherwise be all that a buyer sees.
+// scorecard, so its grade for unpaid requests would otherwise be all that a buyer sees.
 func (r recent) failedUnpaid() (f scorecard.Finding, found bool) {
 	failures := count(r.judged, failed)
 	if r.everSettled || failures == 0 {
 		return f, false
 	}
-	return finding(scorecard.PaidCallsFailed, "It failed %s out of the last %d, and charged for none.", paidCalls(failures), len(r.judged)), true
+	return finding(scorecard.PaidCallsFailed, paidCalls(failures), len(r.judged)), true
 }

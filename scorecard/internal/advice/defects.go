@@ -1,11 +1,12 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -21,7 +22,7 @@ func (r recent) defects() []scorecard.Finding {
 	if len(r.handshakes) >= 2 && slices.ContainsFunc(r.handshakes[1].Defects, bars) {
 		for _, d := range r.handshakes[0].Defects {
 			if bars(d) {
-				found = append(found, explain(d))
+				found = append(found, finding(d.Code))
 			}
 		}
 	}
@@ -29,11 +30,11 @@ func (r recent) defects() []scorecard.Finding {
 	calls := r.judged
 	last := calls[:min(streak, len(calls))]
 	if count(last, failed) == streak {
-		found = append(found, finding("not_delivering", "The last three paid calls all failed."))
+		found = append(found, finding(findings.NotDelivering))
 	}
 	kept := count(calls, keptMoney)
 	if count(last, keptMoney) == streak || kept > 0 && lowerEnd(kept, len(calls)) > keptShare {
-		found = append(found, finding("kept_money", "It kept the money for %s that failed, out of the last %d.", paidCalls(kept), len(calls)))
+		found = append(found, finding(findings.KeptMoney, paidCalls(kept), len(calls)))
 	}
 	return found
 }
@@ -56,15 +57,10 @@ func count(entries []Entry, counts func(Entry) bool) (n int) {
 	return n
 }
 
-func explain(d judge.Defect) scorecard.Finding {
-	if d.Code == judge.Unreachable {
-		return finding(d.Code, "It gave no answer to an unpaid request.")
-	}
-	return finding(d.Code, "%s", terms.Explain(d.Code))
-}
-
-func finding(code, format string, args ...any) scorecard.Finding {
-	return scorecard.Finding{Defect: code, Says: fmt.Sprintf(format, args...)}
+// finding words a defect or a warning for a buyer. The arguments are those of its findings.Finding.Format.
+func finding(code string, args ...any) scorecard.Finding {
+	f := cmp.Or(findings.Defects.Get(code), findings.Warnings.Get(code), findings.TermsDefects.Get(code))
+	return scorecard.Finding{Defect: code, Says: f.Say(args...)}
 }
 
 func paidCalls(n int) string {

@@ -6,18 +6,13 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/rules/answer"
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 )
 
 // noBody is the fingerprint of an empty answer.
 var noBody = answer.Output{}.Fingerprint()
-
-var entryWarnings = map[string]string{
-	judge.ExampleReturned:  "It answered our own input with its published example.",
-	judge.WrongTransaction: "It named another transaction than the one in which it took the payment.",
-	judge.PastOurLimit:     "It charged for an answer that is past our size limit, which we could not check.",
-}
 
 func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 	found := slices.Clone(defects)
@@ -30,11 +25,11 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 		add(f)
 	}
 	if kept := count(r.attempts, keptMoney); kept > 0 {
-		add(finding("charged_for_failure", "It charged for %s that gave no good answer, out of the last %d.", paidCalls(kept), len(r.attempts)))
+		add(finding(findings.ChargedForFailure, paidCalls(kept), len(r.attempts)))
 	}
 	if len(r.handshakes) > 0 {
 		for _, d := range r.handshakes[0].Defects {
-			add(explain(d))
+			add(finding(d.Code))
 		}
 	}
 	for _, f := range slices.Concat(r.ofCalls(), r.ofQuotes()) {
@@ -43,13 +38,13 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 	for _, e := range slices.Concat(r.calls, r.unjudged) {
 		for _, code := range e.Warnings {
 			// One empty result is no news. See always_empty.
-			if says := entryWarnings[code]; says != "" {
-				add(finding(code, "%s", says))
+			if findings.Warnings.Get(code).Code != "" {
+				add(finding(code))
 			}
 		}
 	}
 	if r.unchanging() {
-		add(finding("unchanging_answer", "Different inputs got one and the same answer."))
+		add(finding(findings.UnchangingAnswer))
 	}
 	return found[len(defects):]
 }
@@ -62,17 +57,17 @@ func (r recent) ofQuotes() (found []scorecard.Finding) {
 	now := quoted[0]
 	for _, e := range quoted[1:] {
 		if e.Offer.Network == now.Offer.Network && !strings.EqualFold(e.Offer.PayTo, now.Offer.PayTo) {
-			found = append(found, finding("payee_changed", "Its payee has changed from %s to %s.", e.Offer.PayTo, now.Offer.PayTo))
+			found = append(found, finding(findings.PayeeChanged, e.Offer.PayTo, now.Offer.PayTo))
 		}
 	}
 	// Judging wrote both amounts.
 	quote, _ := money.Parse(*now.Quote)
 	listed, _ := money.Parse(*now.Listed)
 	if rose(now) {
-		found = append(found, finding("price_rose", "Its price has risen from %s to %s.", listed.Dollars(), quote.Dollars()))
+		found = append(found, finding(findings.PriceRose, listed.Dollars(), quote.Dollars()))
 	}
 	if price := r.capability.Price; price != nil && price.Cmp(quote) != 0 {
-		found = append(found, finding("price_unlike_catalog", "It quotes %s, where the catalog says %s.", quote.Dollars(), price.Dollars()))
+		found = append(found, finding(findings.PriceUnlikeCatalog, quote.Dollars(), price.Dollars()))
 	}
 	return found
 }

@@ -1,4 +1,4 @@
-package check
+package standings
 
 import (
 	"context"
@@ -43,17 +43,23 @@ func TestQuestionsShareAQuery(t *testing.T) {
 		listed = append(listed, address)
 	}
 	pgtest.Exec(t, db, `UPDATE capabilities SET status = 'retired' WHERE id = $1`, listed[0].ID())
-	pgtest.Exec(t, db, `INSERT INTO payees SELECT 'payee' || n, 1, n, 0, 0 FROM generate_series(1, 30) n`)
+	pgtest.Exec(t, db, `INSERT INTO payees (address, listed) SELECT 'payee' || n, n FROM generate_series(1, 30) n`)
 
 	// ask holds the turn until all thirty wait. Whoever takes it next is served after hanging up.
-	ask := func(fault error) (found [30]facts, errs [30]error, queries int) {
-		g := newGatherer(watched{db, func() error { queries++; return fault }})
+	ask := func(fault error) (found [30]Match, errs [30]error, queries int) {
+		g := NewMatcher(watched{db, func() error {
+			queries++
+			return fault
+		}}, time.Minute)
 		g.turn <- struct{}{}
 		var group sync.WaitGroup
 		for i := range found {
-			group.Go(func() { found[i], errs[i] = g.find(t.Context(), listed[i%10].ID(), fmt.Sprint("payee", i+1)) })
+			group.Go(func() { found[i], errs[i] = g.byID(t.Context(), listed[i%10].ID(), fmt.Sprint("payee", i+1)) })
 		}
-		for len(g.waiting) < len(found) {
+		for deadline := time.Now().Add(time.Minute); len(g.waiting) < len(found); {
+			if time.Now().After(deadline) {
+				t.Fatal("the lookups never lined up")
+			}
 			runtime.Gosched()
 		}
 		gone, hangUp := context.WithCancel(t.Context())
@@ -69,17 +75,17 @@ func TestQuestionsShareAQuery(t *testing.T) {
 	}
 	for i, f := range found {
 		if i%10 == 0 {
-			if !errors.Is(errs[i], pgx.ErrNoRows) {
+			if !errors.Is(errs[i], ErrNotFound) {
 				t.Errorf("question %d is about a retired capability, and got %v", i, errs[i])
 			}
-		} else if errs[i] != nil || *f.capabilityID != listed[i%10].ID() || f.address != listed[i%10] || f.payee.Listed != i+1 {
+		} else if errs[i] != nil || *f.CapabilityID != listed[i%10].ID() || f.URL != listed[i%10].URL || f.Payee.Listed != i+1 {
 			t.Errorf("question %d got %+v, %v", i, f, errs[i])
 		}
 	}
 
 	_, errs, _ = ask(errors.New("no_such_table"))
 	for i, err := range errs {
-		if err == nil || errors.Is(err, pgx.ErrNoRows) {
+		if err == nil || errors.Is(err, ErrNotFound) {
 			t.Errorf("the query failed, and question %d got %v", i, err)
 		}
 	}

@@ -1,0 +1,91 @@
+package standings
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scoring"
+)
+
+// Match is all that is known of a URL that a buyer is about to pay. Any pointer may be nil.
+type Match struct {
+	// KeyID names the key that signs check answers. It is read here to save a query.
+	KeyID string
+	// These are the endpoint's, and are empty if none matched.
+	CapabilityID *string
+	Method, URL  string
+	// These are its main scorecard's. Figures is JSON, left for each caller to decode, since callers share a query.
+	CardHash          *string
+	Tier              *scoring.Tier
+	Figures           []byte
+	Defects, Warnings []scorecard.Finding
+	// These are its last offer.
+	PayTo, Asset, Amount *string
+	// Payee sums up the buyer's payee or, without one, that of the last offer.
+	scorecard.Payee
+}
+
+const (
+	selectMatch = `
+		SELECT coalesce((SELECT id FROM signing_keys WHERE purpose = 'check' AND retired_at IS NULL), '') AS key_id,
+		       c.id AS capability_id, coalesce(c.method, '') AS method, coalesce(c.url, '') AS url, s.card_hash, s.tier::text, s.figures,
+		       coalesce(a.defects, '[]') AS defects, coalesce(a.warnings, '[]') AS warnings, a.pay_to, a.asset, a.amount::text,
+		       coalesce(p.address, '') AS address, coalesce(p.origins, 0) AS origins, coalesce(p.listed, 0) AS listed,
+		       coalesce(p.graded, 0) AS graded, coalesce(p.with_defects, 0) AS with_defects, p.best_band, p.best_tier::text`
+	joinMatch = `
+		LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
+		LEFT JOIN advice a ON a.capability_id = c.id
+		LEFT JOIN payees p ON p.address = coalesce(nullif($payee, ''), a.pay_to)`
+)
+
+// Both hide the lengths of their arrays from the planner, which would otherwise
+// plan them for each call, at several times the cost of running them.
+var (
+	// byIDs finds what catalog.MatchSQL ranks first, where that exists, by one key each.
+	byIDs = strings.ReplaceAll(selectMatch+`, q.position
+		FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) WITH ORDINALITY q (id, payee, position)
+		JOIN capabilities c ON c.id = q.id AND c.status IN ('active', 'paused')`+joinMatch, "$payee", "q.payee")
+	byURL = strings.NewReplacer(
+		"$payee", "$6", "$1", "(SELECT $1::text[])::text[]", "$2", "(SELECT $2::text[])::text[]", "$5", "(SELECT $5::text[])::text[]",
+	).Replace(selectMatch + ` FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinMatch)
+)
+
+// Matcher finds the endpoint that a request is for.
+//
+// It looks endpoints up by id one query at a time. The lookups that arrive during
+// a query share the next, which costs far less than one each. None joins a query
+// that has been sent, so none gets facts older than itself.
+type Matcher struct {
+	db      postgres.Querier
+	timeout time.Duration
+	waiting chan *lookup
+	turn    chan struct{}
+}
+
+// NewMatcher returns a Matcher that gives each shared query this long.
+func NewMatcher(db postgres.Querier, timeout time.Duration) *Matcher {
+	return &Matcher{db: db, timeout: timeout, waiting: make(chan *lookup, mostGathered), turn: make(chan struct{}, 1)}
+}
+
+// Match takes one query, or two for a URL with no query string that is not listed as it
+// is. With anyMethod it tries every method, GET first. payTo may be empty.
+func (m *Matcher) Match(ctx context.Context, asked capability.Address, anyMethod bool, payTo string) (Match, error) {
+	payTo = strings.ToLower(payTo)
+	// A URL with a query string is seldom listed as it is.
+	if !strings.Contains(asked.URL, "?") {
+		if found, err := m.byID(ctx, asked.ID(), payTo); !errors.Is(err, ErrNotFound) {
+			return found, err
+		}
+	}
+	methods := []string{asked.Method}
+	if anyMethod {
+		methods = capability.Methods()
+	}
+	return postgres.One[Match](ctx, m.db, byURL, append(catalog.MatchArgs(asked, methods), payTo)...)
+}
