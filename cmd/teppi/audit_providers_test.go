@@ -186,7 +186,7 @@ func testRefundsAreVerified(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		provider := faulty.NewRPC(t, r.Chain.URL())
 		setUp(provider, clock.System{})
 		report := must(verify.Card(t.Context(), c.ID, verify.Options{Origin: r.Daemon.Origin, RPC: []string{provider.URL}}))
-		if findings(report) != "" {
+		if failedChecks(report) != "" {
 			t.Errorf("through %s: %+v", name, report)
 		}
 	}

@@ -44,8 +44,8 @@ var patchy = sellers.Seller{Name: "patchy", Behaviour: sellers.Behaviour{Paid: f
 	}
 }}}
 
-// findings names the checks that found a difference or could not finish.
-func findings(r verify.Report) string {
+// failedChecks names the checks that found a difference or could not finish.
+func failedChecks(r verify.Report) string {
 	var names []string
 	for _, c := range r.Checks {
 		if c.Result != verify.Same && c.Result != verify.Skipped {
@@ -222,8 +222,8 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		s.Store(newLiar(t, r, c).tell(tt.lie))
 		report := teppiJSON[verify.Report](t, tt.exit, append([]string{"verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir()}, tt.flags...)...)
 		said := tt.says == "" || slices.ContainsFunc(report.Checks, func(c verify.Check) bool { return strings.Contains(strings.Join(c.Problems, "\n"), tt.says) })
-		if findings(report) != tt.by || !said || (report.Result == verify.Unverified) != (tt.name == "an unlisted key") {
-			t.Errorf("altering %s: %s by %q, want %q saying %q\n%+v", tt.name, report.Result, findings(report), tt.by, tt.says, report.Checks)
+		if failedChecks(report) != tt.by || !said || (report.Result == verify.Unverified) != (tt.name == "an unlisted key") {
+			t.Errorf("altering %s: %s by %q, want %q saying %q\n%+v", tt.name, report.Result, failedChecks(report), tt.by, tt.says, report.Checks)
 		}
 	}
 
@@ -239,8 +239,8 @@ func testRewriting(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	run := func(lie func(*liar), exit int, by string, flags ...string) {
 		t.Helper()
 		s.Store(newLiar(t, r, c).tell(lie))
-		if got := teppiJSON[verify.Report](t, exit, append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)...); findings(got) != by {
-			t.Errorf("objections by %q, want %q: %+v", findings(got), by, got.Checks)
+		if got := teppiJSON[verify.Report](t, exit, append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)...); failedChecks(got) != by {
+			t.Errorf("objections by %q, want %q: %+v", failedChecks(got), by, got.Checks)
 		}
 	}
 	grown := func(l *liar) { l.append(logdoc.KindCounterProbe, digest.Of(nil)) }

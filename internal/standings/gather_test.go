@@ -78,7 +78,7 @@ func TestQuestionsShareAQuery(t *testing.T) {
 			if !errors.Is(errs[i], ErrNotFound) {
 				t.Errorf("question %d is about a retired capability, and got %v", i, errs[i])
 			}
-		} else if errs[i] != nil || *f.CapabilityID != listed[i%10].ID() || f.URL != listed[i%10].URL || f.Payee.Listed != i+1 {
+		} else if errs[i] != nil || *f.CapabilityID != listed[i%10].ID() || f.URL != listed[i%10].URL || f.Listed != i+1 {
 			t.Errorf("question %d got %+v, %v", i, f, errs[i])
 		}
 	}

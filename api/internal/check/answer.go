@@ -50,7 +50,7 @@ func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer,
 	if m.Amount != nil && m.Asset != nil {
 		a.Observed.Advertised = &scorecard.Price{Atomic: *m.Amount, Asset: *m.Asset}
 	}
-	if m.Payee.Listed > 0 {
+	if m.Listed > 0 {
 		a.Payee = &m.Payee
 	}
 	if q.PayTo != "" {
