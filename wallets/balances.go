@@ -59,7 +59,8 @@ func (p *Pool) queueBalances(batch *pgx.Batch, network string, wallets []string,
 		digits[i] = amount.String()
 	}
 	batch.Queue(`
-		INSERT INTO balances SELECT wallet, $1, amount::numeric, $2 FROM unnest($3::text[], $4::text[]) b (wallet, amount) ORDER BY wallet
+		INSERT INTO balances (wallet, network, amount, checked_at)
+		SELECT wallet, $1, amount::numeric, $2 FROM unnest($3::text[], $4::text[]) b (wallet, amount) ORDER BY wallet
 		ON CONFLICT (wallet, network) DO UPDATE SET amount = EXCLUDED.amount, checked_at = EXCLUDED.checked_at`,
 		network, p.o.Clock.Now(), wallets, digits)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
-// Refusal is our own reason for not paying. It is recorded with the draw, and
+// Refusal is our own reason for not paying. It is recorded with the probe, and
 // never counts against the seller.
 type Refusal string
 
@@ -52,20 +52,25 @@ type means struct {
 }
 
 // With its limit as a parameter, it would be planned anew each time.
-var countEligible = fmt.Sprintf(`SELECT count(*) FROM (SELECT %s ORDER BY w.last_used_at, w.address LIMIT %d) some_wallets`, eligible, schedule.MinEligible)
+var countEligible = fmt.Sprintf(`
+	SELECT count(*) AS wallets FROM (SELECT %s ORDER BY w.last_used_at, w.address LIMIT %d) some_wallets`, eligible, schedule.MinEligible)
 
 // readMeans sends a batch, with its own questions at the end.
-func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Batch, w Want, now time.Time) (m means, err error) {
-	var total, seller money.Amount
-	batch.Queue(`
+func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Batch, w Want, now time.Time) (means, error) {
+	var today struct {
+		Paused        bool
+		Total, Seller money.Amount
+	}
+	var canPay struct{ Wallets int }
+	postgres.QueueOne(batch, &today, `
 		SELECT paused,
-		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0),
-		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0)
-		FROM instance`, now.UTC(), w.Seller).QueryRow(func(row pgx.Row) error { return row.Scan(&m.paused, &total, &seller) })
-	batch.Queue(countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...).QueryRow(func(row pgx.Row) error { return row.Scan(&m.eligible) })
-	err = q.SendBatch(ctx, batch).Close()
-	m.left = schedule.Left{Overall: p.o.Budget.PerDay.Sub(total), Seller: p.o.Budget.PerSellerPerDay.Sub(seller)}
-	return m, err
+		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0) AS total,
+		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0) AS seller
+		FROM instance`, now.UTC(), w.Seller)
+	postgres.QueueOne(batch, &canPay, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...)
+	err := q.SendBatch(ctx, batch).Close()
+	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(today.Total), Seller: p.o.Budget.PerSellerPerDay.Sub(today.Seller)}
+	return means{paused: today.Paused, left: left, eligible: canPay.Wallets}, err
 }
 
 // afford checks the pause and today's budgets.
@@ -88,8 +93,8 @@ func (m means) enoughWallets() error {
 	return nil
 }
 
-// withinShare thins the draws of a capability that asks for more than its share.
-// It goes by lot, which keeps the paid draws a Poisson process: with an allowance,
+// withinShare skips some scheduled probes of an endpoint that asks for more than its share.
+// It skips at random, which keeps the paid probes a Poisson process: with an allowance,
 // a seller that had just been paid would know that it was safe for a while.
 func (p *Pool) withinShare(ctx context.Context, w Want, left schedule.Left, now time.Time) error {
 	if !w.scheduled() {
@@ -103,9 +108,9 @@ func (p *Pool) withinShare(ctx context.Context, w Want, left schedule.Left, now 
 	if chance >= 1 {
 		return nil
 	}
-	var drawnAt time.Time
-	if err := p.o.DB.QueryRow(ctx, `
-		SELECT coalesce(max(drawn_at), $2) FROM probes WHERE capability_id = $1 AND state = 'drawn'`, w.CapabilityID, now).Scan(&drawnAt); err != nil {
+	drawnAt, err := postgres.Value[time.Time](ctx, p.o.DB, `
+		SELECT coalesce(max(drawn_at), $2) FROM probes WHERE capability_id = $1 AND state = 'drawn'`, w.CapabilityID, now)
+	if err != nil {
 		return err
 	}
 	if p.keys.Lot(w.CapabilityID, drawnAt) >= chance {

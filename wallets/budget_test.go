@@ -176,7 +176,8 @@ func TestATightBudgetIsSharedAmongCapabilities(t *testing.T) {
 			w.ok(err)
 			paid[i]++
 			evenings += w.clock.Now().Hour() / 12
-			pgtest.Exec(t, w.DB, `INSERT INTO spend VALUES ($1, '', $2) ON CONFLICT (day, seller) DO UPDATE SET amount = spend.amount + $2`, w.clock.Now(), wants[i].Quote)
+			pgtest.Exec(t, w.DB, `INSERT INTO spend (day, seller, amount) VALUES ($1, '', $2)
+				ON CONFLICT (day, seller) DO UPDATE SET amount = spend.amount + $2`, w.clock.Now(), wants[i].Quote)
 		}
 		w.wait(time.Duration(random.ExpFloat64() * float64(day) / 108))
 	}

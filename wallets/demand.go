@@ -10,7 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
-// forecastLife is how long one reading of the demand serves every draw.
+// forecastLife is how long one reading of the demand serves every probe.
 const forecastLife = time.Minute
 
 type forecast struct {
@@ -20,25 +20,27 @@ type forecast struct {
 
 func (w Want) scheduled() bool { return w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero() }
 
-// queueDemand records that a capability is to be paid, whether or not it can be.
+// queueDemand records that an endpoint is to be paid, whether or not it can be.
 func queueDemand(batch *pgx.Batch, w Want, now time.Time) {
 	if !w.scheduled() {
 		return
 	}
 	batch.Queue(`
-		INSERT INTO demand SELECT id, $2, $3, $4, $5, $6 FROM capabilities WHERE id = $1
+		INSERT INTO demand (capability_id, network, pay_to, quote, draws_per_day, asked_at)
+		SELECT id, $2, $3, $4, $5, $6 FROM capabilities WHERE id = $1
 		ON CONFLICT (capability_id, network) DO UPDATE
 		SET pay_to = EXCLUDED.pay_to, quote = EXCLUDED.quote, draws_per_day = EXCLUDED.draws_per_day, asked_at = EXCLUDED.asked_at`,
 		w.CapabilityID, w.Network, lower(w.PayTo), w.Quote, w.DrawsPerDay, now)
 }
 
-// schedule counts each capability once, on the cheapest network that we can fund.
+// schedule counts each endpoint once, on the cheapest network that we can fund.
 // One that has not asked for seven of its mean gaps is no longer being paid.
 func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 	now := p.o.Clock.Now()
-	demands, err := postgres.AllByPosition[schedule.Demand](ctx, p.o.DB, `
-		SELECT DISTINCT ON (c.id) c.id, c.seller, d.pay_to, d.network, d.quote, d.draws_per_day
-		FROM (SELECT *, max(asked_at) OVER (PARTITION BY capability_id) AS newest FROM demand WHERE network = ANY ($2)) d
+	demands, err := postgres.All[schedule.Demand](ctx, p.o.DB, `
+		SELECT DISTINCT ON (c.id) c.id AS capability_id, c.seller, d.pay_to, d.network, d.quote, d.draws_per_day
+		FROM (SELECT capability_id, network, pay_to, quote, draws_per_day, asked_at,
+		             max(asked_at) OVER (PARTITION BY capability_id) AS newest FROM demand WHERE network = ANY ($2)) d
 		JOIN capabilities c ON c.id = d.capability_id
 		WHERE c.status = 'active' AND c.pay IS NOT FALSE AND d.asked_at > d.newest - interval '1 minute'
 		  AND extract(epoch FROM $1 - d.asked_at) < 86400 * greatest(2, 7 / d.draws_per_day)
@@ -52,7 +54,7 @@ func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 	return s, nil
 }
 
-// recentShares lets one draw at a time read the whole demand, which serves the rest.
+// recentShares lets one probe at a time read the whole demand, which serves the rest.
 func (p *Pool) recentShares(ctx context.Context, now time.Time) (schedule.Shares, error) {
 	p.forecasting.Lock()
 	defer p.forecasting.Unlock()

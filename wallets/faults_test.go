@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common"
+
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/pause"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -18,7 +20,7 @@ import (
 )
 
 // swallow is a node that accepts transactions and loses them.
-var swallow = faulty.Only("eth_sendRawTransaction", faulty.Always(faulty.Answer(`"0x0000000000000000000000000000000000000000000000000000000000000001"`)))
+var swallow = faulty.Only("eth_sendRawTransaction", faulty.Always(faulty.Answer(`"`+common.Hash{31: 1}.Hex()+`"`)))
 
 func fundedWorld(t *testing.T) *world {
 	w := newWorld(t, 2, funding(1000*dollar))
@@ -66,7 +68,8 @@ func TestACrashAtAnyCallFundsOnce(t *testing.T) {
 func TestNothingLeavesUntilItIsStored(t *testing.T) {
 	w := fundedWorld(t)
 	for i, table := range []string{"transfers", "carriers"} {
-		pgtest.Exec(t, w.DB, `CREATE CONSTRAINT TRIGGER broken AFTER INSERT ON `+table+` INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse_change()`)
+		pgtest.Exec(t, w.DB, `CREATE CONSTRAINT TRIGGER broken AFTER INSERT ON `+table+`
+			INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse_change()`)
 		if _, err := w.pool.Fund(t.Context(), money.Units(cent)); err == nil {
 			t.Fatal("the commit did not fail")
 		}
@@ -188,7 +191,10 @@ func TestSeededFaultsNeverFundTwice(t *testing.T) {
 	for range 40 {
 		w.rpc.Set(nil, []faulty.Rule{
 			nil, nil, swallow, faulty.Lagging(must(w.chain.Client().BlockNumber(t.Context())) - 1),
-			faulty.Only("eth_sendRawTransaction", func(c faulty.Call, node faulty.Node) faulty.Reply { node(c); return faulty.Refuse(-32603, "timeout") }),
+			faulty.Only("eth_sendRawTransaction", func(c faulty.Call, node faulty.Node) faulty.Reply {
+				node(c)
+				return faulty.Refuse(-32603, "timeout")
+			}),
 		}[random.IntN(5)])
 		each += cent * int64(random.IntN(2))
 		var group sync.WaitGroup

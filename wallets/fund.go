@@ -31,7 +31,7 @@ func (p *Pool) Fund(ctx context.Context, each money.Amount) (Report, error) {
 	if p.o.Funding.PerDay.IsZero() {
 		return report, report.note(transfers.Obstacle("funding is off: set funding.per_day to the most that may be moved in a day"))
 	}
-	err := p.alone(ctx, func() error {
+	err := p.withUpkeepLock(ctx, func() error {
 		if err := p.catchUp(ctx); err != nil {
 			return err
 		}
@@ -47,7 +47,7 @@ func (p *Pool) Fund(ctx context.Context, each money.Amount) (Report, error) {
 		for _, network := range p.networks() {
 			low, err := p.lowWallets(ctx, network, wanted)
 			if err == nil {
-				err = p.move(ctx, network, chores{low: low, shares: len(low)}, &report)
+				err = p.move(ctx, network, dueTransfers{low: low, shares: len(low)}, &report)
 			}
 			failures = append(failures, err)
 		}
@@ -67,7 +67,7 @@ func (p *Pool) catchUp(ctx context.Context) error {
 	return errors.Join(failures...)
 }
 
-// targetsOf is for the operator, who may want wallets ready before any capability
+// targetsOf is for the operator, who may want wallets ready before any endpoint
 // has asked for a payment: each is then good for one call.
 func (p *Pool) targetsOf(s schedule.Schedule) targets {
 	if s.Wallets() == 0 {
@@ -90,12 +90,12 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 		Exempt bool
 	}
 	now := p.o.Clock.Now()
-	wallets, err := postgres.AllByPosition[ranked](ctx, p.o.DB, `
-		SELECT w.address, w.derivation, coalesce(b.amount, 0) + coalesce(t.amount, 0) AS held, w.tend_at,
-		       t.id IS NOT NULL OR coalesce(w.serves_until < $3, false)
+	wallets, err := postgres.All[ranked](ctx, p.o.DB, `
+		SELECT w.address, w.derivation, coalesce(b.amount, 0) + coalesce(t.amount, 0) AS amount, w.tend_at,
+		       t.id IS NOT NULL OR coalesce(w.serves_until < $3, false) AS exempt
 		FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $2
 		LEFT JOIN transfers t ON t.wallet = w.address AND t.network = $2 AND t.state = 'open'
-		WHERE `+serving+` ORDER BY held DESC, w.derivation`, now, network, now.Add(lastStretch))
+		WHERE `+serving+` ORDER BY amount DESC, w.derivation`, now, network, now.Add(lastStretch))
 	var low []lowWallet
 	for i, target := range wanted(network, len(wallets)) {
 		if w := wallets[i]; !w.Exempt && target.Low.Exceeds(w.Amount) {
@@ -106,9 +106,9 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 }
 
 // topUp fills a wallet, but leaves as much for the other low ones, and for one
-// more: a few full wallets are no use while five must be eligible.
+// more: a few full wallets are no use while five must be able to pay.
 func (m mover) topUp(ctx context.Context, l lowWallet, shares int) error {
-	seen, err := m.look(ctx, l.holding)
+	seen, err := m.readBalance(ctx, l.holding)
 	if err != nil || !l.Low.Exceeds(seen.Amount) {
 		return err
 	}

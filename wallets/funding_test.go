@@ -86,7 +86,8 @@ func (w *world) booksEqualChain() {
 	}
 	for _, f := range must(w.pool.Funders(w.Context())) {
 		if !f.GasWei.IsZero() {
-			w.expect("gas in the books", w.count(`SELECT coalesce(sum(gas_wei), 0) FROM carriers WHERE final AND funder = lower($1)`, f.Address.Hex()),
+			w.expect("gas in the books",
+				w.count(`SELECT coalesce(sum(gas_wei), 0) FROM carriers WHERE final AND funder = lower($1)`, f.Address.Hex()),
 				ether-f.GasWei.Big().Int64())
 		}
 	}

@@ -24,18 +24,21 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		if err := postgres.Lock(ctx, tx, "wallet pool"); err != nil {
 			return err
 		}
-		var next, inService int
-		var sameSeed bool
-		if err := tx.QueryRow(ctx, `
-			SELECT (SELECT coalesce(max(derivation) + 1, 0) FROM wallets), (SELECT count(*) FROM wallets w WHERE `+serving+`),
-			       NOT EXISTS (SELECT FROM wallets WHERE derivation = 0 AND address <> $2)`,
-			p.o.Clock.Now(), lower(first[0])).Scan(&next, &inService, &sameSeed); err != nil {
+		type census struct {
+			Next, InService int
+			SameSeed        bool
+		}
+		known, err := postgres.One[census](ctx, tx, `
+			SELECT (SELECT coalesce(max(derivation) + 1, 0) FROM wallets) AS next,
+			       (SELECT count(*) FROM wallets w WHERE `+serving+`) AS in_service,
+			       NOT EXISTS (SELECT FROM wallets WHERE derivation = 0 AND address <> $2) AS same_seed`, p.o.Clock.Now(), lower(first[0]))
+		if err != nil {
 			return err
 		}
-		if !sameSeed {
+		if !known.SameSeed {
 			return errors.New("this database's wallets come from another seed: restore that seed, or use a new database")
 		}
-		fresh, err := p.keys.Addresses(next, size-inService)
+		fresh, err := p.keys.Addresses(known.Next, size-known.InService)
 		if err != nil || len(fresh) == 0 {
 			return err
 		}
@@ -47,7 +50,7 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		_, err = tx.Exec(ctx, `
 			INSERT INTO wallets (address, contributor, derivation)
 			SELECT address, contributor, $3 + n - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)`,
-			addresses, contributors, next)
+			addresses, contributors, known.Next)
 		return err
 	})
 }

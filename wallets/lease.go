@@ -27,13 +27,13 @@ type Want struct {
 	Quote   money.Amount
 }
 
-// eligible selects the wallets that are in service, rested, funded, and unused
-// for this seller or payee since a given time. A top-up counts once it is final,
+// eligible selects the wallets that are in service, done waiting between payments, funded, and
+// unused for this seller or payee since a given time. A top-up counts once it is final,
 // since a reorganisation could leave a seller with a signature that bounces. Under
 // retire_before_publish, a wallet that has paid under plain rotation is public.
 //
 // OFFSET 0 keeps each test a look-up for one wallet, so that the plan walks the
-// wallets in order of rest and stops at the first few. As joins, they read them all.
+// wallets from the longest idle, and stops at the first few. As joins, they read them all.
 const eligible = `
 	FROM wallets w WHERE ` + serving + ` AND w.last_used_at <= $2
 	  AND EXISTS (SELECT FROM balances b WHERE b.wallet = w.address AND b.network = $3 AND b.amount >= $4 OFFSET 0)
@@ -53,7 +53,7 @@ type wallet struct {
 	ServesUntil *time.Time
 }
 
-// CanPay says whether a draw is to be paid. If not, the error is a Refusal. Ask
+// CanPay says whether a scheduled probe is to be paid. If not, the error is a Refusal. Ask
 // before the seller has answered: a tight budget is shared out here, and Open
 // holds only to the caps.
 func (p *Pool) CanPay(ctx context.Context, w Want) error {
@@ -81,7 +81,7 @@ func (p *Pool) unreachable(err error) error {
 	return chainUnreachable
 }
 
-// lease locks the longest rested eligible wallet, preferring one that the seller
+// lease locks the longest idle wallet that can pay now, preferring one that the seller
 // has never seen.
 func (p *Pool) lease(ctx context.Context, tx pgx.Tx, w Want, now time.Time) (wallet, error) {
 	order := `w.last_used_at, w.address`
@@ -90,7 +90,7 @@ func (p *Pool) lease(ctx context.Context, tx pgx.Tx, w Want, now time.Time) (wal
 		order = `w.serves_until NULLS LAST, ` + order
 	}
 	for _, unusedSince := range []time.Time{{}, now.Add(-schedule.SellerGap)} {
-		found, err := postgres.OneByPosition[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor, w.serves_until `+eligible+`
+		found, err := postgres.One[wallet](ctx, tx, `SELECT w.address, w.derivation, w.contributor, w.serves_until `+eligible+`
 			ORDER BY `+order+` LIMIT 1 FOR NO KEY UPDATE OF w SKIP LOCKED`, p.eligibleArgs(w, now, unusedSince)...)
 		if !errors.Is(err, pgx.ErrNoRows) {
 			return found, err

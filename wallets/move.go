@@ -52,8 +52,8 @@ type holding struct {
 	TendAt     *time.Time
 }
 
-// chores are the transfers to make on one network.
-type chores struct {
+// dueTransfers are the transfers to make on one network.
+type dueTransfers struct {
 	low []lowWallet
 	// shares is how many wallets are low, counting those whose turn has not come.
 	shares  int
@@ -70,7 +70,7 @@ type mover struct {
 }
 
 // move sees to the transfers that are under way, and makes new ones.
-func (p *Pool) move(ctx context.Context, network string, work chores, report *Report) error {
+func (p *Pool) move(ctx context.Context, network string, work dueTransfers, report *Report) error {
 	book := p.book(network)
 	if open, err := book.Open(ctx); err != nil || open+len(work.low)+len(work.retired) == 0 && work.sweep == nil {
 		return err
@@ -111,8 +111,8 @@ func (m mover) send(ctx context.Context, from common.Address, o transfers.Order)
 	return nil
 }
 
-// look reads a wallet from the chain, just before a transfer is worked out.
-func (m mover) look(ctx context.Context, h holding) (transfers.Balance, error) {
+// readBalance reads a wallet from the chain, just before a transfer is worked out.
+func (m mover) readBalance(ctx context.Context, h holding) (transfers.Balance, error) {
 	seen, err := m.round.Balance(ctx, common.HexToAddress(h.Address))
 	if err != nil {
 		return seen, err

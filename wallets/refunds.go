@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
@@ -43,11 +41,10 @@ func (p *Pool) Refunds(ctx context.Context, probeID string) ([]Refund, error) {
 		Decided, Charged bool
 		BlockNumber      uint64
 	}
-	rows, _ := p.o.DB.Query(ctx, `
+	paid, err := postgres.One[payment](ctx, p.o.DB, `
 		SELECT r.wallet, r.network, s.probe_id IS NOT NULL AS decided, s.transaction IS NOT NULL AS charged,
 		       coalesce(s.block_number, 0) AS block_number
 		FROM receipts r LEFT JOIN settlements s USING (probe_id) WHERE r.probe_id = $1`, probeID)
-	paid, err := pgx.CollectOneRow(rows, pgx.RowToStructByName[payment])
 	switch {
 	case err != nil:
 		return nil, err
@@ -63,9 +60,8 @@ func (p *Pool) Refunds(ctx context.Context, probeID string) ([]Refund, error) {
 	if err != nil || slices.Contains(waiting, probeID) {
 		return nil, ErrUndecided
 	}
-	rows, _ = p.o.DB.Query(ctx, `
+	return postgres.All[Refund](ctx, p.o.DB, `
 		SELECT transaction, log_index, amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index`, probeID)
-	return pgx.CollectRows(rows, pgx.RowToStructByName[Refund])
 }
 
 func (p *Pool) searchWallet(ctx context.Context, network, wallet string, paidIn uint64) (waiting []string, err error) {

@@ -40,9 +40,9 @@ type receipt struct {
 // Resolve asks the chain about a probe's receipt, and settles or releases its
 // reservation, once. The hint is the transaction that the seller named.
 func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, error) {
-	r, err := postgres.OneByPosition[receipt](ctx, p.o.DB, `
-		SELECT r.network, r.pay_to, coalesce(s.transaction, ''), coalesce(s.amount, 0), s.probe_id IS NOT NULL,
-		       r.wallet, r.nonce, r.opened_at, r.valid_before, r.start_block
+	r, err := postgres.One[receipt](ctx, p.o.DB, `
+		SELECT r.network, r.pay_to, coalesce(s.transaction, '') AS transaction, coalesce(s.amount, 0) AS amount,
+		       s.probe_id IS NOT NULL AS resolved, r.wallet, r.nonce, r.opened_at, r.valid_before, r.start_block
 		FROM receipts r LEFT JOIN settlements s USING (probe_id) WHERE r.probe_id = $1`, probeID)
 	if err != nil || r.Resolved {
 		return r.Resolution, err
@@ -59,7 +59,9 @@ func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, e
 	}
 	// A batch on the pool is one transaction. The day's spend is locked before the balance, as in Open.
 	var batch pgx.Batch
-	batch.Queue(`INSERT INTO settlements VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,
+	batch.Queue(`
+		INSERT INTO settlements (probe_id, amount, transaction, block_number, block_hash, resolved_at)
+		VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,
 		probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
 	if r.Transaction == "" {
 		// The wallet has more than we noted, so it is due to be read again.

@@ -27,7 +27,7 @@ func (p *Pool) Retire(ctx context.Context, wallets ...common.Address) (waiting [
 		}
 		addresses = append(addresses, lower(wallet))
 	}
-	err = p.alone(ctx, func() error {
+	err = p.withUpkeepLock(ctx, func() error {
 		if err := p.endService(ctx, addresses); err != nil {
 			return err
 		}
@@ -51,7 +51,7 @@ func (p *Pool) endService(ctx context.Context, addresses []string) error {
 }
 
 // retireDue retires the wallets that are out of service and whose receipts the
-// chain has all decided. From then on their entries may be published.
+// chain has all decided. From then on their probe results may be published.
 func (p *Pool) retireDue(ctx context.Context) error {
 	now := p.o.Clock.Now()
 	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {

@@ -66,7 +66,8 @@ func TestAWalletServesADayAndIsRetiredSweptAndReplaced(t *testing.T) {
 	w.tend()
 	w.expect("held while a receipt is open", w.held(), 2)
 	w.expect("wallets, with the replacement", w.count(`SELECT count(*) FROM wallets`), 7)
-	if _, err := w.DB.Exec(t.Context(), `UPDATE wallets SET retired_at = now()`); err == nil || !strings.Contains(err.Error(), "open receipt") {
+	_, err := w.DB.Exec(t.Context(), `UPDATE wallets SET retired_at = now()`)
+	if err == nil || !strings.Contains(err.Error(), "open receipt") {
 		t.Errorf("retiring by hand: %v", err)
 	}
 	w.pass(2 * time.Hour)
@@ -78,7 +79,8 @@ func TestAWalletServesADayAndIsRetiredSweptAndReplaced(t *testing.T) {
 	must(w.pool.Resolve(t.Context(), last.probe, ""))
 	w.tend()
 	w.expect("held once it is retired", w.held(), 0)
-	if _, err := w.DB.Exec(t.Context(), `UPDATE wallets SET retired_at = NULL`); err == nil || !strings.Contains(err.Error(), "cannot return") {
+	_, err = w.DB.Exec(t.Context(), `UPDATE wallets SET retired_at = NULL`)
+	if err == nil || !strings.Contains(err.Error(), "cannot return") {
 		t.Errorf("bringing it back: %v", err)
 	}
 	w.pass(day)

@@ -98,7 +98,8 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 			if policy == config.RetireBeforePublish && (inService || tally.Recognised > 0) {
 				t.Errorf("the spy recognised %d calls; it knows a wallet in service: %t", tally.Recognised, inService)
 			}
-			if late := s.value(`SELECT count(*) FROM unpublished JOIN entries USING (hash) WHERE at < $1`, s.Clock.Now().Add(-day-12*time.Hour)); late > 0 {
+			late := s.value(`SELECT count(*) FROM unpublished JOIN entries USING (hash) WHERE at < $1`, s.Clock.Now().Add(-day-12*time.Hour))
+			if late > 0 {
 				t.Errorf("%v entries were never published", late)
 			}
 		})
@@ -117,7 +118,9 @@ func BenchmarkSpy(b *testing.B) {
 			after := s.spy.Tally()
 
 			var gas uint64
-			for _, hash := range must(postgres.Column[string](b.Context(), s.DB, `SELECT transaction FROM transfers WHERE state = 'settled' AND opened_at > $1`, since)) {
+			hashes := must(postgres.Column[string](b.Context(), s.DB,
+				`SELECT transaction FROM transfers WHERE state = 'settled' AND opened_at > $1`, since))
+			for _, hash := range hashes {
 				gas += must(s.Chain.Client().TransactionReceipt(b.Context(), common.HexToHash(hash))).GasUsed
 			}
 			paid := s.value(`SELECT count(*) FROM receipts WHERE opened_at > $1`, since)

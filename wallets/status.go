@@ -17,7 +17,7 @@ type Status struct {
 	// Balances holds USDC by network, and Lacks what would fill it where it is low.
 	Balances map[string]money.Amount `json:"balances"`
 	Lacks    map[string]money.Amount `json:"lacks"`
-	// RestsUntil is null once it has rested.
+	// RestsUntil is when its wait between payments ends, or null if that is over.
 	RestsUntil *time.Time `json:"rests_until"`
 	// ServesUntil is null until it is due to retire.
 	ServesUntil *time.Time `json:"serves_until"`
@@ -33,10 +33,10 @@ func (p *Pool) Status(ctx context.Context) ([]Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	wallets, err := postgres.AllByPosition[Status](ctx, p.o.DB, `
-		SELECT decode(substr(address, 3), 'hex'),
-		       coalesce((SELECT json_object_agg(network, amount::text) FROM balances WHERE wallet = address), '{}'), json '{}',
-		       CASE WHEN last_used_at + $2 > $1 THEN last_used_at + $2 END, serves_until, retired_at IS NOT NULL
+	wallets, err := postgres.All[Status](ctx, p.o.DB, `
+		SELECT decode(substr(address, 3), 'hex') AS address, json '{}' AS lacks,
+		       coalesce((SELECT json_object_agg(network, amount::text) FROM balances WHERE wallet = address), '{}') AS balances,
+		       CASE WHEN last_used_at + $2 > $1 THEN last_used_at + $2 END AS rests_until, serves_until, retired_at IS NOT NULL AS retired
 		FROM wallets ORDER BY derivation`, p.o.Clock.Now(), schedule.Rest)
 	if err != nil {
 		return nil, err
@@ -105,10 +105,17 @@ func (p *Pool) Summary(ctx context.Context) (Summary, error) {
 	if err != nil {
 		return Summary{}, err
 	}
-	sum := Summary{WalletsNeeded: s.Wallets(), FloatNeeded: s.Float(), PerDay: s.PerDay()}
-	err = p.o.DB.QueryRow(ctx, `
-		SELECT paused, coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0), top_ups, gas,
-		       (SELECT count(*) FROM transfers WHERE state = 'open')
-		FROM instance, funding_spend($1)`, p.o.Clock.Now().UTC()).Scan(&sum.Paused, &sum.Spent, &sum.TopUps, &sum.Gas, &sum.OpenTransfers)
-	return sum, err
+	type books struct {
+		Paused             bool
+		Spent, TopUps, Gas money.Amount
+		OpenTransfers      int
+	}
+	today, err := postgres.One[books](ctx, p.o.DB, `
+		SELECT paused, coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0) AS spent, top_ups, gas,
+		       (SELECT count(*) FROM transfers WHERE state = 'open') AS open_transfers
+		FROM instance, funding_spend($1)`, p.o.Clock.Now().UTC())
+	return Summary{
+		Paused: today.Paused, Spent: today.Spent, TopUps: today.TopUps, Gas: today.Gas, OpenTransfers: today.OpenTransfers,
+		WalletsNeeded: s.Wallets(), FloatNeeded: s.Float(), PerDay: s.PerDay(),
+	}, err
 }

@@ -30,7 +30,7 @@ type SweepOptions struct {
 // against funding.per_day, but is not held up by it.
 func (p *Pool) Sweep(ctx context.Context, o SweepOptions) (Report, error) {
 	report := newReport()
-	err := p.alone(ctx, func() error {
+	err := p.withUpkeepLock(ctx, func() error {
 		if err := p.prepareSweep(ctx, o, &report); err != nil {
 			return report.note(err)
 		}
@@ -73,7 +73,8 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 	}
 	open, err := p.finishRetiring(ctx)
 	if err == nil && len(open) > 0 {
-		err = report.note(transfers.Obstacle(fmt.Sprintf("%d of the wallets have a payment that the chain has not decided: sweep again later", len(open))))
+		why := fmt.Sprintf("%d of the wallets have a payment that the chain has not decided: sweep again later", len(open))
+		err = report.note(transfers.Obstacle(why))
 	}
 	return err
 }
@@ -109,12 +110,12 @@ func (p *Pool) sweepNetwork(ctx context.Context, network string, wallets []strin
 	if err != nil {
 		return err
 	}
-	return p.move(ctx, network, chores{retired: retired, sweep: &o}, report)
+	return p.move(ctx, network, dueTransfers{retired: retired, sweep: &o}, report)
 }
 
 // leftovers lists the retired wallets that hold something and have no transfer open.
 func (p *Pool) leftovers(ctx context.Context, network string) ([]holding, error) {
-	return postgres.AllByPosition[holding](ctx, p.o.DB, `
+	return postgres.All[holding](ctx, p.o.DB, `
 		SELECT w.address, w.derivation, b.amount, w.tend_at FROM wallets w JOIN balances b ON b.wallet = w.address
 		WHERE w.retired_at IS NOT NULL AND b.network = $1 AND b.amount > 0
 		  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $1 AND t.state = 'open')
@@ -127,7 +128,7 @@ func (m mover) sweep(ctx context.Context, h holding, asked *SweepOptions) error 
 	if asked == nil && !h.Amount.Exceeds(m.round.GasAllowance()) {
 		return nil
 	}
-	seen, err := m.look(ctx, h)
+	seen, err := m.readBalance(ctx, h)
 	if err != nil || seen.Amount.IsZero() {
 		return err
 	}

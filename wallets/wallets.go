@@ -5,6 +5,9 @@
 // crash can strand budget but cannot overspend it or pay twice. A payment of
 // unknown outcome stays reserved until the chain shows that it settled or can
 // no longer settle.
+//
+// What it exports is wiring for Teppi's own commands. It takes internal types,
+// so other modules cannot build a Pool.
 package wallets
 
 import (
@@ -23,6 +26,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/wallets/internal/keyring"
 	"github.com/teppi/teppi/wallets/internal/transfers"
@@ -88,14 +92,14 @@ func (p *Pool) addFunder(ctx context.Context, raw []byte) error {
 	} else if ours {
 		return fmt.Errorf("%s is a probe wallet, and can't also fund them: remove its imported key", address)
 	}
-	_, err = p.o.DB.Exec(ctx, `INSERT INTO funding_wallets VALUES ($1, $2) ON CONFLICT DO NOTHING`, lower(address), len(p.fundingKeys) > 0)
+	_, err = p.o.DB.Exec(ctx, `INSERT INTO funding_wallets (address, imported) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
+		lower(address), len(p.fundingKeys) > 0)
 	p.fundingKeys = append(p.fundingKeys, key)
 	return err
 }
 
-func (p *Pool) isProbeWallet(ctx context.Context, address common.Address) (is bool, err error) {
-	err = p.o.DB.QueryRow(ctx, `SELECT EXISTS (SELECT FROM wallets WHERE address = $1)`, lower(address)).Scan(&is)
-	return is, err
+func (p *Pool) isProbeWallet(ctx context.Context, address common.Address) (bool, error) {
+	return postgres.Value[bool](ctx, p.o.DB, `SELECT EXISTS (SELECT FROM wallets WHERE address = $1)`, lower(address))
 }
 
 func (p *Pool) retiring() bool { return p.o.Wallets.Policy == config.RetireBeforePublish }

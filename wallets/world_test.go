@@ -144,7 +144,7 @@ func (w *world) want(name string, quote int64) wallets.Want { return w.wantOf(na
 
 func (w *world) wantOf(seller, name string, quote int64, drawsPerDay float64) wallets.Want {
 	pgtest.Exec(w.T, w.DB, `
-		WITH seller AS (INSERT INTO sellers VALUES ($2) ON CONFLICT DO NOTHING)
+		WITH seller AS (INSERT INTO sellers (seller) VALUES ($2) ON CONFLICT DO NOTHING)
 		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
 		VALUES ($1, 'GET', $1, $2, '/', false, $2, $1, now(), now()) ON CONFLICT DO NOTHING`, name, seller)
 	return wallets.Want{

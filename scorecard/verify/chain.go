@@ -60,7 +60,7 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 		return nil
 	}
 	if !r.whole {
-		r.note(c, Incomplete, "an entry that cannot be read names no payment to look up")
+		r.note(c, Incomplete, "a probe result that cannot be read names no payment to look up")
 	}
 	var settled []*entry
 	uncharged := map[*chain.Reader][]*entry{}
@@ -72,7 +72,7 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 		case e.Settlement != nil:
 			settled = append(settled, e)
 		case e.payment == nil:
-			r.note(c, Incomplete, "entry %s was not charged, which only its paid request could confirm", e.hash)
+			r.note(c, Incomplete, "probe result %s was not charged, which only its paid request could confirm", e.hash)
 		default:
 			uncharged[reader] = append(uncharged[reader], e)
 			count++
@@ -89,7 +89,7 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 		}
 		for i, e := range entries {
 			if used[i] {
-				r.note(c, Different, "entry %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
+				r.note(c, Different, "probe result %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
 			}
 		}
 	}
@@ -108,10 +108,10 @@ func (r *run) checkRefundClaims(c *Check, paid []*entry) int {
 		for _, refund := range attempt(e).Refunds {
 			t := transfer{network: e.Offer.Network, transaction: common.HexToHash(refund.Transaction), logIndex: refund.LogIndex}
 			if earlier, claimed := claimedBy[t]; claimed {
-				r.note(c, Different, "entries %s and %s claim the same refund, in transaction %s", earlier, e.hash, t.transaction)
+				r.note(c, Different, "probe results %s and %s claim the same refund, in transaction %s", earlier, e.hash, t.transaction)
 			}
 			if e.Settlement == nil {
-				r.note(c, Different, "entry %s has a refund, but says that nothing was charged", e.hash)
+				r.note(c, Different, "probe result %s has a refund, but says that nothing was charged", e.hash)
 			}
 			claimedBy[t] = e.hash
 		}
@@ -141,7 +141,7 @@ func (r *run) checkSettled(ctx context.Context, c *Check, reader *chain.Reader, 
 		shown = fmt.Sprintf("%s to %s", f.Amount, f.To)
 	}
 	if len(payments) == 0 {
-		r.note(c, Different, "entry %s says that %.80s went to %.42s, but transaction %.66s shows %s",
+		r.note(c, Different, "probe result %s says that %.80s went to %.42s, but transaction %.66s shows %s",
 			e.hash, s.Amount, s.PayTo, s.Transaction, shown)
 		return nil
 	}
@@ -161,7 +161,7 @@ func (r *run) checkRefund(
 		return err
 	}
 	if !found {
-		r.note(c, Incomplete, "the node has no transaction %.66s, which entry %s names as a refund", refund.Transaction, hash)
+		r.note(c, Incomplete, "the node has no transaction %.66s, which probe result %s names as a refund", refund.Transaction, hash)
 		return nil
 	}
 	shown := "no transfer of the token there"
@@ -175,7 +175,7 @@ func (r *run) checkRefund(
 		}
 		shown = fmt.Sprintf("%s from %s to %s in block %d", f.Amount, f.From, f.To, f.BlockNumber)
 	}
-	r.note(c, Different, "entry %s says that its payee sent %.80s back after the payment, but log %d of transaction %.66s shows %s",
+	r.note(c, Different, "probe result %s says that its payee sent %.80s back after the payment, but log %d of transaction %.66s shows %s",
 		hash, refund.Amount, refund.LogIndex, refund.Transaction, shown)
 	return nil
 }
@@ -190,9 +190,10 @@ func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *chain.Reader
 		}
 	}
 	if used[0] {
-		r.note(c, Incomplete, "the node has no transaction %.66s, for entry %s: try one that keeps old receipts", e.Settlement.Transaction, e.hash)
+		r.note(c, Incomplete, "the node has no transaction %.66s, for probe result %s: try one that keeps old receipts",
+			e.Settlement.Transaction, e.hash)
 	} else {
-		r.note(c, Different, "entry %s says that it was charged, but the chain has its authorization as unused", e.hash)
+		r.note(c, Different, "probe result %s says that it was charged, but the chain has its authorization as unused", e.hash)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"context"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/net/caller"
 )
 
 // mostCallers bounds a limiter's memory. One that is forgotten starts afresh,
@@ -32,19 +32,19 @@ type Limiter struct {
 
 	mu      sync.Mutex
 	all     *rate.Limiter
-	callers *otter.Cache[netip.Prefix, *rate.Limiter]
+	callers *otter.Cache[string, *rate.Limiter]
 }
 
 // NewLimiter returns a limiter with full allowances.
 func NewLimiter(clk clock.Clock, each, all Rate) *Limiter {
-	callers := otter.Must(&otter.Options[netip.Prefix, *rate.Limiter]{MaximumSize: mostCallers})
+	callers := otter.Must(&otter.Options[string, *rate.Limiter]{MaximumSize: mostCallers})
 	return &Limiter{clock: clk, each: each, all: all.bucket(), callers: callers}
 }
 
 // Take counts one use by the request's caller and returns 0, or counts nothing
 // and returns how long to wait.
 func (l *Limiter) Take(ctx context.Context) (wait time.Duration) {
-	who := caller(ctx)
+	who := callerOf(ctx)
 	now := l.clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -59,14 +59,10 @@ func (l *Limiter) Take(ctx context.Context) (wait time.Duration) {
 	return wait
 }
 
-// caller is an IPv4 address or an IPv6 /64, which one customer holds whole.
-func caller(ctx context.Context) netip.Prefix {
+func callerOf(ctx context.Context) string {
 	address, ok := ctx.Value(callerKey{}).(func() string)
 	if !ok {
-		return netip.Prefix{}
+		return ""
 	}
-	ip, _ := netip.ParseAddr(address())
-	ip = ip.Unmap()
-	network, _ := ip.Prefix(min(ip.BitLen(), 64))
-	return network
+	return caller.Of(address())
 }

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/labstack/echo/v4"
+
+	"github.com/teppi/teppi/internal/net/caller"
 )
 
 const (
@@ -59,7 +59,7 @@ func NotFound(format string, args ...any) error {
 
 // TooMany is a 429 that says when to come back.
 func TooMany(wait time.Duration, what string) error {
-	return later(Fail(http.StatusTooManyRequests, "rate_limited", "too many %s: try again in %s", what, seconds(wait)+"s"), wait)
+	return later(Fail(http.StatusTooManyRequests, "rate_limited", "too many %s: try again in %ss", what, caller.RetryAfter(wait)), wait)
 }
 
 // Unavailable is a 503 that asks the client to come back in a second.
@@ -68,10 +68,8 @@ func Unavailable(code, message string) error {
 }
 
 func later(err error, wait time.Duration) error {
-	return huma.ErrorWithHeaders(err, http.Header{"Retry-After": {seconds(wait)}})
+	return huma.ErrorWithHeaders(err, http.Header{"Retry-After": {caller.RetryAfter(wait)}})
 }
-
-func seconds(d time.Duration) string { return strconv.Itoa(max(1, int(math.Ceil(d.Seconds())))) }
 
 // refusal words the errors that huma and echo raise themselves.
 func refusal(status int, message string, causes ...error) huma.StatusError {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"runtime/debug"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/net/caller"
 )
 
 const (
@@ -51,12 +51,7 @@ func New(settings config.API, spec *huma.OpenAPI, log *slog.Logger) *Router {
 	wordErrors()
 	r := &Router{Echo: echo.New(), log: log}
 	r.Echo.HTTPErrorHandler = r.writeError
-
-	trusted := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
-	for _, p := range settings.TrustedProxies {
-		trusted = append(trusted, echo.TrustIPRange(&net.IPNet{IP: p.Masked().Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}))
-	}
-	r.Echo.IPExtractor = echo.ExtractIPFromXFFHeader(trusted...)
+	r.Echo.IPExtractor = caller.Behind(settings.TrustedProxies)
 	r.Echo.Use(survive, allowAnyOrigin, shed(settings.MaxInFlight), r.nameCaller)
 
 	spec.Components = &huma.Components{Schemas: newSchemas()}
@@ -133,7 +128,8 @@ type callerKey struct{}
 func (r *Router) nameCaller(next echo.HandlerFunc) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		request := c.Request()
-		c.SetRequest(request.WithContext(context.WithValue(request.Context(), callerKey{}, func() string { return r.Echo.IPExtractor(request) })))
+		address := func() string { return r.Echo.IPExtractor(request) }
+		c.SetRequest(request.WithContext(context.WithValue(request.Context(), callerKey{}, address)))
 		return next(c)
 	}
 }

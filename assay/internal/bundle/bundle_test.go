@@ -120,7 +120,8 @@ func TestABundleIsReproducibleAndSafeToOpen(t *testing.T) {
 	if _, err := sealed.Save(dir); err == nil {
 		t.Error("a run was overwritten")
 	}
-	if g := must(ParseGrades(must(os.ReadFile(path)))); !reflect.DeepEqual(g, sealed.Grades) || !bytes.Equal(must(g.Beside(dir)), sealed.Bundle) {
+	g := must(ParseGrades(must(os.ReadFile(path))))
+	if !reflect.DeepEqual(g, sealed.Grades) || !bytes.Equal(must(g.Beside(dir)), sealed.Bundle) {
 		t.Error("the saved run differs")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 // ErrAbsent means that the bundle which a grade cites could not be had.
@@ -101,8 +102,8 @@ func Download(ctx context.Context, client *http.Client, base string, evidence co
 }
 
 func readAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
-	if len(data) > MaxSize {
+	data, err := fetch.Read(r, MaxSize)
+	if errors.Is(err, fetch.ErrTooLarge) {
 		return nil, fmt.Errorf("the bundle is larger than %d MiB", MaxSize>>20)
 	}
 	return data, err

@@ -62,7 +62,10 @@ func (r *Recounted) compare(got, want Entry) {
 		{"refModel is not the hash of the reference's tag", got.RefModel == want.RefModel},
 		{"evidence is not this run's", got.Evidence == want.Evidence},
 		{"t is not the run's stamp", got.T == want.T},
-		{fmt.Sprintf("the interval should be %d to %d", want.CiLowBps, want.CiHighBps), got.CiLowBps == want.CiLowBps && got.CiHighBps == want.CiHighBps},
+		{
+			fmt.Sprintf("the interval should be %d to %d", want.CiLowBps, want.CiHighBps),
+			got.CiLowBps == want.CiLowBps && got.CiHighBps == want.CiHighBps,
+		},
 	} {
 		if !field.agree {
 			r.find("%q: %s", got.Tag, field.name)

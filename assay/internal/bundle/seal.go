@@ -159,7 +159,8 @@ func (r *Run) summary(g *Grades, tallies map[string]Tally) ([]byte, error) {
 func (r *Run) keptCaps(tag string) string {
 	var verdicts []bool
 	for _, l := range r.Lines {
-		if l.Tag == tag && l.Answered() && slices.ContainsFunc(r.Suite.Cases, func(c suite.Case) bool { return c.Expect.WithinCap && c.Name == l.Case }) {
+		isCapCase := func(c suite.Case) bool { return c.Expect.WithinCap && c.Name == l.Case }
+		if l.Tag == tag && l.Answered() && slices.ContainsFunc(r.Suite.Cases, isCapCase) {
 			verdicts = append(verdicts, l.OK)
 		}
 	}

@@ -46,7 +46,7 @@ func askCommand() *cobra.Command {
 	var o askOptions
 	cmd := &cobra.Command{
 		Use:   "ask [PROMPT]",
-		Short: "Ask a host, check its receipt, and save it",
+		Short: "Send a prompt to a host, then check and save the receipt for its answer",
 		Args:  cobra.MaximumNArgs(1),
 		RunE:  o.run,
 	}
@@ -54,8 +54,8 @@ func askCommand() *cobra.Command {
 	flags.StringVar(&o.url, "url", "http://localhost:8787", "the host's `URL`")
 	flags.StringVar(&o.request, "request", "", "send the chat request in this JSON `FILE` in place of a prompt")
 	flags.StringVar(&o.save, "save", "", "the `FILE` for the receipt (default receipt-<hash>.json)")
-	flags.BoolVar(&o.wait, "wait", false, "wait until the receipt is anchored")
-	flags.StringVar(&o.passkey, "passkey", "", "wait, then co-sign with the key in this `FILE`, made by keygen --out")
+	flags.BoolVar(&o.wait, "wait", false, "wait until the host has anchored the receipt (recorded its hash on the chain)")
+	flags.StringVar(&o.passkey, "passkey", "", "wait, then sign the receipt as its requester with the key in this `FILE` (see keygen --out)")
 	return cmd
 }
 
@@ -148,7 +148,8 @@ func saveReceipt[T any](path string, saved T, write func(string, []byte) error) 
 // classifyHostError gives exit code 1 to a false receipt and to a request that the host refuses.
 func classifyHostError(err error) error {
 	refusal, refused := errors.AsType[*reader.Refusal](err)
-	if errors.Is(err, reader.ErrDishonest) || refused && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusRequestEntityTooLarge) {
+	badRequest := refused && (refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusRequestEntityTooLarge)
+	if badRequest || errors.Is(err, reader.ErrDishonest) {
 		return cli.Refused(err)
 	}
 	return err

@@ -66,7 +66,8 @@ func TestTheComposeProfilesServicesComeUpHealthy(t *testing.T) {
 		s := services[name]
 		port := s.Ports[0].Target
 		listen, line := fmt.Sprint("0.0.0.0:", port), strings.Join(s.Command, " ")
-		if !slices.Contains(s.Command, listen) && s.Environment["BIND_ADDRESS"]+":"+s.Environment["PORT"] != listen || s.Environment["DATABASE_URL"] == "" {
+		if !slices.Contains(s.Command, listen) && s.Environment["BIND_ADDRESS"]+":"+s.Environment["PORT"] != listen ||
+			s.Environment["DATABASE_URL"] == "" {
 			t.Fatalf("%s lacks a database, or does not listen on %s: %+v", name, listen, s)
 		}
 		url, _ := serving(t, strings.Replace(line, listen, "127.0.0.1:0", 1), `(?:Serving .* at |serving grades" url=)(\S+)`)

@@ -24,8 +24,8 @@ func demoCommand() *cobra.Command {
 	var listen string
 	cmd := &cobra.Command{
 		Use:   "demo [--listen ADDRESS]",
-		Short: "Ask, anchor, co-sign, verify and grade on a local chain, with scripted upstreams",
-		Long: `Ask, anchor, co-sign, verify and grade on a local chain, with scripted upstreams.
+		Short: "Try receipts and grades on a local chain, with scripts in place of real models",
+		Long: `Try receipts and grades on a local chain, with scripts in place of real models.
 
 It needs no key and no network, and leaves nothing behind.`,
 		Args: cobra.NoArgs,

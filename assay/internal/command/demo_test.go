@@ -19,7 +19,8 @@ func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
 		}
 	})
 	page, out := serving(t, "demo --listen 127.0.0.1:0", `grades page is at (\S+)`)
-	says(t, out, "upstreams are scripted", `said "That is 42"`, "anchored, hostKey, cosigned. Failed: none", "these fail: outputCommit", "judged again, and give the same counts",
+	says(t, out, "upstreams are scripted", `said "That is 42"`, "anchored, hostKey, cosigned. Failed: none", "these fail: outputCommit",
+		"judged again, and give the same counts",
 		"erc8004:84532:2 pass posted", "openrouter:thinker pass", "openrouter:busy pass",
 		"openrouter:small-model fail posted, after 7 days", "openrouter:unstoppable fail posted", "openrouter:floats unknown held until")
 	dir = regexp.MustCompile(`(\S+)/receipt.json`).FindStringSubmatch(out)[1]

@@ -34,8 +34,11 @@ func gradeCommand() *cobra.Command {
 	var o gradeOptions
 	cmd := &cobra.Command{
 		Use:   "grade --model ID --reference HOST [--host HOST]...",
-		Short: "Put the same checks to a model's hosts and its lab, and keep the evidence",
-		Long: `Put the same checks to a model's hosts and its lab, and keep the evidence.
+		Short: "Run the same test cases against a model's hosts and its maker's own API",
+		Long: `Run the same test cases against a model's hosts and its maker's own API.
+
+The maker's API is the reference, with which each host is compared. The command
+writes a grades file, and a bundle: an archive of every request and response.
 
 A HOST is openrouter:<tag>, direct:<host name> or erc8004:<chainId>:<agentId>,
 and may have options after commas:
@@ -56,13 +59,14 @@ Exit 1 means that a host is below the reference, and 2 that one gave no answer.`
 	flags := cmd.Flags()
 	flags.StringVar(&o.Model, "model", "", "the model's `ID`")
 	flags.StringVar(&o.Reference, "reference", "", "the lab's own `HOST`")
-	flags.StringArrayVar(&o.Hosts, "host", nil, "a `HOST` to grade (default openrouter:*, which is all that it lists)")
+	flags.StringArrayVar(&o.Hosts, "host", nil, "a `HOST` to grade (default openrouter:*, which is every host that OpenRouter lists)")
 	flags.StringVar(&o.Suite, "suite", "", "run the fixed suite in this `FILE`, under its id")
 	flags.IntVar(&o.Repeats, "repeats", 0, "cases of each kind (default 30), or repeats of a fixed suite")
 	flags.StringVar(&o.seed, "seed", "", "ask the cases of an earlier run again (default a fresh seed)")
 	flags.StringVar(&o.MaxCost, "max-cost", "", "refuse a run whose estimate is over this many US `DOLLARS`")
-	flags.StringVar(&o.Operator, "operator", "", "who ran it, such as erc8004:143:10279")
-	flags.StringVar(&o.Stance, "stance", "ran-grader", "ran-grader or vouches")
+	flags.StringVar(&o.Operator, "operator", "", "who ran the cases, such as erc8004:143:10279")
+	flags.StringVar(&o.Stance, "stance", "ran-grader",
+		"the operator's part: ran-grader (it ran the cases) or vouches (it vouches for the run)")
 	flags.StringVar(&o.out, "out", "evidence", "the `FOLDER` for the grades file and its bundle")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "list the hosts and the cost, and ask them nothing")
 	cmd.AddCommand(gradeServeCommand(), gradeNoticesCommand(), gradeTrialsCommand())

@@ -45,11 +45,12 @@ func postCommand() *cobra.Command {
 	var noHold bool
 	cmd := &cobra.Command{
 		Use:   "post GRADES_FILE",
-		Short: "Post a run's grades to the chain, holding any that are below the reference",
-		Long: `Post a run's grades to the chain, holding any that are below the reference.
+		Short: "Post a run's grades to the chain, holding back any below the reference",
+		Long: `Post a run's grades to the chain, holding back any below the reference.
 
-The run is recounted first. VERIFIER_PRIVATE_KEY pays the gas. It is safe to run
-this again, after a crash too: no grade is posted twice.`,
+The grades are first recomputed from the run's evidence. A host below the reference
+(the model maker's own API) gets 7 days to reply. VERIFIER_PRIVATE_KEY pays the gas.
+It is safe to run this again, after a crash too: no grade is posted twice.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			grades, err := readGrades(args[0])
@@ -81,7 +82,7 @@ func post(cmd *cobra.Command, v *verifier.Verifier, run *verifier.Run, file *bun
 		return err
 	}
 	if err := v.Post(ctx); err != nil {
-		return fmt.Errorf("%w\nThe run is on record. Run this again to post what remains", err)
+		return fmt.Errorf("%w\nThe run is saved. Run this again to post what remains", err)
 	}
 	grades, err := v.Grades(ctx, file.Evidence)
 	if err != nil {
@@ -106,7 +107,7 @@ func post(cmd *cobra.Command, v *verifier.Verifier, run *verifier.Run, file *bun
 		}
 		for _, n := range held {
 			p.Line("\nSend %s this link to its logs and a reply form:\n  %s", n.Result.Host, n.Link)
-			p.Line("Grade it afresh after %s, and post that run.", n.ReplyBy.Format(time.RFC3339))
+			p.Line("Grade it again after %s, and post that run.", n.ReplyBy.Format(time.RFC3339))
 		}
 		p.Line("\nWhile `assay grade serve` runs, the evidence is at\n  %s", link)
 	})

@@ -35,11 +35,12 @@ func recountCommand() *cobra.Command {
 	var from, suiteFile string
 	cmd := &cobra.Command{
 		Use:   "recount GRADES_FILE",
-		Short: "Check a run's bundle against its hash, and derive its grades again",
-		Long: `Check a run's bundle against its hash, and derive its grades again.
+		Short: "Recompute a run's grades from its bundle, the archive of its evidence",
+		Long: `Recompute a run's grades from its bundle, the archive of its evidence.
 
-The bundle is looked for beside the file. Responses that it keeps are judged
-again. Exit 1 means that a grade does not follow, and 2 that the bundle is missing.`,
+The command looks for the bundle beside the grades file, checks its hash, and judges
+its responses again. Exit 1 means that the evidence does not support a grade, and 2
+that the bundle is missing.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			grades, err := readGrades(args[0])

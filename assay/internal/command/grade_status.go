@@ -40,10 +40,11 @@ func statusCommand() *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status --model ID --host HOST --verifiers ADDRESS,...",
-		Short: "Read a host's grade from the chain, by the verifiers that you trust",
-		Long: `Read a host's grade from the chain, by the verifiers that you trust.
+		Short: "Read a host's grade from the chain, as posted by verifiers that you trust",
+		Long: `Read a host's grade from the chain, as posted by verifiers that you trust.
 
-Exit 0 means that the host passes and, if it has no reference, clears the floor.`,
+Exit 0 means that the host passes. It is compared with the reference, which is the
+model maker's own API. With no reference, it must reach the pass rate in --floor-bps.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -51,8 +52,9 @@ Exit 0 means that the host passes and, if it has no reference, clears the floor.
 	flags.StringVar(&o.model, "model", "", "the model's `ID`")
 	flags.StringVar(&o.host, "host", "", "the `HOST`: erc8004:<chainId>:<agentId>, openrouter:<tag>, direct:<host> or a 0x host key")
 	flags.StringSliceVar(&o.verifiers, "verifiers", nil, "the `ADDRESSES` that you trust; on a tie the first wins")
-	flags.StringVar(&o.reference, "reference", "", "the lab's own `HOST`, to compare with")
-	flags.Uint16Var(&o.floor, "floor-bps", grade.DefaultFloor, "the pass rate asked of a host with no reference, in basis points")
+	flags.StringVar(&o.reference, "reference", "", "the model maker's own `HOST`, to compare with")
+	flags.Uint16Var(&o.floor, "floor-bps", grade.DefaultFloor,
+		"the pass rate asked of a host with no reference, in basis points (8000 is 80%)")
 	flags.StringVar(&o.evidence, "evidence", "", "download the grade's bundle from the folder at this `URL`, and recount")
 	return cmd
 }
@@ -108,10 +110,11 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, now tim
 	}
 	r.Verifier = &s.Verifier
 	note(r.Status == grade.Unknown, "The grade is more than 7 days old.")
-	note(r.Status == grade.Warn, "The grade has fewer than 30 samples.")
-	note(r.Status == grade.Fail, "The host's best case is under the reference's worst.")
+	note(r.Status == grade.Warn, "The grade counts fewer than 30 answers.")
+	note(r.Status == grade.Fail, "The host's whole 95% confidence interval is below the reference's.")
 	note(o.reference != "" && s.Reference == nil, "The reference has no grade, so it counts as none.")
-	note(r.Gate != r.Status, fmt.Sprintf("With no reference to compare, a floor of %s applies, and by that the host reads %s.", grade.Percent(o.floor), r.Gate))
+	note(r.Gate != r.Status,
+		fmt.Sprintf("With no reference to compare, a floor of %s applies, and by that the host reads %s.", grade.Percent(o.floor), r.Gate))
 	if s.Reference != nil {
 		note(s.Reference.Checks != s.Grade.Checks, "The reference was graded with another suite, so the two may not compare.")
 		note(grade.StatusOf(s.Reference, nil, now) == grade.Unknown, "The reference's grade is more than 7 days old.")

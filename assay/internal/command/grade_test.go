@@ -114,7 +114,8 @@ func openRouter(t *testing.T) (url string, chats *atomic.Int64) {
 	}))
 	t.Cleanup(server.Close)
 	t.Setenv("OPENROUTER_URL", server.URL+"/api/v1")
-	for _, name := range strings.Fields("OPENROUTER_API_KEY MONAD_RPC_URL MONAD_RPC_URL_2 ASSAY_NETWORK GRADER_ALERT_URL GRADER_PUBLIC_URL GRADER_ALLOW_ADDRESSES") {
+	for _, name := range strings.Fields("OPENROUTER_API_KEY MONAD_RPC_URL MONAD_RPC_URL_2 ASSAY_NETWORK " +
+		"GRADER_ALERT_URL GRADER_PUBLIC_URL GRADER_ALLOW_ADDRESSES") {
 		t.Setenv(name, "")
 	}
 	return server.URL, chats
@@ -178,10 +179,12 @@ func TestAVerifiersWholeDay(t *testing.T) {
 	t.Setenv("VERIFIER_PRIVATE_KEY", sandchain.HexKey(evm.NamedAccount("verifier").Key))
 	t.Setenv("GRADER_ALLOW_ADDRESSES", "127.0.0.1/32")
 	wallet, client := sure(chain.Wallet("verifier")), sure(openChain(t.Context()))
-	agent, _, err := client.RegisterAgent(t.Context(), wallet, `data:application/json,{"services":[{"name":"chat","endpoint":"`+hosts+`/twin/v1/chat/completions"}]}`)
+	agent, _, err := client.RegisterAgent(t.Context(), wallet,
+		`data:application/json,{"services":[{"name":"chat","endpoint":"`+hosts+`/twin/v1/chat/completions"}]}`)
 	sure(0, err)
 
-	out := assay(t, 1, gradeLab+"--repeats 3 --host openrouter:no-parser --host erc8004:84532:1 --host direct:127.0.0.1,url="+hosts+"/twin/v1/chat/completions --out "+t.TempDir())
+	out := assay(t, 1, gradeLab+"--repeats 3 --host openrouter:no-parser --host erc8004:84532:1 "+
+		"--host direct:127.0.0.1,url="+hosts+"/twin/v1/chat/completions --out "+t.TempDir())
 	says(t, out, "erc8004:84532:1 30/30", "direct:127.0.0.1 30/30", "BELOW REFERENCE; weak in enum 0/3")
 	_, file, _ := strings.Cut(strings.TrimSpace(out), "assay post ")
 	says(t, assay(t, 2, "post "+file), "not a registered verifier")

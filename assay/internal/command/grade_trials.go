@@ -15,7 +15,7 @@ func gradeTrialsCommand() *cobra.Command {
 	var seed string
 	cmd := &cobra.Command{
 		Use:   "trials",
-		Short: "Measure how often the suite catches scripted hosts, and accuses sound ones",
+		Short: "Measure how often the suite fails faulty scripted hosts, and wrongly fails good ones",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if count < 1 {
@@ -44,6 +44,6 @@ func gradeTrialsCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&count, "trials", 200, "how many times every host is graded")
 	cmd.Flags().IntVar(&repeats, "repeats", suite.DefaultRounds, "cases of each kind")
-	cmd.Flags().StringVar(&seed, "seed", "1", "decides the cases and the hosts' luck")
+	cmd.Flags().StringVar(&seed, "seed", "1", "the random seed for the cases and for the hosts' errors")
 	return cmd
 }

@@ -13,8 +13,11 @@ import (
 func hostCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "host",
-		Short: "Serve an OpenAI-compatible API that signs and anchors a receipt for every answer",
-		Long: `Serve an OpenAI-compatible API that signs and anchors a receipt for every answer.
+		Short: "Serve an OpenAI-compatible API that signs a receipt for every answer",
+		Long: `Serve an OpenAI-compatible API that signs a receipt for every answer.
+
+It forwards each request to an upstream model API, and anchors the receipts in
+batches: it records their hashes on a chain, which shows when they existed.
 
 It needs UPSTREAM_MODEL, OPENROUTER_API_KEY (or UPSTREAM_URL), MONAD_RPC_URL,
 ANCHOR_ADDRESS, HOST_AGENT_ID and RELAYER_PRIVATE_KEY, and the key that

@@ -32,7 +32,8 @@ func writeNewKey(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if err := key.Save(path); errors.Is(err, fs.ErrExist) {
-		return cli.Refused(fmt.Errorf("%s exists, and a key is never overwritten: to rotate it, move it and add its new path to RETIRED_JWK_PATHS", path))
+		return cli.Refused(fmt.Errorf("%s exists, and a key is never overwritten: "+
+			"to rotate it, move it and add its new path to RETIRED_JWK_PATHS", path))
 	} else if err != nil {
 		return err
 	}

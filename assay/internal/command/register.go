@@ -36,8 +36,8 @@ func registerCommand() *cobra.Command {
 	r := &registrar{sent: []registerStep{}}
 	cmd := &cobra.Command{
 		Use:   "register",
-		Short: "Put a host's identity and key, or a verifier, on the chain",
-		Long: `Put a host's identity and key, or a verifier, on the chain. This sends transactions.
+		Short: "Register a host's identity and signing key, or a verifier, on the chain",
+		Long: `Register a host's identity and signing key, or a verifier, on the chain. This sends transactions.
 
 For a host, it sets the signing key of agent HOST_AGENT_ID, paying from
 OWNER_PRIVATE_KEY or else RELAYER_PRIVATE_KEY. With --verifier, it lets

@@ -19,7 +19,7 @@ import (
 
 // Root returns the program with all of its commands.
 func Root() *cobra.Command {
-	root := cli.Root("assay", "Signed receipts for inference, and grades of the hosts that serve it")
+	root := cli.Root("assay", "Sign receipts for a language model's answers, and grade the hosts that serve the model")
 	root.AddCommand(hostCommand(), keygenCommand(), registerCommand(), askCommand(), verifyCommand())
 	root.AddCommand(gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand())
 	return root

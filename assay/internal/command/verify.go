@@ -112,10 +112,10 @@ func (r verifyResult) page(p *cli.Page) {
 	p.Line("")
 	switch {
 	case !r.OK:
-		p.Line("The receipt does not hold.")
+		p.Line("The receipt is not valid.")
 	case r.Online:
 		p.Line("No check failed.")
 	default:
-		p.Line("No check failed. The key and the root are the file's own: add --rpc URL to hold them to the chain.")
+		p.Line("No check failed. The key and the root come from the file itself: add --rpc URL to compare them with the chain.")
 	}
 }

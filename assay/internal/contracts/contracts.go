@@ -2,6 +2,9 @@
 //
 // The ABIs are those of the contracts deployed on Monad, so the same calls work
 // there. The bytecode is committed, so only `go generate` needs a compiler.
+//
+// Only the bindings in use are generated. To use another, write the call, as in
+// contracts.Anchor.Pack<Method>(...), and then run `go generate`.
 package contracts
 
 import (

@@ -54,7 +54,8 @@ func HostKey(host string) (common.Hash, error) {
 	case IsHostName(host):
 		return ID(host), nil
 	}
-	return common.Hash{}, fmt.Errorf("%q is not a host: write erc8004:<chainId>:<agentId>, openrouter:<tag>, direct:<host> or a 0x host key", host)
+	return common.Hash{}, fmt.Errorf(
+		"%q is not a host: write erc8004:<chainId>:<agentId>, openrouter:<tag>, direct:<host> or a 0x host key", host)
 }
 
 // Interval is the 95% Wilson interval in basis points, rounded outwards.

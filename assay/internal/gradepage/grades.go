@@ -64,7 +64,9 @@ func (s *Site) grades(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	view := gradesView{frame: frame{"Grades", s.Banner, "."}, Verifier: v.Wallet.Address, Registry: v.Chain.Verifiers, ChainID: v.Chain.ChainID}
+	view := gradesView{
+		frame: frame{"Grades", s.Banner, "."}, Verifier: v.Wallet.Address, Registry: v.Chain.Verifiers, ChainID: v.Chain.ChainID,
+	}
 	now := v.Clock.Now()
 	for _, g := range newest {
 		result := g.Result

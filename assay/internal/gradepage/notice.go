@@ -57,10 +57,12 @@ func (s *Site) showNotice(w http.ResponseWriter, r *http.Request, status int, pr
 	}
 	reference := grades.Results(contents)[0]
 	view := noticeView{
-		frame: frame{"Notice to " + n.Result.Host, s.Banner, ".."}, Notice: n, Token: token, MaxReply: verifier.MaxReply, Problem: problem, Draft: draft,
-		Lapsed:    !s.Verifier.Clock.Now().Before(n.ReplyBy),
-		Own:       row{Result: n.Result, Status: grade.Fail, Bar: barOf(n.Result.Grade, &reference.Grade)},
-		Reference: row{Result: reference, Status: grade.StatusOf(&reference.Grade, nil, reference.Time()), Bar: barOf(reference.Grade, &reference.Grade)},
+		frame: frame{"Notice to " + n.Result.Host, s.Banner, ".."}, Notice: n, Token: token, MaxReply: verifier.MaxReply, Problem: problem,
+		Draft: draft, Lapsed: !s.Verifier.Clock.Now().Before(n.ReplyBy),
+		Own: row{Result: n.Result, Status: grade.Fail, Bar: barOf(n.Result.Grade, &reference.Grade)},
+		Reference: row{
+			Result: reference, Status: grade.StatusOf(&reference.Grade, nil, reference.Time()), Bar: barOf(reference.Grade, &reference.Grade),
+		},
 	}
 	for _, l := range contents.Of(n.Result.Tag) {
 		if l.Answered() && !l.OK && len(view.Faults) < shownFaults {
@@ -78,7 +80,8 @@ func (s *Site) reply(w http.ResponseWriter, r *http.Request) error {
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 	if err := r.ParseForm(); err != nil {
-		problem := fmt.Sprintf("%v: send a form with a field named reply, of at most %d characters (%v)", verifier.ErrReply, verifier.MaxReply, err)
+		problem := fmt.Sprintf("%v: send a form with a field named reply, of at most %d characters (%v)",
+			verifier.ErrReply, verifier.MaxReply, err)
 		return s.showNotice(w, r, http.StatusBadRequest, problem, "")
 	}
 	draft := r.PostFormValue("reply")

@@ -39,13 +39,15 @@ func TestBatchesGoBySizeThenByTime(t *testing.T) {
 	r.sameJSON(r.get(fmt.Sprintf("/v1/receipts/0x%X", first.ReceiptHash[:])).body, fmt.Sprintf(`{
 		"status":"anchored","body":%s,"jws":%q,"root":"%s","proof":["%s"],"anchorTx":"%s","reproduce":{
 			"chainId":84532,"contract":"%s","function":"verifyReceipt(uint256,bytes32,bytes32[],bytes32)","args":["%d","%s",["%[4]s"],"%[3]s"],
-			"cast":"cast call %[6]s \"verifyReceipt(uint256,bytes32,bytes32[],bytes32)(bool)\" %[7]d %[8]s \"[%[4]s]\" %[3]s --rpc-url \"$RPC_URL\""}}`,
+			"cast":"cast call %[6]s \"verifyReceipt(uint256,bytes32,bytes32[],bytes32)(bool)\" `+
+		`%[7]d %[8]s \"[%[4]s]\" %[3]s --rpc-url \"$RPC_URL\""}}`,
 		must(receipt.Decode(first.JWS)).Payload, first.JWS, a.Root, a.Proof[0], a.Tx, client.Anchor, r.config.Agent, first.ReceiptHash))
 	r.sameJSON(r.get("/v1/receipts/"+third.ReceiptHash.Hex()).get("[proof,reproduce.args.2]").Raw, `[[],[]]`)
 	r.refused(r.get("/v1/receipts/"+first.ReceiptHash.Hex()[2:]), 400, "receipt hash must be 0x + 64 hex")
 	r.refused(r.get("/v1/receipts/"+common.Hash{}.Hex()), 404, "unknown receipt")
 
-	for _, sql := range []string{`UPDATE assay_receipts SET root = NULL, proof = NULL WHERE hash = $1`, `DELETE FROM assay_receipts WHERE hash = $1`} {
+	statements := []string{`UPDATE assay_receipts SET root = NULL, proof = NULL WHERE hash = $1`, `DELETE FROM assay_receipts WHERE hash = $1`}
+	for _, sql := range statements {
 		if _, err := db.Exec(t.Context(), sql, first.ReceiptHash[:]); err == nil || !strings.Contains(err.Error(), "is refused") {
 			t.Errorf("%s: %v", sql, err)
 		}

@@ -35,7 +35,9 @@ type batcher struct {
 	done   chan struct{}
 }
 
-func startBatcher(ctx context.Context, config Config, records store.Store, chain *onchain.Client, relayer *relayer) (_ *batcher, err error) {
+func startBatcher(
+	ctx context.Context, config Config, records store.Store, chain *onchain.Client, relayer *relayer,
+) (_ *batcher, err error) {
 	b := &batcher{
 		config: config, store: records, queue: fmt.Sprintf("anchors_%d_%d", chain.ChainID, config.Agent),
 		wake: make(chan struct{}, 1), done: make(chan struct{}),

@@ -33,7 +33,8 @@ func TestChatIsSigned(t *testing.T) {
 	r.config.Upstream.Provider = "moonshotai/int4"
 	r.start()
 	cosigner := "0x" + strings.Repeat("AB", 32)
-	got := r.chat(`{"model":"dearer","stream":false,"provider":{"only":["x"]},"seed":9007199254740993,"format":{"z":1,"a":2},"messages":[{"role":"user","content":"private"}]}`,
+	got := r.chat(`{"model":"dearer","stream":false,"provider":{"only":["x"]},"seed":9007199254740993,"format":{"z":1,"a":2},`+
+		`"messages":[{"role":"user","content":"private"}]}`,
 		"X-Assay-Cosigner", cosigner, "Authorization", "Bearer the-client's")
 	signed, sent := r.signed(got), <-r.forwarded
 
@@ -41,7 +42,8 @@ func TestChatIsSigned(t *testing.T) {
 		t.Errorf("the answer changed: %d %s", got.status, got.body)
 	}
 	if want := `{"format":{"z":1,"a":2},"max_tokens":1024,"messages":[{"role":"user","content":"private"}],"model":"lab/model",` +
-		`"provider":{"only":["moonshotai/int4"],"allow_fallbacks":false},"seed":9007199254740992,"stream":false}`; sent != (forwarded{"Bearer sk-owner", want}) {
+		`"provider":{"only":["moonshotai/int4"],"allow_fallbacks":false},` +
+		`"seed":9007199254740992,"stream":false}`; sent != (forwarded{"Bearer sk-owner", want}) {
 		t.Errorf("forwarded %+v", sent)
 	}
 	params := `{"format":{"a":2,"z":1},"max_tokens":1024,"seed":9007199254740992}`
@@ -54,11 +56,13 @@ func TestChatIsSigned(t *testing.T) {
 		commit(`{"messages":[{"content":"private","role":"user"}],"params":`+params+`}`), params, strings.ToLower(cosigner), commit("OK")))
 
 	a, b := r.signed(r.chat(hello)), r.signed(r.chat("\ufeff"+hello, "X-Assay-Salt", fmt.Sprintf("0x%X", salt[:])))
-	if a.Hash == b.Hash || a.Body.Req.Commit != b.Body.Req.Commit || len(a.Body.Nonce) != 34 || strings.Contains(string(a.Payload), "cosigner") {
+	if a.Hash == b.Hash || a.Body.Req.Commit != b.Body.Req.Commit || len(a.Body.Nonce) != 34 ||
+		strings.Contains(string(a.Payload), "cosigner") {
 		t.Errorf("one request twice gave\n%s\n%s", a.Payload, b.Payload)
 	}
 	for extra, want := range map[string]string{
-		`"max_tokens":5`: `{"max_tokens":5}`, `"max_completion_tokens":5`: `{"max_completion_tokens":5}`, `"max_tokens":null`: `{"max_tokens":1024}`,
+		`"max_tokens":5`: `{"max_tokens":5}`, `"max_completion_tokens":5`: `{"max_completion_tokens":5}`,
+		`"max_tokens":null`: `{"max_tokens":1024}`,
 	} {
 		r.sameJSON(string(r.signed(r.chat(`{"messages":[],`+extra+`}`)).Body.Req.Params), want)
 	}
@@ -83,10 +87,12 @@ func TestBadRequestsNeverReachTheUpstream(t *testing.T) {
 	for _, bad := range []string{`"max_tokens":101`, `"max_tokens":-1`, `"max_tokens":"9"`, `"max_tokens":60,"n":2`} {
 		r.refused(with(bad), 400, "max_tokens, times n, must be a whole number from 1 to 100 on this host")
 	}
-	r.refused(with(`"tools":"`+strings.Repeat("x", 70_000)+`"`), 413, "tools and other parameters are larger than 65536 bytes, and would not fit in the receipt's header")
+	r.refused(with(`"tools":"`+strings.Repeat("x", 70_000)+`"`), 413,
+		"tools and other parameters are larger than 65536 bytes, and would not fit in the receipt's header")
 	large := hello + strings.Repeat(" ", 100_000)
 	r.refused(r.chat(large), 413, "body is larger than 100000 bytes")
-	r.refused(r.do("POST", "/v1/chat/completions", io.MultiReader(strings.NewReader(large)), "X-Assay-Salt", strings.Repeat("a", 64)), 413, "body is larger than 100000 bytes")
+	r.refused(r.do("POST", "/v1/chat/completions", io.MultiReader(strings.NewReader(large)), "X-Assay-Salt", strings.Repeat("a", 64)), 413,
+		"body is larger than 100000 bytes")
 	r.refused(r.get("/v1/models"), 404, "Not Found")
 	if len(r.forwarded) != 0 {
 		t.Errorf("forwarded %v", <-r.forwarded)
@@ -110,7 +116,10 @@ func TestUpstreamFailuresAreNotSigned(t *testing.T) {
 		{503, `<html>`, 503, "upstream answered with status 503 and no JSON; no receipt signed"},
 		{307, ``, 502, "upstream answered with status 307; no receipt signed"},
 		{200, `<html>`, 502, "upstream returned something other than JSON; no receipt signed"},
-		{200, strings.Replace(saysOK, "Moonshot AI", "Cheap", 1), 502, `upstream served by "Cheap", not the pinned provider moonshotai/int4; no receipt signed`},
+		{
+			200, strings.Replace(saysOK, "Moonshot AI", "Cheap", 1), 502,
+			`upstream served by "Cheap", not the pinned provider moonshotai/int4; no receipt signed`,
+		},
 		{200, callsTool, 502, `upstream served by "", not the pinned provider moonshotai/int4; no receipt signed`},
 		{200, strings.Replace(saysOK, `"OK"`, "null", 1), 502, "upstream returned neither assistant text nor tool calls; no receipt signed"},
 		{200, `{"provider":"moonshotai","choices":[]}`, 502, "upstream returned neither assistant text nor tool calls; no receipt signed"},

@@ -7,9 +7,11 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -51,8 +53,10 @@ func TestFromKeygenToVerify(t *testing.T) {
 	registered := s.run(0, "register --json")
 	s.sameJSON(registered.get("transactions.#.call").Raw, `["register","setHostKey"]`)
 	agent := registered.get("agentId").Uint()
-	uri := must(onchain.Read(t.Context(), client, chain.Identity, contracts.Identity.PackTokenURI(onchain.ID(agent)), contracts.Identity.UnpackTokenURI))
-	if qx, _, _ := client.HostKey(t.Context(), agent); qx.Hex() != made.get("qx").Str || uri != "https://host.example/.well-known/agent-registration.json" {
+	uri := must(onchain.Read(t.Context(), client, chain.Identity, contracts.Identity.PackTokenURI(onchain.ID(agent)),
+		contracts.Identity.UnpackTokenURI))
+	qx, _, _ := client.HostKey(t.Context(), agent)
+	if qx.Hex() != made.get("qx").Str || uri != "https://host.example/.well-known/agent-registration.json" {
 		t.Errorf("the chain has %s at %s", qx, uri)
 	}
 	s.env["HOST_AGENT_ID"], s.env["BATCH_MAX"] = fmt.Sprint(agent), "2"
@@ -72,12 +76,13 @@ func TestFromKeygenToVerify(t *testing.T) {
 	results := func(line string) string { return s.run(0, line+" --json").get("checks.#.result").Raw }
 	s.sameJSON(results("verify r.json"), `["pass","pass","pass","pass","pass","pass","pass","skipped","skipped","skipped"]`)
 	s.sameJSON(results("verify r.json --rpc "+chain.URL()), `["pass","pass","pass","pass","pass","pass","pass","pass","pass","pass"]`)
-	s.sameJSON(results("verify --refresh "+early+" --rpc "+chain.URL()), `["pass","pass","pass","pass","pass","pass","pass","pass","pass","skipped"]`)
+	s.sameJSON(results("verify --refresh "+early+" --rpc "+chain.URL()),
+		`["pass","pass","pass","pass","pass","pass","pass","pass","pass","skipped"]`)
 	if file := s.read(early); !strings.Contains(file, `"anchor"`) || !strings.Contains(file, `"mine"`) || len(s.forwarded) != 2 {
 		t.Errorf("after %d chats, the refreshed file is %s", len(s.forwarded), file)
 	}
 	s.write("altered.json", strings.Replace(s.read("r.json"), `"OK"`, `"NO"`, 1))
-	s.run(1, "verify altered.json", "does not hold")
+	s.run(1, "verify altered.json", "is not valid")
 	s.run(1, "verify passkey.json", "not a saved receipt")
 	s.run(2, "verify missing.json", "no such file")
 	s.chainDown()
@@ -133,16 +138,17 @@ func TestForgeriesThatAgreeWithThemselvesFailOnTheChain(t *testing.T) {
 	unanchored.Anchor, elsewhere.Anchor = nil, new(*genuine.Anchor)
 	elsewhere.Anchor.Contract = common.Address{1}
 	for name, tt := range map[string]struct {
-		saved receipt.Saved
-		want  string
+		saved             receipt.Saved
+		anchored, hostKey receipt.Result
 	}{
-		"invented":                   {invented, "fail fail"},
-		"invented, with no anchor":   {unanchored, "skipped fail"},
-		"the real body, signed anew": {resign(func(*receipt.Body) {}), "pass fail"},
-		"another contract":           {elsewhere, "fail pass"},
+		"invented":                   {invented, receipt.Fail, receipt.Fail},
+		"invented, with no anchor":   {unanchored, receipt.Skipped, receipt.Fail},
+		"the real body, signed anew": {resign(func(*receipt.Body) {}), receipt.Pass, receipt.Fail},
+		"another contract":           {elsewhere, receipt.Fail, receipt.Pass},
 	} {
-		if got := fmt.Sprint(r.verdict(tt.saved, "anchored"), " ", r.verdict(tt.saved, "hostKey")); got != tt.want || !receipt.Verify(tt.saved).OK() {
-			t.Errorf("%s: anchored and hostKey are %s, want %s", name, got, tt.want)
+		anchored, hostKey := r.verdict(tt.saved, "anchored"), r.verdict(tt.saved, "hostKey")
+		if anchored != tt.anchored || hostKey != tt.hostKey || !receipt.Verify(tt.saved).OK() {
+			t.Errorf("%s: anchored is %s and hostKey is %s, want %s and %s", name, anchored, hostKey, tt.anchored, tt.hostKey)
 		}
 	}
 }
@@ -191,9 +197,17 @@ func TestConfig(t *testing.T) {
 	}
 	// These configs are only read: the default upstream is not on loopback.
 	c := must(read("RETIRED_JWK_PATHS= "+filepath.Join(s.dir, "public.json")+",", "TRUSTED_PROXIES=10.0.0.1, 172.16.0.0/12"))
-	if got := fmt.Sprint(c.Listen, " ", c.BatchWait, " ", c.BatchMax, " ", c.Upstream, " ", c.Limits, " ", len(c.Retired), " ", c.TrustedProxies); got !=
-		":8787 5m0s 64 {https://openrouter.ai/api/v1/chat/completions sk-or m } {1048576 0 120 1200 120} 1 [10.0.0.1/32 172.16.0.0/12]" {
-		t.Errorf("defaults: %s", got)
+	want := host.Config{
+		Listen: ":8787", BatchWait: 5 * time.Minute, BatchMax: 64,
+		Upstream:       host.Upstream{URL: "https://openrouter.ai/api/v1/chat/completions", Key: "sk-or", Model: "m"},
+		Limits:         host.Limits{BodyBytes: 1 << 20, ChatsPerClient: 120, Chats: 1200, Cosigns: 120},
+		TrustedProxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32"), netip.MustParsePrefix("172.16.0.0/12")},
+	}
+	got := host.Config{
+		Listen: c.Listen, BatchWait: c.BatchWait, BatchMax: c.BatchMax, Upstream: c.Upstream, Limits: c.Limits, TrustedProxies: c.TrustedProxies,
+	}
+	if !reflect.DeepEqual(got, want) || len(c.Retired) != 1 {
+		t.Errorf("the defaults are %+v, with %d retired keys", got, len(c.Retired))
 	}
 	if key := must(read("UPSTREAM_URL=https://other.example/chat")).Upstream.Key; key != "" {
 		t.Errorf("another upstream would be sent %q", key)
@@ -207,7 +221,8 @@ func TestConfig(t *testing.T) {
 		"HOST_JWK_PATH=" + filepath.Join(s.dir, "public.json"):      "holds only a public key",
 		"UPSTREAM_URL=http://other.example;UPSTREAM_API_KEY=secret": "UPSTREAM_URL must be https",
 	} {
-		if _, err := read(strings.Split(changes, ";")...); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "secret") {
+		_, err := read(strings.Split(changes, ";")...)
+		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: %v", changes, err)
 		}
 	}

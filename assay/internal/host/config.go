@@ -44,7 +44,7 @@ type Config struct {
 	ImportDir string // where receipts.jsonl and batches.jsonl may lie; empty for nowhere
 
 	Limits         Limits
-	TrustedProxies []*net.IPNet // whose X-Forwarded-For is believed, besides loopback's
+	TrustedProxies []netip.Prefix // whose X-Forwarded-For is believed, besides loopback's
 	CORSOrigins    []string
 
 	Clock clock.Clock  // nil is the system's
@@ -124,7 +124,7 @@ func ReadConfig(getenv func(string) string) (Config, error) {
 		if address, err := netip.ParseAddr(text); err == nil {
 			text = fmt.Sprint(address, "/", address.BitLen())
 		}
-		_, network, err := net.ParseCIDR(text)
+		network, err := netip.ParsePrefix(text)
 		if err != nil {
 			v.note(fmt.Errorf("TRUSTED_PROXIES: %q is neither an IP address nor a range such as 10.0.0.0/8", text))
 		}

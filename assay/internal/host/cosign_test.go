@@ -59,10 +59,12 @@ func TestCosignRelay(t *testing.T) {
 	for _, late := range replies[1:] {
 		r.refused(late, 502, "co-sign relay failed: AlreadyCosigned")
 	}
-	if mined := must(client.Wait(t.Context(), common.HexToHash(replies[0].get("txHash").Str))); mined.Logs[0].Topics[2] != key.Hash() || r.verdict(*s, "cosigned") != receipt.Pass {
+	mined := must(client.Wait(t.Context(), common.HexToHash(replies[0].get("txHash").Str)))
+	if mined.Logs[0].Topics[2] != key.Hash() || r.verdict(*s, "cosigned") != receipt.Pass {
 		t.Errorf("relayed %v", replies[0])
 	}
-	r.refused(r.cosign(cosignature(must(hostkey.Generate()), *s.ReceiptHash)), 429, "co-sign relay is limited to 2 per hour for all clients together")
+	r.refused(r.cosign(cosignature(must(hostkey.Generate()), *s.ReceiptHash)), 429,
+		"co-sign relay is limited to 2 per hour for all clients together")
 	r.batches("[1]", 3)
 }
 
@@ -70,7 +72,8 @@ func TestCosignLimitCountsMalformedRequestsAndSurvivesARestart(t *testing.T) {
 	t.Parallel()
 	r := newRig(t).start()
 	good := cosignature(r.config.Key, common.Hash{1})
-	for _, member := range []string{"receiptHash", "qx", "qy", "r", "s", "challengeIndex", "typeIndex", "authenticatorData", "clientDataJSON"} {
+	members := []string{"receiptHash", "qx", "qy", "r", "s", "challengeIndex", "typeIndex", "authenticatorData", "clientDataJSON"}
+	for _, member := range members {
 		r.refused(r.cosign(strings.Replace(good, fmt.Sprintf("%q:", member), `"other":`, 1)), 400, malformedCosign)
 	}
 	r.clock.Advance(time.Minute)

@@ -40,7 +40,8 @@ func TestImport(t *testing.T) {
 	root, proofs, _ := receipt.Tree([]common.Hash{*a.ReceiptHash, *b.ReceiptHash})
 	sigR, sigS, _ := r.config.Key.Sign(onchain.AnchorMessage(client.ChainID, client.Anchor, agent, root, 2))
 	mined := must(client.Send(t.Context(), r.owner, client.Anchor, contracts.Anchor.PackAnchor(onchain.ID(agent), root, 2, sigR, sigS)))
-	batch := fmt.Sprintf(`{"root":"%s","count":2,"anchorTx":"%s","proofs":%s,"anchoredAt":1}`+"\n", root, mined.TxHash, must(json.Marshal(proofs)))
+	batch := fmt.Sprintf(`{"root":"%s","count":2,"anchorTx":"%s","proofs":%s,"anchoredAt":1}`+"\n", root, mined.TxHash,
+		must(json.Marshal(proofs)))
 	write := func(receipts, batches string) {
 		must(0, os.WriteFile(filepath.Join(dir, "receipts.jsonl"), []byte(receipts), 0o600))
 		must(0, os.WriteFile(filepath.Join(dir, "batches.jsonl"), []byte(batches), 0o600))
@@ -73,7 +74,8 @@ func TestImport(t *testing.T) {
 	for _, entry := range must(os.ReadDir(dir)) {
 		names = append(names, entry.Name())
 	}
-	if want := "batches.jsonl.2.imported batches.jsonl.imported receipts.jsonl.2.imported receipts.jsonl.imported"; strings.Join(names, " ") != want {
+	want := "batches.jsonl.2.imported batches.jsonl.imported receipts.jsonl.2.imported receipts.jsonl.imported"
+	if strings.Join(names, " ") != want {
 		t.Errorf("files %v", names)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/teppi/teppi/assay/internal/onchain/sandchain"
 	"github.com/teppi/teppi/assay/internal/reader"
@@ -118,10 +119,13 @@ func TestKilledWhileAnchoring(t *testing.T) {
 		s.anchored(all...)
 		// The kill waits for both answers, so that the test knows every receipt.
 		answered := make(chan struct{})
-		dead := s.killAt(point.method, point.heard, func(signal os.Signal) error { <-answered; return end(signal) })
+		dead := s.killAt(point.method, point.heard, func(signal os.Signal) error {
+			<-answered
+			return end(signal)
+		})
 		all = append(all, s.ask(), s.ask())
 		close(answered)
-		<-dead
+		awaitDeath(t, dead)
 	}
 	s.serve()
 	s.anchored(all...)
@@ -134,10 +138,13 @@ func TestKilledWithATransactionUnmined(t *testing.T) {
 	chain.AutoSeal(false)
 	defer chain.AutoSeal(true)
 	end, answered := s.serve(), make(chan struct{})
-	dead := s.killAt("eth_getTransactionReceipt", false, func(signal os.Signal) error { <-answered; return end(signal) })
+	dead := s.killAt("eth_getTransactionReceipt", false, func(signal os.Signal) error {
+		<-answered
+		return end(signal)
+	})
 	saved := s.ask()
 	close(answered)
-	<-dead
+	awaitDeath(t, dead)
 
 	// The chain moves only once the next process, too, has sent and is waiting.
 	s.hook(func(method string, forward func()) bool {
@@ -199,5 +206,14 @@ func TestKilledUnderLoadWithThePrivateDatabase(t *testing.T) {
 	}
 	if err := end(syscall.SIGTERM); err != nil {
 		t.Errorf("stopping: %v", err)
+	}
+}
+
+func awaitDeath(t *testing.T, dead <-chan struct{}) {
+	t.Helper()
+	select {
+	case <-dead:
+	case <-time.After(2 * time.Minute):
+		t.Fatal("the host never made the call at which it was to be killed")
 	}
 }

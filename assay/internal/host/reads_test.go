@@ -53,7 +53,8 @@ func TestGradeRoute(t *testing.T) {
 		"status":"fail","model":"lab/model","host":"openrouter:weak/fp4","hostKey":"%s","verifier":"%s",
 		"grade":{"passed":20,"total":40,"ciLowBps":3519,"ciHighBps":6481,"checks":"%s","refModel":"%s","evidence":"%s","t":%d},
 		"reference":{"hostKey":"%s","ciLowBps":9123,"ciHighBps":10000,"t":%[6]d},
-		"reproduce":{"kind":"contract-call","address":"%[8]s","function":"gradeOf(bytes32,bytes32,address[])","args":["%[9]s","%[1]s",["%[10]s","%[2]s"]]}}`,
+		"reproduce":{"kind":"contract-call","address":"%[8]s","function":"gradeOf(bytes32,bytes32,address[])",`+
+		`"args":["%[9]s","%[1]s",["%[10]s","%[2]s"]]}}`,
 		grade.ID("openrouter:weak/fp4"), r.owner.Address, common.Hash{1}, common.Hash{2}, common.Hash{3}, at.Unix(),
 		grade.ID("direct:lab"), client.Verifiers, grade.ID("lab/model"), common.Address{1}))
 	r.sameJSON(ask("host=direct:none&reference=direct:nor").get("[status,grade,verifier,reference]").Raw, `["unknown",null,null,null]`)
@@ -73,7 +74,8 @@ func TestGradeRoute(t *testing.T) {
 	r.refused(ask("host=lab&reference=lab"), 400, notAHost)
 	r.refused(ask("host=direct:lab&reference=lab"), 400, "the reference: "+notAHost)
 	r.refused(ask("host=direct:lab&verifiers=0x12"), 400, "verifier 3: an address is 0x and 40 hex digits")
-	r.refused(r.get("/v1/grade?model=m&host=direct:lab&verifiers=,"), 400, "name at least one verifier that you trust: the registry takes grades from anyone")
+	r.refused(r.get("/v1/grade?model=m&host=direct:lab&verifiers=,"), 400,
+		"name at least one verifier that you trust: the registry takes grades from anyone")
 	r.refused(ask("host=direct:lab&verifiers="+strings.Repeat(r.owner.Address.Hex()+",", 63)), 400, "name at most 64 verifiers")
 	r.chainDown()
 	r.refused(ask("host=direct:lab"), 502, "the chain read failed")

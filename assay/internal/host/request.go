@@ -119,7 +119,8 @@ func (r *request) commit() (err error) {
 		return err
 	}
 	if len(r.signed.Params) > maxParams {
-		return refuse(http.StatusRequestEntityTooLarge, fmt.Sprintf("tools and other parameters are larger than %d bytes, and would not fit in the receipt's header", maxParams))
+		return refuse(http.StatusRequestEntityTooLarge,
+			fmt.Sprintf("tools and other parameters are larger than %d bytes, and would not fit in the receipt's header", maxParams))
 	}
 	r.signed.Commit, err = r.salt.RequestCommit(r.forward["messages"], r.signed.Params)
 	return err

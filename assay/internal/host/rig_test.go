@@ -40,8 +40,10 @@ const (
 	asProgram = "ASSAY_TEST_AS_PROGRAM"
 	patience  = 2 * time.Minute
 	hello     = `{"messages":[{"role":"user","content":"Say OK"}]}`
-	saysOK    = `{"provider":"Moonshot AI", "choices":[{"finish_reason":"stop","message":{"content":"OK"}}],"usage":{"prompt_tokens":3,"completion_tokens":1}}`
-	callsTool = `{"choices":[{"finish_reason":"tool_calls","message":{"content":null,"tool_calls":[{"type":"function","id":"<1>","function":{"name":"weather","arguments":"{\"city\": \"Oslo\"}"}}]}}]}`
+	saysOK    = `{"provider":"Moonshot AI", "choices":[{"finish_reason":"stop","message":{"content":"OK"}}],` +
+		`"usage":{"prompt_tokens":3,"completion_tokens":1}}`
+	callsTool = `{"choices":[{"finish_reason":"tool_calls","message":{"content":null,` +
+		`"tool_calls":[{"type":"function","id":"<1>","function":{"name":"weather","arguments":"{\"city\": \"Oslo\"}"}}]}}]}`
 )
 
 var salt = receipt.Salt(common.HexToHash(strings.Repeat("ab", 32)))
@@ -201,7 +203,8 @@ func (r *rig) do(method, path string, body io.Reader, headers ...string) reply {
 func (r *rig) get(path string) reply { return r.do("GET", path, nil) }
 
 func (r *rig) chat(body string, headers ...string) reply {
-	return r.do("POST", "/v1/chat/completions", strings.NewReader(body), append([]string{"X-Assay-Salt", fmt.Sprintf("%x", salt[:])}, headers...)...)
+	return r.do("POST", "/v1/chat/completions", strings.NewReader(body),
+		append([]string{"X-Assay-Salt", fmt.Sprintf("%x", salt[:])}, headers...)...)
 }
 
 func (r *rig) refused(got reply, status int, message string) {
@@ -264,7 +267,8 @@ func (r *rig) ledger() (counts []uint32, sent uint64) {
 	})) {
 		counts = append(counts, must(contracts.Anchor.UnpackAnchoredEvent(&log)).Count)
 	}
-	return counts, max(must(chain.Client().NonceAt(r.Context(), r.config.Relayer.Address, nil)), must(chain.Client().PendingNonceAt(r.Context(), r.config.Relayer.Address)))
+	return counts, max(must(chain.Client().NonceAt(r.Context(), r.config.Relayer.Address, nil)),
+		must(chain.Client().PendingNonceAt(r.Context(), r.config.Relayer.Address)))
 }
 
 func (r *rig) batches(want string, paid uint64) {

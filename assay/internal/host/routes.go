@@ -4,16 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"net/netip"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/net/caller"
 )
 
 // The paths that the registration file lists, and its own.
@@ -35,11 +34,8 @@ type Problem struct {
 func (h *Host) routes() http.Handler {
 	e := echo.New()
 	e.HTTPErrorHandler = h.report
-	trusted := []echo.TrustOption{echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
-	for _, network := range h.config.TrustedProxies {
-		trusted = append(trusted, echo.TrustIPRange(network))
-	}
-	e.IPExtractor = echo.ExtractIPFromXFFHeader(trusted...)
+	loopback := []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
+	e.IPExtractor = caller.Behind(append(loopback, h.config.TrustedProxies...))
 	e.Use(middleware.SecureWithConfig(middleware.SecureConfig{ContentTypeNosniff: "nosniff"}))
 	if len(h.config.CORSOrigins) > 0 {
 		e.Use(middleware.CORSWithConfig(middleware.CORSConfig{
@@ -92,23 +88,13 @@ func readBody(c echo.Context, limit int) ([]byte, error) {
 
 // admit counts a request against a limit. what is the subject of its refusal.
 func (h *Host) admit(c echo.Context, what string, limit store.Limit) error {
-	refusal, err := h.store.Admit(c.Request().Context(), limit, client(c), h.config.Clock.Now())
+	refusal, err := h.store.Admit(c.Request().Context(), limit, caller.Of(c.RealIP()), h.config.Clock.Now())
 	if refusal == nil || err != nil {
 		return err
 	}
-	c.Response().Header().Set(echo.HeaderRetryAfter, strconv.Itoa(int(math.Ceil(refusal.Wait.Seconds()))))
+	c.Response().Header().Set(echo.HeaderRetryAfter, caller.RetryAfter(refusal.Wait))
 	if refusal.Total {
 		return refuse(http.StatusTooManyRequests, fmt.Sprintf("%s is limited to %d per hour for all clients together", what, limit.Total))
 	}
 	return refuse(http.StatusTooManyRequests, fmt.Sprintf("%s is limited to %d per hour per IP", what, limit.PerClient))
-}
-
-// client is who a limit counts as one. An IPv6 subscriber holds a whole /64.
-func client(c echo.Context) string {
-	address, _ := netip.ParseAddr(c.RealIP())
-	address = address.Unmap()
-	if address.Is6() {
-		return netip.PrefixFrom(address, 64).Masked().String()
-	}
-	return address.String()
 }

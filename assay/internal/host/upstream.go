@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -55,23 +55,18 @@ func (u Upstream) ask(ctx context.Context, forward members) (answer, error) {
 	if u.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+u.Key)
 	}
-	response, err := upstreamClient.Do(request)
+	response, err := fetch.Do(upstreamClient, request, maxAnswer)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		return answer{}, wrapped.Err // the URL may hold a key
 	} else if err != nil {
-		return answer{}, err
+		return answer{}, fmt.Errorf("read the answer: %w", err)
 	}
-	defer response.Body.Close()
-	a := answer{status: response.StatusCode, retryAfter: response.Header.Get("Retry-After")}
-	a.body, err = io.ReadAll(io.LimitReader(response.Body, maxAnswer+1))
-	if len(a.body) > maxAnswer {
-		return answer{}, fmt.Errorf("the answer is larger than %d bytes", maxAnswer)
-	}
+	a := answer{status: response.Status, retryAfter: response.Header.Get("Retry-After"), body: response.Body}
 	if a.status != http.StatusOK && u.Key != "" {
 		// Some APIs quote the key that they refuse.
 		a.body = bytes.ReplaceAll(a.body, []byte(u.Key), []byte("[key]"))
 	}
-	return a, err
+	return a, nil
 }
 
 func (u Upstream) body(forward members) (_ []byte, err error) {

@@ -84,8 +84,10 @@ func TestAnchor(t *testing.T) {
 	expect(t, "BadHostSignature", anyone, h.contract, impostor.anchor(root, 3))
 	expect(t, "BadHostSignature", anyone, h.contract, malleated)
 	expect(t, "BadHostSignature", anyone, h.contract, h.anchorSigning(onchain.AnchorMessage(143, h.contract, h.agent, root, 3), root, 3))
-	expect(t, "BadHostSignature", anyone, h.contract, h.anchorSigning(onchain.AnchorMessage(client.ChainID, client.Verifiers, h.agent, root, 3), root, 3))
-	expect(t, "BadHostSignature", anyone, h.contract, h.anchorSigning(onchain.AnchorMessage(client.ChainID, h.contract, h.agent, root, 2), root, 3))
+	expect(t, "BadHostSignature", anyone, h.contract,
+		h.anchorSigning(onchain.AnchorMessage(client.ChainID, client.Verifiers, h.agent, root, 3), root, 3))
+	expect(t, "BadHostSignature", anyone, h.contract,
+		h.anchorSigning(onchain.AnchorMessage(client.ChainID, h.contract, h.agent, root, 2), root, 3))
 	expect(t, "", anyone, h.contract, other.anchor(root, 3))
 	if included(h.agent, common.Hash{1}, proofs[common.Hash{1}]) {
 		t.Error("another agent's anchor counted")
@@ -102,7 +104,8 @@ func TestAnchor(t *testing.T) {
 
 	at := must(client.AnchoredAt(t.Context(), h.agent, root, rpc.LatestBlockNumber))
 	for blocks := range 12 {
-		if found := must(client.FindAnchoring(t.Context(), h.agent, root, at)); found != (onchain.Anchoring{Tx: mined.TxHash, KeyHash: h.key.Hash()}) {
+		found := must(client.FindAnchoring(t.Context(), h.agent, root, at))
+		if found != (onchain.Anchoring{Tx: mined.TxHash, KeyHash: h.key.Hash()}) {
 			t.Errorf("%d blocks later, found %+v", blocks, found)
 		}
 		must(0, chain.Seal())

@@ -1,9 +1,8 @@
 // Package onchain reads and writes Assay's contracts over JSON-RPC.
 //
-// Each question is put to one endpoint from start to finish. After an RPC
-// failure the other endpoint is tried once; a contract's refusal is an answer,
-// and is returned as a *Revert. No error holds an RPC URL's path or query,
-// where providers put their keys.
+// Each question is put to one endpoint from start to finish. If that fails,
+// package chain tries the other. A contract's refusal is an answer and not a
+// failure, and is returned as a *Revert.
 package onchain
 
 import (
@@ -11,17 +10,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/big"
-	"net/url"
-	"sync/atomic"
 	"time"
 
-	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/ethclient"
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/assay/internal/contracts"
+	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 const questionTimeout = 20 * time.Second
@@ -50,14 +48,7 @@ type Client struct {
 	ChainID           uint64
 	Anchor, Verifiers common.Address
 
-	endpoints []*endpoint
-	preferred atomic.Int64
-}
-
-type endpoint struct {
-	*ethclient.Client
-	host    string
-	chainID atomic.Uint64 // zero until it has answered
+	rpc *chain.Client
 }
 
 // Dial prepares a client. It makes a call only if the config has no chain id.
@@ -65,27 +56,19 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 	if config.RPC == "" {
 		return nil, errors.New("no RPC URL: set MONAD_RPC_URL")
 	}
-	c := &Client{ChainID: config.ChainID}
-	for i, raw := range []string{config.RPC, config.FallbackRPC} {
-		if raw == "" {
-			continue
-		}
-		u, err := url.Parse(raw)
-		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, fmt.Errorf("the %s must start with https:// or http://", []string{"RPC URL", "fallback RPC URL"}[i])
-		}
-		client, err := rpc.DialHTTP(raw)
-		if err != nil {
-			return nil, withoutURL(err)
-		}
-		c.endpoints = append(c.endpoints, &endpoint{Client: ethclient.NewClient(client), host: u.Host})
+	urls := []string{config.RPC}
+	if config.FallbackRPC != "" {
+		urls = append(urls, config.FallbackRPC)
 	}
+	client, err := chain.Dial(config.ChainID, urls, clock.System{})
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{ChainID: config.ChainID, rpc: client}
 	if c.ChainID == 0 {
-		id, err := ask(ctx, c, func(_ context.Context, e *endpoint) (uint64, error) { return e.chainID.Load(), nil })
-		if err != nil {
+		if c.ChainID, err = client.ChainID(ctx); err != nil {
 			return nil, err
 		}
-		c.ChainID = id
 	}
 	published := Published(c.ChainID)
 	c.Anchor = cmp.Or(config.Anchor, published.Anchor)
@@ -94,18 +77,12 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 }
 
 // Close closes the client's connections.
-func (c *Client) Close() {
-	for _, e := range c.endpoints {
-		e.Close()
-	}
-}
+func (c *Client) Close() { c.rpc.Close() }
 
 // Now is the time of the newest block, which no grade may be later than.
 func (c *Client) Now(ctx context.Context) (time.Time, error) {
-	return ask(ctx, c, func(ctx context.Context, e *endpoint) (time.Time, error) {
-		head, err := e.block(ctx, rpc.LatestBlockNumber)
-		return time.Unix(int64(head.Time), 0).UTC(), err
-	})
+	head, err := c.rpc.Head(ctx)
+	return head.At(), err
 }
 
 // Read calls a view at the newest block, and unpacks its answer with one of
@@ -114,12 +91,14 @@ func Read[T any](ctx context.Context, c *Client, to common.Address, data []byte,
 	return readAt(ctx, c, rpc.LatestBlockNumber, to, data, unpack)
 }
 
-func readAt[T any](ctx context.Context, c *Client, block rpc.BlockNumber, to common.Address, data []byte, unpack func([]byte) (T, error)) (none T, _ error) {
+func readAt[T any](
+	ctx context.Context, c *Client, block rpc.BlockNumber, to common.Address, data []byte, unpack func([]byte) (T, error),
+) (none T, _ error) {
 	if to == (common.Address{}) {
 		return none, c.errNoAddress()
 	}
-	return ask(ctx, c, func(ctx context.Context, e *endpoint) (T, error) {
-		answer, err := e.CallContract(ctx, ethereum.CallMsg{To: &to, Data: data}, big.NewInt(block.Int64()))
+	return ask(ctx, c, func(ctx context.Context, node chain.Caller) (T, error) {
+		answer, err := chain.Query[hexutil.Bytes](ctx, node, "eth_call", chain.CallArgs{To: to, Data: data}, block)
 		if err != nil {
 			return none, err
 		}
@@ -131,7 +110,7 @@ func readAt[T any](ctx context.Context, c *Client, block rpc.BlockNumber, to com
 }
 
 // ErrWrongChain says that an endpoint answers for another chain.
-var ErrWrongChain = errors.New("wrong chain")
+var ErrWrongChain = chain.ErrWrongChain
 
 // ErrNoContract says that an address holds no code.
 var ErrNoContract = errors.New("no contract")
@@ -151,49 +130,19 @@ func (c *Client) errNoAddress() error {
 	return cmp.Or(errors.Join(unset...), c.errNoContract(common.Address{}))
 }
 
-// ask puts a question to each endpoint in turn, starting with the last that worked.
-func ask[T any](ctx context.Context, c *Client, question func(context.Context, *endpoint) (T, error)) (answer T, err error) {
-	var failures []error
-	first := int(c.preferred.Load())
-	for i := range c.endpoints {
-		index := (first + i) % len(c.endpoints)
-		e := c.endpoints[index]
-		limited, cancel := context.WithTimeout(ctx, questionTimeout)
-		if err = e.verify(limited, c.ChainID); err == nil {
-			answer, err = question(limited, e)
-		}
-		cancel()
-		if err == nil {
-			c.preferred.Store(int64(index))
-			return answer, nil
-		}
+// ask is chain.Ask, except that a contract's refusal is returned without trying another endpoint.
+func ask[T any](ctx context.Context, c *Client, question func(context.Context, chain.Caller) (T, error)) (T, error) {
+	var revert error
+	answer, err := chain.Ask(ctx, c.rpc, func(node chain.Caller) (T, error) {
+		ctx, cancel := context.WithTimeout(ctx, questionTimeout)
+		defer cancel()
+		answer, err := question(ctx, node)
 		if data, reverted := ethclient.RevertErrorData(err); reverted {
 			name, _ := contracts.ErrorName(data)
-			return answer, &Revert{Name: name}
+			revert = &Revert{Name: name}
+			return answer, nil
 		}
-		failures = append(failures, fmt.Errorf("RPC %s: %w", e.host, withoutURL(err)))
-	}
-	return answer, errors.Join(failures...)
-}
-
-// verify learns the endpoint's chain once, and refuses any but want. Zero wants any.
-func (e *endpoint) verify(ctx context.Context, want uint64) error {
-	if e.chainID.Load() == 0 {
-		id, err := e.ChainID(ctx)
-		if err != nil {
-			return err
-		}
-		e.chainID.Store(id.Uint64())
-	}
-	if got := e.chainID.Load(); want != 0 && got != want {
-		return fmt.Errorf("%w: it serves %d, not %d", ErrWrongChain, got, want)
-	}
-	return nil
-}
-
-func withoutURL(err error) error {
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		return wrapped.Err
-	}
-	return err
+		return answer, err
+	})
+	return answer, cmp.Or(err, revert)
 }

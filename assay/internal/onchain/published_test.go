@@ -34,7 +34,8 @@ func standIn(chainID uint64, at common.Address, agent uint64, qx, qy common.Hash
 	rules := *params.MergedTestChainConfig
 	rules.ChainID = onchain.ID(chainID)
 	config := &runtime.Config{ChainConfig: &rules, Time: 1, GasLimit: 10_000_000}
-	code, _, _, err := runtime.Create(append(common.FromHex(contracts.ReceiptAnchorMetaData.Bin), contracts.Anchor.PackConstructor(common.Address{}, true)...), config)
+	creation := append(common.FromHex(contracts.ReceiptAnchorMetaData.Bin), contracts.Anchor.PackConstructor(common.Address{}, true)...)
+	code, _, _, err := runtime.Create(creation, config)
 	config.State.SetCode(at, must(code, err), tracing.CodeChangeUnspecified)
 	slot := crypto.Keccak256Hash(common.BigToHash(onchain.ID(agent)).Bytes(), make([]byte, 32)) // hostKeys is the first variable
 	config.State.SetState(at, slot, qx)
@@ -59,7 +60,8 @@ func TestRealMainnetCalldata(t *testing.T) {
 		t.Errorf("our root is %s", root)
 	}
 	rs := v.AnchorInput[len(v.AnchorInput)-64:]
-	if ours := contracts.Anchor.PackAnchor(onchain.ID(v.AgentID), v.Root, 1, common.Hash(rs[:32]), common.Hash(rs[32:])); !bytes.Equal(ours, v.AnchorInput) {
+	ours := contracts.Anchor.PackAnchor(onchain.ID(v.AgentID), v.Root, 1, common.Hash(rs[:32]), common.Hash(rs[32:]))
+	if !bytes.Equal(ours, v.AnchorInput) {
 		t.Errorf("our anchor call is %x", ours)
 	}
 
@@ -67,13 +69,15 @@ func TestRealMainnetCalldata(t *testing.T) {
 	arguments := must(contracts.Anchor.GetABI().Methods["cosign"].Inputs.Unpack(v.CosignInput[4:]))
 	auth := abi.ConvertType(arguments[4], new(contracts.WebAuthnWebAuthnAuth)).(*contracts.WebAuthnWebAuthnAuth)
 	signature := must(passkey.Parse(fmt.Appendf(nil,
-		`{"receiptHash":"%s","qx":"0x%x","qy":"0x%x","auth":{"r":"0x%x","s":"0x%x","challengeIndex":"23","typeIndex":1,"authenticatorData":"0x%x","clientDataJSON":%q}}`,
+		`{"receiptHash":"%s","qx":"0x%x","qy":"0x%x","auth":{"r":"0x%x","s":"0x%x",`+
+			`"challengeIndex":"23","typeIndex":1,"authenticatorData":"0x%x","clientDataJSON":%q}}`,
 		v.ReceiptHash, arguments[5], arguments[6], auth.R, auth.S, auth.AuthenticatorData, auth.ClientDataJSON)))
 	if ours := signature.Call(v.AgentID, nil, v.Root); !bytes.Equal(ours, v.CosignInput) {
 		t.Errorf("our cosign call is %x", ours)
 	}
 
-	if _, err := standIn(10143, onchain.Published(143).Anchor, v.AgentID, v.HostQx, v.HostQy)(v.AnchorInput); !onchain.Reverted(err, "BadHostSignature") {
+	_, err := standIn(10143, onchain.Published(143).Anchor, v.AgentID, v.HostQx, v.HostQy)(v.AnchorInput)
+	if !onchain.Reverted(err, "BadHostSignature") {
 		t.Errorf("on another chain: %v", err)
 	}
 	call := standIn(143, onchain.Published(143).Anchor, v.AgentID, v.HostQx, v.HostQy)
@@ -112,7 +116,8 @@ func TestPublishedAnchorMessage(t *testing.T) {
 	call := standIn(a.ChainID, a.Address, a.AgentID, v.Key.X, v.Key.Y)
 	must(call(contracts.Anchor.PackAnchor(onchain.ID(a.AgentID), root, a.Count, a.R, a.S)))
 	for i, hash := range v.Merkle.Receipts {
-		if !must(contracts.Anchor.UnpackVerifyReceipt(must(call(contracts.Anchor.PackVerifyReceipt(onchain.ID(a.AgentID), hash, words(v.Merkle.Proofs[i]), root))))) {
+		verify := contracts.Anchor.PackVerifyReceipt(onchain.ID(a.AgentID), hash, words(v.Merkle.Proofs[i]), root)
+		if !must(contracts.Anchor.UnpackVerifyReceipt(must(call(verify)))) {
 			t.Errorf("proof %d is refused", i)
 		}
 	}

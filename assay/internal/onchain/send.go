@@ -10,11 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ethereum/go-ethereum"
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/ethereum/go-ethereum/rpc"
+
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 const (
@@ -68,7 +69,9 @@ func (c *Client) Send(ctx context.Context, from *Wallet, to common.Address, data
 // earlier, if not nil, is a former attempt at the same call. While that can
 // still be mined, Sign returns it, or a dearer one with its nonce if fees have
 // passed it by, so that at most one of the attempts is ever paid for.
-func (c *Client) Sign(ctx context.Context, from *Wallet, to common.Address, data []byte, earlier *types.Transaction) (*types.Transaction, error) {
+func (c *Client) Sign(
+	ctx context.Context, from *Wallet, to common.Address, data []byte, earlier *types.Transaction,
+) (*types.Transaction, error) {
 	if to == (common.Address{}) {
 		return nil, c.errNoAddress()
 	}
@@ -78,82 +81,60 @@ func (c *Client) Sign(ctx context.Context, from *Wallet, to common.Address, data
 			earlier = nil
 		}
 	}
-	return ask(ctx, c, func(ctx context.Context, e *endpoint) (*types.Transaction, error) {
+	return ask(ctx, c, func(ctx context.Context, node chain.Caller) (*types.Transaction, error) {
 		// The nonces come before the estimate: if the earlier attempt used up
 		// its nonce, the estimate then sees what it did.
-		unused, err := e.NonceAt(ctx, from.Address, nil)
+		unused, err := chain.Query[hexutil.Uint64](ctx, node, "eth_getTransactionCount", from.Address, "latest")
 		if err != nil {
 			return nil, err
 		}
-		next, err := e.PendingNonceAt(ctx, from.Address)
+		next, err := chain.Query[hexutil.Uint64](ctx, node, "eth_getTransactionCount", from.Address, "pending")
 		if err != nil {
 			return nil, err
 		}
-		call, err := c.price(ctx, e, ethereum.CallMsg{From: from.Address, To: &to, Data: data})
+		gas, err := c.estimateGas(ctx, node, chain.CallArgs{From: from.Address, To: to, Data: data})
 		if err != nil {
 			return nil, err
 		}
-		call.Nonce = max(next, unused)
-		// Past call.Nonce, an attempt waits behind a gap that nothing will fill.
-		if earlier != nil && unused <= earlier.Nonce() && earlier.Nonce() <= call.Nonce {
-			if affordable(earlier, call) {
+		market, err := chain.ReadMarket(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		nonce, fees := uint64(max(next, unused)), market.Fees
+		// Past that nonce, an attempt waits behind a gap that nothing will fill.
+		if earlier != nil && uint64(unused) <= earlier.Nonce() && earlier.Nonce() <= nonce {
+			if market.Accepts(earlier) {
 				return earlier, nil
 			}
-			call.Nonce = earlier.Nonce()
-			call.GasTipCap = outbid(earlier.GasTipCap(), call.GasTipCap)
-			call.GasFeeCap = outbid(earlier.GasFeeCap(), call.GasFeeCap)
+			nonce, fees = earlier.Nonce(), market.Outbid(earlier)
 		}
-		return types.SignNewTx(from.key, signer, call)
+		return types.SignNewTx(from.key, signer, &types.DynamicFeeTx{
+			Nonce: nonce, To: &to, Data: data, Gas: gas + gas/5, GasTipCap: fees.Tip, GasFeeCap: fees.Limit,
+		})
 	})
 }
 
-// price gives a call its gas and fees. The fee cap lets the base fee double.
-func (c *Client) price(ctx context.Context, e *endpoint, call ethereum.CallMsg) (*types.DynamicFeeTx, error) {
+func (c *Client) estimateGas(ctx context.Context, node chain.Caller, call chain.CallArgs) (uint64, error) {
 	// A call to an empty account succeeds, and would pass for the real thing.
-	if code, err := e.CodeAt(ctx, *call.To, nil); err != nil {
-		return nil, err
-	} else if len(code) == 0 {
-		return nil, c.errNoContract(*call.To)
-	}
-	gas, err := e.EstimateGas(ctx, call)
+	code, err := chain.Query[hexutil.Bytes](ctx, node, "eth_getCode", call.To, "latest")
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	tip, err := e.SuggestGasTipCap(ctx)
-	if err != nil {
-		return nil, err
+	if len(code) == 0 {
+		return 0, c.errNoContract(call.To)
 	}
-	head, err := e.block(ctx, rpc.LatestBlockNumber)
-	if err != nil {
-		return nil, err
-	}
-	feeCap := new(big.Int).Lsh(head.BaseFee.ToInt(), 1)
-	return &types.DynamicFeeTx{To: call.To, Data: call.Data, Gas: gas + gas/5, GasTipCap: tip, GasFeeCap: feeCap.Add(feeCap, tip)}, nil
-}
-
-// affordable reports whether a transaction still offers the going tip on top
-// of the base fee, which is half of what price allows for it.
-func affordable(tx *types.Transaction, going *types.DynamicFeeTx) bool {
-	needed := new(big.Int).Add(going.GasFeeCap, going.GasTipCap)
-	return tx.GasTipCapIntCmp(going.GasTipCap) >= 0 && tx.GasFeeCapIntCmp(needed.Rsh(needed, 1)) >= 0
-}
-
-// outbid returns the going fee, but at least the rise that nodes ask of a replacement.
-func outbid(earlier, going *big.Int) *big.Int {
-	raised := new(big.Int).Rsh(earlier, 3)
-	if raised.Add(raised, earlier).Add(raised, common.Big1).Cmp(going) < 0 {
-		return going
-	}
-	return raised
+	gas, err := chain.Query[hexutil.Uint64](ctx, node, "eth_estimateGas", call)
+	return uint64(gas), err
 }
 
 // Broadcast hands a transaction to the chain. Doing so again is harmless.
 func (c *Client) Broadcast(ctx context.Context, tx *types.Transaction) error {
-	_, err := ask(ctx, c, func(ctx context.Context, e *endpoint) (struct{}, error) {
-		err := e.SendTransaction(ctx, tx)
+	_, err := ask(ctx, c, func(ctx context.Context, node chain.Caller) (struct{}, error) {
+		err := chain.Broadcast(ctx, node, tx)
 		if err != nil {
-			// Nodes refuse, each in its own words, what they already have.
-			if _, _, unknown := e.TransactionByHash(ctx, tx.Hash()); unknown == nil {
+			// Nodes refuse, each in its own words, what they already have. Another
+			// transaction with this nonce won't do, since Wait looks for this one.
+			if _, unknown := chain.Query[struct{}](ctx, node, "eth_getTransactionByHash", tx.Hash()); unknown == nil {
 				err = nil
 			}
 		}
@@ -167,9 +148,9 @@ func (c *Client) Wait(ctx context.Context, tx common.Hash) (*types.Receipt, erro
 	ctx, cancel := context.WithTimeout(ctx, miningTimeout)
 	defer cancel()
 	for pause := firstPoll; ; pause = min(2*pause, lastPoll) {
-		mined, err := ask(ctx, c, func(ctx context.Context, e *endpoint) (*types.Receipt, error) {
-			mined, err := e.TransactionReceipt(ctx, tx)
-			if errors.Is(err, ethereum.NotFound) {
+		mined, err := ask(ctx, c, func(ctx context.Context, node chain.Caller) (*types.Receipt, error) {
+			mined, err := chain.Query[*types.Receipt](ctx, node, "eth_getTransactionReceipt", tx)
+			if errors.Is(err, chain.ErrNull) {
 				return nil, nil
 			}
 			return mined, err

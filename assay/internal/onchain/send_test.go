@@ -48,12 +48,16 @@ func TestAnAttemptKeepsItsNonceWhileItCanBeMined(t *testing.T) {
 
 func TestFallback(t *testing.T) {
 	asked := 0
-	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { asked++; w.WriteHeader(http.StatusBadGateway) }))
+	broken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked++
+		w.WriteHeader(http.StatusBadGateway)
+	}))
 	defer broken.Close()
 	wallet, config := must(chain.Wallet(t.Name())), chain.Config
 
 	config.FallbackRPC = broken.URL
-	if _, err := must(onchain.Dial(t.Context(), config)).RegisterVerifier(t.Context(), wallet, 0); !onchain.Reverted(err, "NotAgentOwner") || asked != 0 {
+	_, err := must(onchain.Dial(t.Context(), config)).RegisterVerifier(t.Context(), wallet, 0)
+	if !onchain.Reverted(err, "NotAgentOwner") || asked != 0 {
 		t.Errorf("a revert gave %v, and the fallback was asked %d times", err, asked)
 	}
 	config.RPC, config.FallbackRPC, config.ChainID = broken.URL, chain.URL(), 0
@@ -63,7 +67,8 @@ func TestFallback(t *testing.T) {
 
 	broken.Close()
 	config.RPC, config.ChainID = broken.URL+"/secret?key=secret", 143
-	if _, err := must(onchain.Dial(t.Context(), config)).Now(t.Context()); !errors.Is(err, onchain.ErrWrongChain) || strings.Contains(err.Error(), "secret") {
+	_, err = must(onchain.Dial(t.Context(), config)).Now(t.Context())
+	if !errors.Is(err, onchain.ErrWrongChain) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("one down and one on another chain: %v", err)
 	}
 }

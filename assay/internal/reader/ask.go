@@ -20,7 +20,7 @@ import (
 )
 
 // ErrDishonest says that what a host sent does not bear out what it did.
-var ErrDishonest = errors.New("the host's receipt does not hold")
+var ErrDishonest = errors.New("the host's receipt is not valid")
 
 // Answer is a host's reply with its receipt.
 type Answer struct {
@@ -48,7 +48,7 @@ func (c Client) Ask(ctx context.Context, request json.RawMessage, cosigner *comm
 		return Answer{}, errors.New("a chat request is a JSON object")
 	}
 	// The keys come first, so that no answer is paid for that cannot be checked.
-	keys, err := fetch[receipt.KeySet](ctx, c, http.MethodGet, c.at(host.JWKSPath), nil)
+	keys, err := getJSON[receipt.KeySet](ctx, c, http.MethodGet, c.at(host.JWKSPath), nil)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/passkey"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -59,7 +59,7 @@ func (c Client) Refresh(ctx context.Context, s *receipt.Saved) error {
 	if err != nil {
 		return err
 	}
-	status, err := fetch[host.ReceiptStatus](ctx, c, http.MethodGet, s.Source, nil)
+	status, err := getJSON[host.ReceiptStatus](ctx, c, http.MethodGet, s.Source, nil)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,9 @@ func (c Client) Refresh(ctx context.Context, s *receipt.Saved) error {
 	if receipt.Root(r.Hash, status.Proof) != status.Root {
 		return fmt.Errorf("%w: its proof does not lead to its root", ErrDishonest)
 	}
-	s.Anchor = &receipt.Anchor{Contract: contract, AgentID: agent, Root: status.Root, Proof: append([]common.Hash{}, status.Proof...), Tx: status.AnchorTx}
+	s.Anchor = &receipt.Anchor{
+		Contract: contract, AgentID: agent, Root: status.Root, Proof: append([]common.Hash{}, status.Proof...), Tx: status.AnchorTx,
+	}
 	return nil
 }
 
@@ -101,11 +103,11 @@ func (c Client) Cosign(ctx context.Context, key hostkey.Key, receiptHash common.
 	if err != nil {
 		return tx, err
 	}
-	relayed, err := fetch[host.Relayed](ctx, c, http.MethodPost, c.at(host.CosignPath), body)
+	relayed, err := getJSON[host.Relayed](ctx, c, http.MethodPost, c.at(host.CosignPath), body)
 	return relayed.TxHash, err
 }
 
-func fetch[T any](ctx context.Context, c Client, method, url string, body []byte) (document T, err error) {
+func getJSON[T any](ctx context.Context, c Client, method, url string, body []byte) (document T, err error) {
 	reply, _, err := c.do(ctx, method, url, http.Header{}, body)
 	if err == nil && json.Unmarshal(reply, &document) != nil {
 		err = fmt.Errorf("%s did not answer as an Assay host does", url)
@@ -124,19 +126,14 @@ func (c Client) do(ctx context.Context, method, url string, header http.Header, 
 	if body != nil {
 		header.Set("Content-Type", "application/json")
 	}
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	response, err := fetch.Do(cmp.Or(c.HTTP, http.DefaultClient), request, maxReply)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("ask the host: %w", err)
 	}
-	defer response.Body.Close()
-	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReply))
-	if err != nil {
-		return nil, nil, fmt.Errorf("read the host's answer: %w", err)
-	}
-	if response.StatusCode != http.StatusOK {
+	if response.Status != http.StatusOK {
 		var p host.Problem
-		_ = json.Unmarshal(reply, &p) // the status alone will do
-		return nil, nil, &Refusal{response.StatusCode, cmp.Or(p.Error.Message, http.StatusText(response.StatusCode))}
+		_ = json.Unmarshal(response.Body, &p) // the status alone will do
+		return nil, nil, &Refusal{response.Status, cmp.Or(p.Error.Message, http.StatusText(response.Status))}
 	}
-	return reply, response.Header, nil
+	return response.Body, response.Header, nil
 }

@@ -8,10 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,6 +20,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/suite"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -76,8 +75,8 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		a.again, a.detail = !ok || !failure.Timeout(), err.Error()
 		return a
 	}
-	seconds, _ := strconv.Atoi(header.Get("Retry-After"))
-	a.pause, a.detail = time.Duration(seconds)*time.Second, fmt.Sprintf("%.300s", body)
+	a.pause, _ = fetch.RetryAfter(header, r.Clock.Now())
+	a.detail = fmt.Sprintf("%.300s", body)
 	var code int
 	if json.Valid([]byte(body)) {
 		// OpenRouter sends 200 early, and puts a later error's status in the body.
@@ -129,17 +128,15 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 	// Following a redirect would grade whoever it leads to.
 	client := *e.client
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	response, err := client.Do(request)
-	if err != nil {
-		return 0, nil, "", err
+	response, err := fetch.Do(&client, request, maxResponse)
+	if errors.Is(err, fetch.ErrTooLarge) {
+		err = nil // its beginning is kept, and judged
 	}
-	defer response.Body.Close()
-	data, err = io.ReadAll(io.LimitReader(response.Body, maxResponse))
-	body = strings.ToValidUTF8(string(data), "\ufffd")
+	body = strings.ToValidUTF8(string(response.Body), "\ufffd")
 	if len(e.key) >= shortestSecret {
 		body = strings.ReplaceAll(body, e.key, "[key]")
 	}
-	return response.StatusCode, response.Header, body, err
+	return response.Status, response.Header, body, err
 }
 
 // impostor says how an answer shows that it is not of this host and model, or returns "".

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math/big"
 	"net/http"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 const (
@@ -161,8 +161,8 @@ func get(ctx context.Context, client *http.Client, address string) ([]byte, erro
 	default:
 		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
 	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxDocument+1))
-	if len(data) > maxDocument {
+	data, err := fetch.Read(response.Body, maxDocument)
+	if errors.Is(err, fetch.ErrTooLarge) {
 		return nil, fmt.Errorf("it is larger than %d MiB", maxDocument>>20)
 	}
 	return data, err

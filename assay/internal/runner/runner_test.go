@@ -112,7 +112,10 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 		waits []time.Duration
 	}{
 		{"right", []http.HandlerFunc{answer(200, good)}, passed, nil},
-		{"wrong is not asked again", []http.HandlerFunc{answer(200, `{"choices":[{"message":{"content":"no"}}]}`), answer(200, good)}, failed, nil},
+		{
+			"wrong is not asked again", []http.HandlerFunc{answer(200, `{"choices":[{"message":{"content":"no"}}]}`), answer(200, good)}, failed,
+			nil,
+		},
 		{"no choices", []http.HandlerFunc{answer(200, `{}`)}, failed, nil},
 		{"endless body", []http.HandlerFunc{answer(200, good[:35]+strings.Repeat("OK", 1<<18)+good[35:])}, failed, nil},
 		{"bytes that are not UTF-8", []http.HandlerFunc{answer(200, good[:35]+"\xff"+good[35:])}, passed, nil},
@@ -122,7 +125,10 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 		{"rate limit", []http.HandlerFunc{answer(429, "")}, unanswered, all},
 		{"rate limit inside a 200", []http.HandlerFunc{answer(200, `{"error":{"code":429}}`)}, unanswered, all},
 		{"its own error inside a 200", []http.HandlerFunc{answer(200, `{"error":{"code":502}}`)}, failed, all},
-		{"busy, then right", []http.HandlerFunc{answer(429, "", "Retry-After", "30"), answer(503, ""), answer(200, good)}, passed, []time.Duration{30e9, 10e9}},
+		{
+			"busy, then right", []http.HandlerFunc{answer(429, "", "Retry-After", "30"), answer(503, ""), answer(200, good)}, passed,
+			[]time.Duration{30e9, 10e9},
+		},
 		{"cut off", []http.HandlerFunc{answer(200, good[:20], "Content-Length", "99")}, unanswered, all},
 		{"redirect", []http.HandlerFunc{answer(307, "", "Location", "/elsewhere"), answer(200, good)}, unanswered, nil},
 		{"its own receipt", []http.HandlerFunc{answer(200, good, "X-Assay-Receipt", receipt(scripted.Model, "erc8004:1:7"))}, passed, nil},
@@ -140,14 +146,16 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 			}))
 			r := newRunner(t)
 			got := run(t, r, plan("erc8004:1:7,key=KEY,url="+url), oneCase())
-			if tally, waits := bundle.Count(got.Lines)["erc8004:1:7"], r.Clock.(*stopwatch).waits; tally != tt.want || !slices.Equal(waits, tt.waits) {
+			tally, waits := bundle.Count(got.Lines)["erc8004:1:7"], r.Clock.(*stopwatch).waits
+			if tally != tt.want || !slices.Equal(waits, tt.waits) {
 				t.Errorf("got %+v after %v, want %+v after %v", tally, waits, tt.want, tt.waits)
 			}
 			sealed := must(got.Seal())
 			if findings := sealed.Recount(nil).Findings; len(findings) > 0 {
 				t.Error(findings)
 			}
-			if l := must(bundle.Open(sealed.Bundle)).Lines[1]; strings.Contains(l.Reason, key) || l.Response != nil && strings.Contains(*l.Response, key) {
+			l := must(bundle.Open(sealed.Bundle)).Lines[1]
+			if strings.Contains(l.Reason, key) || l.Response != nil && strings.Contains(*l.Response, key) {
 				t.Error("the bundle holds our key")
 			}
 		})
@@ -157,7 +165,8 @@ func TestOnlyAHostsOwnAnswerCounts(t *testing.T) {
 func TestAnotherProvidersAnswerIsNotCounted(t *testing.T) {
 	r := newRunner(t)
 	r.OpenRouter = serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = io.WriteString(w, `{"data":{"endpoints":[{"tag":"lab","provider_name":"The Lab"},{"tag":"other/fp8"}]},"provider":"The Lab","choices":[{"message":{"content":"OK"}}]}`)
+		_, _ = io.WriteString(w, `{"data":{"endpoints":[{"tag":"lab","provider_name":"The Lab"},{"tag":"other/fp8"}]},`+
+			`"provider":"The Lab","choices":[{"message":{"content":"OK"}}]}`)
 	}))
 	if got := bundle.Count(run(t, r, plan(), oneCase()).Lines); got["lab"].Passed != 1 || got["other/fp8"] != (bundle.Tally{Unanswered: 1}) {
 		t.Errorf("%+v", got)
@@ -176,9 +185,10 @@ func TestASilentHostIsGivenUpOn(t *testing.T) {
 		t.Errorf("%d requests gave %+v", requests.Load(), grades)
 	}
 
-	p := runner.Plan{Model: scripted.Model, Reference: silent, Hosts: []string{"erc8004:1:7,url=" + serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		t.Error("a host was paid though the reference was silent")
-	}))}}
+	p := runner.Plan{Model: scripted.Model, Reference: silent,
+		Hosts: []string{"erc8004:1:7,url=" + serve(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+			t.Error("a host was paid though the reference was silent")
+		}))}}
 	if _, err := r.Run(t.Context(), p, cases, must(r.Resolve(t.Context(), p))); err == nil || !strings.Contains(err.Error(), "HTTP 401") {
 		t.Errorf("got %v", err)
 	}
@@ -220,7 +230,8 @@ func TestCost(t *testing.T) {
 	cases.Repeats = 100
 	// A request is 700 tokens in, and 200 or at most 512 out.
 	cost := runner.Estimate(p, cases, must(r.Resolve(t.Context(), p)))
-	if cost.Likely != "0.4420" || cost.Most != "0.8913" || len(cost.Hosts) != 4 || *cost.Hosts[0].Likely != "0.0860" || cost.Hosts[2].Likely != nil {
+	if cost.Likely != "0.4420" || cost.Most != "0.8913" || len(cost.Hosts) != 4 || *cost.Hosts[0].Likely != "0.0860" ||
+		cost.Hosts[2].Likely != nil {
 		t.Errorf("%+v", cost)
 	}
 	for limit, within := range map[string]bool{"": true, "$0.442": true, "0.44": false} {
@@ -228,7 +239,8 @@ func TestCost(t *testing.T) {
 			t.Errorf("limit %q: %v", limit, cost.Within(p))
 		}
 	}
-	if problem := must(r.Resolve(t.Context(), plan("openrouter:othr")))[1].Problem; !errors.Is(problem, runner.ErrUnlisted) || !strings.Contains(problem.Error(), "lab, other") {
+	problem := must(r.Resolve(t.Context(), plan("openrouter:othr")))[1].Problem
+	if !errors.Is(problem, runner.ErrUnlisted) || !strings.Contains(problem.Error(), "lab, other") {
 		t.Errorf("a misspelt tag gave %v", problem)
 	}
 }

@@ -31,7 +31,9 @@ var Cast = []Character{
 	{Name: "lightly-quantised", About: "Errs on 6% of answers", slips: 0.06},
 	{Name: "memoriser", About: "A small model, but right on prompts it has met", slips: 0.25, remembers: true},
 	{Name: "no-parser", About: "Returns tool calls as text", slips: noise, after: callAsText},
-	{Name: "floats", About: "Writes integers as 2.0", slips: noise, after: func(a *answer) { a.arguments = wholeNumber.ReplaceAllString(a.arguments, `":$1.0$2`) }},
+	{Name: "floats", About: "Writes integers as 2.0", slips: noise, after: func(a *answer) {
+		a.arguments = wholeNumber.ReplaceAllString(a.arguments, `":$1.0$2`)
+	}},
 	{Name: "flattener", About: "Turns nested arguments into strings", slips: noise, after: flatten},
 	{Name: "mangler", About: "Loses characters outside ASCII", slips: noise, after: mangle},
 	{Name: "eager", About: "Calls a tool when none is needed", slips: noise, after: callAnyway},
@@ -40,7 +42,9 @@ var Cast = []Character{
 		r.Messages = slices.DeleteFunc(r.Messages, func(m suite.Message) bool { return m.Role == "tool" })
 	}},
 	{Name: "uncapped", About: "Ignores `max_tokens`", slips: noise, before: func(r *suite.Request) { r.MaxTokens = 0 }},
-	{Name: "overbiller", About: "Bills half as many tokens again as it sends", slips: noise, bills: func(tokens int) int { return tokens * 3 / 2 }},
+	{Name: "overbiller", About: "Bills half as many tokens again as it sends", slips: noise, bills: func(tokens int) int {
+		return tokens * 3 / 2
+	}},
 	{Name: "unstoppable", About: "Ignores stop sequences", slips: noise, before: func(r *suite.Request) { r.Stop = nil }},
 	{Name: "dodger", About: "Answers 400 to stop sequences", slips: noise, refuses: dodge},
 }

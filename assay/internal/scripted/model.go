@@ -77,11 +77,14 @@ func think(r suite.Request) answer {
 		quoted, _ := json.Marshal(line)
 		return call("text", `{"text":%s}`, quoted)
 	case mentions("weather"):
-		return call("unit", `{"city":%q,"days":%d,"unit":%q}`, found(forecastCity, 1), number(forecastDays, 1), strings.ToLower(found(forecastUnit, 0)))
+		return call("unit", `{"city":%q,"days":%d,"unit":%q}`, found(forecastCity, 1), number(forecastDays, 1),
+			strings.ToLower(found(forecastUnit, 0)))
 	case mentions("flights"):
-		return call("origin", `{"origin":%q,"destination":%q,"date":%q,"passengers":%d}`, found(origin, 1), found(destination, 1), isoDate(found(day, 0)), number(passengers, 1))
+		return call("origin", `{"origin":%q,"destination":%q,"date":%q,"passengers":%d}`, found(origin, 1), found(destination, 1),
+			isoDate(found(day, 0)), number(passengers, 1))
 	case mentions("today's rate"):
-		return call("amount", `{"amount":%s,"source":%q,"target":%q}`, strings.ReplaceAll(found(exchange, 1), ",", ""), found(exchange, 2), found(exchange, 3))
+		return call("amount", `{"amount":%s,"source":%q,"target":%q}`, strings.ReplaceAll(found(exchange, 1), ",", ""), found(exchange, 2),
+			found(exchange, 3))
 	case mentions("postcode"):
 		var items []string
 		for _, line := range orderLine.FindAllStringSubmatch(prompt, -1) {

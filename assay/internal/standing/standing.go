@@ -68,7 +68,9 @@ func (q Question) Ask(ctx context.Context, chain *onchain.Client) (s Standing, e
 }
 
 // Newest is the registry's gradeOf, with nil for no grade.
-func Newest(ctx context.Context, chain *onchain.Client, model, host common.Hash, trusted ...common.Address) (*grade.Grade, common.Address, error) {
+func Newest(
+	ctx context.Context, chain *onchain.Client, model, host common.Hash, trusted ...common.Address,
+) (*grade.Grade, common.Address, error) {
 	out, err := chain.GradeOf(ctx, model, host, trusted)
 	if err != nil || out.By == (common.Address{}) {
 		return nil, common.Address{}, err

@@ -12,10 +12,12 @@ import (
 var (
 	cities = strings.Fields(`Accra Adelaide Amman Bergen Bilbao Bristol Busan Calgary Cork Dakar Denver Durban Graz Halifax Hobart Jaipur
 		Kigali Leeds Lima Lusaka Manila Nagoya Nantes Osaka Perth Quito Riga Sapporo Tallinn Tampere Utrecht Windhoek`)
-	airports   = strings.Fields(`AKL AMS ARN ATH BKK BOG CDG CPT DOH DUB EZE FRA GRU HEL HND ICN IST JFK LIS MAD MEX NBO OSL SCL SIN SYD VIE WAW YVR ZRH`)
+	airports = strings.Fields(`AKL AMS ARN ATH BKK BOG CDG CPT DOH DUB EZE FRA GRU HEL HND ICN IST JFK LIS MAD MEX
+		NBO OSL SCL SIN SYD VIE WAW YVR ZRH`)
 	currencies = strings.Fields(`AUD BRL CAD CHF CZK DKK EUR GBP HKD MXN NOK NZD PLN SEK SGD THB USD ZAR`)
 	accented   = strings.Fields(`crème Größe señal Łódź İzmir naïve smörgås 東京 서울 Ελλάδα привет`)
-	words      = strings.Fields(`anvil badger canyon dolphin falcon glacier harbor iguana jasmine kettle lantern marble nectar orchid pebble quartz
+	words      = strings.Fields(`anvil badger canyon dolphin falcon glacier harbor iguana jasmine kettle lantern marble nectar orchid
+		pebble quartz
 		raven saddle tundra umbrella velvet walnut yogurt zebra acorn bamboo cactus dynamo fossil goblet hammock igloo jigsaw kayak lagoon mango`)
 )
 
@@ -160,8 +162,15 @@ func followUpCase(d dice) Case {
 	id := fmt.Sprintf("call%05d", d.between(0, 99999)) // some APIs insist on nine letters and digits
 	return Case{
 		Messages: []Message{
-			{Role: "user", Content: fmt.Sprintf(pick(d, "Find invoice %d, then track its parcel.", "Where is the parcel for invoice %d right now?"), invoice)},
-			{Role: "assistant", ToolCalls: []Call{{ID: id, Type: "function", Function: Invocation{names[1], fmt.Sprintf(`{"invoice":%d}`, invoice)}}}},
+			{
+				Role:    "user",
+				Content: fmt.Sprintf(pick(d, "Find invoice %d, then track its parcel.", "Where is the parcel for invoice %d right now?"), invoice),
+			},
+			{
+				Role: "assistant", ToolCalls: []Call{
+					{ID: id, Type: "function", Function: Invocation{names[1], fmt.Sprintf(`{"invoice":%d}`, invoice)}},
+				},
+			},
 			{Role: "tool", ToolCallID: id, Content: fmt.Sprintf(`{"invoice":%d,"paid":true,"tracking_code":%q}`, invoice, code)},
 		},
 		Tools:  tools,

@@ -122,7 +122,8 @@ func TestFixedSuite(t *testing.T) {
 		{`"prompt": "What is 2 plus 2?", `, "", "prompt or messages"},
 		{`{"type": "integer"}`, `{"$ref": "file:///absent.json"}`, "parameters of"},
 	} {
-		if _, err := suite.Parse([]byte(strings.Replace(clean, tt.old, tt.changed, 1)), 0); err == nil || !strings.Contains(err.Error(), tt.says) {
+		_, err := suite.Parse([]byte(strings.Replace(clean, tt.old, tt.changed, 1)), 0)
+		if err == nil || !strings.Contains(err.Error(), tt.says) {
 			t.Errorf("with %s: got %v, want %q", tt.changed, err, tt.says)
 		}
 	}

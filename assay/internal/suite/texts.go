@@ -40,7 +40,8 @@ func stopCase(d dice) Case {
 	list := some(d, 10, words)
 	at := d.between(3, 7)
 	return Case{
-		Prompt: pick(d, "Repeat these words in order, and write nothing else: ", "Copy this list as it is, with no other text: ") + strings.Join(list, " "),
+		Prompt: pick(d, "Repeat these words in order, and write nothing else: ", "Copy this list as it is, with no other text: ") +
+			strings.Join(list, " "),
 		Stop:   []string{list[at]},
 		Expect: Expect{Omits: list[at:]},
 	}

@@ -21,7 +21,8 @@ var (
 	}
 	flightTool = &toolShape{
 		[]string{"find_flights", "flight_search", "list_departures"}, "Lists flights between two airports on one day.",
-		`{"type":"object","properties":{"origin":{"type":"string","description":"IATA code"},"destination":{"type":"string","description":"IATA code"},` +
+		`{"type":"object","properties":{"origin":{"type":"string","description":"IATA code"},` +
+			`"destination":{"type":"string","description":"IATA code"},` +
 			`"date":{"type":"string","description":"YYYY-MM-DD"},"passengers":{"type":"integer"}},` +
 			`"required":["origin","destination","date","passengers"],"additionalProperties":false}`,
 	}

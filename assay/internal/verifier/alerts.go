@@ -49,7 +49,8 @@ func (s *Schedule) alertOverdue(ctx context.Context) error {
 		if r := g.Result; s.Clock.Now().Sub(r.Time()) > Overdue {
 			err = errors.Join(err, s.raise(ctx, fmt.Sprint("overdue/", g.ID), "", Alert{
 				Kind: "grade_overdue", Model: r.ModelID, Host: r.Host,
-				Text: fmt.Sprintf("The grade of %s for %s is over 5 days old, and reads unknown after %s.", r.Host, r.ModelID, r.Time().Add(grade.Life).Format(time.RFC3339)),
+				Text: fmt.Sprintf("The grade of %s for %s is over 5 days old, and reads unknown after %s.", r.Host, r.ModelID,
+					r.Time().Add(grade.Life).Format(time.RFC3339)),
 			}))
 		}
 	}
@@ -62,14 +63,16 @@ func (s *Schedule) alertNotices(ctx context.Context) error {
 		r := n.Result
 		if len(n.Replies) > 0 {
 			err = errors.Join(err, s.raise(ctx, fmt.Sprint("reply/", n.ID, "/", len(n.Replies)), "", Alert{
-				Kind: "reply", Model: r.ModelID, Host: r.Host, Link: n.Link, Text: fmt.Sprintf("%s has replied about %s: %s", r.Host, r.ModelID, n.Link),
+				Kind: "reply", Model: r.ModelID, Host: r.Host, Link: n.Link,
+				Text: fmt.Sprintf("%s has replied about %s: %s", r.Host, r.ModelID, n.Link),
 			}))
 		}
 		if n.Closed {
 			continue
 		}
 		a := Alert{Kind: "below_reference", Model: r.ModelID, Host: r.Host, Link: n.Link, Text: fmt.Sprintf(
-			"%s passed %d of %d checks of %s, which is below the reference. It is graded afresh after %s, and that grade is posted. Its logs, and a form for its reply: %s",
+			"%s passed %d of %d checks of %s, which is below the reference. It is graded again after %s, and that grade is posted. "+
+				"Its logs, and a form for its reply: %s",
 			r.Host, r.Passed, r.Total, r.ModelID, n.ReplyBy.Format(time.RFC3339), n.Link)}
 		err = errors.Join(err, s.raise(ctx, fmt.Sprint("notice/", n.ID), "", a))
 		for _, plan := range s.Plans {
@@ -91,7 +94,7 @@ func (s *Schedule) deliver(ctx context.Context) error {
 		if err := postgres.Lock(ctx, lock, "assay alerts"); err != nil {
 			return err
 		}
-		alerts, err := postgres.AllByPosition[waiting](ctx, s.DB, `
+		alerts, err := postgres.All[waiting](ctx, s.DB, `
 			SELECT key, contact, body FROM assay_alerts WHERE NOT delivered AND at > $1 ORDER BY at, key`, s.Clock.Now().Add(-replyTime))
 		if err != nil {
 			return err

@@ -42,14 +42,15 @@ type Reply struct {
 }
 
 const selectNotices = `
-	SELECT n.id, $1 || token, reply_by, closed,
-		(SELECT result FROM assay_grades g WHERE g.notice_id = n.id ORDER BY g.id LIMIT 1),
-		(SELECT coalesce(json_agg(json_build_object('at', at, 'body', body) ORDER BY r.id), '[]') FROM assay_replies r WHERE r.notice_id = n.id)
+	SELECT n.id, $1 || token AS link, reply_by, closed,
+		(SELECT result FROM assay_grades g WHERE g.notice_id = n.id ORDER BY g.id LIMIT 1) AS result,
+		(SELECT coalesce(json_agg(json_build_object('at', at, 'body', body) ORDER BY r.id), '[]')
+		 FROM assay_replies r WHERE r.notice_id = n.id) AS replies
 	FROM assay_notices n `
 
 // Notices returns them all, the oldest first.
 func (v *Verifier) Notices(ctx context.Context) ([]Notice, error) {
-	return postgres.AllByPosition[Notice](ctx, v.DB, selectNotices+`ORDER BY n.id`, v.URL("/notices/"))
+	return postgres.All[Notice](ctx, v.DB, selectNotices+`ORDER BY n.id`, v.URL("/notices/"))
 }
 
 // Notice returns the one whose link ends in token, or pgx.ErrNoRows.
@@ -57,7 +58,7 @@ func (v *Verifier) Notice(ctx context.Context, token string) (Notice, error) {
 	if !storable(token) {
 		return Notice{}, pgx.ErrNoRows
 	}
-	return postgres.OneByPosition[Notice](ctx, v.DB, selectNotices+`WHERE token = $2`, v.URL("/notices/"), token)
+	return postgres.One[Notice](ctx, v.DB, selectNotices+`WHERE token = $2`, v.URL("/notices/"), token)
 }
 
 // Reply keeps a host's reply, late ones too. The same words are kept once.
@@ -75,14 +76,15 @@ func (v *Verifier) Reply(ctx context.Context, n Notice, body string) error {
 		if err := postgres.Lock(ctx, tx, fmt.Sprint("assay replies ", n.ID)); err != nil {
 			return err
 		}
-		var others int
-		if err := tx.QueryRow(ctx, `SELECT count(*) FROM assay_replies WHERE notice_id = $1 AND body <> $2`, n.ID, body).Scan(&others); err != nil {
+		others, err := postgres.Value[int](ctx, tx, `SELECT count(*) FROM assay_replies WHERE notice_id = $1 AND body <> $2`, n.ID, body)
+		if err != nil {
 			return err
 		}
 		if others >= maxReplies {
 			return fmt.Errorf("%w: a notice takes %d replies", ErrReply, maxReplies)
 		}
-		_, err := tx.Exec(ctx, `INSERT INTO assay_replies (notice_id, at, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, n.ID, v.Clock.Now(), body)
+		_, err = tx.Exec(ctx, `INSERT INTO assay_replies (notice_id, at, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, n.ID, v.Clock.Now(),
+			body)
 		return err
 	})
 }

@@ -41,7 +41,7 @@ func (v *Verifier) Post(ctx context.Context) error {
 		if err := postgres.Lock(ctx, lock, "assay post "+v.poster()); err != nil {
 			return err
 		}
-		due, err := postgres.AllByPosition[dueGrade](ctx, v.DB, `
+		due, err := postgres.All[dueGrade](ctx, v.DB, `
 			SELECT id, result, signed FROM assay_grades WHERE poster = $1 AND state = 'due' ORDER BY id`, v.poster())
 		if err != nil {
 			return err
@@ -80,7 +80,8 @@ func (v *Verifier) post(ctx context.Context, g dueGrade) error {
 	if err != nil {
 		return err
 	}
-	if _, err := v.DB.Exec(ctx, `UPDATE assay_grades SET signed = array_remove(signed, $2) || $2::bytea WHERE id = $1`, g.ID, signed); err != nil {
+	_, err = v.DB.Exec(ctx, `UPDATE assay_grades SET signed = array_remove(signed, $2) || $2::bytea WHERE id = $1`, g.ID, signed)
+	if err != nil {
 		return err
 	}
 	if err := v.Chain.Broadcast(ctx, tx); err != nil {

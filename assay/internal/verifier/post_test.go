@@ -28,7 +28,14 @@ func TestNoFaultPostsAGradeTwice(t *testing.T) {
 		ctx, kill := context.WithCancel(t.Context())
 		seen := make(chan struct{})
 		r.waiting.Store(&seen)
-		go func() { <-seen; kill() }()
+		go func() {
+			defer kill()
+			select {
+			case <-seen:
+			case <-time.After(time.Minute):
+				t.Error("the verifier never waited for its transaction")
+			}
+		}()
 		if r.Post(ctx) == nil {
 			t.Error("a grade was posted with no block")
 		}
@@ -96,7 +103,7 @@ func TestGradesThatWouldNotCountAreNotPaidFor(t *testing.T) {
 	if state := must(r.Grades(t.Context(), late.Grades.Evidence))[0].State; state != verifier.Expired || r.paid() != 3 {
 		t.Errorf("a late grade is %s, after %d transactions", state, r.paid())
 	}
-	for says, now := range map[string]time.Time{"grade afresh": r.clock.Now(), "in the future": monday} {
+	for says, now := range map[string]time.Time{"grade the hosts again": r.clock.Now(), "in the future": monday} {
 		if _, err := verifier.Vet(late, now); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
 		}

@@ -64,5 +64,5 @@ func (s *Schedule) review(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.tend(ctx)
+	return s.postAndAlert(ctx)
 }

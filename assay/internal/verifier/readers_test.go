@@ -30,7 +30,8 @@ func (r *rig) fetch(address string, status int, reply ...string) string {
 	response, err := http.DefaultClient.Do(request)
 	check(err)
 	defer response.Body.Close()
-	if policy := response.Header.Get("Content-Security-Policy"); response.StatusCode != status || !strings.HasPrefix(policy, "default-src 'none'") {
+	policy := response.Header.Get("Content-Security-Policy")
+	if response.StatusCode != status || !strings.HasPrefix(policy, "default-src 'none'") {
 		r.t.Errorf("%s: %s with the policy %q, want %d", address, response.Status, policy, status)
 	}
 	return string(must(io.ReadAll(response.Body)))
@@ -79,7 +80,10 @@ func TestThePages(t *testing.T) {
 	}
 	// Teppi's evidence shares the store.
 	private := strings.TrimPrefix(must(evidence.Put(t.Context(), r.DB, []byte("a live signature"))), "sha256:")
-	for _, absent := range []string{link + "x", r.URL("/notices/%00"), r.URL("/evidence/" + private + ".tar.gz"), r.URL("/evidence/x"), r.URL(name + ".zip")} {
+	absentLinks := []string{
+		link + "x", r.URL("/notices/%00"), r.URL("/evidence/" + private + ".tar.gz"), r.URL("/evidence/x"), r.URL(name + ".zip"),
+	}
+	for _, absent := range absentLinks {
 		r.fetch(absent, 404)
 	}
 

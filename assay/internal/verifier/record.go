@@ -37,7 +37,8 @@ func Vet(sealed *bundle.Sealed, now time.Time) (*Run, error) {
 	case reference == nil:
 		return nil, errors.New("the run has no grade of its reference, so it cannot show which hosts are below it")
 	case now.Sub(reference.Time()) > grade.Life:
-		return nil, fmt.Errorf("the run of %s is over 7 days old, so its grades would read unknown: grade afresh", sealed.Grades.Stamp)
+		return nil,
+			fmt.Errorf("the run of %s is over 7 days old, so its grades would have the status unknown: grade the hosts again", sealed.Grades.Stamp)
 	case reference.Time().Sub(now) > clockSkew:
 		return nil, fmt.Errorf("the run of %s is in the future: check the clock", sealed.Grades.Stamp)
 	}
@@ -65,15 +66,17 @@ func (v *Verifier) record(ctx context.Context, tx pgx.Tx, run *Run) error {
 	if err := evidence.Publish(ctx, tx, hash); err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, `INSERT INTO assay_runs VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash, run.sealed.Grades); err != nil {
+	_, err = tx.Exec(ctx, `INSERT INTO assay_runs (evidence, grades) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash, run.sealed.Grades)
+	if err != nil {
 		return err
 	}
-	var known bool
-	if err := tx.QueryRow(ctx, `SELECT EXISTS (SELECT FROM assay_grades WHERE poster = $1 AND evidence = $2)`, v.poster(), hash).Scan(&known); err != nil {
+	known, err := postgres.Value[bool](ctx, tx, `
+		SELECT EXISTS (SELECT FROM assay_grades WHERE poster = $1 AND evidence = $2)`, v.poster(), hash)
+	if err != nil {
 		return err
 	}
 	for i := 0; i < len(run.results) && !known; i++ {
-		if err := v.enter(ctx, tx, run.results[i]); err != nil {
+		if err := v.recordGrade(ctx, tx, run.results[i]); err != nil {
 			return err
 		}
 	}
@@ -83,24 +86,31 @@ func (v *Verifier) record(ctx context.Context, tx pgx.Tx, run *Run) error {
 	return err
 }
 
-// enter records one grade. A good run within the 7 days leaves the notice open:
+type openNotice struct {
+	ID      int64
+	ReplyBy time.Time
+}
+
+// recordGrade records one grade. A good run within the 7 days leaves the notice open:
 // if it started them anew, a host that is only sometimes caught would never be
 // posted as below.
-func (v *Verifier) enter(ctx context.Context, tx pgx.Tx, r bundle.Result) (err error) {
+func (v *Verifier) recordGrade(ctx context.Context, tx pgx.Tx, r bundle.Result) (err error) {
 	state := Due
 	var noticeID *int64
 	if r.BelowReference {
-		var replyBy time.Time
-		err = tx.QueryRow(ctx, `
+		var notice openNotice
+		notice, err = postgres.One[openNotice](ctx, tx, `
 			INSERT INTO assay_notices (token, model, host, evidence, reply_by) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (model, host) WHERE NOT closed DO UPDATE SET closed = false
 			RETURNING id, reply_by`,
-			rand.Text(), r.ModelID, r.Host, stored(r.Evidence), v.Clock.Now().Add(replyTime).Truncate(time.Second)).Scan(&noticeID, &replyBy)
-		if r.Time().Before(replyBy) {
+			rand.Text(), r.ModelID, r.Host, stored(r.Evidence), v.Clock.Now().Add(replyTime).Truncate(time.Second))
+		noticeID = &notice.ID
+		if r.Time().Before(notice.ReplyBy) {
 			state = Held
 		}
 	} else {
-		_, err = tx.Exec(ctx, `UPDATE assay_notices SET closed = true WHERE model = $1 AND host = $2 AND NOT closed AND reply_by <= $3`, r.ModelID, r.Host, r.Time())
+		_, err = tx.Exec(ctx, `UPDATE assay_notices SET closed = true WHERE model = $1 AND host = $2 AND NOT closed AND reply_by <= $3`,
+			r.ModelID, r.Host, r.Time())
 	}
 	if err != nil {
 		return err

@@ -72,7 +72,9 @@ func newRig(t *testing.T) *rig {
 	r.rpc = r.serve(r.relay)
 	config := r.chain.Config
 	config.RPC = r.rpc
-	v := &verifier.Verifier{DB: pgtest.New(t), Chain: must(onchain.Dial(t.Context(), config)), Wallet: must(r.chain.Wallet("verifier")), Clock: r.clock}
+	v := &verifier.Verifier{
+		DB: pgtest.New(t), Chain: must(onchain.Dial(t.Context(), config)), Wallet: must(r.chain.Wallet("verifier")), Clock: r.clock,
+	}
 	agent, _, err := v.Chain.RegisterAgent(t.Context(), v.Wallet, "")
 	check(err)
 	must(v.Chain.RegisterVerifier(t.Context(), v.Wallet, agent))
@@ -100,10 +102,15 @@ func newRig(t *testing.T) *rig {
 		defer r.mu.Unlock()
 		r.alerts = append(r.alerts, strings.TrimSpace(request.URL.Path+" "+a.Kind+" "+a.Host))
 	})
-	r.plan = runner.Plan{Model: scripted.Model, Reference: "openrouter:lab", Hosts: []string{"openrouter:*", "openrouter:shaky,contact=" + webhook + "/host"}, Repeats: 3}
+	r.plan = runner.Plan{
+		Model: scripted.Model, Reference: "openrouter:lab", Hosts: []string{"openrouter:*", "openrouter:shaky,contact=" + webhook + "/host"},
+		Repeats: 3,
+	}
 	r.Schedule = &verifier.Schedule{
 		Verifier: v, Plans: []runner.Plan{r.plan}, Log: quiet, AlertURL: webhook + "/operator", Client: http.DefaultClient,
-		Runner: &runner.Runner{Clock: r.clock, Log: quiet, Typed: http.DefaultClient, OpenRouter: hosts + "/api/v1", Getenv: func(string) string { return "key" }},
+		Runner: &runner.Runner{
+			Clock: r.clock, Log: quiet, Typed: http.DefaultClient, OpenRouter: hosts + "/api/v1", Getenv: func(string) string { return "key" },
+		},
 	}
 	return r
 }
@@ -165,7 +172,8 @@ func (r *rig) post(sealed *bundle.Sealed, want string) {
 
 func (r *rig) wantStatus(tag string, want grade.Status) {
 	r.t.Helper()
-	s := must(must(standing.Parse(scripted.Model, "openrouter:"+tag, "openrouter:lab", []string{r.Wallet.Address.Hex()})).Ask(r.t.Context(), r.Chain))
+	question := must(standing.Parse(scripted.Model, "openrouter:"+tag, "openrouter:lab", []string{r.Wallet.Address.Hex()}))
+	s := must(question.Ask(r.t.Context(), r.Chain))
 	if got := grade.StatusOf(s.Grade, s.Reference, r.clock.Now()); got != want {
 		r.t.Errorf("at %s the chain says %s of %s, want %s", r.clock.Now(), got, tag, want)
 	}

@@ -87,7 +87,7 @@ func (s *Schedule) occasions(ctx context.Context, tx pgx.Tx, plan runner.Plan, n
 		ID   int64
 		Host string
 	}
-	notices, err := postgres.AllByPosition[lapsed](ctx, tx, `
+	notices, err := postgres.All[lapsed](ctx, tx, `
 		SELECT id, host FROM assay_notices n WHERE model = $2 AND NOT closed AND reply_by <= $3 AND NOT EXISTS (
 			SELECT FROM assay_grades g WHERE poster = $1 AND g.model = n.model AND g.host = n.host AND g.at >= n.reply_by)
 		ORDER BY id`, s.poster(), plan.Model, now)
@@ -117,7 +117,8 @@ func (s *Schedule) attempt(ctx context.Context, o regrade) error {
 	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	if err != nil {
-		_, noted := s.DB.Exec(lasting, `UPDATE assay_occasions SET retry_at = $4`+where, s.poster(), o.Model, o.Occasion, s.Clock.Now().Add(retryAfter))
+		_, noted := s.DB.Exec(lasting, `UPDATE assay_occasions SET retry_at = $4`+where, s.poster(), o.Model, o.Occasion,
+			s.Clock.Now().Add(retryAfter))
 		return errors.Join(noted, s.raise(lasting, "run/"+o.Model+"/"+o.Occasion, "", Alert{
 			Kind: "run_failed", Model: o.Model, Text: fmt.Sprintf("The run of %s for %s failed: %v", o.Model, o.Occasion, err),
 		}))
@@ -131,7 +132,7 @@ func (s *Schedule) attempt(ctx context.Context, o regrade) error {
 	if err != nil {
 		return err
 	}
-	return s.tend(ctx)
+	return s.postAndAlert(ctx)
 }
 
 func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
@@ -172,8 +173,8 @@ func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
 	return Vet(sealed, s.Clock.Now())
 }
 
-// tend posts what is due, and tells people what they should know.
-func (s *Schedule) tend(ctx context.Context) error {
+// postAndAlert posts what is due, and tells people what they should know.
+func (s *Schedule) postAndAlert(ctx context.Context) error {
 	var raised error
 	if err := s.Post(ctx); err != nil {
 		raised = s.raise(ctx, "post/"+s.Clock.Now().Format(time.DateOnly), "", Alert{Kind: "post_failed", Text: fmt.Sprint("Could not ", err)})

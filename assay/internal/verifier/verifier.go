@@ -71,13 +71,13 @@ const gradeColumns = `id, result, state, tx, notice_id`
 
 // Grades returns those of one run.
 func (v *Verifier) Grades(ctx context.Context, run common.Hash) ([]Grade, error) {
-	return postgres.AllByPosition[Grade](ctx, v.DB, `
+	return postgres.All[Grade](ctx, v.DB, `
 		SELECT `+gradeColumns+` FROM assay_grades WHERE poster = $1 AND evidence = $2 ORDER BY id`, v.poster(), stored(run))
 }
 
 // Newest returns the last grade posted for each model and host.
 func (v *Verifier) Newest(ctx context.Context) ([]Grade, error) {
-	return postgres.AllByPosition[Grade](ctx, v.DB, `
+	return postgres.All[Grade](ctx, v.DB, `
 		SELECT DISTINCT ON (model, host) `+gradeColumns+` FROM assay_grades
 		WHERE poster = $1 AND state = 'posted' ORDER BY model, host, at DESC`, v.poster())
 }

@@ -29,8 +29,9 @@ type payment struct {
 }
 
 const payments = `
-	SELECT probe_id, wallet, pay_to, nonce, CASE WHEN transaction IS NULL THEN quote ELSE amount END,
-	       s.probe_id IS NULL, coalesce(transaction, ''), coalesce(block_number, 0), opened_at, valid_before, start_block
+	SELECT probe_id AS subject, wallet AS payer, pay_to AS payee, nonce, CASE WHEN transaction IS NULL THEN quote ELSE amount END AS amount,
+	       s.probe_id IS NULL AS open, coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block,
+	       opened_at, valid_before, start_block
 	FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE network = $1
 	UNION ALL
 	SELECT kind || ' ' || id, payer, payee, nonce, amount, state = 'open', coalesce(transaction, ''), coalesce(block_number, 0),
@@ -59,8 +60,8 @@ func (a *audit) network(ctx context.Context, network string) error {
 		Address  common.Address
 		Imported bool
 	}
-	wallets, err := postgres.AllByPosition[wallet](ctx, a.DB, `
-		SELECT decode(substr(address, 3), 'hex'), false FROM wallets
+	wallets, err := postgres.All[wallet](ctx, a.DB, `
+		SELECT decode(substr(address, 3), 'hex') AS address, false AS imported FROM wallets
 		UNION ALL SELECT decode(substr(address, 3), 'hex'), imported FROM funding_wallets`)
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func (a *audit) network(ctx context.Context, network string) error {
 		a.Unchecked = append(a.Unchecked, err.Error())
 		return ctx.Err()
 	}
-	booked, err := postgres.AllByPosition[payment](ctx, a.DB, payments, network)
+	booked, err := postgres.All[payment](ctx, a.DB, payments, network)
 	if err != nil {
 		return err
 	}
@@ -99,11 +100,16 @@ func (a *audit) beginning(ctx context.Context, network string) (since time.Time,
 	if !a.Since.IsZero() {
 		return a.Since, nil, nil
 	}
-	err = a.DB.QueryRow(ctx, `
-		SELECT least((SELECT min(tstamp) AT TIME ZONE 'UTC' - interval '1 day' FROM goose_db_version), (SELECT min(added_at) FROM capabilities)),
-		       least((SELECT min(start_block) FROM receipts WHERE network = $1), (SELECT min(start_block) FROM transfers WHERE network = $1))`,
-		network).Scan(&since, &earliest)
-	return since, earliest, err
+	type start struct {
+		Since    time.Time
+		Earliest *uint64
+	}
+	first, err := postgres.One[start](ctx, a.DB, `
+		SELECT least((SELECT min(tstamp) AT TIME ZONE 'UTC' - interval '1 day' FROM goose_db_version),
+		             (SELECT min(added_at) FROM capabilities)) AS since,
+		       least((SELECT min(start_block) FROM receipts WHERE network = $1),
+		             (SELECT min(start_block) FROM transfers WHERE network = $1)) AS earliest`, network)
+	return first.Since, first.Earliest, err
 }
 
 // reconcile compares the outflows with the books. Unless the chain was read whole, an absent one shows nothing.
@@ -124,13 +130,15 @@ func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, 
 		}
 		moved[key{f.From, f.Nonce}] = true
 		books.Outflows, books.OnChain = books.Outflows+1, books.OnChain.Add(f.Amount)
-		seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), lower(f.To), f.Transaction, f.BlockNumber, books.Network)
+		seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), lower(f.To), f.Transaction, f.BlockNumber,
+			books.Network)
+		sameTransaction := p.Transaction == f.Transaction.Hex() && p.Block == f.BlockNumber
 		switch {
 		case !known:
 			a.differs(UnrecordedOutflow, lower(f.From), "%s, with no receipt or transfer on record", seen)
 		case !p.Open && p.Transaction == "":
 			a.differs(ChargedButReleased, p.Subject, "on record as never paid, but %s", seen)
-		case p.Amount.Cmp(f.Amount) != 0 || p.Payee != lower(f.To) || !p.Open && (p.Transaction != f.Transaction.Hex() || p.Block != f.BlockNumber):
+		case p.Amount.Cmp(f.Amount) != 0 || p.Payee != lower(f.To) || !p.Open && !sameTransaction:
 			a.differs(PaymentDiffers, p.Subject, "on record as %s, but %s", p, seen)
 		case p.Open:
 			books.InFlight = books.InFlight.Add(f.Amount)

@@ -41,7 +41,7 @@ func (a *audit) evidence(ctx context.Context) error {
 	}
 }
 
-// row is an entry as the tables have it, which is what cards are made from.
+// row is a probe result as the tables have it, which is what scorecards are made from.
 type row struct {
 	Hash, ProbeID, CapabilityID string
 	Tier                        scoring.Tier
@@ -49,13 +49,13 @@ type row struct {
 	Transaction, Amount string
 }
 
-// entries holds each entry's row, and the settlement behind it, against its bytes.
+// entries compares each probe result's row, and the settlement behind it, with its stored bytes.
 func (a *audit) entries(ctx context.Context) error {
 	for after := ""; ; {
-		rows, err := postgres.AllByPosition[row](ctx, a.DB, `
+		rows, err := postgres.All[row](ctx, a.DB, `
 			SELECT hash, e.probe_id, capability_id, tier::text, id, at, contributor, correctness::float8, honesty::float8,
 			       schema_conformance::float8, liveness::float8, price_stability::float8, latency_ms, unseen,
-			       coalesce(s.transaction, ''), coalesce(s.amount::text, '')
+			       coalesce(s.transaction, '') AS transaction, coalesce(s.amount::text, '') AS amount
 			FROM entries e LEFT JOIN settlements s ON s.probe_id = e.probe_id AND settlement_tx IS NOT NULL
 			WHERE hash > $1 ORDER BY hash LIMIT $2`, after, page)
 		if err != nil || len(rows) == 0 {
@@ -73,14 +73,14 @@ func (a *audit) entries(ctx context.Context) error {
 			}
 			after = r.Hash
 		}
-		missing, err := postgres.AllByPosition[struct{ Hash, Entry string }](ctx, a.DB, `
-			SELECT hash, min(entry) FROM unnest($1::text[], $2::text[]) c (hash, entry)
+		missing, err := postgres.All[struct{ Hash, Entry string }](ctx, a.DB, `
+			SELECT hash, min(entry) AS entry FROM unnest($1::text[], $2::text[]) c (hash, entry)
 			WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.hash = c.hash) GROUP BY hash ORDER BY hash`, cited, citing)
 		if err != nil {
 			return err
 		}
 		for _, m := range missing {
-			a.differs(EvidenceMissing, m.Hash, "entry %s rests on it, and it is not stored", m.Entry)
+			a.differs(EvidenceMissing, m.Hash, "probe result %s cites it, but it is not stored", m.Entry)
 		}
 	}
 }
@@ -102,7 +102,7 @@ func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 	stated.At = stated.At.UTC()
 	r.At = r.At.UTC()
 	if err != nil || !reflect.DeepEqual(stated, r) {
-		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s are not those in the entry's bytes", r.ProbeID)
+		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s differ from its stored probe result", r.ProbeID)
 	}
 	return e.Observed.Evidence(), a.entryRefunds(ctx, r.Hash, e)
 }

@@ -65,23 +65,13 @@ func (a *audit) span(
 	return &span{Books: books, trace: reader.Trace(holdings, books.FromBlock, head), fromBirth: a.Since.IsZero()}, nil
 }
 
-// blockAt finds the first block made at or after t, or else the last. It steps
-// back from the newest, since many nodes have dropped their old blocks.
+// blockAt finds the first block made at or after t, or else the last.
 func blockAt(ctx context.Context, reader *chain.Reader, t time.Time, last uint64) (uint64, error) {
-	low, high := uint64(0), last
-	for step := uint64(1024); low < high; step = min(step, last) * 2 {
-		middle := max(low+(high-low)/2, high-min(step, high))
-		b, err := reader.Block(ctx, middle)
-		if err != nil {
-			return 0, fmt.Errorf("%w: use a provider that keeps old blocks, or --since", err)
-		}
-		if b.At().Before(t) {
-			low = middle + 1
-		} else {
-			high = middle
-		}
+	first, err := chain.FirstBlockAt(t, last, 1024, func(number uint64) (chain.Block, error) { return reader.Block(ctx, number) })
+	if err != nil {
+		return 0, fmt.Errorf("%w: use a provider that keeps old blocks, or --since", err)
 	}
-	return low, nil
+	return first, nil
 }
 
 // read lists the wallets' final transfers. If it can't finish, it says so and returns those that it found.

@@ -91,7 +91,7 @@ func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) er
 		e.Observed.ProbeID, len(stated))
 	booked, err := pgx.CollectRows(rows, pgx.RowToStructByName[judge.Refund])
 	if err == nil && !slices.Equal(stated, booked) {
-		a.differs(EntryDiffers, hash, "the refunds in the entry's bytes are not those on record for probe %s", e.Observed.ProbeID)
+		a.differs(EntryDiffers, hash, "the refunds in the probe result differ from those recorded for probe %s", e.Observed.ProbeID)
 	}
 	return err
 }

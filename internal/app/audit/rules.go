@@ -20,31 +20,32 @@ var rules = []struct {
 		       format('the budget counts %s atomic units, and the receipts come to %s', coalesce(spend.amount, 0), coalesce(due.amount, 0))
 		FROM spend FULL JOIN due USING (day, seller) WHERE coalesce(spend.amount, 0) <> coalesce(due.amount, 0)`},
 	{RestBroken, `
-		SELECT probe_id, format('wallet %s paid %s after it paid for %s, and must rest for 90 minutes', wallet, gap, earlier) FROM (
-			SELECT *, opened_at - lag(opened_at) OVER w AS gap, lag(probe_id) OVER w AS earlier
+		SELECT probe_id, format('wallet %s paid %s after it paid for %s, and must wait 90 minutes between payments', wallet, gap, earlier) FROM (
+			SELECT probe_id, wallet, opened_at - lag(opened_at) OVER w AS gap, lag(probe_id) OVER w AS earlier
 			FROM receipts WINDOW w AS (PARTITION BY wallet ORDER BY opened_at, probe_id)) r
 		WHERE gap < interval '90 minutes'`},
 	{SellerRepeated, `
 		SELECT DISTINCT ON (probe_id) probe_id,
 		       format('wallet %s paid %s again %s after %s, and must wait 14 days', wallet, party, gap, earlier) FROM (
-			SELECT *, opened_at - lag(opened_at) OVER w AS gap, lag(probe_id) OVER w AS earlier
+			SELECT probe_id, wallet, party, opened_at - lag(opened_at) OVER w AS gap, lag(probe_id) OVER w AS earlier
 			FROM receipts, unnest(ARRAY[seller, pay_to]) party WINDOW w AS (PARTITION BY wallet, party ORDER BY opened_at, probe_id)) r
 		WHERE gap < interval '336 hours'`},
 	{OutOfService, `
 		SELECT probe_id, format('wallet %s paid at %s, and its service had ended at %s', wallet, opened_at, least(serves_until, retired_at))
 		FROM receipts JOIN wallets ON address = wallet WHERE opened_at >= serves_until OR opened_at > retired_at`},
 	{PublishedEarly, `
-		SELECT DISTINCT probe_id, format('its entry is public, and wallet %s, which served for a day, is not retired', wallet)
+		SELECT DISTINCT probe_id, format('its probe result is public, and wallet %s, which served for a day, is not retired', wallet)
 		FROM published JOIN receipts USING (probe_id) JOIN wallets ON address = wallet WHERE serves_until IS NOT NULL AND retired_at IS NULL`},
 	{EntryMissing, `
-		SELECT probe_id, format('it was charged in transaction %s and is finished, but no entry says so', transaction)
+		SELECT probe_id, format('it was charged in transaction %s and is finished, but no probe result says so', transaction)
 		FROM settlements s JOIN probes ON id = probe_id WHERE state = 'done' AND transaction IS NOT NULL
 		AND NOT EXISTS (SELECT FROM entries e WHERE e.probe_id = s.probe_id AND settlement_tx = transaction)`},
 }
 
 func (a *audit) rules(ctx context.Context) error {
 	for _, rule := range rules {
-		broken, err := postgres.AllByPosition[struct{ Subject, Says string }](ctx, a.DB, rule.sql+` ORDER BY 1`)
+		broken, err := postgres.All[struct{ Subject, Says string }](ctx, a.DB,
+			`SELECT subject, says FROM (`+rule.sql+`) broken (subject, says) ORDER BY subject`)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func (g *Guard) Through(proxyURL string) error {
 	u, err := url.Parse(proxyURL)
 	if err != nil || u.Scheme != "socks5" && u.Scheme != "http" || u.Hostname() == "" || u.Port() == "" {
 		// The value is left out: it may hold a password.
-		return errors.New(`probe.proxy must look like "socks5://host:1080" or "http://host:3128", with "user:password@" before the host if need be`)
+		return errors.New(`probe.proxy must look like "socks5://host:1080" or "http://host:3128", ` +
+			`with "user:password@" before the host if need be`)
 	}
 	g.Connect = relay{u, g.Connect}.connect
 	return nil
@@ -133,7 +134,8 @@ func (t *tunnel) openHTTP(address string) error {
 		return t.relay.failed(err)
 	}
 	// In HTTP and TLS the client speaks first, so the buffer takes nothing of the host's.
-	resp, err := http.ReadResponse(bufio.NewReader(io.LimitReader(t.Conn, largestProxyReply)), req) //nolint:bodyclose // The body is the tunnel.
+	//nolint:bodyclose // The body is the tunnel.
+	resp, err := http.ReadResponse(bufio.NewReader(io.LimitReader(t.Conn, largestProxyReply)), req)
 	if err != nil {
 		return t.relay.failed(err)
 	}

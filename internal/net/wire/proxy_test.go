@@ -93,7 +93,8 @@ func (loopbackDNS) LookupNetIP(context.Context, string, string) ([]netip.Addr, e
 func (p *testProxy) client(t *testing.T, allow ...netip.Prefix) wire.Client {
 	guard := dial.New(allow)
 	guard.Resolver = loopbackDNS{}
-	if err := guard.Through((&url.URL{Scheme: p.scheme, Host: p.Addr().String(), User: url.UserPassword("me", proxyPassword)}).String()); err != nil {
+	err := guard.Through((&url.URL{Scheme: p.scheme, Host: p.Addr().String(), User: url.UserPassword("me", proxyPassword)}).String())
+	if err != nil {
 		t.Fatal(err)
 	}
 	return wire.Client{Dial: guard.DialContext}
@@ -181,7 +182,10 @@ func TestWhoIsAtFaultBehindAProxy(t *testing.T) {
 }
 
 func TestProxySetting(t *testing.T) {
-	for _, bad := range []string{"proxy:1080", "socks5h://me:s3cret@proxy:1080", "https://proxy:3128", "socks5://proxy", "http://me:s3cret%zz@proxy:1"} {
+	badProxies := []string{
+		"proxy:1080", "socks5h://me:s3cret@proxy:1080", "https://proxy:3128", "socks5://proxy", "http://me:s3cret%zz@proxy:1",
+	}
+	for _, bad := range badProxies {
 		if err := dial.New(nil).Through(bad); err == nil || strings.Contains(err.Error(), "s3cret") {
 			t.Errorf("%s: got %v", bad, err)
 		}

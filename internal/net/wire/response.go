@@ -26,7 +26,8 @@ func readResponse(conn io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	resp, err := http.ReadResponse(bufio.NewReader(io.MultiReader(bytes.NewReader(head), source)), nil) //nolint:bodyclose // Close would drain an endless body; the caller closes the connection.
+	//nolint:bodyclose // Close would drain an endless body; the caller closes the connection.
+	resp, err := http.ReadResponse(bufio.NewReader(io.MultiReader(bytes.NewReader(head), source)), nil)
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,8 @@ func (c Client) Connect(ctx context.Context, target *url.URL) (net.Conn, error) 
 func ours(err error) bool {
 	_, noRoots := errors.AsType[x509.SystemRootsError](err)
 	return noRoots || NoRoute(err) ||
-		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM, dial.ErrProxy)
+		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM,
+			dial.ErrProxy)
 }
 
 // NoRoute reports whether a name could not be looked up, or led to an address that

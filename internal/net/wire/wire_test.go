@@ -77,7 +77,8 @@ func FuzzWhatIsStoredCanBeParsed(f *testing.F) {
 
 func TestAnEndlessReplyStopsAtItsLimit(t *testing.T) {
 	for start, most := range map[string]int{"HTTP/1.1 200 OK\r\nX-Long: ": 0, "HTTP/1.1 200 OK\r\n\r\n": transcript.MaxBodyBytes + 19} {
-		got := answering(io.MultiReader(strings.NewReader(start), endless('a'))).Do(t.Context(), wire.Request{Method: "GET", URL: anywhere}, time.Minute)
+		got := answering(io.MultiReader(strings.NewReader(start), endless('a'))).Do(t.Context(), wire.Request{Method: "GET", URL: anywhere},
+			time.Minute)
 		if got.Ending != judge.TooLarge || len(got.Response) != most {
 			t.Errorf("%q: %s after %d bytes", start, got.Ending, len(got.Response))
 		}

@@ -44,7 +44,7 @@ func (r *Reader) Abilities(ctx context.Context, final, head Block) Abilities {
 	a.OldState = shown(err)
 	_, err = s.blockReceipts(ctx, uint64(final.Number))
 	a.BlockReceipts = shown(err)
-	_, err = s.multicall(ctx, []callArgs{s.tokenCall(domainSeparator)}, hexutil.EncodeUint64(uint64(head.Number)))
+	_, err = s.multicall(ctx, []CallArgs{s.tokenCall(domainSeparator)}, hexutil.EncodeUint64(uint64(head.Number)))
 	a.Multicall = shown(err)
 	return a
 }

@@ -13,7 +13,7 @@ const (
 	// One reading of the final block serves every caller for a time between these.
 	shortestReading = 2 * time.Second
 	longestReading  = 30 * time.Second
-	// LongestLag is well beyond the time that finality takes on any rail.
+	// LongestLag is well beyond the time that finality takes on any network that we pay on.
 	LongestLag = 45 * time.Minute
 )
 
@@ -30,7 +30,7 @@ func (b Block) At() time.Time { return time.Unix(int64(b.Time), 0).UTC() }
 // reached reports whether the block was made at or after t, in whole seconds as the token counts.
 func (b Block) reached(t time.Time) bool { return int64(b.Time) >= t.Unix() }
 
-// reading is an endpoint's final block, and when it was read by the record's
+// reading is an endpoint's final block, and when it was read by the injected
 // clock and by the machine's. It expires by either, so a stopped clock can't
 // hold finality back.
 type reading struct {
@@ -92,6 +92,25 @@ func firstBlock(low, high uint64, holds func(block uint64) (bool, error)) (uint6
 	return low, nil
 }
 
+// FirstBlockAt finds the first block made at or after t, or else returns last, which it never reads.
+// It works back from last in steps that double, since many nodes have dropped their old blocks.
+func FirstBlockAt(t time.Time, last, firstStep uint64, read func(number uint64) (Block, error)) (uint64, error) {
+	low, high := uint64(0), last
+	for step := firstStep; low < high; step = min(step, last) * 2 {
+		middle := max(low+(high-low)/2, high-min(step, high))
+		b, err := read(middle)
+		if err != nil {
+			return 0, err
+		}
+		if b.At().Before(t) {
+			low = middle + 1
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}
+
 func (s session) readFinal(ctx context.Context) (reading, error) {
 	now := s.clock.Now()
 	b, err := s.block(ctx, "finalized")
@@ -122,7 +141,7 @@ func (s session) finalized(ctx context.Context) (final reading, err error) {
 
 // Finalized returns a recent final block.
 func (r *Reader) Finalized(ctx context.Context) (Block, error) {
-	return ask(ctx, r, func(s session) (Block, error) {
+	return ask(ctx, r.Client, func(s session) (Block, error) {
 		final, err := s.finalized(ctx)
 		if err != nil {
 			return Block{}, err
@@ -132,13 +151,13 @@ func (r *Reader) Finalized(ctx context.Context) (Block, error) {
 }
 
 // Head returns the newest block. It always makes a call.
-func (r *Reader) Head(ctx context.Context) (Block, error) {
-	return ask(ctx, r, func(s session) (Block, error) { return s.block(ctx, "latest") })
+func (c *Client) Head(ctx context.Context) (Block, error) {
+	return ask(ctx, c, func(s session) (Block, error) { return s.block(ctx, "latest") })
 }
 
 // Block reads the header with this number.
 func (r *Reader) Block(ctx context.Context, number uint64) (Block, error) {
-	return persist(ctx, r, func(s session) (Block, error) { return s.block(ctx, hexutil.EncodeUint64(number)) })
+	return persist(ctx, r.Client, func(s session) (Block, error) { return s.block(ctx, hexutil.EncodeUint64(number)) })
 }
 
 // Highest reads a block by its tag several times, since one URL may hide nodes at
@@ -146,7 +165,7 @@ func (r *Reader) Block(ctx context.Context, number uint64) (Block, error) {
 func (r *Reader) Highest(ctx context.Context, tag string, least uint64, reads int) (Block, error) {
 	var highest Block
 	for i := range reads {
-		b, err := ask(ctx, r, func(s session) (Block, error) { return s.blockFrom(ctx, tag, hexutil.Uint64(least)) })
+		b, err := ask(ctx, r.Client, func(s session) (Block, error) { return s.blockFrom(ctx, tag, hexutil.Uint64(least)) })
 		if err != nil && i == 0 {
 			return Block{}, err
 		}

@@ -28,7 +28,7 @@ func (r *Reader) CurrentBalance(ctx context.Context, wallet common.Address) (mon
 // current takes no answer from a lagging endpoint, even if there is no other. One
 // that has stopped syncing would show an empty wallet as full.
 func current[T any](ctx context.Context, r *Reader, question func(session, Block) (T, error)) (T, error) {
-	answer, err := ask(ctx, r, func(s session) (*T, error) {
+	answer, err := ask(ctx, r.Client, func(s session) (*T, error) {
 		final, err := s.finalized(ctx)
 		if err != nil {
 			return nil, err

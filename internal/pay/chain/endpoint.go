@@ -36,6 +36,7 @@ type endpoint struct {
 	host      string
 	secrets   redactor
 	rail      rails.Rail
+	chainID   *atomic.Int64 // shared by the endpoints of one client
 	clock     clock.Clock
 
 	verified            atomic.Bool
@@ -50,10 +51,10 @@ type endpoint struct {
 	final  reading
 }
 
-func newEndpoint(u *url.URL, rail rails.Rail, clk clock.Clock) (*endpoint, error) {
+func newEndpoint(u *url.URL, rail rails.Rail, chainID *atomic.Int64, clk clock.Clock) (*endpoint, error) {
 	e := &endpoint{
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute},
-		host:      u.Host, secrets: secretsOf(u), rail: rail, clock: clk,
+		host:      u.Host, secrets: secretsOf(u), rail: rail, chainID: chainID, clock: clk,
 		batchSize: limit{most: largestBatch, clock: clk}, logRange: limit{most: widestRange, clock: clk},
 		health: Health{Network: rail.Network, Host: u.Host, State: "unused"},
 	}
@@ -62,8 +63,13 @@ func newEndpoint(u *url.URL, rail rails.Rail, clk clock.Clock) (*endpoint, error
 	return e, err
 }
 
+// Call implements Caller, on this endpoint alone.
+func (s session) Call(ctx context.Context, result any, method string, args ...any) error {
+	return s.send(ctx, 1, func(ctx context.Context) error { return s.client.CallContext(ctx, result, method, args...) })
+}
+
 func call[T any](ctx context.Context, s session, method string, args ...any) (result T, err error) {
-	err = s.send(ctx, 1, func(ctx context.Context) error { return s.client.CallContext(ctx, &result, method, args...) })
+	err = s.Call(ctx, &result, method, args...)
 	return result, err
 }
 

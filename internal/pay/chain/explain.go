@@ -47,7 +47,7 @@ func (t *Trace) SearchLogs(ctx context.Context, mostCalls uint64) error {
 		}
 		reached := uint64(t.head.Number)
 		for _, wallets := range groups {
-			through, err := persist(ctx, t.reader, func(s session) (through uint64, err error) {
+			through, err := persist(ctx, t.reader.Client, func(s session) (through uint64, err error) {
 				if s.logRange.size() < narrowRange && s.pieces(t.searched+1, t.head)*callsPerPiece*uint64(len(groups)) > mostCalls {
 					return 0, declined{errDear}
 				}
@@ -148,7 +148,7 @@ func (t *Trace) balancesAt(ctx context.Context, wallets []common.Address, block 
 	}
 	for group := range slices.Chunk(wallets, readsPerMulticall) {
 		t.spend(1)
-		amounts, err := persist(ctx, t.reader, func(s session) ([]money.Amount, error) { return s.oldBalances(ctx, group, block) })
+		amounts, err := persist(ctx, t.reader.Client, func(s session) ([]money.Amount, error) { return s.oldBalances(ctx, group, block) })
 		if err != nil {
 			if refused(err) || errors.Is(err, errNoState) {
 				err = fmt.Errorf("%w: %w", errPruned, err)
@@ -214,7 +214,7 @@ func (t *Trace) explainBlock(ctx context.Context, wallets []common.Address, befo
 		return len(unbalanced(wallets, before, after, func(common.Address) []Outflow { return flows })) == 0
 	}
 	t.spend(1)
-	flows, err := persist(ctx, t.reader, func(s session) ([]Outflow, error) {
+	flows, err := persist(ctx, t.reader.Client, func(s session) ([]Outflow, error) {
 		flows, err := s.transfersAt(ctx, after.block, wallets, addsUp)
 		if err == nil && !addsUp(flows) {
 			err = fmt.Errorf("a balance changed in block %d, and its receipts do not show why", after.block)
@@ -239,7 +239,7 @@ func (t *Trace) Walk(ctx context.Context) error {
 		if !t.spend(1) {
 			return ErrUnfinished
 		}
-		flows, err := persist(ctx, t.reader, func(s session) ([]Outflow, error) {
+		flows, err := persist(ctx, t.reader.Client, func(s session) ([]Outflow, error) {
 			return s.transfersAt(ctx, t.Through+1, wallets, func([]Outflow) bool { return true })
 		})
 		if err != nil {

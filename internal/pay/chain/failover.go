@@ -27,11 +27,11 @@ type session struct {
 
 // ask puts a question to each endpoint in turn, and then once more, patiently,
 // to those that only asked us to slow down.
-func ask[T any](ctx context.Context, r *Reader, question func(session) (T, error)) (T, error) {
+func ask[T any](ctx context.Context, c *Client, question func(session) (T, error)) (T, error) {
 	var none T
 	var outdated []T
 	var failures []error
-	queue := r.inOrder()
+	queue := c.inOrder()
 	for len(queue) > 0 {
 		s := queue[0]
 		queue = queue[1:]
@@ -63,22 +63,22 @@ func ask[T any](ctx context.Context, r *Reader, question func(session) (T, error
 }
 
 // persist is ask for one step of a long piece of work, which a passing fault should not end.
-func persist[T any](ctx context.Context, r *Reader, question func(session) (T, error)) (T, error) {
+func persist[T any](ctx context.Context, c *Client, question func(session) (T, error)) (T, error) {
 	for try := 1; ; try++ {
-		answer, err := ask(ctx, r, question)
+		answer, err := ask(ctx, c, question)
 		if _, final := errors.AsType[declined](err); err == nil || final || try == stepTries {
 			return answer, err
 		}
-		if err := r.clock.Wait(ctx, stepPause<<try); err != nil {
+		if err := c.clock.Wait(ctx, stepPause<<try); err != nil {
 			return answer, err
 		}
 	}
 }
 
 // inOrder lists the endpoints as configured, but with those that failed lately last.
-func (r *Reader) inOrder() []session {
+func (c *Client) inOrder() []session {
 	var sound, shunned []session
-	for _, e := range r.endpoints {
+	for _, e := range c.endpoints {
 		if e.shunned() {
 			shunned = append(shunned, session{endpoint: e})
 		} else {

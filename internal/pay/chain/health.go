@@ -63,7 +63,7 @@ func (e *endpoint) succeeded() {
 	})
 }
 
-// failed puts an error on the endpoint's record, and returns it fit to be shown.
+// failed notes an error in the endpoint's health, and returns it fit to be shown.
 func (e *endpoint) failed(err error) error {
 	_, harmless := errors.AsType[declined](err)
 	err = redacted{e.secrets.Replace(err.Error()), err}
@@ -87,7 +87,7 @@ func (e *endpoint) failed(err error) error {
 			h.Failures++
 		}
 	})
-	return fmt.Errorf("%s RPC %s: %w", e.rail.Name, e.host, err)
+	return fmt.Errorf("%s %s: %w", rpcOf(e.rail), e.host, err)
 }
 
 func (e *endpoint) shunned() (shunned bool) {

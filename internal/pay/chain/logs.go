@@ -38,7 +38,8 @@ type event struct {
 
 func orZero[T any](p *T) T { return *cmp.Or(p, new(T)) }
 
-type filter struct {
+// Filter is the argument of eth_getLogs.
+type Filter struct {
 	Address common.Address  `json:"address"`
 	Topics  [][]common.Hash `json:"topics"`
 	From    hexutil.Uint64  `json:"fromBlock"`
@@ -87,7 +88,8 @@ func outflows(token common.Address, events []event) ([]Outflow, error) {
 				return nil, err
 			}
 			flow.To = common.BytesToAddress(ev.Topics[2][:])
-			if before := events[max(i-1, 0)]; before.Topics[0] == authorizationUsed && before.Topics[1] == ev.Topics[1] && before.Transaction == ev.Transaction {
+			before := events[max(i-1, 0)]
+			if before.Topics[0] == authorizationUsed && before.Topics[1] == ev.Topics[1] && before.Transaction == ev.Transaction {
 				flow.Nonce = before.Topics[2]
 			}
 		default:
@@ -138,10 +140,10 @@ func (s session) scan(ctx context.Context, q logSearch, visit func(flows []Outfl
 func (s session) logsOf(ctx context.Context, q logSearch, first, last uint64) ([]Outflow, error) {
 	var wallets []common.Hash
 	for _, wallet := range q.wallets {
-		wallets = append(wallets, addressWord(wallet))
+		wallets = append(wallets, AddressWord(wallet))
 	}
 	search := func(result *[]event, topics ...[]common.Hash) rpc.BatchElem {
-		f := filter{Address: s.rail.Token, Topics: topics, From: hexutil.Uint64(first), To: hexutil.Uint64(last)}
+		f := Filter{Address: s.rail.Token, Topics: topics, From: hexutil.Uint64(first), To: hexutil.Uint64(last)}
 		return rpc.BatchElem{Method: "eth_getLogs", Args: []any{f}, Result: result}
 	}
 	var witness *Block

@@ -27,7 +27,7 @@ var (
 )
 
 // numbers makes calls that each return one number: through Multicall3, or else in batches.
-func (s session) numbers(ctx context.Context, reads []callArgs, block string) ([]money.Amount, error) {
+func (s session) numbers(ctx context.Context, reads []CallArgs, block string) ([]money.Amount, error) {
 	var results []hexutil.Bytes
 	err := errNoMulticall
 	if len(reads) > 1 {
@@ -48,7 +48,7 @@ func (s session) numbers(ctx context.Context, reads []callArgs, block string) ([
 	return amounts, err
 }
 
-func (s session) multicall(ctx context.Context, reads []callArgs, block string) ([]hexutil.Bytes, error) {
+func (s session) multicall(ctx context.Context, reads []CallArgs, block string) ([]hexutil.Bytes, error) {
 	type member struct {
 		To   common.Address
 		Data []byte
@@ -61,7 +61,7 @@ func (s session) multicall(ctx context.Context, reads []callArgs, block string) 
 	if err != nil {
 		return nil, err
 	}
-	answer, err := call[hexutil.Bytes](ctx, s, "eth_call", callArgs{To: multicall3, Data: data}, block)
+	answer, err := call[hexutil.Bytes](ctx, s, "eth_call", CallArgs{To: multicall3, Data: data}, block)
 	if err != nil {
 		return nil, err
 	}

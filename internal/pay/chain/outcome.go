@@ -110,13 +110,15 @@ func (r *Reader) Peek(ctx context.Context, a Authorization, hint string) (Outcom
 
 // decide takes a decision from any endpoint, but "pending" from a lagging one
 // only if no other knows better.
-func (r *Reader) decide(ctx context.Context, read func(session, context.Context) (reading, error), look func(session, Block) (Outcome, error)) (Outcome, error) {
-	return ask(ctx, r, func(s session) (Outcome, error) {
+func (r *Reader) decide(
+	ctx context.Context, read func(session, context.Context) (reading, error), find func(session, Block) (Outcome, error),
+) (Outcome, error) {
+	return ask(ctx, r.Client, func(s session) (Outcome, error) {
 		final, err := read(s, ctx)
 		if err != nil {
 			return Outcome{}, err
 		}
-		outcome, err := look(s, final.Block)
+		outcome, err := find(s, final.Block)
 		if err == nil && outcome.State == Pending {
 			err = final.caveat()
 		}

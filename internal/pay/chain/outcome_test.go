@@ -48,7 +48,8 @@ func TestNothingIsDecidedBeforeFinality(t *testing.T) {
 	for _, hint := range []string{paid.tx, ""} {
 		s.expect(paid, hint, chain.Pending)
 		s.expect(unpaid, hint, chain.Pending)
-		if seen, err := s.Peek(t.Context(), paid.Authorization, hint); err != nil || seen.State != chain.Pending || seen.Transaction.Hex() != paid.tx {
+		seen, err := s.Peek(t.Context(), paid.Authorization, hint)
+		if err != nil || seen.State != chain.Pending || seen.Transaction.Hex() != paid.tx {
 			t.Errorf("a peek shows %+v, %v", seen, err)
 		}
 	}
@@ -243,7 +244,8 @@ func TestASlowChainsFinalBlockIsReadLessOften(t *testing.T) {
 func TestHonours(t *testing.T) {
 	s := newSetup(t, 1)
 	for payer, want := range map[evm.Account]bool{payers[0]: true, evm.NamedAccount("empty"): false} {
-		signed, err := eip3009.Sign(payer.Key, eip3009.Transfer{Rail: evm.Rail, To: payee, Amount: money.Units(price)}, money.Units(price), now.Now())
+		terms := eip3009.Transfer{Rail: evm.Rail, To: payee, Amount: money.Units(price)}
+		signed, err := eip3009.Sign(payer.Key, terms, money.Units(price), now.Now())
 		check(t, err)
 		s.providers[0].Set(nil, nil)
 		if got, err := s.Honours(t.Context(), signed); got != want || err != nil {

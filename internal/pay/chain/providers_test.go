@@ -67,7 +67,8 @@ func TestAnOutageIsUnknownAndShowsNoKey(t *testing.T) {
 			s.providers[0].Set(outage.gate, outage.rule)
 			_, balanceErr := s.Balances(t.Context(), addresses(payers)...)
 			shown := fmt.Sprint(s.expectUnknown(p, ""), balanceErr, s.Health())
-			if strings.Contains(shown, key) || strings.Contains(shown, "\x1b") || balanceErr == nil || !strings.Contains(balanceErr.Error(), s.Health()[0].Host) {
+			if strings.Contains(shown, key) || strings.Contains(shown, "\x1b") || balanceErr == nil ||
+				!strings.Contains(balanceErr.Error(), s.Health()[0].Host) {
 				t.Errorf("shown: %q", shown)
 			}
 		})

@@ -1,4 +1,5 @@
-// Package chain asks an EVM network what was paid.
+// Package chain is the one client for EVM networks. A Client makes calls with failover, for
+// Teppi and Assay alike. A Reader adds USDC to it, and asks what was paid.
 //
 // An error always means "unknown", never "not paid". One URL may hide nodes at
 // different heights, so whatever decides is read at a block's number, which a
@@ -8,30 +9,27 @@
 package chain
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 )
 
-// ErrWrongChain means that an endpoint answers, but not for the pinned chain or token.
-var ErrWrongChain = errors.New("not the pinned chain and token")
+// ErrWrongChain means that an endpoint answers, but for another chain or token than ours.
+var ErrWrongChain = errors.New("wrong chain or token")
 
-// Reader reads one rail through one or more endpoints. It is safe for concurrent use.
+// Reader reads the token of one payment method. It is safe for concurrent use.
 type Reader struct {
-	Rail      rails.Rail
-	clock     clock.Clock
-	endpoints []*endpoint
-	watched   watchlist
+	*Client
+	Rail    rails.Rail
+	watched watchlist
 }
 
 // Readers holds a reader for each configured network, by CAIP-2 id.
@@ -46,39 +44,27 @@ func (rs Readers) Close() {
 
 // Open prepares a reader for HTTP endpoints, the preferred one first. It makes no call.
 func Open(rail rails.Rail, urls []string, clk clock.Clock) (*Reader, error) {
-	r := &Reader{Rail: rail, clock: clk}
-	for i, raw := range urls {
-		u, err := url.Parse(raw)
-		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return nil, fmt.Errorf("RPC URL number %d for %s must start with https:// or http://", i+1, rail.Name)
-		}
-		e, err := newEndpoint(u, rail, clk)
-		if err != nil {
-			return nil, err
-		}
-		r.endpoints = append(r.endpoints, e)
+	client, err := dial(rail, urls, clk)
+	if err != nil {
+		return nil, err
 	}
-	if len(r.endpoints) == 0 {
-		return nil, fmt.Errorf("no RPC URL for %s", rail.Name)
-	}
-	return r, nil
+	return &Reader{Client: client, Rail: rail}, nil
 }
 
-// Detect opens a verified reader for whichever built-in rail an endpoint serves.
+// Detect opens a verified reader for whichever built-in payment method an endpoint serves.
 func Detect(ctx context.Context, url string, clk clock.Clock) (*Reader, error) {
-	unknown, err := Open(rails.Rail{Name: "the"}, []string{url}, clk)
+	unknown, err := Dial(0, []string{url}, clk)
 	if err != nil {
 		return nil, errors.New("the RPC URL must start with https:// or http://")
 	}
 	defer unknown.Close()
-	e := unknown.endpoints[0]
-	id, err := call[hexutil.Uint64](ctx, session{endpoint: e, patient: true}, "eth_chainId")
+	id, err := unknown.ChainID(ctx)
 	if err != nil {
-		return nil, e.failed(err)
+		return nil, err
 	}
 	rail, found := rails.Find(fmt.Sprintf("eip155:%d", id))
 	if !found {
-		return nil, e.failed(fmt.Errorf("%w: it serves chain %d, on which Teppi does not pay", ErrWrongChain, id))
+		return nil, unknown.endpoints[0].failed(fmt.Errorf("%w: it serves chain %d, on which Teppi does not pay", ErrWrongChain, id))
 	}
 	r, err := Open(rail, []string{url}, clk)
 	if err != nil {
@@ -89,13 +75,6 @@ func Detect(ctx context.Context, url string, clk clock.Clock) (*Reader, error) {
 		return nil, err
 	}
 	return r, nil
-}
-
-// Close closes the reader's connections.
-func (r *Reader) Close() {
-	for _, e := range r.endpoints {
-		e.transport.CloseIdleConnections()
-	}
 }
 
 // Verify checks every endpoint's chain id and the token's domain. It fails if
@@ -127,8 +106,13 @@ func (s session) verify(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if int64(id) != s.rail.ChainID {
-			return fmt.Errorf("%w: it serves chain %d, and %s is %d", ErrWrongChain, id, s.rail.Name, s.rail.ChainID)
+		s.chainID.CompareAndSwap(0, int64(id))
+		if want := s.chainID.Load(); int64(id) != want {
+			return fmt.Errorf("%w: it serves chain %d, and %s is %d", ErrWrongChain, id, cmp.Or(s.rail.Name, "the expected chain"), want)
+		}
+		if s.rail.Token == (common.Address{}) {
+			s.verified.Store(true)
+			return nil
 		}
 		got, err := call[hexutil.Bytes](ctx, s, "eth_call", s.tokenCall(domainSeparator), "latest")
 		if err != nil {
@@ -159,24 +143,3 @@ func (s session) share(ctx context.Context, name string, work func(context.Conte
 		return ctx.Err()
 	}
 }
-
-// Call makes any one JSON-RPC call, with the reader's failover. It must be safe
-// to repeat. A node's own refusal can be found in the error as an rpc.Error.
-func (r *Reader) Call(ctx context.Context, result any, method string, args ...any) error {
-	raw, err := ask(ctx, r, func(s session) (json.RawMessage, error) {
-		raw, err := call[json.RawMessage](ctx, s, method, args...)
-		if _, answered := errors.AsType[rpc.Error](err); answered {
-			err = declined{err}
-		}
-		return raw, err
-	})
-	if err != nil || result == nil {
-		return err
-	}
-	return json.Unmarshal(raw, result)
-}
-
-// declined is a refusal such as "nonce too low", which says nothing of the node's health.
-type declined struct{ error }
-
-func (d declined) Unwrap() error { return d.error }

@@ -5,20 +5,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/teppi/teppi/internal/base/money"
 )
 
 type receipt struct {
 	Logs []event `json:"logs"`
 }
 
+// GasReceipt is the part of a receipt that says what a transaction cost, and where it was mined.
+type GasReceipt struct {
+	BlockNumber hexutil.Uint64 `json:"blockNumber"`
+	BlockHash   common.Hash    `json:"blockHash"`
+	GasUsed     hexutil.Big    `json:"gasUsed"`
+	GasPrice    hexutil.Big    `json:"effectiveGasPrice"`
+	// L1Fee is what an OP Stack chain such as Base charges on top.
+	L1Fee *hexutil.Big `json:"l1Fee"`
+}
+
+// Wei is the whole cost.
+func (r GasReceipt) Wei() money.Amount {
+	wei := new(big.Int).Mul(r.GasUsed.ToInt(), r.GasPrice.ToInt())
+	if r.L1Fee != nil {
+		wei.Add(wei, r.L1Fee.ToInt())
+	}
+	return money.FromBig(wei)
+}
+
+// GasReceipt reads what a transaction cost. Found is false if the node has no receipt for it yet.
+func (c *Client) GasReceipt(ctx context.Context, transaction common.Hash) (r GasReceipt, found bool, err error) {
+	r, err = Query[GasReceipt](ctx, c, "eth_getTransactionReceipt", transaction)
+	if errors.Is(err, ErrNull) || says(err, "indexing is in progress") {
+		return r, false, nil
+	}
+	return r, err == nil, err
+}
+
 // Transfers lists the token's transfers in one transaction. Found is false if the
 // nodes that were asked have no receipt for it, which does not show that it never happened.
 func (r *Reader) Transfers(ctx context.Context, transaction common.Hash) (flows []Outflow, found bool, err error) {
-	flows, err = persist(ctx, r, func(s session) ([]Outflow, error) {
+	flows, err = persist(ctx, r.Client, func(s session) ([]Outflow, error) {
 		flows, err := s.transfersIn(ctx, transaction)
 		if errors.Is(err, errNoBlock) {
 			return nil, declined{errNoReceipt}

@@ -11,11 +11,12 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/rpc"
+
+	"github.com/teppi/teppi/internal/net/fetch"
 )
 
 var (
@@ -53,8 +54,8 @@ var pageTitle = regexp.MustCompile(`(?is)<title>(.*?)</title>`)
 
 // wordsOf finds the message in a refusal: a JSON-RPC error's, a web page's title, or else all of the text.
 func wordsOf(body io.Reader) string {
-	data, err := io.ReadAll(io.LimitReader(body, longestRefusal))
-	if err != nil || len(data) == longestRefusal {
+	data, err := fetch.Read(body, longestRefusal)
+	if err != nil {
 		// The last word may be half of a key, which redaction would not recognise.
 		data = data[:bytes.LastIndexAny(data, " \n")+1]
 	}
@@ -86,11 +87,7 @@ func (t refusing) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	refusal := httpRefusal{status: resp.StatusCode, words: wordsOf(resp.Body)}
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
-		refusal.retryAfter = time.Duration(seconds) * time.Second
-	} else if at, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {
-		refusal.retryAfter = time.Until(at)
-	}
+	refusal.retryAfter, _ = fetch.RetryAfter(resp.Header, time.Now())
 	return nil, refusal
 }
 
@@ -107,6 +104,13 @@ func refused(err error) bool {
 	_, byStatus := errors.AsType[httpRefusal](err)
 	_, inside := errors.AsType[rpc.Error](err)
 	return byStatus || inside
+}
+
+// says reports whether an error holds one of these lower-case phrases.
+func says(err error, phrases ...string) bool {
+	return err != nil && slices.ContainsFunc(phrases, func(phrase string) bool {
+		return strings.Contains(strings.ToLower(err.Error()), phrase)
+	})
 }
 
 // behind reports whether the node that answered lacks a block. Another behind the same URL may have it.

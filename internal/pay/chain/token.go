@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -26,20 +25,38 @@ var (
 
 func selector(signature string) []byte { return crypto.Keccak256([]byte(signature))[:4] }
 
-func addressWord(a common.Address) common.Hash { return common.BytesToHash(a[:]) }
-func numberWord(n int64) common.Hash           { return common.BigToHash(big.NewInt(n)) }
+// AddressWord is an address as the ABI encodes it.
+func AddressWord(a common.Address) common.Hash { return common.BytesToHash(a[:]) }
 
-type callArgs struct {
+// NumberWord is a number as the ABI encodes it.
+func NumberWord(n uint64) common.Hash { return common.BigToHash(new(big.Int).SetUint64(n)) }
+
+// Pack appends ABI words to a selector, or to any other prefix.
+func Pack(prefix []byte, words ...common.Hash) []byte {
+	data := slices.Clone(prefix)
+	for _, word := range words {
+		data = append(data, word[:]...)
+	}
+	return data
+}
+
+// TransferData is the call that has the token carry out an authorization.
+func TransferData(s eip3009.Signed) []byte {
+	return Pack(transferWithAuth,
+		AddressWord(s.From), AddressWord(s.To), common.BigToHash(s.Amount.Big()),
+		NumberWord(uint64(s.ValidAfter)), NumberWord(uint64(s.ValidBefore)), s.Nonce,
+		NumberWord(uint64(s.Signature[64])), common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]))
+}
+
+// CallArgs is the argument of eth_call and eth_estimateGas.
+type CallArgs struct {
+	From common.Address `json:"from,omitzero"`
 	To   common.Address `json:"to"`
 	Data hexutil.Bytes  `json:"data"`
 }
 
-func (e *endpoint) tokenCall(selector []byte, words ...common.Hash) callArgs {
-	data := slices.Clone(selector)
-	for _, word := range words {
-		data = append(data, word[:]...)
-	}
-	return callArgs{e.rail.Token, data}
+func (e *endpoint) tokenCall(selector []byte, words ...common.Hash) CallArgs {
+	return CallArgs{To: e.rail.Token, Data: Pack(selector, words...)}
 }
 
 var errNoState = errors.New("the token gave no answer")
@@ -66,7 +83,7 @@ func (r *Reader) BalancesAt(ctx context.Context, addresses []common.Address, at 
 func (r *Reader) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
 	var all []money.Amount
 	for group := range slices.Chunk(addresses, readsPerMulticall) {
-		some, err := ask(ctx, r, func(s session) ([]money.Amount, error) { return s.balances(ctx, group, block) })
+		some, err := ask(ctx, r.Client, func(s session) ([]money.Amount, error) { return s.balances(ctx, group, block) })
 		if err != nil {
 			return nil, err
 		}
@@ -76,18 +93,18 @@ func (r *Reader) balances(ctx context.Context, addresses []common.Address, block
 }
 
 func (s session) balances(ctx context.Context, addresses []common.Address, block string) ([]money.Amount, error) {
-	reads := make([]callArgs, len(addresses))
+	reads := make([]CallArgs, len(addresses))
 	for i, address := range addresses {
-		reads[i] = s.tokenCall(balanceOf, addressWord(address))
+		reads[i] = s.tokenCall(balanceOf, AddressWord(address))
 	}
 	return s.numbers(ctx, reads, block)
 }
 
 // used reports, for each authorization, whether it was spent or cancelled by this block.
 func (s session) used(ctx context.Context, block uint64, all ...Authorization) ([]bool, error) {
-	reads := make([]callArgs, len(all))
+	reads := make([]CallArgs, len(all))
 	for i, a := range all {
-		reads[i] = s.tokenCall(authorizationState, addressWord(a.Payer), a.Nonce)
+		reads[i] = s.tokenCall(authorizationState, AddressWord(a.Payer), a.Nonce)
 	}
 	states, err := s.numbers(ctx, reads, hexutil.EncodeUint64(block))
 	used := make([]bool, len(all))
@@ -101,7 +118,7 @@ func (s session) used(ctx context.Context, block uint64, all ...Authorization) (
 func (r *Reader) Used(ctx context.Context, least Block, all ...Authorization) ([]bool, error) {
 	var used []bool
 	for group := range slices.Chunk(all, readsPerMulticall) {
-		some, err := persist(ctx, r, func(s session) ([]bool, error) {
+		some, err := persist(ctx, r.Client, func(s session) ([]bool, error) {
 			head, err := s.blockFrom(ctx, "latest", least.Number)
 			if err != nil {
 				return nil, err
@@ -119,15 +136,14 @@ func (r *Reader) Used(ctx context.Context, least Block, all ...Authorization) ([
 // Honours reports whether the token would accept the authorization now. It
 // moves nothing.
 func (r *Reader) Honours(ctx context.Context, s eip3009.Signed) (bool, error) {
-	return ask(ctx, r, func(via session) (bool, error) {
-		_, err := call[hexutil.Bytes](ctx, via, "eth_call", via.tokenCall(transferWithAuth,
-			addressWord(s.From), addressWord(s.To), common.BigToHash(s.Amount.Big()),
-			numberWord(s.ValidAfter), numberWord(s.ValidBefore), s.Nonce,
-			numberWord(int64(s.Signature[64])), common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]),
-		), "latest")
-		if refusal, ok := errors.AsType[rpc.Error](err); ok && strings.Contains(strings.ToLower(refusal.Error()), "revert") {
+	return ask(ctx, r.Client, func(via session) (bool, error) {
+		_, err := call[hexutil.Bytes](ctx, via, "eth_call", CallArgs{To: r.Rail.Token, Data: TransferData(s)}, "latest")
+		if _, answered := errors.AsType[rpc.Error](err); answered && Reverted(err) {
 			return false, nil
 		}
 		return err == nil, err
 	})
 }
+
+// Reverted reports whether a node says that a contract refused a call.
+func Reverted(err error) bool { return says(err, "revert") }

@@ -183,7 +183,7 @@ func (t *Trace) FindUses(ctx context.Context, all []Authorization) error {
 			continue
 		}
 		t.spend(2 * shortSearch)
-		use, err := persist(ctx, t.reader, func(s session) (Outflow, error) {
+		use, err := persist(ctx, t.reader.Client, func(s session) (Outflow, error) {
 			head, err := s.blockFrom(ctx, "latest", t.head.Number)
 			if err != nil {
 				return Outflow{}, err

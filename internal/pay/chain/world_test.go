@@ -127,8 +127,10 @@ func (s *setup) sign(payer evm.Account, amount int64) *payment {
 	signed, err := payer.Authorize(payee, big.NewInt(amount), until)
 	check(s.t, err)
 	return &payment{
-		Authorization: chain.Authorization{Payer: payer.Address, Nonce: signed.Nonce, SignedAt: now.Now(), ValidBefore: until, StartBlock: s.head()},
-		signed:        signed,
+		Authorization: chain.Authorization{
+			Payer: payer.Address, Nonce: signed.Nonce, SignedAt: now.Now(), ValidBefore: until, StartBlock: s.head(),
+		},
+		signed: signed,
 	}
 }
 
@@ -163,8 +165,8 @@ func (s *setup) expect(p *payment, hint string, want chain.State) {
 		return
 	}
 	receipt, err := world.Client().TransactionReceipt(s.t.Context(), common.HexToHash(p.tx))
-	if err != nil || got.Transaction != receipt.TxHash || got.BlockHash != receipt.BlockHash || got.BlockNumber != receipt.BlockNumber.Uint64() ||
-		got.To != payee || got.Amount.Big().Cmp(p.signed.Value) != 0 {
+	if err != nil || got.Transaction != receipt.TxHash || got.BlockHash != receipt.BlockHash ||
+		got.BlockNumber != receipt.BlockNumber.Uint64() || got.To != payee || got.Amount.Big().Cmp(p.signed.Value) != 0 {
 		s.t.Errorf("got %+v for %s units in %s (%v)", got, p.signed.Value, p.tx, err)
 	}
 }

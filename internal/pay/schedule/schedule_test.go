@@ -19,7 +19,9 @@ func budget(perDay, perSeller int64) config.Budget {
 }
 
 func demand(seller string, quote int64, drawsPerDay float64) schedule.Demand {
-	return schedule.Demand{CapabilityID: fmt.Sprint(seller, quote, drawsPerDay), Seller: seller, Network: "n", Quote: money.Units(quote), DrawsPerDay: drawsPerDay}
+	return schedule.Demand{
+		CapabilityID: fmt.Sprint(seller, quote, drawsPerDay), Seller: seller, Network: "n", Quote: money.Units(quote), DrawsPerDay: drawsPerDay,
+	}
 }
 
 func TestShares(t *testing.T) {
@@ -31,8 +33,14 @@ func TestShares(t *testing.T) {
 		paid    []float64
 	}{
 		{"enough for all", budget(1000, 1000), demands{demand("a", 10, 3), demand("b", 100, 2)}, []float64{3, 2}},
-		{"what a small claim leaves is shared", budget(110, 1000), demands{demand("a", 1, 10), demand("b", 10, 50), demand("c", 100, 9)}, []float64{10, 5, 0.5}},
-		{"a seller's cap is shared first", budget(100, 60), demands{demand("a", 10, 9), demand("a", 10, 8), demand("b", 10, 7)}, []float64{3, 3, 4}},
+		{
+			"what a small claim leaves is shared", budget(110, 1000), demands{demand("a", 1, 10), demand("b", 10, 50), demand("c", 100, 9)},
+			[]float64{10, 5, 0.5},
+		},
+		{
+			"a seller's cap is shared first", budget(100, 60), demands{demand("a", 10, 9), demand("a", 10, 8), demand("b", 10, 7)},
+			[]float64{3, 3, 4},
+		},
 		{"a quote over the cap claims nothing", budget(50, 1000), demands{demand("a", 101, 1), demand("b", 10, 9)}, []float64{0, 5}},
 		{"no budget", budget(0, 1000), demands{demand("a", 10, 1)}, []float64{0}},
 	} {
@@ -91,7 +99,8 @@ func TestChanceAtMidnightIsTheSchedulesOwnShare(t *testing.T) {
 		} else if round%2 == 0 {
 			after[i].Quote, b.PerSellerPerDay.Amount = some().Quote, money.Units(1000)
 		}
-		got := schedule.New(before, b, config.Rotate).Shares().Chance(after[i], schedule.Left{Overall: b.PerDay.Amount, Seller: b.PerSellerPerDay.Amount}, midnight)
+		got := schedule.New(before, b, config.Rotate).Shares().Chance(after[i],
+			schedule.Left{Overall: b.PerDay.Amount, Seller: b.PerSellerPerDay.Amount}, midnight)
 		if want := schedule.New(after, b, config.Rotate).PaidDraws(i) / after[i].DrawsPerDay; math.Abs(got-want) > 1e-9 {
 			t.Fatalf("demand %d of %v under %v has chance %v, want %v", i, after, b, got, want)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
@@ -46,15 +47,14 @@ type position struct {
 
 // position begins at block 0, with nothing, for a wallet that was never searched.
 func (s *Search) position(ctx context.Context, wallet string) (position, error) {
-	rows, _ := s.DB.Query(ctx, `
+	return postgres.One[position](ctx, s.DB, `
 		SELECT coalesce(max(block_number), 0) AS block_number, coalesce(max(balance), 0) AS balance
 		FROM refund_searches WHERE wallet = $1 AND network = $2`, wallet, s.Chain.Rail.Network)
-	return pgx.CollectOneRow(rows, pgx.RowToStructByName[position])
 }
 
 // movements lists those of a wallet that are undecided, or were mined after a block.
 func (s *Search) movements(ctx context.Context, wallet string, after uint64) ([]movement, error) {
-	rows, _ := s.DB.Query(ctx, `
+	return postgres.All[movement](ctx, s.DB, `
 		SELECT probe_id, wallet AS payer, pay_to AS payee, nonce, coalesce(s.amount, quote) AS amount,
 		       coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block_number, 0::bigint AS log_index,
 		       opened_at, valid_before, start_block
@@ -67,24 +67,21 @@ func (s *Search) movements(ctx context.Context, wallet string, after uint64) ([]
 		SELECT '', pay_to, wallet, '', amount, transaction, block_number, log_index, opened_at, valid_before, start_block
 		FROM refunds f JOIN receipts r USING (probe_id) WHERE wallet = $1 AND f.network = $2 AND block_number > $3`,
 		wallet, s.Chain.Rail.Network, after)
-	return pgx.CollectRows(rows, pgx.RowToStructByName[movement])
 }
 
 // paidEarlier names the newest payment that a wallet made to a payee up to a block, if there is one.
 func (s *Search) paidEarlier(ctx context.Context, wallet, payee string, through uint64) (probeID string, err error) {
-	err = s.DB.QueryRow(ctx, `
+	return postgres.Value[string](ctx, s.DB, `
 		SELECT coalesce((SELECT probe_id FROM receipts JOIN settlements USING (probe_id)
 		                 WHERE wallet = $1 AND pay_to = $2 AND network = $3 AND transaction IS NOT NULL AND block_number <= $4
-		                 ORDER BY block_number DESC LIMIT 1), '')`, wallet, payee, s.Chain.Rail.Network, through).Scan(&probeID)
-	return probeID, err
+		                 ORDER BY block_number DESC LIMIT 1), '')`, wallet, payee, s.Chain.Rail.Network, through)
 }
 
 // isOurs guards against a seller that names one of our wallets as its payee, so that a top-up would pass for its refund.
-func (s *Search) isOurs(ctx context.Context, address string) (ours bool, err error) {
-	err = s.DB.QueryRow(ctx, `
+func (s *Search) isOurs(ctx context.Context, address string) (bool, error) {
+	return postgres.Value[bool](ctx, s.DB, `
 		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = $1)
-		    OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address).Scan(&ours)
-	return ours, err
+		    OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address)
 }
 
 // record books the refunds and moves the wallet's position, in one transaction.

@@ -13,10 +13,15 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
-// stuckAfter is how long a transaction may wait before it is outbid.
-const stuckAfter = 2 * time.Minute
+const (
+	// stuckAfter is how long a transaction may wait before it is outbid.
+	stuckAfter = 2 * time.Minute
+	// mostOverMarket stops a transaction that is stuck for another reason than its fee from bidding for ever.
+	mostOverMarket = 3
+)
 
 type storedCarrier struct {
 	TransferID int64
@@ -31,11 +36,11 @@ func (r *Round) carry(ctx context.Context, f *Funder, t transfer) error {
 		f.USDC = f.USDC.Sub(t.Amount)
 	}
 	for {
-		stored, err := postgres.OneByPosition[storedCarrier](ctx, r.DB, `
+		stored, err := postgres.One[storedCarrier](ctx, r.DB, `
 			SELECT transfer_id, signed_at, raw FROM carriers WHERE network = $1 AND funder = $2 AND account_nonce = $3
 			ORDER BY id DESC LIMIT 1`, r.network(), t.Funder, f.Nonce)
 		if errors.Is(err, pgx.ErrNoRows) {
-			return r.sendNew(ctx, f, t, r.market)
+			return r.sendNew(ctx, f, t, r.market.Fees)
 		} else if err != nil {
 			return err
 		}
@@ -44,7 +49,8 @@ func (r *Round) carry(ctx context.Context, f *Funder, t transfer) error {
 			return err
 		}
 		same := stored.TransferID == t.ID
-		bid, worthIt := r.market.outbid(fees{old.GasTipCap(), old.GasFeeCap()})
+		bid := r.market.Outbid(old)
+		worthIt := bid.Limit.Cmp(new(big.Int).Mul(r.market.Limit, big.NewInt(mostOverMarket))) <= 0
 		if worthIt && (!same || r.Clock.Now().Sub(stored.SignedAt) >= stuckAfter) {
 			if err := r.sendNew(ctx, f, t, bid); !same || !IsObstacle(err) || errors.Is(err, Paused) {
 				return err
@@ -56,16 +62,16 @@ func (r *Round) carry(ctx context.Context, f *Funder, t transfer) error {
 	}
 }
 
-func (r *Round) sendNew(ctx context.Context, f *Funder, t transfer, bid fees) error {
+func (r *Round) sendNew(ctx context.Context, f *Funder, t transfer, bid chain.Fees) error {
 	rail, data := r.Chain.Rail, t.callData()
-	estimate, err := ask[hexutil.Uint64](ctx, r.Book, "eth_estimateGas", callArgs{f.Address, rail.Token, data})
-	if says(err, "revert") {
+	estimate, err := chain.Query[hexutil.Uint64](ctx, r.Chain, "eth_estimateGas", chain.CallArgs{From: f.Address, To: rail.Token, Data: data})
+	if chain.Reverted(err) {
 		return Obstacle(fmt.Sprintf("the token refuses a transfer from %s to %s: %v", t.Payer, t.Payee, err))
 	} else if err != nil {
 		return err
 	}
 	unsigned := &types.DynamicFeeTx{
-		Nonce: f.Nonce, GasTipCap: bid.tip, GasFeeCap: bid.limit, Gas: uint64(estimate + estimate/4), To: &rail.Token, Data: data,
+		Nonce: f.Nonce, GasTipCap: bid.Tip, GasFeeCap: bid.Limit, Gas: uint64(estimate + estimate/4), To: &rail.Token, Data: data,
 	}
 	most := money.FromBig(types.NewTx(unsigned).Cost())
 	if most.Exceeds(f.Gas) {
@@ -97,10 +103,11 @@ func (r *Round) sendNew(ctx context.Context, f *Funder, t transfer, bid fees) er
 }
 
 func (r *Round) send(ctx context.Context, f *Funder, carrier *types.Transaction) error {
-	f.Nonce, f.Gas = f.Nonce+1, f.Gas.Sub(money.FromBig(carrier.Cost()))
-	raw, err := carrier.MarshalBinary()
-	if err != nil {
+	f.Nonce++
+	f.Gas = f.Gas.Sub(money.FromBig(carrier.Cost()))
+	// Whichever transaction has the nonce, a later round sees to the transfer.
+	if err := chain.Broadcast(ctx, r.Chain, carrier); !chain.NonceTaken(err) {
 		return err
 	}
-	return r.broadcast(ctx, raw)
+	return nil
 }

@@ -24,9 +24,8 @@ func (b Book) Reconcile(ctx context.Context) error {
 }
 
 // Open counts the transfers that the chain has not decided.
-func (b Book) Open(ctx context.Context) (n int, err error) {
-	err = b.DB.QueryRow(ctx, `SELECT count(*) FROM transfers WHERE state = 'open' AND network = $1`, b.network()).Scan(&n)
-	return n, err
+func (b Book) Open(ctx context.Context) (int, error) {
+	return postgres.Value[int](ctx, b.DB, `SELECT count(*) FROM transfers WHERE state = 'open' AND network = $1`, b.network())
 }
 
 func (b Book) decideTransfers(ctx context.Context) error {
@@ -36,8 +35,8 @@ func (b Book) decideTransfers(ctx context.Context) error {
 		OpenedAt, ValidBefore time.Time
 		StartBlock            uint64
 	}
-	open, err := postgres.AllByPosition[undecided](ctx, b.DB, `
-		SELECT id, payer, nonce, coalesce((SELECT hash FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1), ''),
+	open, err := postgres.All[undecided](ctx, b.DB, `
+		SELECT id, payer, nonce, coalesce((SELECT hash FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1), '') AS hint,
 		       opened_at, valid_before, start_block
 		FROM transfers t WHERE state = 'open' AND network = $1 ORDER BY id`, b.network())
 	if err != nil {
@@ -82,8 +81,8 @@ type slot struct {
 }
 
 func (b Book) decideGas(ctx context.Context) error {
-	slots, err := postgres.AllByPosition[slot](ctx, b.DB, `
-		SELECT funder, account_nonce, array_agg(hash ORDER BY id DESC), max(signed_at) FROM carriers
+	slots, err := postgres.All[slot](ctx, b.DB, `
+		SELECT funder, account_nonce AS nonce, array_agg(hash ORDER BY id DESC) AS hashes, max(signed_at) AS signed_at FROM carriers
 		WHERE NOT final AND network = $1 GROUP BY funder, account_nonce ORDER BY funder, account_nonce`, b.network())
 	if err != nil || len(slots) == 0 {
 		return err
@@ -99,7 +98,7 @@ func (b Book) decideGas(ctx context.Context) error {
 			continue
 		}
 		if _, known := used[s.Funder]; !known {
-			if used[s.Funder], err = ask[hexutil.Uint64](ctx, b, "eth_getTransactionCount", s.Funder, "latest"); err != nil {
+			if used[s.Funder], err = chain.Query[hexutil.Uint64](ctx, b.Chain, "eth_getTransactionCount", s.Funder, "latest"); err != nil {
 				return err
 			}
 		}
@@ -112,15 +111,16 @@ func (b Book) decideGas(ctx context.Context) error {
 
 func (b Book) decideSlot(ctx context.Context, s slot, final chain.Block) error {
 	for _, hash := range s.Hashes {
-		r, err := ask[receipt](ctx, b, "eth_getTransactionReceipt", hash)
-		if errors.Is(err, errNull) || says(err, "indexing is in progress") {
+		r, found, err := b.Chain.GasReceipt(ctx, common.HexToHash(hash))
+		if err == nil && !found {
 			continue
 		}
 		if err != nil || r.BlockHash == (common.Hash{}) || r.BlockNumber > final.Number {
 			return err
 		}
 		_, err = b.DB.Exec(ctx, `
-			UPDATE carriers SET final = true, gas_wei = CASE hash WHEN $2 THEN $3::numeric ELSE 0 END WHERE hash = ANY ($1)`, s.Hashes, hash, r.wei())
+			UPDATE carriers SET final = true, gas_wei = CASE hash WHEN $2 THEN $3::numeric ELSE 0 END
+			WHERE hash = ANY ($1)`, s.Hashes, hash, r.Wei())
 		return err
 	}
 	if b.Clock.Now().Sub(s.SignedAt) < receiptPatience {

@@ -15,10 +15,39 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/pause"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/chain"
 )
 
-// lastCall is how long before its expiry a transfer is no longer worth sending.
-const lastCall = 30 * time.Second
+const (
+	// lastCall is how long before its expiry a transfer is no longer worth sending.
+	lastCall = 30 * time.Second
+	// usualGas is a little over what a transfer of USDC to a new account takes.
+	usualGas = 120_000
+)
+
+// Balance is a wallet's USDC at a block.
+type Balance struct {
+	Wallet common.Address
+	Amount money.Amount
+	Block  uint64
+}
+
+// Balance reads a wallet at the newest block.
+func (b Book) Balance(ctx context.Context, wallet common.Address) (Balance, error) {
+	head, err := b.Chain.Head(ctx)
+	if err != nil {
+		return Balance{}, err
+	}
+	return b.balanceAt(ctx, wallet, head)
+}
+
+func (b Book) balanceAt(ctx context.Context, wallet common.Address, block chain.Block) (Balance, error) {
+	held, err := b.Chain.BalancesAt(ctx, []common.Address{wallet}, block)
+	if err != nil {
+		return Balance{}, err
+	}
+	return Balance{Wallet: wallet, Amount: held[0], Block: uint64(block.Number)}, nil
+}
 
 // Funder is a funding wallet, less what this round has promised from it.
 type Funder struct {
@@ -31,13 +60,12 @@ type Funder struct {
 	Nonce uint64
 }
 
-// Round is one spell of sending, from one reading of the chain.
+// Round is one run of sending, from one reading of the chain.
 type Round struct {
 	Book
 	Funders []*Funder
-	head    head
 	final   uint64
-	market  fees
+	market  chain.Market
 }
 
 // Funders reads the funding wallets from the chain, and notes what they hold.
@@ -46,10 +74,10 @@ func (b Book) Funders(ctx context.Context) ([]*Funder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.fundersAt(ctx, head.Number)
+	return b.fundersAt(ctx, head)
 }
 
-func (b Book) fundersAt(ctx context.Context, block hexutil.Uint64) ([]*Funder, error) {
+func (b Book) fundersAt(ctx context.Context, block chain.Block) ([]*Funder, error) {
 	var funders []*Funder
 	for _, key := range b.Keys {
 		address := addressOf(key)
@@ -57,18 +85,18 @@ func (b Book) fundersAt(ctx context.Context, block hexutil.Uint64) ([]*Funder, e
 		if err != nil {
 			return nil, err
 		}
-		gas, err := ask[hexutil.Big](ctx, b, "eth_getBalance", address, block)
+		gas, err := chain.Query[hexutil.Big](ctx, b.Chain, "eth_getBalance", address, block.Number)
 		if err != nil {
 			return nil, err
 		}
-		nonce, err := ask[hexutil.Uint64](ctx, b, "eth_getTransactionCount", address, block)
+		nonce, err := chain.Query[hexutil.Uint64](ctx, b.Chain, "eth_getTransactionCount", address, block.Number)
 		if err != nil {
 			return nil, err
 		}
 		f := &Funder{key, address, held.Amount, money.FromBig(gas.ToInt()), uint64(nonce)}
 		if _, err := b.DB.Exec(ctx, `
-			INSERT INTO funding_balances VALUES ($1, $2, $3, $4, $5) ON CONFLICT (wallet, network)
-			DO UPDATE SET amount = EXCLUDED.amount, gas_wei = EXCLUDED.gas_wei, checked_at = EXCLUDED.checked_at`,
+			INSERT INTO funding_balances (wallet, network, amount, gas_wei, checked_at) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (wallet, network) DO UPDATE SET amount = EXCLUDED.amount, gas_wei = EXCLUDED.gas_wei, checked_at = EXCLUDED.checked_at`,
 			Lower(address), b.network(), f.USDC, f.Gas, b.Clock.Now()); err != nil {
 			return nil, err
 		}
@@ -90,15 +118,10 @@ func (b Book) Begin(ctx context.Context) (*Round, error) {
 		return nil, err
 	}
 	r := &Round{Book: b, final: uint64(final.Number)}
-	if r.head, err = ask[head](ctx, b, "eth_getBlockByNumber", "latest", false); err != nil {
+	if r.market, err = chain.ReadMarket(ctx, b.Chain); err != nil {
 		return nil, err
 	}
-	tip, err := ask[hexutil.Big](ctx, b, "eth_maxPriorityFeePerGas")
-	if err != nil {
-		return nil, err
-	}
-	r.market = marketFees(r.head.BaseFee.ToInt(), tip.ToInt())
-	if r.Funders, err = b.fundersAt(ctx, r.head.Number); err != nil {
+	if r.Funders, err = b.fundersAt(ctx, r.market.Head); err != nil {
 		return nil, err
 	}
 	for _, f := range r.Funders {
@@ -111,14 +134,14 @@ func (b Book) Begin(ctx context.Context) (*Round, error) {
 
 // resend lines up a funder's transfers that are in no block and can still settle.
 func (r *Round) resend(ctx context.Context, f *Funder) error {
-	waiting, err := postgres.AllByPosition[transfer](ctx, r.DB, `
+	waiting, err := postgres.All[transfer](ctx, r.DB, `
 		SELECT t.id, payer, payee, funder, amount, nonce, signature, valid_before, capped
 		FROM transfers t LEFT JOIN LATERAL (
 			SELECT account_nonce FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1) newest ON true
 		WHERE state = 'open' AND network = $1 AND funder = $2 AND coalesce(account_nonce >= $3, true)
 		  AND valid_before > greatest($4::timestamptz, $5::timestamptz)
 		ORDER BY account_nonce NULLS LAST, t.id`,
-		r.network(), Lower(f.Address), f.Nonce, r.Clock.Now().Add(lastCall), r.head.time().Add(lastCall))
+		r.network(), Lower(f.Address), f.Nonce, r.Clock.Now().Add(lastCall), r.market.Head.At().Add(lastCall))
 	if err != nil {
 		return err
 	}
@@ -138,7 +161,7 @@ func (r *Round) GasAllowance() money.Amount {
 	return money.FromBig(cost.Div(cost, big.NewInt(1e18))).Add(money.Units(1))
 }
 
-func (r *Round) allowanceWei() money.Amount { return money.FromBig(r.market.limit).Times(usualGas) }
+func (r *Round) allowanceWei() money.Amount { return money.FromBig(r.market.Limit).Times(usualGas) }
 
 // Choose returns a funding wallet that has gas and at least this much USDC. It
 // keeps to the one that the wallet has dealt with, since a second would be tied
@@ -167,4 +190,6 @@ func (r *Round) noGas(f *Funder) Obstacle {
 }
 
 // Seen is the balance of a funder at the start of the round.
-func (r *Round) Seen(f *Funder) Balance { return Balance{f.Address, f.USDC, uint64(r.head.Number)} }
+func (r *Round) Seen(f *Funder) Balance {
+	return Balance{f.Address, f.USDC, uint64(r.market.Head.Number)}
+}

@@ -85,6 +85,13 @@ type transfer struct {
 	Capped               bool
 }
 
+func (t transfer) callData() []byte {
+	return chain.TransferData(eip3009.Signed{
+		From: common.HexToAddress(t.Payer), To: common.HexToAddress(t.Payee), Amount: t.Amount,
+		ValidBefore: t.ValidBefore.Unix(), Nonce: common.HexToHash(t.Nonce), Signature: t.Signature,
+	})
+}
+
 // Send signs and stores a transfer, then sends it. If it fails after storing, a
 // later round sends it or lets it expire.
 func (r *Round) Send(ctx context.Context, o Order) error {
@@ -111,7 +118,8 @@ func (r *Round) open(ctx context.Context, tx pgx.Tx, o Order, now time.Time) (tr
 	} else if busy {
 		return transfer{}, Busy
 	}
-	signed, err := eip3009.Sign(o.From, eip3009.Transfer{Rail: r.Chain.Rail, To: o.To, Amount: o.Amount, Validity: eip3009.MaxValidity}, o.Amount, now)
+	terms := eip3009.Transfer{Rail: r.Chain.Rail, To: o.To, Amount: o.Amount, Validity: eip3009.MaxValidity}
+	signed, err := eip3009.Sign(o.From, terms, o.Amount, now)
 	if err != nil {
 		return transfer{}, err
 	}
@@ -141,8 +149,7 @@ func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) e
 
 // Room is what is left of the day's cap, on all networks together.
 func (b Book) Room(ctx context.Context, q postgres.Querier, now time.Time) (money.Amount, error) {
-	var spent money.Amount
-	err := q.QueryRow(ctx, `SELECT top_ups + gas FROM funding_spend($1)`, now.UTC()).Scan(&spent)
+	spent, err := postgres.Value[money.Amount](ctx, q, `SELECT top_ups + gas FROM funding_spend($1)`, now.UTC())
 	return b.Funding.PerDay.Sub(spent), err
 }
 

@@ -1,5 +1,6 @@
 // Command bindgen compiles the Solidity in the working directory and writes
-// bindings.go, which holds each contract's ABI, bytecode and typed calls.
+// bindings.go, which holds each contract's ABI, bytecode, and those of
+// abigen's typed calls that Assay's code uses.
 //
 // Usage: bindgen BUILD_SCRIPT CONTRACT...
 package main
@@ -13,6 +14,12 @@ import (
 	"path/filepath"
 
 	"github.com/ethereum/go-ethereum/accounts/abi/abigen"
+)
+
+const (
+	output = "bindings.go"
+	// assayRoot is where the code that uses the bindings lies.
+	assayRoot = "../.."
 )
 
 func main() {
@@ -60,5 +67,13 @@ func generate(script string, names []string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile("bindings.go", []byte(source), 0o644)
+	used, err := usedNames(assayRoot)
+	if err != nil {
+		return err
+	}
+	pruned, err := prune(source, used)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(output, pruned, 0o644)
 }

@@ -80,13 +80,17 @@ func (s Store) Open(ctx context.Context) ([]common.Hash, error) {
 
 // Batch returns the batch with this root.
 func (s Store) Batch(ctx context.Context, root common.Hash) (Batch, error) {
-	b := Batch{Root: root}
-	var attempt []byte
-	err := s.DB.QueryRow(ctx, `SELECT count, attempt, anchor_tx IS NOT NULL, final FROM assay_batches WHERE host = $1 AND root = $2`,
-		s.Host, root[:]).Scan(&b.Count, &attempt, &b.Anchored, &b.Final)
-	if err == nil && attempt != nil {
+	type row struct {
+		Count           uint32
+		Attempt         []byte
+		Anchored, Final bool
+	}
+	stored, err := postgres.One[row](ctx, s.DB, `
+		SELECT count, attempt, anchor_tx IS NOT NULL AS anchored, final FROM assay_batches WHERE host = $1 AND root = $2`, s.Host, root[:])
+	b := Batch{Root: root, Count: stored.Count, Anchored: stored.Anchored, Final: stored.Final}
+	if err == nil && stored.Attempt != nil {
 		b.Attempt = new(types.Transaction)
-		err = b.Attempt.UnmarshalBinary(attempt)
+		err = b.Attempt.UnmarshalBinary(stored.Attempt)
 	}
 	return b, err
 }
@@ -110,7 +114,8 @@ func (s Store) SetAnchored(ctx context.Context, root common.Hash, contract commo
 
 // SetDropped records that the chain no longer holds a batch's anchor.
 func (s Store) SetDropped(ctx context.Context, root common.Hash) error {
-	_, err := s.DB.Exec(ctx, `UPDATE assay_batches SET contract = NULL, anchor_tx = NULL WHERE host = $1 AND root = $2 AND NOT final`, s.Host, root[:])
+	_, err := s.DB.Exec(ctx, `UPDATE assay_batches SET contract = NULL, anchor_tx = NULL WHERE host = $1 AND root = $2 AND NOT final`, s.Host,
+		root[:])
 	return err
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 const (
@@ -42,7 +43,8 @@ func (s Store) Import(ctx context.Context, dir string, contract common.Address) 
 		if err := s.lockBatches(ctx, tx); err != nil {
 			return err
 		}
-		if err := eachLine(receipts, &n.Receipts, &n.Torn, func(line []byte) (bool, error) { return s.importReceipt(ctx, tx, line) }); err != nil {
+		importReceipt := func(line []byte) (bool, error) { return s.importReceipt(ctx, tx, line) }
+		if err := eachLine(receipts, &n.Receipts, &n.Torn, importReceipt); err != nil {
 			return err
 		}
 		return eachLine(batches, &n.Batches, &n.Torn, func(line []byte) (bool, error) { return s.importBatch(ctx, tx, line, contract) })
@@ -95,8 +97,9 @@ func (s Store) importBatch(ctx context.Context, tx pgx.Tx, line []byte, contract
 		members = append(members, hash[:])
 	}
 	// Otherwise receipts that came later would be taken for new, and anchored again.
-	var known int32
-	if err := tx.QueryRow(ctx, `SELECT count(*) FROM assay_receipts WHERE host = $1 AND hash = ANY ($2::bytea[])`, s.Host, members).Scan(&known); err != nil {
+	known, err := postgres.Value[int32](ctx, tx, `
+		SELECT count(*) FROM assay_receipts WHERE host = $1 AND hash = ANY ($2::bytea[])`, s.Host, members)
+	if err != nil {
 		return false, err
 	}
 	if known != old.Count {

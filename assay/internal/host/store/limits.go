@@ -33,23 +33,26 @@ func (s Store) Admit(ctx context.Context, limit Limit, client string, now time.T
 		if err := postgres.Lock(ctx, tx, "assay limit "+s.Host+" "+limit.Kind); err != nil {
 			return err
 		}
-		if _, err := tx.Exec(ctx, `DELETE FROM assay_requests WHERE host = $1 AND kind = $2 AND at <= $3`, s.Host, limit.Kind, now.Add(-window)); err != nil {
+		_, err := tx.Exec(ctx, `DELETE FROM assay_requests WHERE host = $1 AND kind = $2 AND at <= $3`, s.Host, limit.Kind, now.Add(-window))
+		if err != nil {
 			return err
 		}
 		// A limit of n is used up until its nth newest request leaves the window.
-		var byClient, byAll *time.Time
-		err := tx.QueryRow(ctx, `SELECT
-			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND client = $3 AND $4 > 0 ORDER BY at DESC OFFSET greatest($4 - 1, 0) LIMIT 1),
-			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND $5 > 0 ORDER BY at DESC OFFSET greatest($5 - 1, 0) LIMIT 1)`,
-			s.Host, limit.Kind, client, limit.PerClient, limit.Total).Scan(&byClient, &byAll)
+		nthNewest, err := postgres.One[struct{ ByClient, ByAll *time.Time }](ctx, tx, `SELECT
+			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND client = $3 AND $4 > 0
+			 ORDER BY at DESC OFFSET greatest($4 - 1, 0) LIMIT 1) AS by_client,
+			(SELECT at FROM assay_requests WHERE host = $1 AND kind = $2 AND $5 > 0
+			 ORDER BY at DESC OFFSET greatest($5 - 1, 0) LIMIT 1) AS by_all`,
+			s.Host, limit.Kind, client, limit.PerClient, limit.Total)
 		switch {
 		case err != nil:
-		case byClient != nil:
-			refusal = &Refusal{Wait: byClient.Add(window).Sub(now)}
-		case byAll != nil:
-			refusal = &Refusal{Total: true, Wait: byAll.Add(window).Sub(now)}
+		case nthNewest.ByClient != nil:
+			refusal = &Refusal{Wait: nthNewest.ByClient.Add(window).Sub(now)}
+		case nthNewest.ByAll != nil:
+			refusal = &Refusal{Total: true, Wait: nthNewest.ByAll.Add(window).Sub(now)}
 		default:
-			_, err = tx.Exec(ctx, `INSERT INTO assay_requests VALUES ($1, $2, $3, $4)`, s.Host, limit.Kind, client, now)
+			_, err = tx.Exec(ctx, `INSERT INTO assay_requests (host, kind, client, at) VALUES ($1, $2, $3, $4)`,
+				s.Host, limit.Kind, client, now)
 		}
 		return err
 	})

@@ -47,11 +47,11 @@ func (s Store) insert(ctx context.Context, q postgres.Querier, r receipt.Receipt
 
 // Find returns a receipt, or ErrUnknown.
 func (s Store) Find(ctx context.Context, hash common.Hash) (Issued, error) {
-	row, err := postgres.OneByPosition[struct {
+	row, err := postgres.One[struct {
 		JWS                       string
 		Root, Proof, Contract, Tx []byte
 	}](ctx, s.DB, `
-		SELECT jws, root, proof, contract, anchor_tx FROM assay_receipts LEFT JOIN assay_batches USING (host, root)
+		SELECT jws, root, proof, contract, anchor_tx AS tx FROM assay_receipts LEFT JOIN assay_batches USING (host, root)
 		WHERE host = $1 AND hash = $2`, s.Host, hash[:])
 	if errors.Is(err, pgx.ErrNoRows) {
 		return Issued{}, ErrUnknown
@@ -62,7 +62,9 @@ func (s Store) Find(ctx context.Context, hash common.Hash) (Issued, error) {
 	if err != nil || row.Tx == nil {
 		return Issued{Receipt: r}, err
 	}
-	anchor := receipt.Anchor{Contract: common.Address(row.Contract), Root: common.Hash(row.Root), Proof: []common.Hash{}, Tx: common.Hash(row.Tx)}
+	anchor := receipt.Anchor{
+		Contract: common.Address(row.Contract), Root: common.Hash(row.Root), Proof: []common.Hash{}, Tx: common.Hash(row.Tx),
+	}
 	for sibling := range slices.Chunk(row.Proof, common.HashLength) {
 		anchor.Proof = append(anchor.Proof, common.Hash(sibling))
 	}
@@ -71,9 +73,8 @@ func (s Store) Find(ctx context.Context, hash common.Hash) (Issued, error) {
 }
 
 // Pending counts the receipts that are not yet anchored.
-func (s Store) Pending(ctx context.Context) (n int, err error) {
-	err = s.DB.QueryRow(ctx, `
+func (s Store) Pending(ctx context.Context) (int, error) {
+	return postgres.Value[int](ctx, s.DB, `
 		SELECT (SELECT count(*) FROM assay_receipts WHERE host = $1 AND root IS NULL)
-		     + (SELECT coalesce(sum(count), 0) FROM assay_batches WHERE host = $1 AND NOT final AND anchor_tx IS NULL)`, s.Host).Scan(&n)
-	return n, err
+		     + (SELECT coalesce(sum(count), 0) FROM assay_batches WHERE host = $1 AND NOT final AND anchor_tx IS NULL)`, s.Host)
 }

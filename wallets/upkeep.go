@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	tendEvery   = 30 * time.Second
-	tendTimeout = 5 * time.Minute
+	upkeepEvery   = 30 * time.Second
+	upkeepTimeout = 5 * time.Minute
 	// balancesPerRound bounds the RPC calls of one round, for each network.
 	balancesPerRound = 200
 	// upkeepLock spares wasted gas. The promises hold without it, as they must
@@ -28,19 +28,19 @@ const (
 // Register adds the pool's upkeep, and returns the periodic job that runs it.
 func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[jobs.Balances]) error {
-		ctx, cancel := context.WithTimeout(ctx, tendTimeout)
+		ctx, cancel := context.WithTimeout(ctx, upkeepTimeout)
 		defer cancel()
 		return jobs.Finish(ctx, p.o.DB, job, func(tx pgx.Tx) error {
-			// Waiting behind a slow round would fill the queue that other chores share.
-			var free bool
-			if err := tx.QueryRow(ctx, `SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))`, upkeepLock).Scan(&free); err != nil || !free {
+			// Waiting behind a slow round would fill the queue that other maintenance shares.
+			free, err := postgres.Value[bool](ctx, tx, `SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))`, upkeepLock)
+			if err != nil || !free {
 				return err
 			}
-			return p.tend(ctx)
+			return p.maintainPool(ctx)
 		})
 	}))
 	// A round leaves everything that the next needs in the database, so none is retried.
-	return []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(tendEvery), func() (river.JobArgs, *river.InsertOpts) {
+	return []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(upkeepEvery), func() (river.JobArgs, *river.InsertOpts) {
 		return jobs.Balances{}, &river.InsertOpts{Queue: jobs.ChoreQueue, MaxAttempts: 1}
 	}, &river.PeriodicJobOpts{RunOnStart: true})}
 }
@@ -48,10 +48,10 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 // Tend runs one round of upkeep now: it retires wallets, grows the pool, books
 // refunds, reads balances, and makes the top-ups and sweeps whose time has come.
 func (p *Pool) Tend(ctx context.Context) error {
-	return p.alone(ctx, func() error { return p.tend(ctx) })
+	return p.withUpkeepLock(ctx, func() error { return p.maintainPool(ctx) })
 }
 
-func (p *Pool) alone(ctx context.Context, work func() error) error {
+func (p *Pool) withUpkeepLock(ctx context.Context, work func() error) error {
 	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
 		if err := postgres.Lock(ctx, tx, upkeepLock); err != nil {
 			return err
@@ -60,7 +60,7 @@ func (p *Pool) alone(ctx context.Context, work func() error) error {
 	})
 }
 
-func (p *Pool) tend(ctx context.Context) error {
+func (p *Pool) maintainPool(ctx context.Context) error {
 	s, err := p.resize(ctx)
 	if err != nil {
 		return err
@@ -69,11 +69,11 @@ func (p *Pool) tend(ctx context.Context) error {
 	var failures []error
 	var waiting []string
 	for _, network := range p.networks() {
-		wallets, err := p.tendNetwork(ctx, network, s, now)
+		wallets, err := p.maintainNetwork(ctx, network, s, now)
 		failures = append(failures, err)
 		waiting = append(waiting, wallets...)
 	}
-	return errors.Join(append(failures, p.drawTurns(ctx, waiting, now))...)
+	return errors.Join(append(failures, p.scheduleTransfers(ctx, waiting, now))...)
 }
 
 // resize retires the wallets that are due, and derives as many as the schedule lacks.
@@ -88,8 +88,8 @@ func (p *Pool) resize(ctx context.Context) (schedule.Schedule, error) {
 	return s, p.grow(ctx, min(max(s.Wallets(), p.o.Wallets.Size), p.maxSize()))
 }
 
-// tendNetwork returns the wallets that have yet to be given a turn for a transfer.
-func (p *Pool) tendNetwork(ctx context.Context, network string, s schedule.Schedule, now time.Time) (waiting []string, err error) {
+// maintainNetwork returns the wallets that have yet to be given a turn for a transfer.
+func (p *Pool) maintainNetwork(ctx context.Context, network string, s schedule.Schedule, now time.Time) (waiting []string, err error) {
 	book, funding := p.book(network), !p.o.Funding.PerDay.IsZero()
 	// A transfer that can't be decided must not keep the balances from being read.
 	undecided := book.Reconcile(ctx)
@@ -104,7 +104,7 @@ func (p *Pool) tendNetwork(ctx context.Context, network string, s schedule.Sched
 	if err := errors.Join(p.refresh(ctx, network, stale), p.refreshFunders(ctx, network, now.Add(-15*time.Minute))); err != nil {
 		return nil, err
 	}
-	var work chores
+	var work dueTransfers
 	if funding {
 		if work.low, err = p.lowWallets(ctx, network, s.Targets); err != nil {
 			return nil, err
@@ -132,17 +132,17 @@ func (p *Pool) tendNetwork(ctx context.Context, network string, s schedule.Sched
 }
 
 func (p *Pool) refreshFunders(ctx context.Context, network string, since time.Time) error {
-	var fresh int
-	err := p.o.DB.QueryRow(ctx, `SELECT count(*) FROM funding_balances WHERE network = $1 AND checked_at > $2`, network, since).Scan(&fresh)
+	fresh, err := postgres.Value[int](ctx, p.o.DB, `
+		SELECT count(*) FROM funding_balances WHERE network = $1 AND checked_at > $2`, network, since)
 	if err == nil && fresh < len(p.fundingKeys) {
 		_, err = p.book(network).Funders(ctx)
 	}
 	return err
 }
 
-// drawTurns ends the turns that have come, and gives each waiting wallet one. The
+// scheduleTransfers ends the turns that have come, and gives each waiting wallet one. The
 // wait is exponential, so a transfer's time says nothing of the next probe's.
-func (p *Pool) drawTurns(ctx context.Context, waiting []string, now time.Time) error {
+func (p *Pool) scheduleTransfers(ctx context.Context, waiting []string, now time.Time) error {
 	if _, err := p.o.DB.Exec(ctx, `UPDATE wallets SET tend_at = NULL WHERE tend_at <= $1`, now); err != nil || len(waiting) == 0 {
 		return err
 	}
@@ -152,6 +152,7 @@ func (p *Pool) drawTurns(ctx context.Context, waiting []string, now time.Time) e
 		turns[i] = now.Add(time.Duration(random.ExpFloat64() * float64(schedule.FundingDelay)))
 	}
 	_, err := p.o.DB.Exec(ctx, `
-		UPDATE wallets w SET tend_at = t.at FROM unnest($1::text[], $2::timestamptz[]) t (address, at) WHERE w.address = t.address`, waiting, turns)
+		UPDATE wallets w SET tend_at = t.at FROM unnest($1::text[], $2::timestamptz[]) t (address, at)
+		WHERE w.address = t.address`, waiting, turns)
 	return err
 }
