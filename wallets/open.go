@@ -68,7 +68,7 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 		if err != nil {
 			return err
 		}
-		// The wallet has rested for longer than any signature lives, so all of
+		// The wallet has been idle for longer than any signature lives, so all of
 		// its balance is free.
 		left, err := reader.CurrentBalance(ctx, common.HexToAddress(w.Address))
 		if err != nil {

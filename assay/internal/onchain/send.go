@@ -106,7 +106,8 @@ func (c *Client) Sign(
 			if market.Accepts(earlier) {
 				return earlier, nil
 			}
-			nonce, fees = earlier.Nonce(), market.Outbid(earlier)
+			nonce = earlier.Nonce()
+			fees = market.Outbid(earlier)
 		}
 		return types.SignNewTx(from.key, signer, &types.DynamicFeeTx{
 			Nonce: nonce, To: &to, Data: data, Gas: gas + gas/5, GasTipCap: fees.Tip, GasFeeCap: fees.Limit,

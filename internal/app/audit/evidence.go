@@ -85,7 +85,7 @@ func (a *audit) entries(ctx context.Context) error {
 	}
 }
 
-// entry returns the hashes that the entry rests on, its own among them.
+// entry returns the hashes that a probe result cites, its own among them.
 func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 	data, err := evidence.Get(ctx, a.DB, r.Hash)
 	if errors.Is(err, evidence.ErrUnknown) || damaged(err) || withheld(err) {

@@ -79,7 +79,7 @@ func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Ou
 	return books
 }
 
-// entryRefunds checks that an entry's refunds are the first ones that are booked for its payment. Later ones came after it.
+// entryRefunds checks that a probe result's refunds are the first that are booked for its payment. The rest came later.
 func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) error {
 	purchase := e.Observed.Purchase
 	if purchase == nil || purchase.Attempt == nil || len(purchase.Attempt.Refunds) == 0 {

@@ -23,7 +23,7 @@ type need struct {
 // needs sizes the pool for each paid demand. The wallets that can't pay it at
 // some moment, being used for its seller or resting or waiting for a top-up, are
 // a Poisson count. Three standard deviations above its mean leave fewer than one
-// draw in a hundred short.
+// scheduled probe in a hundred short.
 func (s Schedule) needs() []need {
 	type party struct{ seller, payee string }
 	rates := map[party]float64{}

@@ -1,4 +1,4 @@
-// Package schedule works out what a set of capabilities asks of the wallets:
+// Package schedule works out what a set of endpoints asks of the wallets:
 // each one's share of the budget, the size of the pool, and what a wallet should
 // hold.
 //
@@ -30,7 +30,7 @@ const (
 
 const day = 24 * time.Hour
 
-// Demand is a capability that is to be paid.
+// Demand is an endpoint that is to be paid.
 type Demand struct {
 	CapabilityID string
 	Seller       string
@@ -41,7 +41,7 @@ type Demand struct {
 	DrawsPerDay float64
 }
 
-// cost is what paying every draw would come to in a day.
+// cost is what paying every scheduled probe would come to in a day.
 func (d Demand) cost() float64 { return units(d.Quote) * d.DrawsPerDay }
 
 // Schedule is the demands, held to a budget. It is safe for concurrent use.
@@ -49,11 +49,11 @@ type Schedule struct {
 	demands  []Demand
 	retiring bool
 	// claims holds each demand's daily cost within its seller's budget, and paid
-	// its paid draws a day within the whole budget.
+	// its paid scheduled probes a day within the whole budget.
 	claims, paid []float64
 }
 
-// New shares the budget among the demands, one for each capability.
+// New shares the budget among the demands, one for each endpoint.
 func New(demands []Demand, budget config.Budget, policy string) Schedule {
 	s := Schedule{
 		demands: demands, retiring: policy == config.RetireBeforePublish,
@@ -82,7 +82,7 @@ func New(demands []Demand, budget config.Budget, policy string) Schedule {
 	return s
 }
 
-// PaidDraws is how many draws a day of the demand at this index are paid.
+// PaidDraws is how many scheduled probes a day of the demand at this index are paid.
 func (s Schedule) PaidDraws(i int) float64 { return s.paid[i] }
 
 // PerDay is the mean daily spend.

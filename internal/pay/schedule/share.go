@@ -47,14 +47,14 @@ func (r rivals) room(own, budget float64) float64 {
 	return (budget - r.below[i] + own) / float64(n-i+1)
 }
 
-// Shares is a schedule arranged so that a draw's chance costs two binary searches.
+// Shares is a schedule arranged so that a scheduled probe's chance costs two binary searches.
 type Shares struct {
 	overall  rivals
 	bySeller map[string]rivals
 	stakes   map[string]stake
 }
 
-// stake is what a capability claims of its seller's budget, and of the whole.
+// stake is what an endpoint claims of its seller's budget, and of the whole.
 type stake struct{ ofSeller, overall float64 }
 
 // Shares sorts the schedule's claims.
@@ -75,7 +75,7 @@ func (s Schedule) Shares() Shares {
 // Left is what remains of today's budgets.
 type Left struct{ Overall, Seller money.Amount }
 
-// Chance is the probability with which a draw of d should be paid now. What is
+// Chance is the probability with which a scheduled probe of d should be paid now. What is
 // left is spread over the rest of the UTC day, so money that a quiet morning or
 // an uncharged call leaves is not lost, and the evening is not starved.
 func (s Shares) Chance(d Demand, left Left, now time.Time) float64 {

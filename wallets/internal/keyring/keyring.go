@@ -85,7 +85,7 @@ func (k Keyring) Contributor(address common.Address) string {
 	return "w_" + hex.EncodeToString(k.mac("teppi contributor", address[:])[:8])
 }
 
-// Lot is a draw's own number in [0, 1). Nobody without the seed can foresee it,
+// Lot is a scheduled probe's own number in [0, 1). Nobody without the seed can foresee it,
 // and asking again, for another network or after a crash, gives no second chance.
 func (k Keyring) Lot(capabilityID string, drawnAt time.Time) float64 {
 	sum := k.mac("teppi lot", binary.BigEndian.AppendUint64([]byte(capabilityID), uint64(drawnAt.UnixMicro())))
