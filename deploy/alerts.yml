@@ -25,23 +25,23 @@ groups:
         for: 10m
         labels: {severity: critical}
         annotations:
-          summary: No worker is taking draws
-          description: Check that a process with workers is running, and that the chores queue is not paused.
+          summary: No worker is starting the scheduled probes
+          description: Check that a process with workers is running, and that the maintenance queue, named "chores", is not paused.
 
       - alert: TeppiOffline
         expr: max(avg_over_time(teppi_offline[15m])) > 0.5
         labels: {severity: warning}
         annotations:
           summary: Teppi's own network seems to be down
-          description: Draws wait and no seller is blamed. Check DNS, the route out and probe.proxy.
+          description: Scheduled probes wait, and no seller is blamed. Check DNS, outbound connectivity and probe.proxy.
 
       - alert: TeppiPaymentUndecided
         expr: max(teppi_payments_oldest_seconds) > 2 * 3600
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: A payment has awaited the chain for {{ $value | humanizeDuration }}
-          description: Its sum stays reserved. The overview names the probe; look for its job in the settlements queue.
+          summary: The outcome of a payment is still unknown after {{ $value | humanizeDuration }}
+          description: Its amount stays reserved in the budget. The console's overview names the probe; look for its job in the settlements queue.
 
       - alert: TeppiChainUnreachable
         expr: min by (network) (teppi_chain_up) == 0
@@ -49,7 +49,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No RPC endpoint answers for {{ $labels.network }}
-          description: Nothing is paid or settled there. The overview shows each endpoint's last error.
+          description: Teppi can't pay or confirm payments there. The console's overview shows each endpoint's last error.
 
       - alert: TeppiChainLagging
         expr: max by (network) (teppi_chain_lag_seconds) > 3600
@@ -57,7 +57,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The final block of {{ $labels.network }} is {{ $value | humanizeDuration }} old
-          description: Payments can't be decided. The node is behind, finality has stalled, or this machine's clock is wrong.
+          description: Teppi can't tell which payments settled. The node is behind, finality has stalled, or this machine's clock is wrong.
 
       - alert: TeppiEndpointFailing
         expr: sum by (network, endpoint) (increase(teppi_rpc_failures_total[30m])) > 10
@@ -65,7 +65,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: RPC endpoint {{ $labels.endpoint }} of {{ $labels.network }} keeps failing
-          description: Any other endpoint takes over. Repair or replace this one.
+          description: Teppi uses the network's other RPC endpoints, if it has any. Repair or replace this one.
 
       - alert: TeppiQueueBehind
         expr: max by (queue) (teppi_queue_oldest_seconds) > 900
@@ -81,15 +81,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Jobs keep failing in the {{ $labels.queue }} queue
-          description: /queues/ shows each job's errors.
+          description: The console shows each job's errors, at /queues/.
 
       - alert: TeppiFewWallets
         expr: min by (network) (teppi_wallets{state="eligible"}) < 5 and on () max(teppi_budget_dollars{budget="probes"}) > 0
         for: 2h
         labels: {severity: warning}
         annotations:
-          summary: Fewer than five wallets are eligible on {{ $labels.network }}
-          description: Nothing is paid there. Fund the pool, or raise wallets.max_size.
+          summary: Fewer than five wallets can pay now on {{ $labels.network }}
+          description: Teppi pays nothing there until five can. Fund the probe wallets, or raise wallets.max_size.
 
       - alert: TeppiFundsLow
         expr: min by (network) (teppi_funds_days) < 7
@@ -114,8 +114,8 @@ groups:
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value | humanizePercentage }} of the last day's draws were lost on our side"
-          description: Grades rest on less evidence than planned. The overview gives the reasons.
+          summary: "{{ $value | humanizePercentage }} of the last day's scheduled probes were missed, or lacked a wallet, a budget or an RPC"
+          description: Grades rest on less evidence than planned. The console's overview gives the reasons.
 
       - alert: TeppiLeftPaused
         expr: max(teppi_paused) == 1
@@ -123,4 +123,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Payments have been paused for six hours
-          description: Paid cards go stale after 14 days without a sample. Resume in the console or with `teppi resume`.
+          description: A grade is flagged as stale after 14 days without a paid probe. Resume in the console or with `teppi resume`.

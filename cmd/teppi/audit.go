@@ -12,13 +12,15 @@ import (
 )
 
 func auditCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "audit", Short: "Hold the books against the chain, and the record against its rules and hashes", Args: cobra.NoArgs}
-	since := cmd.Flags().String("since", "", "read the chain from this UTC day on, as 2026-03-01 (default: from the database's beginning)")
+	cmd := &cobra.Command{
+		Use: "audit", Short: "Compare recorded payments with the chain, and stored evidence with its hashes", Args: cobra.NoArgs,
+	}
+	since := cmd.Flags().String("since", "", "read the chain from this UTC day on, such as 2026-03-01 (default: since the database was made)")
 	cmd.RunE = installed(func(cmd *cobra.Command, _ []string, in *install.Installation) (err error) {
 		o := audit.Options{DB: in.DB, Chains: in.Chains, Progress: func(step string) { cli.Progress(cmd, "%s", step) }}
 		if *since != "" {
 			if o.Since, err = time.Parse(time.DateOnly, *since); err != nil || o.Since.After(in.Clock.Now()) {
-				return cli.Refused(fmt.Errorf("--since is %q: write a day that has begun, as 2026-03-01", *since))
+				return cli.Refused(fmt.Errorf("--since is %q: give today or an earlier day, such as 2026-03-01", *since))
 			}
 		}
 		report, err := audit.Run(cmd.Context(), o)
@@ -40,7 +42,7 @@ func auditCommand() *cobra.Command {
 
 func printAudit(p *cli.Page, r audit.Report) {
 	for _, b := range r.Networks {
-		p.Line("%s, blocks %d to %d: %s left in %d transfers; %s is on record, and %s in flight",
+		p.Line("%s, blocks %d to %d: %s left the wallets in %d transfers; the database has %s as spent, and %s as not yet final",
 			b.Network, b.FromBlock, b.ToBlock, b.OnChain.Dollars(), b.Outflows, b.Recorded.Dollars(), b.InFlight.Dollars())
 		if b.Refunds > 0 {
 			p.Line("Sellers sent back %s in %d refunds.", b.Refunded.Dollars(), b.Refunds)

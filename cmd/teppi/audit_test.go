@@ -81,7 +81,8 @@ func TestAuditNamesEachDifference(t *testing.T) {
 	funders, err := pool.Funders(t.Context())
 	inspectOK(t, err)
 	inspectOK(t, r.Chain.SendGas(big.NewInt(1e18), funders[0].Address))
-	_, err = pool.Retire(t.Context(), pgtest.Value[common.Address](t, r.DB, `SELECT decode(substr(min(address), 3), 'hex') FROM wallets WHERE last_used_at = 'epoch'`))
+	_, err = pool.Retire(t.Context(),
+		pgtest.Value[common.Address](t, r.DB, `SELECT decode(substr(min(address), 3), 'hex') FROM wallets WHERE last_used_at = 'epoch'`))
 	inspectOK(t, err)
 	_, err = pool.Sweep(t.Context(), wallets.SweepOptions{})
 	inspectOK(t, err)
@@ -91,8 +92,8 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		t.Helper()
 		report := teppiJSON[audit.Report](t, 0, "audit")
 		b := report.Networks[0]
-		if got := []int64{b.OnChain.Big().Int64(), b.Recorded.Big().Int64(), b.InFlight.Big().Int64()}; !slices.Equal(got, []int64{onChain, recorded, inFlight}) ||
-			report.Receipts != 4 || report.Evidence < 20 {
+		got := []int64{b.OnChain.Big().Int64(), b.Recorded.Big().Int64(), b.InFlight.Big().Int64()}
+		if !slices.Equal(got, []int64{onChain, recorded, inFlight}) || report.Receipts != 4 || report.Evidence < 20 {
 			t.Errorf("got %+v", report)
 		}
 	}
@@ -109,12 +110,15 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		ResponseHash *string `json:"response_hash"`
 	}](r, "/v1/evidence/"+entry).ResponseHash
 	inspectOK(t, r.Daemon.Stop())
-	names := strings.NewReplacer("FIRST", "'"+first+"'", "SECOND", "'"+second+"'", "FREE", "'"+free+"'", "ENTRY", "'"+entry+"'", "ANSWER", "'"+answer+"'")
-	pgtest.Exec(t, r.DB, `ALTER TABLE receipts DROP CONSTRAINT wallet_rests, DROP CONSTRAINT wallet_new_to_seller, DROP CONSTRAINT wallet_new_to_payee`)
+	names := strings.NewReplacer("FIRST", "'"+first+"'", "SECOND", "'"+second+"'", "FREE", "'"+free+"'", "ENTRY", "'"+entry+"'", "ANSWER",
+		"'"+answer+"'")
+	pgtest.Exec(t, r.DB,
+		`ALTER TABLE receipts DROP CONSTRAINT wallet_rests, DROP CONSTRAINT wallet_new_to_seller, DROP CONSTRAINT wallet_new_to_payee`)
 
 	// The probe that was not charged left no mark on the chain, so its receipt can be bent freely.
 	asFirst := func(set, after string) string {
-		return `UPDATE receipts r SET wallet = f.wallet, ` + set + ` opened_at = f.opened_at + interval '` + after + `' FROM receipts f WHERE f.probe_id = FIRST AND r.probe_id = FREE`
+		return `UPDATE receipts r SET wallet = f.wallet, ` + set + ` opened_at = f.opened_at + interval '` + after + `'
+			FROM receipts f WHERE f.probe_id = FIRST AND r.probe_id = FREE`
 	}
 	type kinds = []audit.Kind
 	tests := []struct {
@@ -122,12 +126,14 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		want                      kinds
 	}{
 		{"another payee", "receipts", `UPDATE receipts SET pay_to = wallet WHERE probe_id = FIRST`, first, kinds{audit.PaymentDiffers}},
-		{"another block", "settlements", `UPDATE settlements SET block_number = block_number + 1 WHERE probe_id = FIRST`, first, kinds{audit.PaymentDiffers}},
+		{"another block", "settlements", `UPDATE settlements SET block_number = block_number + 1 WHERE probe_id = FIRST`, first,
+			kinds{audit.PaymentDiffers}},
 		{"one unit less", "settlements", `UPDATE settlements SET amount = amount - 1 WHERE probe_id = FIRST`, first,
 			kinds{audit.PaymentDiffers, audit.SpendDiffers, audit.SpendDiffers, audit.EntryDiffers}},
 		{"released though charged", "settlements", `UPDATE settlements SET amount = 0, transaction = NULL WHERE probe_id = FIRST`, first,
 			kinds{audit.ChargedButReleased, audit.SpendDiffers, audit.SpendDiffers, audit.EntryDiffers}},
-		{"booked though never charged", "settlements", `UPDATE settlements SET transaction = '0x1' WHERE probe_id = FREE`, free, kinds{audit.MissingOnChain, audit.EntryMissing}},
+		{"booked though never charged", "settlements", `UPDATE settlements SET transaction = '0x1' WHERE probe_id = FREE`, free,
+			kinds{audit.MissingOnChain, audit.EntryMissing}},
 		{"a sweep of another sum", "transfers", `UPDATE transfers SET amount = amount + 1`, "sweep", kinds{audit.PaymentDiffers}},
 		{"a sweep not on record", "transfers", `DELETE FROM transfers`, "0x", kinds{audit.UnrecordedOutflow}},
 		{"the budget's count", "spend", `UPDATE spend SET amount = amount + 1 WHERE seller LIKE 'honest%'`, "honest", kinds{audit.SpendDiffers}},
@@ -136,12 +142,17 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		{"the same seller", "receipts", asFirst("seller = f.seller,", "335 hours"), free, kinds{audit.SellerRepeated}},
 		{"the same payee", "receipts", asFirst("pay_to = f.pay_to,", "335 hours"), free, kinds{audit.SellerRepeated}},
 		{"the same seller, in time", "receipts", asFirst("seller = f.seller,", "336 hours"), "", nil},
-		{"retired before", "wallets", `UPDATE wallets SET retired_at = 'epoch' FROM receipts WHERE wallet = address AND probe_id = FIRST`, first, kinds{audit.OutOfService}},
-		{"not retired yet", "wallets", `UPDATE wallets SET serves_until = opened_at + interval '1 day' FROM receipts WHERE wallet = address AND probe_id = FIRST`, first, kinds{audit.PublishedEarly}},
-		{"other bytes", "evidence", `UPDATE evidence SET zstd = (SELECT zstd FROM evidence WHERE hash = ENTRY) WHERE hash = ANSWER`, answer, kinds{audit.EvidenceDamaged}},
+		{"retired before", "wallets", `UPDATE wallets SET retired_at = 'epoch' FROM receipts WHERE wallet = address AND probe_id = FIRST`,
+			first, kinds{audit.OutOfService}},
+		{"not retired yet", "wallets",
+			`UPDATE wallets SET serves_until = opened_at + interval '1 day' FROM receipts WHERE wallet = address AND probe_id = FIRST`, first,
+			kinds{audit.PublishedEarly}},
+		{"other bytes", "evidence", `UPDATE evidence SET zstd = (SELECT zstd FROM evidence WHERE hash = ENTRY) WHERE hash = ANSWER`, answer,
+			kinds{audit.EvidenceDamaged}},
 		{"cut bytes", "evidence", `UPDATE evidence SET zstd = substr(zstd, 1, 20) WHERE hash = ENTRY`, entry, kinds{audit.EvidenceDamaged}},
 		{"no bytes", "evidence", `DELETE FROM evidence WHERE hash = ANSWER`, answer, kinds{audit.EvidenceMissing}},
-		{"lost from the bucket", "evidence", `UPDATE evidence SET zstd = NULL, place = 'bucket' WHERE hash = ANSWER`, answer, kinds{audit.EvidenceDamaged}},
+		{"lost from the bucket", "evidence", `UPDATE evidence SET zstd = NULL, place = 'bucket' WHERE hash = ANSWER`, answer,
+			kinds{audit.EvidenceDamaged}},
 		{"withheld bytes", "evidence", `UPDATE evidence SET zstd = NULL, gone = 'personal data' WHERE hash = ANSWER`, "", nil},
 		{"another value", "entries", `UPDATE entries SET honesty = 0 WHERE hash = ENTRY`, entry, kinds{audit.EntryDiffers}},
 		{"no entry", "entries", `DELETE FROM entries WHERE attempt = SECOND`, second, kinds{audit.EntryMissing}},
@@ -149,7 +160,8 @@ func TestAuditNamesEachDifference(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			columns := pgtest.Value[string](t, r.DB, `
-				SELECT string_agg(column_name, ', ') FROM information_schema.columns WHERE table_name = $1 AND table_schema = 'public' AND is_generated = 'NEVER'`, tt.table)
+				SELECT string_agg(column_name, ', ') FROM information_schema.columns
+				WHERE table_name = $1 AND table_schema = 'public' AND is_generated = 'NEVER'`, tt.table)
 			const untriggered = `SET LOCAL session_replication_role = replica;`
 			pgtest.Exec(t, r.DB, untriggered+`CREATE TABLE backup AS TABLE `+tt.table+`;`+names.Replace(tt.sql))
 			defer pgtest.Exec(t, r.DB, untriggered+`DELETE FROM `+tt.table+`;

@@ -16,11 +16,11 @@ import (
 )
 
 func catalogCommand() *cobra.Command {
-	return cli.Group("catalog", "Choose what is probed",
+	return cli.Group("catalog", "Choose which endpoints Teppi probes",
 		catalogAddCommand(), catalogImportCommand(), catalogListCommand(),
-		catalogStatusCommand("pause", "Stop probing a capability for now", catalog.Paused),
-		catalogStatusCommand("resume", "Probe a paused, retired or delisted capability again", catalog.Active),
-		catalogStatusCommand("retire", "Stop probing a capability; its record stays, and no import brings it back", catalog.Retired),
+		catalogStatusCommand("pause", "Stop probing an endpoint for now", catalog.Paused),
+		catalogStatusCommand("resume", "Probe a paused, retired or delisted endpoint again", catalog.Active),
+		catalogStatusCommand("retire", "Stop probing an endpoint; its results stay public, and no import brings it back", catalog.Retired),
 	)
 }
 
@@ -53,7 +53,7 @@ func newCatalogRow(c catalog.Capability, rules catalog.Rules) catalogRow {
 func catalogListCommand() *cobra.Command {
 	var status, class, search string
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the capabilities, and which of them are paid", Args: cobra.NoArgs,
+		Use: "list", Short: "List the endpoints, and which of them Teppi pays", Args: cobra.NoArgs,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
 			wanted := catalog.Status(strings.ToLower(status))
 			if !slices.Contains([]catalog.Status{"", catalog.Active, catalog.Paused, catalog.Retired, catalog.Delisted}, wanted) {
@@ -72,10 +72,10 @@ func catalogListCommand() *cobra.Command {
 				Capabilities []catalogRow `json:"capabilities"`
 			}{rows}, func(p *cli.Page) {
 				if len(rows) == 0 {
-					p.Line("No capabilities. `teppi catalog add` and `teppi catalog import` add them.")
+					p.Line("The catalog has no such endpoints. Add some with `teppi catalog add` or `teppi catalog import`.")
 					return
 				}
-				p.Line("ID\tSTATUS\tPAID\tPRICE\tCLASS\tNAME\tMETHOD\tURL")
+				p.Line("ID\tSTATUS\tPAID\tPRICE\tCATEGORY\tNAME\tMETHOD\tURL")
 				for _, r := range rows {
 					price := "-"
 					if r.Price != nil {
@@ -86,9 +86,9 @@ func catalogListCommand() *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&status, "status", "", "only those that are active, paused, retired or delisted")
-	cmd.Flags().StringVar(&class, "class", "", "only those of this class")
-	cmd.Flags().StringVar(&search, "search", "", "only those with this text in their URL or name")
+	cmd.Flags().StringVar(&status, "status", "", "list only endpoints that are active, paused, retired or delisted")
+	cmd.Flags().StringVar(&class, "class", "", "list only endpoints in this category")
+	cmd.Flags().StringVar(&search, "search", "", "list only endpoints with this text in their URL or name")
 	return cmd
 }
 
@@ -110,6 +110,6 @@ func catalogStatusCommand(verb, short string, status catalog.Status) *cobra.Comm
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&method, "method", "", "the method, if the URL is in the catalog under several")
+	cmd.Flags().StringVar(&method, "method", "", "the HTTP method, if the catalog has this URL under several")
 	return cmd
 }

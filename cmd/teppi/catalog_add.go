@@ -27,7 +27,7 @@ type catalogAddFlags struct {
 func catalogAddCommand() *cobra.Command {
 	var f catalogAddFlags
 	cmd := &cobra.Command{
-		Use: "add URL", Short: "Probe and pay a capability, or change one; a flag left out keeps its value", Args: cobra.ExactArgs(1),
+		Use: "add URL", Short: "Add an endpoint to probe and pay, or change one (flags left out keep their values)", Args: cobra.ExactArgs(1),
 		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) error {
 			a, err := f.addition(cmd, args[0])
 			if err == nil && f.method == "" {
@@ -42,14 +42,14 @@ func catalogAddCommand() *cobra.Command {
 			}
 			row := newCatalogRow(c, catalog.NewRules(in.Config.Catalog))
 			return cli.Print(cmd, row, func(p *cli.Page) {
-				p.Line("%s is %s %s, in the class %s.", c.ID, c.Method, c.URL, c.Class)
+				p.Line("%s is %s %s, in the category %s.", c.ID, c.Method, c.URL, c.Class)
 				switch {
 				case row.Paid == "denied":
-					p.Line("It gets only free handshakes, because catalog.deny names it.")
+					p.Line("Teppi sends it only unpaid requests, because it matches catalog.deny.")
 				case row.Paid != "paid":
-					p.Line("It gets only free handshakes. --free-only=false lets it be paid.")
+					p.Line("Teppi sends it only unpaid requests. To pay it, add it again with --free-only=false.")
 				case in.Config.Budget.PerDay.IsZero():
-					p.Line("It gets only free handshakes until budget.per_day is set.")
+					p.Line("Teppi sends it only unpaid requests until you set budget.per_day.")
 				default:
 					p.Line("It is paid within the budget.")
 				}
@@ -59,12 +59,12 @@ func catalogAddCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.method, "method", "", "GET, POST, PUT, PATCH or DELETE (default: as in the catalog, else POST with a body, else GET)")
 	flags.StringVar(&f.name, "name", "", "the name to show")
-	flags.StringVar(&f.class, "class", "", "the class within which its latency is compared")
+	flags.StringVar(&f.class, "class", "", "its category, such as weather; latency is compared within a category")
 	flags.StringVar(&f.price, "price", "", "the advertised price in dollars, such as 0.01")
-	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "mean probes a day, in place of the configured rates")
+	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "how many times a day to probe it, on average (default: as in the config)")
 	flags.BoolVar(&f.freeOnly, "free-only", false, "never pay it; --free-only=false undoes that")
 	flags.StringVar(&f.body, "body", "", "the JSON body to send, which becomes public")
-	flags.StringVar(&f.inputs, "inputs", "", "a JSON file of inputs and assertions, which become public")
+	flags.StringVar(&f.inputs, "inputs", "", "a JSON file of requests to send and what to expect back; they become public")
 	return cmd
 }
 
@@ -105,7 +105,7 @@ func (f catalogAddFlags) addition(cmd *cobra.Command, url string) (a catalog.Add
 	return a, nil
 }
 
-// chooseMethod stands in for --method.
+// chooseMethod picks the HTTP method when --method is left out.
 func chooseMethod(ctx context.Context, db postgres.Querier, a *catalog.Addition) error {
 	known, err := catalog.Find(ctx, db, "", a.URL)
 	if err == nil {

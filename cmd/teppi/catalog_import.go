@@ -45,7 +45,8 @@ type importReport struct {
 func catalogImportCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use: "import FILE_OR_URL", Short: "Import a Bazaar listing, /.well-known/x402, OpenAPI, CSV or a list of URLs", Args: cobra.ExactArgs(1),
+		Use: "import FILE_OR_URL", Short: "Import endpoints from a Bazaar, /.well-known/x402, OpenAPI, CSV or a list of URLs",
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dryRun {
 				return importListing(cmd, args, nil)
@@ -53,7 +54,7 @@ func catalogImportCommand() *cobra.Command {
 			return installed(importListing)(cmd, args)
 		},
 	}
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what the listing names, with no settings or database")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the listing's endpoints and store nothing; needs no config or database")
 	return cmd
 }
 
@@ -79,8 +80,9 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 		report.Capabilities = append(report.Capabilities, importedCapability{e.Address, name, class})
 	}
 	if in != nil {
-		cli.Progress(cmd, "storing %d capabilities", len(l.Entries))
-		changes, err := catalog.Import(cmd.Context(), in.DB, l, catalog.Timing{Now: in.Clock.Now(), Rates: in.Rates(), Random: draws.Unpredictable()})
+		cli.Progress(cmd, "storing %d endpoints", len(l.Entries))
+		timing := catalog.Timing{Now: in.Clock.Now(), Rates: in.Rates(), Random: draws.Unpredictable()}
+		changes, err := catalog.Import(cmd.Context(), in.DB, l, timing)
 		if err != nil {
 			return err
 		}
@@ -117,7 +119,7 @@ func readListing(cmd *cobra.Command, source string, in *install.Installation) (l
 
 func (r importReport) show(p *cli.Page) {
 	if r.Changes == nil && len(r.Capabilities) > 0 {
-		p.Line("CLASS\tNAME\tMETHOD\tURL")
+		p.Line("CATEGORY\tNAME\tMETHOD\tURL")
 		for _, c := range r.Capabilities {
 			p.Line("%s\t%.40s\t%s\t%s", c.Class, c.Name, c.Method, c.URL)
 		}
@@ -133,12 +135,13 @@ func (r importReport) show(p *cli.Page) {
 	if c := r.Changes; c != nil {
 		p.Line("%d added, %d updated, %d relisted, %d delisted.", c.Added, c.Updated, c.Relisted, c.Delisted)
 		if c.Added > 0 {
-			p.Line("They get free handshakes, and are paid only if a [[catalog.pay]] rule selects them.")
+			p.Line("Teppi sends the new endpoints only unpaid requests, unless a [[catalog.pay]] rule in the config selects them.")
 		}
 	}
 	if r.Partial != "" {
 		p.Line("This import delists nothing, because %s.", r.Partial)
 	} else if r.Repeated > 0 {
-		p.Line("Rows that came twice: %d. They may hide others, so only what the previous import also lacked is delisted.", r.Repeated)
+		p.Line("The listing gave %d rows twice, so it may have skipped others. "+
+			"Teppi delists only endpoints that the previous import also lacked.", r.Repeated)
 	}
 }

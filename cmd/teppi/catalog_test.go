@@ -6,8 +6,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/teppi/teppi/internal/catalog"
 
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
@@ -28,10 +31,13 @@ func TestCatalogDryRunNeedsNoSettings(t *testing.T) {
 	if got.exit != 1 || !strings.Contains(strings.Join(strings.Fields(got.stdout), ""), want) {
 		t.Errorf("%+v", got)
 	}
-	if got := teppi(t, "catalog", "import", path, "--dry-run"); !strings.Contains(got.stdout, "Line 3: ") || strings.Contains(got.stdout, "\x1b") {
+	if got := teppi(t, "catalog", "import", path, "--dry-run"); !strings.Contains(got.stdout, "Line 3: ") ||
+		strings.Contains(got.stdout, "\x1b") {
 		t.Errorf("%+v", got)
 	}
-	for source, exit := range map[string]int{catalogFile(t, "a.txt", "https://a.test/"): 0, catalogFile(t, "a.html", "<html>"): 1, path + ".absent": 2} {
+	for source, exit := range map[string]int{
+		catalogFile(t, "a.txt", "https://a.test/"): 0, catalogFile(t, "a.html", "<html>"): 1, path + ".absent": 2,
+	} {
 		if got := teppi(t, "catalog", "import", source, "--dry-run"); got.exit != exit {
 			t.Errorf("%s: %+v", source, got)
 		}
@@ -90,12 +96,26 @@ func TestCatalogCommands(t *testing.T) {
 			t.Errorf("%s: %+v", step.args, got)
 		}
 	}
-	var rows []string
-	for _, r := range teppiJSON[struct{ Capabilities []catalogRow }](t, 0, "catalog", "list").Capabilities {
-		rows = append(rows, fmt.Sprint(r.Method, " ", r.Path(), " ", r.Status, " ", r.Paid, " ", len(r.Inputs)))
+	type row struct {
+		method, path string
+		status       catalog.Status
+		paid         string
+		inputs       int
 	}
-	if got, want := strings.Join(rows, "; "), "POST /a active paid 0; GET /b paused not_selected 0; POST /b retired not_selected 0; POST /c active free_only 1; "+
-		"DELETE /d active denied 0; GET /paged active not_selected 0; GET /ports/:id active paid 1"; got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	var rows []row
+	for _, r := range teppiJSON[struct{ Capabilities []catalogRow }](t, 0, "catalog", "list").Capabilities {
+		rows = append(rows, row{r.Method, r.Path(), r.Status, r.Paid, len(r.Inputs)})
+	}
+	want := []row{
+		{method: "POST", path: "/a", status: catalog.Active, paid: "paid"},
+		{method: "GET", path: "/b", status: catalog.Paused, paid: "not_selected"},
+		{method: "POST", path: "/b", status: catalog.Retired, paid: "not_selected"},
+		{method: "POST", path: "/c", status: catalog.Active, paid: "free_only", inputs: 1},
+		{method: "DELETE", path: "/d", status: catalog.Active, paid: "denied"},
+		{method: "GET", path: "/paged", status: catalog.Active, paid: "not_selected"},
+		{method: "GET", path: "/ports/:id", status: catalog.Active, paid: "paid", inputs: 1},
+	}
+	if !slices.Equal(rows, want) {
+		t.Errorf("got  %+v\nwant %+v", rows, want)
 	}
 }

@@ -45,8 +45,9 @@ func checkCommand() *cobra.Command {
 	var strict bool
 	var pay payFlags
 	cmd := &cobra.Command{
-		Use: "check URL", Short: "Send the prober's own request, and read the 402", Args: cobra.ExactArgs(1),
-		Long: "Send the prober's own request to any address, and read the 402. It needs no config.\n\n" +
+		Use: "check URL", Short: "Check whether an endpoint's 402 answer can be paid", Args: cobra.ExactArgs(1),
+		Long: "Send the unpaid request that Teppi's probes send, and report the payment offers and defects in\n" +
+			"the 402 answer. It needs no config, and pays nothing without --pay.\n\n" +
 			"Exits 1 if nothing can be paid, with --strict on any defect, and with --pay if the\n" +
 			"output does not pass. Exits 2 if the seller or the chain gives no answer.",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -77,7 +78,7 @@ func checkCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&method, "method", "", "the HTTP method (default: GET, then POST)")
 	cmd.Flags().StringVar(&body, "body", "", "the JSON to send (default: the seller's example)")
-	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on any defect, blocking or not")
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on any defect, even one that does not prevent payment")
 	pay.register(cmd)
 	return cmd
 }
@@ -117,7 +118,9 @@ func (r checkReport) print(p *cli.Page) {
 		}
 	}
 	for _, d := range r.DefectDetails {
-		effect := map[terms.Blocks]string{terms.BlocksReply: "blocks payment", terms.BlocksOffer: "blocks an offer", terms.BlocksNone: "does not block"}
+		effect := map[terms.Blocks]string{
+			terms.BlocksReply: "blocks payment", terms.BlocksOffer: "blocks an offer", terms.BlocksNone: "does not block",
+		}
 		p.Line("\nDefect %s (%s)\n  %s\n  Fix: %s", d.Code, effect[d.Blocks], d.Says, d.Fix)
 	}
 	for _, w := range r.WarningDetails {

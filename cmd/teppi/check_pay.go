@@ -41,12 +41,13 @@ type payFlags struct {
 }
 
 func (f *payFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.on, "pay", false, "run the whole probe, paying once from your own key")
+	cmd.Flags().BoolVar(&f.on, "pay", false, "also pay once from your own key, and judge the answer")
 	cmd.Flags().StringVar(&f.maxPrice, "max-price", "", "with --pay: the most to pay, in dollars")
 	cmd.Flags().StringVar(&f.rpc, "rpc", "", "with --pay: a JSON-RPC URL of the network to pay on")
 	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+payerKeyVariable+")")
-	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where the folder of the transcript is made")
-	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute, "with --pay: how long the chain is given to show the payment (10s after an error status)")
+	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where to create the folder that holds the request and the response")
+	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute,
+		"with --pay: how long to wait for the payment to appear on the chain (10s after an error status)")
 }
 
 // payer is nil without --pay.
@@ -179,7 +180,8 @@ func (r paidReport) print(p *cli.Page) {
 	amount, _ := money.Parse(r.Receipt.Amount) // zero if nothing was seen
 	switch r.Receipt.State {
 	case "unknown":
-		p.Line("\nThe payment was sent, and the chain has not shown it. The seller can cash it until %s.", r.Receipt.ValidBefore.Format(time.RFC3339))
+		p.Line("\nThe payment was sent, and the chain has not shown it. The seller can cash it until %s.",
+			r.Receipt.ValidBefore.Format(time.RFC3339))
 		p.Line("A longer --wait sees it to the end. Running this again pays again.")
 	case "not_charged":
 		p.Line("\nThe chain shows that nothing was charged.")

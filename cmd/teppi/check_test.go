@@ -110,7 +110,9 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	t.Setenv(payerKeyVariable, "0x"+hex.EncodeToString(crypto.FromECDSA(buyer.Key))+"\n")
 	pay := func(name, limit string) []string {
 		s, _ := sellers.Find(name)
-		return []string{"check", world.Market.Add(s), "--pay", "--max-price", limit, "--rpc", world.Chain.URL(), "--out", t.TempDir(), "--wait", "0s"}
+		return []string{
+			"check", world.Market.Add(s), "--pay", "--max-price", limit, "--rpc", world.Chain.URL(), "--out", t.TempDir(), "--wait", "0s",
+		}
 	}
 
 	if got := teppi(t, pay("honest", "0.009")...); got.exit != 1 || !strings.Contains(got.stderr, "above the limit of $0.009") {
@@ -118,7 +120,8 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	}
 	paid := teppiJSON[checkReport](t, 0, pay("honest", "0.01")...).Paid
 	record := world.Market.Record("honest")
-	if record.Paid != 1 || paid.Receipt.Transaction != record.Charges[0].Hex() || paid.Receipt.Amount != "10000" || *paid.Entry.Correctness != 1 {
+	if record.Paid != 1 || paid.Receipt.Transaction != record.Charges[0].Hex() || paid.Receipt.Amount != "10000" ||
+		*paid.Entry.Correctness != 1 {
 		t.Errorf("%+v after %d payments", paid, record.Paid)
 	}
 	for _, hash := range paid.Entry.Observed.Evidence() {
@@ -135,11 +138,13 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	if paid := teppiJSON[checkReport](t, 2, pay("no-hash-free", "1")...).Paid; paid.Receipt.State != "unknown" || paid.Entry != nil {
 		t.Errorf("an open payment was judged: %+v", paid)
 	}
-	if got := teppi(t, pay("refuses-input-free", "1")...); got.exit != 1 || !strings.HasPrefix(got.stdout, `The seller answered 400: {"error":"unknown city"}`) {
+	if got := teppi(t, pay("refuses-input-free", "1")...); got.exit != 1 ||
+		!strings.HasPrefix(got.stdout, `The seller answered 400: {"error":"unknown city"}`) {
 		t.Errorf("a refusal is not shown first: %+v", got)
 	}
 	teppiJSON[checkReport](t, 0, pay("polls", "1")...)
-	if got := teppi(t, pay("brotli", "1")...); got.exit != 1 || !strings.Contains(got.stderr, "holds $0.005") || world.Market.Record("brotli").Paid != 0 {
+	if got := teppi(t, pay("brotli", "1")...); got.exit != 1 || !strings.Contains(got.stderr, "holds $0.005") ||
+		world.Market.Record("brotli").Paid != 0 {
 		t.Errorf("with too little money: %+v", got)
 	}
 }

@@ -26,9 +26,9 @@ func hashArgument(text string) (string, error) {
 
 var errDryRun = errors.New("a dry run")
 
-// amending runs an amendment in one transaction, which a dry run rolls back, and
+// runAmendment runs an amendment in one transaction, which a dry run rolls back, and
 // wakes the issuer to publish it.
-func amending(cmd *cobra.Command, in *install.Installation, dryRun bool, work func(pgx.Tx) error) error {
+func runAmendment(cmd *cobra.Command, in *install.Installation, dryRun bool, work func(pgx.Tx) error) error {
 	err := pgx.BeginFunc(cmd.Context(), in.DB, func(tx pgx.Tx) error {
 		if err := work(tx); err != nil {
 			return err
@@ -41,7 +41,7 @@ func amending(cmd *cobra.Command, in *install.Installation, dryRun bool, work fu
 	if _, refused := errors.AsType[amend.Refusal](err); refused {
 		return cli.Refused(err)
 	} else if errors.Is(err, errDryRun) {
-		cli.Progress(cmd, "A dry run: nothing below was done.")
+		cli.Progress(cmd, "This is a dry run, so none of the following was done.")
 		return nil
 	}
 	return err
@@ -52,12 +52,14 @@ func correctCommand() *cobra.Command {
 	var reason string
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use: "correct {ENTRY_HASH | --verifier-version V} --reason TEXT", Short: "Set entries aside, in public, and have new cards issued", Args: cobra.MaximumNArgs(1),
-		Long: "Append a correction for one entry, or for all that a faulty verifier version judged.\n" +
-			"The entries and the old cards stay public. A correction cannot be undone.",
+		Use: "correct {ENTRY_HASH | --verifier-version V} --reason TEXT", Args: cobra.MaximumNArgs(1),
+		Short: "Publicly exclude faulty probe results from the grades",
+		Long: "Publish a correction for one probe result (an entry), or for all that a faulty version of the\n" +
+			"judging rules made. New scorecards leave those results out. The results and the old scorecards\n" +
+			"stay public. A correction cannot be undone.",
 		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) (err error) {
 			if (len(args) == 1) == (faulty.Version != "") {
-				return cli.Refused(errors.New("give either an entry's hash or --verifier-version"))
+				return cli.Refused(errors.New("give either a probe result's hash or --verifier-version"))
 			}
 			if len(args) == 1 {
 				if faulty.Entry, err = hashArgument(args[0]); err != nil {
@@ -65,7 +67,7 @@ func correctCommand() *cobra.Command {
 				}
 			}
 			var done amend.Corrected
-			if err := amending(cmd, in, dryRun, func(tx pgx.Tx) (err error) {
+			if err := runAmendment(cmd, in, dryRun, func(tx pgx.Tx) (err error) {
 				done, err = amend.Correct(cmd.Context(), tx, faulty, reason, in.Clock.Now())
 				return err
 			}); err != nil {
@@ -73,16 +75,17 @@ func correctCommand() *cobra.Command {
 			}
 			done.Capabilities = list(done.Capabilities)
 			return cli.Print(cmd, done, func(p *cli.Page) {
-				p.Line("Entries set aside\t%d\nSet aside before\t%d\nCapabilities to be graded again\t%d", done.SetAside, done.Already, len(done.Capabilities))
+				p.Line("Probe results excluded\t%d\nAlready excluded\t%d", done.SetAside, done.Already)
+				p.Line("Endpoints to be graded again\t%d", len(done.Capabilities))
 				if done.Correction != "" {
 					p.Line("Correction\t%s", done.Correction)
 				}
-				p.Line("A running worker publishes each correction together with its new cards.")
+				p.Line("A running worker publishes each correction together with its new scorecards.")
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&faulty.Version, "verifier-version", "", "set aside every entry that this version judged")
-	cmd.Flags().StringVar(&reason, "reason", "", "why; it is published")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count the entries, and change nothing")
+	cmd.Flags().StringVar(&faulty.Version, "verifier-version", "", "exclude every probe result that this version of the judging rules made")
+	cmd.Flags().StringVar(&reason, "reason", "", "your reason, which is published")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "count the probe results, and change nothing")
 	return cmd
 }

@@ -41,9 +41,11 @@ func counterProbeCommand() *cobra.Command {
 	var dryRun bool
 	var pay payFlags
 	cmd := &cobra.Command{
-		Use: "counter-probe {ENTRY_HASH | --file FILING} --origin URL", Short: "Answer an entry with a probe of your own", Args: cobra.MaximumNArgs(1),
-		Long: "Probe your own route as the entry's probe did, save the filing, and file it. It is published\n" +
-			"beside the entry with its transcript, and moves no grade. It needs no config.",
+		Use: "counter-probe {ENTRY_HASH | --file FILING} --origin URL", Args: cobra.MaximumNArgs(1),
+		Short: "Dispute a probe result by publishing a probe of your own",
+		Long: "Repeat a probe of your own endpoint, save the result to a file, and send it to the instance, which\n" +
+			"publishes it beside the result that you dispute. It changes no grade, and needs no config.\n\n" +
+			"ENTRY_HASH names the disputed result. A scorecard lists these hashes in evidence_hashes.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 1) == (file != "") || file != "" && (pay.on || dryRun) {
 				return cli.Refused(errors.New("give an entry's hash to probe, or --file alone to file a saved probe"))
@@ -67,11 +69,11 @@ func counterProbeCommand() *cobra.Command {
 			return cli.Print(cmd, report, report.print)
 		},
 	}
-	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the entry")
-	cmd.Flags().StringVar(&file, "file", "", "file a saved filing, again or for the first time")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "probe (paying, with --pay) and save the filing, but do not file it")
+	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the disputed result")
+	cmd.Flags().StringVar(&file, "file", "", "send a saved counter-probe, again or for the first time")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "probe (paying, with --pay) and save the result, but do not send it")
 	pay.register(cmd)
-	cmd.Flag("out").Usage = "the folder in which the filing is saved"
+	cmd.Flag("out").Usage = "the folder in which the counter-probe is saved"
 	return cmd
 }
 
@@ -115,7 +117,8 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 		// Until the chain has spoken, whoever reads the request could cash it.
 		own = paid.Entry
 		if paid.Receipt.State == "unknown" {
-			return fmt.Errorf("nothing was filed: the chain has not shown the payment, whose receipt is in %s; a longer --wait sees one to its end", paid.SavedIn)
+			return fmt.Errorf("nothing was filed: the chain has not shown the payment, "+
+				"whose receipt is in %s; a longer --wait sees one to its end", paid.SavedIn)
 		}
 	}
 	if own == nil {

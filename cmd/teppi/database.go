@@ -14,7 +14,8 @@ import (
 
 func databaseCommand() *cobra.Command {
 	run := &cobra.Command{
-		Use: "exec PROGRAM [ARGUMENT...]", Short: "Run pg_dump or psql against the database, the private one too", Args: cobra.MinimumNArgs(1),
+		Use: "exec PROGRAM [ARGUMENT...]", Short: "Run a Postgres program, such as pg_dump or psql, against Teppi's database",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := loadConfig(cmd)
 			if err != nil {
@@ -39,5 +40,5 @@ func databaseCommand() *cobra.Command {
 		},
 	}
 	run.Flags().SetInterspersed(false)
-	return cli.Group("database", "Reach the database", run)
+	return cli.Group("database", "Back up, restore or query the database", run)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/sandbox/demo"
+	"github.com/teppi/teppi/scoring"
 )
 
 type demoReport struct {
@@ -43,7 +44,7 @@ func demoCommand() *cobra.Command {
 					cli.Progress(cmd, "  day %d of %d", day, days)
 				}
 			}
-			cli.Progress(cmd, "Starting the sandbox, and replaying its history through the real workers.")
+			cli.Progress(cmd, "Starting ten test sellers on a local chain, and running four months of probes on a simulated clock.")
 			ctx := cmd.Context()
 			d, err := demo.Start(ctx, o)
 			if err != nil && ctx.Err() != nil {
@@ -65,9 +66,9 @@ func demoCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:8402", "the public listener")
-	cmd.Flags().StringVar(&o.OperatorListen, "operator-listen", "127.0.0.1:8403", "the operator's listener")
-	cmd.Flags().StringVar(&o.Dir, "data-dir", "", "keep the record here (default: a temporary folder, removed at exit)")
+	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:8402", "the address of the explorer and the API")
+	cmd.Flags().StringVar(&o.OperatorListen, "operator-listen", "127.0.0.1:8403", "the address of the operator's console")
+	cmd.Flags().StringVar(&o.Dir, "data-dir", "", "keep the demo's data here (default: a temporary folder, removed at exit)")
 	return cmd
 }
 
@@ -85,7 +86,7 @@ func (r *demoReport) suggest(program string) {
 }
 
 func (r demoReport) print(p *cli.Page) {
-	p.Line("\nSELLER\tTIER\tBAND\tCOMPOSITE\tSAMPLES\tNOTES")
+	p.Line("\nSELLER\tKIND OF EVIDENCE\tGRADE\tSCORE\tSAMPLES\tNOTES")
 	for _, g := range r.Grades {
 		composite, notes := "-", g.Figures.Flags
 		if g.Figures.Composite != nil {
@@ -94,11 +95,12 @@ func (r demoReport) print(p *cli.Page) {
 		for _, d := range g.Defects {
 			notes = append(notes, d.Defect)
 		}
-		p.Line("%s\t%s\t%s\t%s\t%d\t%s", g.Name, g.Tier, g.Figures.Band, composite, g.Figures.SampleCount, strings.Join(notes, ", "))
+		kind := evidenceKinds[scoring.Tier(g.Tier)]
+		p.Line("%s\t%s\t%s\t%s\t%d\t%s", g.Name, kind, g.Figures.Band, composite, g.Figures.SampleCount, strings.Join(notes, ", "))
 	}
 	p.Line("\nExplorer and API\t%s\nOperator's console\t%s\n\nTry, in another terminal:", r.Origin, r.Console)
 	for _, command := range r.Try {
 		p.Line("  %s", command)
 	}
-	p.Line("\nProbing goes on live. Ctrl-C stops it.")
+	p.Line("\nTeppi keeps probing in real time. Press Ctrl-C to stop.")
 }

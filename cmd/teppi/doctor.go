@@ -16,7 +16,8 @@ func doctorCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			report := doctor.Report{}
 			if c, err := loadConfig(cmd); err != nil {
-				report.Checks = []doctor.Check{{Name: "settings", Status: doctor.Failed, Says: err.Error(), Fix: "correct " + configPath(cmd) + ", which `teppi init` writes"}}
+				fix := "correct " + configPath(cmd) + ", which `teppi init` writes"
+				report.Checks = []doctor.Check{{Name: "settings", Status: doctor.Failed, Says: err.Error(), Fix: fix}}
 			} else {
 				report = doctor.Run(cmd.Context(), c, os.Getenv, clock.System{})
 			}
@@ -25,7 +26,8 @@ func doctorCommand() *cobra.Command {
 			}
 			err := cli.Print(cmd, report, func(p *cli.Page) {
 				for _, c := range report.Checks {
-					if p.Line("%s\t%s\t%s", c.Status, c.Name, c.Says); c.Fix != "" {
+					p.Line("%s\t%s\t%s", c.Status, c.Name, c.Says)
+					if c.Fix != "" {
 						p.Line("\t\tfix: %s", c.Fix)
 					}
 				}

@@ -99,17 +99,24 @@ func TestDoctor(t *testing.T) {
 		seed         string
 		failed, says string
 	}{
-		{name: "no database", change: func(c *config.Config) { c.DatabaseURL = "postgres://teppi:secret-key@" + gone.Listener.Addr().String() }, failed: "database", says: "DATABASE_URL"},
+		{name: "no database",
+			change: func(c *config.Config) { c.DatabaseURL = "postgres://teppi:secret-key@" + gone.Listener.Addr().String() }, failed: "database",
+			says: "DATABASE_URL"},
 		{name: "a slow clock", skew: -10 * time.Minute, failed: "clock against base-sepolia, clock against the database", says: "NTP"},
 		{name: "a fast clock", skew: 10 * time.Minute, failed: "clock against base-sepolia, clock against the database", says: "NTP"},
 		{name: "no network", change: func(c *config.Config) { c.RPC.BaseSepolia = nil }, failed: "rpc", says: "[rpc]"},
-		{name: "a second endpoint is down", change: func(c *config.Config) { c.RPC.BaseSepolia = append(c.RPC.BaseSepolia, gone.URL+"/secret-key") },
+		{name: "a second endpoint is down",
+			change: func(c *config.Config) { c.RPC.BaseSepolia = append(c.RPC.BaseSepolia, gone.URL+"/secret-key") },
 			failed: "rpc.base_sepolia[2]", says: "URL number 2"},
-		{name: "another chain", rule: faulty.Only("eth_chainId", faulty.Always(faulty.Answer(`"0x1"`))), failed: rpc, says: "one for base-sepolia"},
+		{name: "another chain", rule: faulty.Only("eth_chainId", faulty.Always(faulty.Answer(`"0x1"`))), failed: rpc,
+			says: "one for base-sepolia"},
 		{name: "another token", rule: faulty.Only("eth_call", faulty.Always(faulty.Answer(`"0x01"`))), failed: rpc, says: "one for base-sepolia"},
 		{name: "no finality", rule: faulty.Only("eth_getBlockByNumber", faulty.Always(faulty.Answer("null"))), failed: rpc, says: "finalized"},
-		{name: "a small pool", change: func(c *config.Config) { c.Wallets.Size, c.Wallets.MaxSize = 10, 10 }, failed: "pool size", says: "wallets.max_size to 3"},
-		{name: "a proxy that is down", change: func(c *config.Config) { c.Probe.Proxy = "socks5://me:secret-key@" + gone.Listener.Addr().String() }, failed: "probe.proxy", says: "start the proxy"},
+		{name: "a small pool", change: func(c *config.Config) { c.Wallets.Size, c.Wallets.MaxSize = 10, 10 }, failed: "pool size",
+			says: "wallets.max_size to 3"},
+		{name: "a proxy that is down",
+			change: func(c *config.Config) { c.Probe.Proxy = "socks5://me:secret-key@" + gone.Listener.Addr().String() }, failed: "probe.proxy",
+			says: "start the proxy"},
 		{name: "another seed", seed: strings.Repeat("9", 64), failed: "wallets", says: "restore"},
 		{name: "half a seed", seed: "99", failed: "wallet_seed", says: "restore"},
 	}
@@ -124,7 +131,8 @@ func TestDoctor(t *testing.T) {
 			}
 			provider.Set(nil, tt.rule)
 			keepUp()
-			if names, fixes := doctorFailures(t, doctor.Run(t.Context(), c, os.Getenv, wrongClock{by: tt.skew})); names != tt.failed || !strings.Contains(fixes, tt.says) {
+			names, fixes := doctorFailures(t, doctor.Run(t.Context(), c, os.Getenv, wrongClock{by: tt.skew}))
+			if names != tt.failed || !strings.Contains(fixes, tt.says) {
 				t.Errorf("failed: %s\n%s", names, fixes)
 			}
 		})

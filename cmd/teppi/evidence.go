@@ -29,15 +29,16 @@ func goneCommand() *cobra.Command {
 	var gone amend.Gone
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use: "gone HASH --reason TEXT", Short: "Delete some bytes, answer 410 for them, and log that", Args: cobra.ExactArgs(1),
-		Long: "Delete a transcript, a schema, an entry or a counter-probe. Its route answers 410 with the\n" +
-			"reason, and cards that rest on it verify as incomplete. No grade moves. It cannot be undone.",
+		Use: "gone HASH --reason TEXT", Short: "Delete one piece of evidence, and record that in the public log", Args: cobra.ExactArgs(1),
+		Long: "Delete a stored request or response, a schema, a probe result or a counter-probe. Its URL then\n" +
+			"answers 410 with your reason, and `teppi verify` reports scorecards that need it as incomplete.\n" +
+			"No grade changes. This cannot be undone.",
 		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) (err error) {
 			if gone.Hash, err = hashArgument(args[0]); err != nil {
 				return err
 			}
 			var done amend.Withheld
-			if err := amending(cmd, in, dryRun, func(tx pgx.Tx) (err error) {
+			if err := runAmendment(cmd, in, dryRun, func(tx pgx.Tx) (err error) {
 				done, err = amend.Withhold(cmd.Context(), tx, gone, in.Clock.Now())
 				return err
 			}); err != nil {
@@ -55,16 +56,16 @@ func goneCommand() *cobra.Command {
 				if done.Withholding == "" {
 					p.Line("%s was gone already: %s", done.Hash, done.Reason)
 				} else {
-					p.Line("%s now answers 410: %s\nThe log records that as %s.", done.Hash, done.Reason, done.Withholding)
+					p.Line("%s now answers 410: %s\nThe public log records that as %s.", done.Hash, done.Reason, done.Withholding)
 				}
 				if done.Lingers {
-					p.Line("A probe under way needs the bytes. They are not served, and are deleted once it is judged.")
+					p.Line("A running probe still needs these bytes. Teppi no longer serves them, and deletes them once that probe is judged.")
 				}
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&gone.Reason, "reason", "", "why; it is published")
-	cmd.Flags().BoolVar(&gone.NeverKept, "never-kept", false, "the store does not have these bytes")
+	cmd.Flags().StringVar(&gone.Reason, "reason", "", "your reason, which is published")
+	cmd.Flags().BoolVar(&gone.NeverKept, "never-kept", false, "declare that Teppi never stored the bytes with this hash")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check that it can be done, and change nothing")
 	return cmd
 }
@@ -83,6 +84,6 @@ func awaitCheckpoint(cmd *cobra.Command, in *install.Installation) error {
 			return err
 		}
 	}
-	cli.Progress(cmd, "No worker has signed the log yet. Until one runs, `teppi verify` will object to this 410.")
+	cli.Progress(cmd, "No worker has signed the public log yet. Until one does, `teppi verify` reports this 410 as a difference.")
 	return nil
 }

@@ -16,10 +16,11 @@ import (
 func evidenceMoveCommand() *cobra.Command {
 	var to string
 	cmd := &cobra.Command{
-		Use: "move", Short: "Move evidence to the bucket that [evidence] names, or back", Args: cobra.NoArgs,
-		Long: `Move transcripts, schemas, filings and class lists to the bucket that [evidence]
-names. Entries and cards stay in the database. Each object is read back before the
-database gives it up, so the move can be stopped and run again, beside a daemon too.
+		Use: "move", Short: "Move evidence to the S3 bucket in the config, or back to the database", Args: cobra.NoArgs,
+		Long: `Move stored requests, responses, schemas, counter-probes and latency lists to the
+bucket that [evidence] names in the config. Probe results and scorecards stay in the
+database. Teppi reads each object back before it deletes the database's copy, so you
+can stop the move and run it again, even while the daemon runs.
 
 Stop the workers before --to database, or they will move it all out again.`,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
@@ -35,7 +36,7 @@ Stop the workers before --to database, or they will move it all out again.`,
 			if errors.Is(err, evidence.ErrNoBucket) {
 				return cli.Refused(err)
 			} else if err != nil {
-				return fmt.Errorf("stopped after %d objects, and a new run goes on from there: %w", moved.Objects, err)
+				return fmt.Errorf("stopped after %d objects; run it again to continue: %w", moved.Objects, err)
 			}
 			if err := cli.Print(cmd, moved, func(p *cli.Page) {
 				p.Line("Moved %d objects (%d bytes) to the %s.", moved.Objects, moved.Bytes, to)
@@ -48,6 +49,6 @@ Stop the workers before --to database, or they will move it all out again.`,
 			return cli.ErrFinding
 		}),
 	}
-	cmd.Flags().StringVar(&to, "to", "bucket", "bucket or database")
+	cmd.Flags().StringVar(&to, "to", "bucket", "where to move it: bucket or database")
 	return cmd
 }

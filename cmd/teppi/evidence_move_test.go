@@ -41,11 +41,14 @@ func TestARecordWorksTheSameFromABucket(t *testing.T) {
 	s := store.Settings
 	t.Setenv("TEPPI_EVIDENCE_ENDPOINT", s.Endpoint)
 	says(2, "evidence.secret_key must be set", "evidence", "move")
-	for key, value := range map[string]string{"BUCKET": s.Bucket, "PREFIX": "/" + s.Prefix + "/", "ACCESS_KEY": s.AccessKey, "SECRET_KEY": s.SecretKey} {
+	for key, value := range map[string]string{
+		"BUCKET": s.Bucket, "PREFIX": "/" + s.Prefix + "/", "ACCESS_KEY": s.AccessKey, "SECRET_KEY": s.SecretKey,
+	} {
 		t.Setenv("TEPPI_EVIDENCE_"+key, value)
 	}
 	says(1, "bucket or database", "evidence", "move", "--to", "s3")
-	if before, moved := unmoved(), teppiJSON[evidence.Moved](t, 0, "evidence", "move"); before < 4 || moved.Objects != before || unmoved() != 0 {
+	before := unmoved()
+	if moved := teppiJSON[evidence.Moved](t, 0, "evidence", "move"); before < 4 || moved.Objects != before || unmoved() != 0 {
 		t.Fatalf("moved %+v of %d", moved, before)
 	}
 
@@ -65,7 +68,8 @@ func TestARecordWorksTheSameFromABucket(t *testing.T) {
 	says(0, "", "verify", c.ID, "--origin", r.Daemon.Origin, "--rpc", r.Chain.URL())
 
 	says(0, "answers 410", "evidence", "gone", answer, "--reason", "personal data")
-	if status, _ := r.Get("/v1/evidence/" + answer); status != http.StatusGone || store.Has(t, answer) || !store.Has(t, *paid[0].ResponseHash) {
+	if status, _ := r.Get("/v1/evidence/" + answer); status != http.StatusGone || store.Has(t, answer) ||
+		!store.Has(t, *paid[0].ResponseHash) {
 		t.Errorf("withheld bytes gave %d, or the wrong object was deleted", status)
 	}
 	says(0, "", "audit")
@@ -76,7 +80,7 @@ func TestARecordWorksTheSameFromABucket(t *testing.T) {
 	}
 	t.Run("the settings are dropped too early", func(t *testing.T) {
 		forget(t)
-		if got := teppi(t, "audit"); got.exit != 2 || !strings.Contains(got.stderr, "this record has evidence in a bucket") {
+		if got := teppi(t, "audit"); got.exit != 2 || !strings.Contains(got.stderr, "keeps evidence in a bucket") {
 			t.Errorf("got %+v", got)
 		}
 	})

@@ -13,7 +13,7 @@ import (
 // healthCommand is for the image, which holds no other program that could ask.
 func healthCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "health URL", Short: "Exit 0 if a listener answers 200, as a container's health check", Args: cobra.ExactArgs(1),
+		Use: "health URL", Short: "Exit 0 if a URL answers 200, for a container's health check", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// A container engine takes only 1 to mean unhealthy.
 			resp, err := (&http.Client{Timeout: 5 * time.Second}).Get(args[0])

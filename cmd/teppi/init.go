@@ -15,15 +15,18 @@ import (
 
 func initCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "init", Short: "Make the keys and a commented config; nothing is overwritten", Args: cobra.NoArgs,
+		Use: "init", Short: "Create the keys and a commented config, without overwriting any file", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			result := struct {
 				Config  string   `json:"config"`
 				Created []string `json:"created"`
 			}{configPath(cmd), []string{}}
 			if _, err := os.Stat(result.Config); errors.Is(err, fs.ErrNotExist) {
-				// RPC URLs often hold a key.
-				if err := errors.Join(os.MkdirAll(filepath.Dir(result.Config), 0o755), os.WriteFile(result.Config, config.Template, 0o600)); err != nil {
+				if err := os.MkdirAll(filepath.Dir(result.Config), 0o755); err != nil {
+					return err
+				}
+				// Only its owner may read it, since RPC URLs often hold a key.
+				if err := os.WriteFile(result.Config, config.Template, 0o600); err != nil {
 					return err
 				}
 				result.Created = append(result.Created, result.Config)
@@ -44,7 +47,7 @@ func initCommand() *cobra.Command {
 				for _, path := range result.Created {
 					p.Line("Created %s", path)
 				}
-				p.Line("\nBack up %s and the passphrase: the seed there holds every wallet's funds.", c.KeyDir())
+				p.Line("\nBack up %s and the passphrase: without the wallet seed in that folder, all funds are lost.", c.KeyDir())
 				p.Line("\nNext:")
 				p.Line("  teppi catalog add URL\tchoose what to probe")
 				p.Line("  teppi serve\tprobe for free, and serve the grades")

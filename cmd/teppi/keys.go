@@ -13,7 +13,7 @@ import (
 func keysCommand() *cobra.Command {
 	var only string
 	rotate := &cobra.Command{
-		Use: "rotate", Short: "Replace the signing keys; the old ones stay listed, so old cards still verify", Args: cobra.NoArgs,
+		Use: "rotate", Short: "Replace the signing keys; old scorecards still verify", Args: cobra.NoArgs,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
 			purposes := []signing.Purpose{signing.Cards, signing.Checks}
 			switch purpose := signing.Purpose(only); purpose {
@@ -48,10 +48,10 @@ func keysCommand() *cobra.Command {
 				for _, key := range result.Keys {
 					p.Line("The %s key is now %s, in %s.", key.Purpose, key.ID, in.Secrets.Path(key.Purpose.Secret()))
 				}
-				p.Line("A daemon that reads those files follows at once. Copy them to any other machine.")
+				p.Line("A running daemon that reads those files uses the new keys at once. Copy the files to your other machines.")
 			})
 		}),
 	}
-	rotate.Flags().StringVar(&only, "purpose", "", "rotate only the card key or the check key")
+	rotate.Flags().StringVar(&only, "purpose", "", "replace only one key: card, which signs scorecards, or check, which signs /v1/check")
 	return cli.Group("keys", "Manage the signing keys", rotate)
 }

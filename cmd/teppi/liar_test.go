@@ -43,7 +43,9 @@ type liar struct {
 
 func newLiar(t *testing.T, r *rig.Rig, c catalog.Capability) *liar {
 	key := must(must(r.Signer(t.Context(), signing.Cards)).Key(t.Context(), r.DB))
-	return &liar{r: r, key: key, card: r.Card(c), leaves: rig.GetJSON[logdoc.Leaves](r, "/v1/log/leaves?limit=5000").Items, forged: map[string][]byte{}}
+	return &liar{
+		r: r, key: key, card: r.Card(c), leaves: rig.GetJSON[logdoc.Leaves](r, "/v1/log/leaves?limit=5000").Items, forged: map[string][]byte{},
+	}
 }
 
 func (l *liar) bytes(hash string) ([]byte, error) {
@@ -66,7 +68,8 @@ func (l *liar) entry(hash string) (e judge.Entry) {
 
 // first returns the card's first entry with these reasons.
 func (l *liar) first(reasons ...string) (string, judge.Entry) {
-	hash := l.card.EvidenceHashes[slices.IndexFunc(l.card.EvidenceHashes, func(h string) bool { return slices.Equal(l.entry(h).Reasons, reasons) })]
+	i := slices.IndexFunc(l.card.EvidenceHashes, func(h string) bool { return slices.Equal(l.entry(h).Reasons, reasons) })
+	hash := l.card.EvidenceHashes[i]
 	return hash, l.entry(hash)
 }
 
@@ -86,7 +89,8 @@ func (l *liar) rejudge(hash string, o judge.Observation) {
 }
 
 func (l *liar) append(kind logdoc.Kind, hash string) {
-	l.leaves = append(l.leaves, logdoc.Leaf{Position: int64(len(l.leaves)), Kind: kind, CapabilityID: l.card.CapabilityID, Tier: l.card.Tier, Hash: hash})
+	l.leaves = append(l.leaves,
+		logdoc.Leaf{Position: int64(len(l.leaves)), Kind: kind, CapabilityID: l.card.CapabilityID, Tier: l.card.Tier, Hash: hash})
 }
 
 func (l *liar) drop(hash string) {
@@ -144,7 +148,8 @@ func (l *liar) answer(path string, query url.Values) []byte {
 		})}))
 	case "/v1/log/inclusion":
 		if i := slices.IndexFunc(l.leaves, func(leaf logdoc.Leaf) bool { return leaf.Hash == query.Get("hash") }); i >= 0 {
-			return must(json.Marshal(logdoc.Inclusion{Leaf: l.leaves[i], Size: size, Proof: logdoc.NewProof(must(tlog.ProveRecord(size, int64(i), l)))}))
+			proof := logdoc.NewProof(must(tlog.ProveRecord(size, int64(i), l)))
+			return must(json.Marshal(logdoc.Inclusion{Leaf: l.leaves[i], Size: size, Proof: proof}))
 		}
 	case "/v1/log/consistency":
 		from := must(strconv.ParseInt(query.Get("from"), 10, 64))

@@ -18,7 +18,7 @@ import (
 func main() { cli.Main(rootCommand()) }
 
 func rootCommand() *cobra.Command {
-	root := cli.Root("teppi", "Buy from x402 sellers, keep what came back, and publish signed grades")
+	root := cli.Root("teppi", "Buy from paid APIs (x402 sellers), keep their answers, and publish signed grades")
 	defaultConfig := "teppi.toml"
 	if path := os.Getenv("TEPPI_CONFIG"); path != "" {
 		defaultConfig = path
@@ -28,10 +28,14 @@ func rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"For anyone, with no config:", []*cobra.Command{demoCommand(), checkCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand()}},
-		{"Running an instance:", []*cobra.Command{initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand()}},
-		{"Its money:", []*cobra.Command{planCommand(), doctorCommand(), walletsCommand(), pauseCommand(), resumeCommand(), auditCommand()}},
-		{"Its record:", []*cobra.Command{correctCommand(), evidenceCommand()}},
+		{"For anyone, with no config:", []*cobra.Command{
+			demoCommand(), checkCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand(),
+		}},
+		{"Running an instance:", []*cobra.Command{
+			initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand(),
+		}},
+		{"Managing money:", []*cobra.Command{planCommand(), doctorCommand(), walletsCommand(), pauseCommand(), resumeCommand(), auditCommand()}},
+		{"Managing evidence:", []*cobra.Command{correctCommand(), evidenceCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {

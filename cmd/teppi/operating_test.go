@@ -69,7 +69,8 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 	says(t, s.run(page.next("init")), "Created teppi.toml")
 	seed := s.read("teppi-data/keys/wallet_seed.json")
 	s.write("teppi.toml", page.next("[rpc]"))
-	if says(t, s.run("teppi init"), "Nothing was changed"); s.read("teppi-data/keys/wallet_seed.json") != seed {
+	says(t, s.run("teppi init"), "Nothing was changed")
+	if s.read("teppi-data/keys/wallet_seed.json") != seed {
 		t.Fatal("a second init replaced the seed")
 	}
 	says(t, s.run(page.next("wallets status")), "USDC on base-sepolia to 0x")
@@ -106,7 +107,10 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 	daemon.stop()
 
 	restored := newTerminal(t, ports...)
-	for _, name := range []string{"teppi.toml", "teppi.passphrase", "teppi.sql", "teppi-data/keys/wallet_seed.json", "teppi-data/keys/card_key.json", "teppi-data/keys/check_key.json"} {
+	for _, name := range []string{
+		"teppi.toml", "teppi.passphrase", "teppi.sql",
+		"teppi-data/keys/wallet_seed.json", "teppi-data/keys/card_key.json", "teppi-data/keys/check_key.json",
+	} {
 		restored.write(name, s.read(name))
 	}
 	says(t, restored.run(page.next("psql")), "Signing is paused", "Receipts checked: 1.", "Differences: 0.")

@@ -9,12 +9,13 @@ import (
 )
 
 func pauseCommand() *cobra.Command {
-	return setPauseCommand("pause", "Stop all signing, in every process, at once", true,
-		"Signing is paused: no payment, top-up or sweep. What is signed already can be cashed for up to ten minutes.")
+	return setPauseCommand("pause", "Stop all payments and wallet transfers at once, in every process", true,
+		"Signing is paused, so Teppi makes no payment, top-up or sweep. A seller can still cash an earlier payment for up to ten minutes.")
 }
 
 func resumeCommand() *cobra.Command {
-	return setPauseCommand("resume", "Start signing again", false, "Signing is on.")
+	return setPauseCommand("resume", "Allow payments and wallet transfers again", false,
+		"Signing is on, so payments and wallet transfers can go ahead.")
 }
 
 func setPauseCommand(name, short string, paused bool, says string) *cobra.Command {

@@ -32,17 +32,17 @@ type planFlags struct {
 func planCommand() *cobra.Command {
 	var f planFlags
 	cmd := &cobra.Command{
-		Use: "plan", Short: "Forecast wallets, float, cost, days to a first grade and the best letter", Args: cobra.NoArgs,
+		Use: "plan", Short: "Forecast the cost, the wallets needed, and how soon there will be grades", Args: cobra.NoArgs,
 		Example: "  teppi plan\n  teppi plan --capabilities 200 --sellers 40 --price 0.01 --band A\n  teppi plan --budget 50",
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&f.capabilities, "capabilities", 0, "plan for this many, with no database, instead of the catalog")
-	flags.IntVar(&f.sellers, "sellers", 0, "how many sellers share them evenly (default: one each)")
-	flags.StringVar(&f.price, "price", "", "dollars a call; with the catalog, for capabilities of unknown price")
-	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "the cadence of each capability (default: the configured ones)")
-	flags.StringVar(&f.band, "band", "", "use the slowest cadence at which a flawless seller holds A, B or C")
-	flags.StringVar(&f.budget, "budget", "", "dollars for 30 days; alone, it sets the cadence")
-	flags.StringVar(&f.policy, "policy", "", "rotate or retire_before_publish (default: the configured one)")
+	flags.IntVar(&f.capabilities, "capabilities", 0, "plan for this many endpoints instead of the catalog; needs --price, and no database")
+	flags.IntVar(&f.sellers, "sellers", 0, "how many sellers share those endpoints evenly (default: one each)")
+	flags.StringVar(&f.price, "price", "", "the price of a call in dollars; with the catalog, it is used where no price is known")
+	flags.Float64Var(&f.drawsPerDay, "draws-per-day", 0, "how many times a day to probe each endpoint (default: as in the config)")
+	flags.StringVar(&f.band, "band", "", "probe just often enough for a flawless seller to keep this grade: A, B or C")
+	flags.StringVar(&f.budget, "budget", "", "the most dollars to spend in 30 days; by itself, it decides how often to probe")
+	flags.StringVar(&f.policy, "policy", "", "the wallet policy, rotate or retire_before_publish (default: as in the config)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !flags.Changed("capabilities") && !flags.Changed("sellers") {
 			return installed(f.forCatalog)(cmd, args)
@@ -88,7 +88,7 @@ func (f *planFlags) even(cmd *cobra.Command) ([]plan.Capability, error) {
 	case f.capabilities < 1 || f.capabilities > mostPlanned:
 		return nil, fmt.Errorf("--capabilities must be from 1 to %d", mostPlanned)
 	case f.sellers < 1 || f.sellers > f.capabilities:
-		return nil, fmt.Errorf("--sellers must be from 1 to %d, the number of capabilities", f.capabilities)
+		return nil, fmt.Errorf("--sellers must be from 1 to %d, the number of endpoints", f.capabilities)
 	case price.IsZero():
 		return nil, errors.New("--capabilities needs --price, in dollars a call, such as 0.01")
 	}
@@ -105,9 +105,9 @@ func (f *planFlags) forCatalog(cmd *cobra.Command, _ []string, in *install.Insta
 	case err != nil:
 		return err
 	case len(found.Paid) == 0 && found.Unpriced > 0:
-		return cli.Refused(errors.New("no capability that is to be paid has a price yet: assume one with --price"))
+		return cli.Refused(errors.New("none of the endpoints to pay has a known price yet: assume one with --price"))
 	case len(found.Paid) == 0:
-		return cli.Refused(errors.New("the catalog has no capability to pay: add one, or describe a catalog with --capabilities and --price"))
+		return cli.Refused(errors.New("the catalog has no endpoint to pay: add one, or describe a catalog with --capabilities and --price"))
 	}
 	return f.print(cmd, in.Config, found)
 }
@@ -120,7 +120,7 @@ func (f *planFlags) request(cmd *cobra.Command, c config.Config) (r plan.Request
 	cadence := cmd.Flags().Changed("draws-per-day")
 	switch {
 	case cadence && f.band != "":
-		return r, errors.New("--band chooses the cadence: give it or --draws-per-day, not both")
+		return r, errors.New("--band decides how often to probe: give it or --draws-per-day, not both")
 	case cadence && !(f.drawsPerDay > 0 && f.drawsPerDay <= 86400):
 		return r, errors.New("--draws-per-day must be more than 0, and at most 86400")
 	case r.Policy != config.Rotate && r.Policy != config.RetireBeforePublish:
@@ -150,7 +150,7 @@ func (f *planFlags) print(cmd *cobra.Command, c config.Config, found plan.Catalo
 	return cli.Print(cmd, document, func(p *cli.Page) {
 		printPlan(p, made)
 		if found.Unpriced > 0 {
-			p.Line("\nLeft out for want of a price: %d. Assume one with --price.", found.Unpriced)
+			p.Line("\nEndpoints left out because their price is unknown: %d. Assume one with --price.", found.Unpriced)
 		}
 	})
 }
@@ -163,17 +163,17 @@ func printPlan(p *cli.Page, m plan.Plan) {
 		}
 		return strconv.Itoa(*n)
 	}
-	p.Line("Capabilities: %d. Sellers: %d. Policy: %s.\n", m.Capabilities, m.Sellers, m.Policy)
+	p.Line("Endpoints: %d. Sellers: %d. Wallet policy: %s.\n", m.Capabilities, m.Sellers, m.Policy)
 	p.Line("\tfirst 30 days\tafterwards")
-	p.Line("Draws a day, each\t%.3g\t%.3g", first.DrawsPerDay, later.DrawsPerDay)
-	p.Line("Paid draws a day, in all\t%.1f\t%.1f", first.PaidPerDay, later.PaidPerDay)
+	p.Line("Probes a day, per endpoint\t%.3g\t%.3g", first.DrawsPerDay, later.DrawsPerDay)
+	p.Line("Paid probes a day, in all\t%.1f\t%.1f", first.PaidPerDay, later.PaidPerDay)
 	p.Line("Cost a month, without gas\t%s\t%s", cents(first.CostPerMonth), cents(later.CostPerMonth))
 	p.Line("Wallets needed\t%d\t%d", first.Wallets, later.Wallets)
-	p.Line("Float\t%s\t%s\n", cents(first.Float), cents(later.Float))
+	p.Line("Funds in the probe wallets\t%s\t%s\n", cents(first.Float), cents(later.Float))
 	p.Line("Days to a first grade\t%s (nine in ten within %s)", days(m.DaysToFirstGrade), days(m.DaysAtMost))
-	p.Line("Best letter reachable\t%s in the long run, %s at the first grade", m.BestBand, m.FirstBand)
+	p.Line("Best possible grade\t%s in the long run, %s at the first grade", m.BestBand, m.FirstBand)
 	if m.BudgetLimited {
-		p.Line("\nThe budget pays for only some of the draws. The grades are for the capability that is paid least often.")
+		p.Line("\nThe budget pays for only some of the probes. The grades shown are for the endpoint that is paid least often.")
 	}
 	p.Line("\nSettings for this plan:")
 	p.Line("  probe.draws_per_day_new = %s\n  probe.draws_per_day = %s", tomlFloat(first.DrawsPerDay), tomlFloat(later.DrawsPerDay))

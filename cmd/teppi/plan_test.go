@@ -20,13 +20,15 @@ func TestPlanNeedsNoInstallation(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const catalog = "--capabilities 200 --sellers 40 --price $0.01 "
 	p := planFor(t, catalog)
-	if p.FirstMonth.CostPerMonth.Dollars() != "$60.00" || cents(p.Later.CostPerMonth) != "$17.15" || p.Wallets != p.FirstMonth.Wallets || p.BestBand == scoring.A {
+	if p.FirstMonth.CostPerMonth.Dollars() != "$60.00" || cents(p.Later.CostPerMonth) != "$17.15" || p.Wallets != p.FirstMonth.Wallets ||
+		p.BestBand == scoring.A {
 		t.Errorf("at the method's cadence: %+v", p)
 	}
 	if p := planFor(t, catalog+"--band a"); p.BestBand != scoring.A || p.Later.DrawsPerDay > 1.5 {
 		t.Errorf("for an A: %+v", p)
 	}
-	if p := planFor(t, catalog+"--budget 30"); p.Later.DrawsPerDay != 0.5 || p.CostPerMonth.Dollars() != "$30.00" || p.Caps.PerDay.Dollars() != "$1.00" {
+	if p := planFor(t, catalog+"--budget 30"); p.Later.DrawsPerDay != 0.5 || p.CostPerMonth.Dollars() != "$30.00" ||
+		p.Caps.PerDay.Dollars() != "$1.00" {
 		t.Errorf("on a budget: %+v", p)
 	}
 	if p := planFor(t, catalog+"--budget 3 --band A"); !p.BudgetLimited || p.BestBand != scoring.Unrated || p.DaysToFirstGrade != nil {

@@ -37,7 +37,14 @@ func liveSandbox(t *testing.T) *sandbox.Sandbox {
 			err = world.Tick()
 		}
 	}()
-	t.Cleanup(func() { <-done; world.Close() })
+	t.Cleanup(func() {
+		select {
+		case <-done:
+		case <-time.After(patience):
+			t.Error("the sandbox did not stop making blocks")
+		}
+		world.Close()
+	})
 	return world
 }
 
@@ -127,6 +134,8 @@ func (r running) stop() {
 		return
 	}
 	_ = r.process.Process.Signal(syscall.SIGTERM)
+	overdue := time.AfterFunc(patience, func() { _ = r.process.Process.Kill() })
+	defer overdue.Stop()
 	if err := r.process.Wait(); err != nil {
 		r.t.Errorf("%v\n%s", err, must(os.ReadFile(r.log)))
 	}

@@ -202,7 +202,8 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			l.append(logdoc.KindWithdrawal, digest.Of(nil))
 			leadWithFree(l)
 		}, nil, 1, "log", "yet OUTCOME_VERIFIED has no card"},
-		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) }, nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
+		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) },
+			nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
 		{"a card for this reader alone", func(l *liar) {
 			l.card.Name = "another"
 			l.document = l.sign(l.key)
@@ -220,8 +221,10 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		}, nil, 2, "verdicts", "verify with a newer one"},
 	} {
 		s.Store(newLiar(t, r, c).tell(tt.lie))
-		report := teppiJSON[verify.Report](t, tt.exit, append([]string{"verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir()}, tt.flags...)...)
-		said := tt.says == "" || slices.ContainsFunc(report.Checks, func(c verify.Check) bool { return strings.Contains(strings.Join(c.Problems, "\n"), tt.says) })
+		args := append([]string{"verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir()}, tt.flags...)
+		report := teppiJSON[verify.Report](t, tt.exit, args...)
+		said := tt.says == "" ||
+			slices.ContainsFunc(report.Checks, func(c verify.Check) bool { return strings.Contains(strings.Join(c.Problems, "\n"), tt.says) })
 		if findings(report) != tt.by || !said || (report.Result == verify.Unverified) != (tt.name == "an unlisted key") {
 			t.Errorf("altering %s: %s by %q, want %q saying %q\n%+v", tt.name, report.Result, findings(report), tt.by, tt.says, report.Checks)
 		}
@@ -229,7 +232,8 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 
 	s.Store(newLiar(t, r, c).tell(func(l *liar) { l.card.Band = scoring.A }))
 	got := teppi(t, "verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir())
-	if !regexp.MustCompile(`(?s)\nband +different +[DF], where the card says A\n.*\ncomposite +same +0\.\d+\n.*\ndifferent: `).MatchString(got.stdout) {
+	shown := regexp.MustCompile(`(?s)\nband +different +[DF], where the scorecard says A\n.*\ncomposite +same +0\.\d+\n.*\ndifferent: `)
+	if !shown.MatchString(got.stdout) {
 		t.Errorf("a person is shown:\n%s", got.stdout)
 	}
 }
@@ -239,7 +243,8 @@ func testRewriting(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	run := func(lie func(*liar), exit int, by string, flags ...string) {
 		t.Helper()
 		s.Store(newLiar(t, r, c).tell(lie))
-		if got := teppiJSON[verify.Report](t, exit, append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)...); findings(got) != by {
+		args := append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)
+		if got := teppiJSON[verify.Report](t, exit, args...); findings(got) != by {
 			t.Errorf("objections by %q, want %q: %+v", findings(got), by, got.Checks)
 		}
 	}
@@ -302,10 +307,12 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 }
 
 func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
-	c := r.Add(r.Seller("template"), catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
+	c := r.Add(r.Seller("template"),
+		catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
 	r.Probe(c)
 	answered := rig.GetJSON[scorecard.Card](r, "/v1/trust/"+c.ID+"?tier="+string(scoring.Liveness))
-	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out", t.TempDir(), "--dry-run")
+	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out",
+		t.TempDir(), "--dry-run")
 	if status, _ := r.Get("/v1/evidence/" + report.EvidenceHash); status != http.StatusNotFound {
 		t.Errorf("after a dry run, the filing answers %d", status)
 	}
@@ -344,7 +351,8 @@ func testManual(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	answered, _ := l.bad()
 	_, good := l.first(judge.Passed, judge.Charged)
 	values := map[string]string{
-		"ORIGIN": r.Daemon.Origin, "CAP": c.ID, "URL": c.URL, "RPC": r.Chain.URL(), "ENTRY": answered, "TRANSCRIPT": *good.ResponseHash, "KEY_FILE": "key.txt",
+		"ORIGIN": r.Daemon.Origin, "CAP": c.ID, "URL": c.URL, "RPC": r.Chain.URL(),
+		"ENTRY": answered, "TRANSCRIPT": *good.ResponseHash, "KEY_FILE": "key.txt",
 	}
 	var listed []byte
 	for _, block := range shellBlock.FindAllStringSubmatch(pages, -1) {
@@ -378,14 +386,17 @@ func testManual(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		}
 	}
 	after := r.Card(c)
-	if after.SampleCount != before.SampleCount-1 || slices.Contains(after.EvidenceHashes, answered) || *after.Previous != digest.Of(must(digest.Canonical(before))) {
+	if after.SampleCount != before.SampleCount-1 || slices.Contains(after.EvidenceHashes, answered) ||
+		*after.Previous != digest.Of(must(digest.Canonical(before))) {
 		t.Errorf("after the correction, the card has %d samples, from %d", after.SampleCount, before.SampleCount)
 	}
-	if status, body := r.Get("/v1/evidence/" + *good.ResponseHash); status != http.StatusGone || !bytes.Contains(body, []byte("It holds personal data.")) {
+	if status, body := r.Get("/v1/evidence/" + *good.ResponseHash); status != http.StatusGone ||
+		!bytes.Contains(body, []byte("It holds personal data.")) {
 		t.Errorf("the withheld transcript answers %d %s", status, body)
 	}
 	got := teppi(t, "verify", c.ID, "--origin", r.Daemon.Origin, "--all", "--rpc", r.Chain.URL())
-	if got.exit != 2 || !strings.Contains(got.stdout, *good.ResponseHash+" is withheld: It holds personal data.") || strings.Contains(got.stdout, "different") {
+	if got.exit != 2 || !strings.Contains(got.stdout, *good.ResponseHash+" is withheld: It holds personal data.") ||
+		strings.Contains(got.stdout, "different") {
 		t.Errorf("with a transcript withheld: %+v", got)
 	}
 }

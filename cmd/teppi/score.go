@@ -14,7 +14,7 @@ import (
 
 func scoreCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "score FILE", Short: "Compute a card's figures from samples; - reads standard input", Args: cobra.ExactArgs(1),
+		Use: "score FILE", Short: "Compute a grade from a JSON file of samples (- reads standard input)", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			data, err := readFile(cmd, args[0])
 			if err != nil {
@@ -40,15 +40,22 @@ func readFile(cmd *cobra.Command, path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// evidenceKinds says what was done to earn a grade of each tier.
+var evidenceKinds = map[scoring.Tier]string{
+	scoring.Outcome:  "paid, and checked against its schema",
+	scoring.Delivery: "paid, and checked for delivery",
+	scoring.Liveness: "unpaid requests only",
+}
+
 func printFigures(p *cli.Page, tier scoring.Tier, f scoring.Figures) {
-	p.Line("%s, %s, on %d samples", f.Band, tier, f.SampleCount)
+	p.Line("Grade %s, from %d samples (%s).", f.Band, f.SampleCount, evidenceKinds[tier])
 	if f.Composite != nil {
-		p.Line("Composite %.6f; a flawless seller would have %.6f.", *f.Composite, *f.Ceiling)
+		p.Line("The score is %.6f. With as many samples, a flawless seller would score %.6f.", *f.Composite, *f.Ceiling)
 	}
 	if len(f.Flags) > 0 {
 		p.Line("Flags: %s", strings.Join(f.Flags, ", "))
 	}
-	p.Line("\nCOMPONENT\tWEIGHT\tPOINT\tLOWER\tSAMPLES\tEFFECTIVE")
+	p.Line("\nCOMPONENT\tWEIGHT\tOBSERVED\tLOWER BOUND\tSAMPLES\tEFFECTIVE")
 	for name, c := range f.Components.All() {
 		if c == nil {
 			p.Line("%s\t\tnull\tnull\t\t", name)
@@ -56,4 +63,5 @@ func printFigures(p *cli.Page, tier scoring.Tier, f scoring.Figures) {
 			p.Line("%s\t%.2f\t%.6f\t%.6f\t%d\t%.1f", name, c.Weight, c.Point, c.Lower, c.Samples, c.EffectiveSamples)
 		}
 	}
+	p.Line("\nOlder samples weigh less. EFFECTIVE is how many samples of equal weight would tell as much.")
 }

@@ -12,7 +12,7 @@ import (
 func serveCommand() *cobra.Command {
 	var names []string
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Run the daemon: probe, pay, grade and serve", Args: cobra.NoArgs,
+		Use: "serve", Short: "Run the daemon, which probes sellers and serves their grades", Args: cobra.NoArgs,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
 			var roles []daemon.Role
 			for _, name := range names {
@@ -24,11 +24,11 @@ func serveCommand() *cobra.Command {
 			}
 			in.Log.Info("serving", "roles", strings.Join(names, ","), "origin", d.Origin, "console", d.ConsoleURL)
 			if in.Config.Budget.PerDay.IsZero() {
-				in.Log.Info("budget.per_day is 0, so probes are free handshakes and nothing is spent")
+				in.Log.Info("budget.per_day is 0, so Teppi sends only unpaid requests and spends nothing")
 			}
 			return d.Wait(cmd.Context())
 		}),
 	}
-	cmd.Flags().StringSliceVar(&names, "roles", []string{"api", "worker", "console"}, "what this process runs")
+	cmd.Flags().StringSliceVar(&names, "roles", []string{"api", "worker", "console"}, "the parts that this process runs")
 	return cmd
 }

@@ -21,9 +21,10 @@ func verifyCommand() *cobra.Command {
 	var tier, stateDir string
 	var forget bool
 	cmd := &cobra.Command{
-		Use: "verify CAP_ID --origin URL", Short: "Recompute a card from its public evidence", Args: cobra.ExactArgs(1),
-		Long: "Check a card's signature and its place in the log, judge its transcripts again, and\n" +
-			"recompute every figure. It needs no config.\n\n" +
+		Use: "verify CAP_ID --origin URL", Short: "Recompute an endpoint's grade from its published evidence", Args: cobra.ExactArgs(1),
+		Long: "Check the signed scorecard behind a grade: its signature, its place in the public log, the\n" +
+			"verdict on each stored response, and every figure. It needs no config.\n\n" +
+			"CAP_ID is the endpoint's capability id (cap_…), which the instance's /v1/check?url= gives.\n\n" +
 			"Exits 1 on any difference or an unlisted key, and 2 if something could not be checked.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			instance, err := remote.Open(o.Origin)
@@ -44,28 +45,32 @@ func verifyCommand() *cobra.Command {
 			} else if err != nil {
 				return err
 			}
-			verdict := map[verify.Result]error{verify.Different: cli.ErrFinding, verify.Unverified: cli.ErrFinding, verify.Incomplete: cli.ErrIncomplete}
+			verdict := map[verify.Result]error{
+				verify.Different: cli.ErrFinding, verify.Unverified: cli.ErrFinding, verify.Incomplete: cli.ErrIncomplete,
+			}
 			if err := cli.Print(cmd, report, func(p *cli.Page) { printVerified(p, report) }); err != nil {
 				return err
 			}
 			if err := memory.update(cmd, report, o.Remembered); err != nil {
-				cli.Progress(cmd, "The checkpoint was not saved, so a later run cannot hold the origin to it: %v. --state-dir names another folder.", err)
+				cli.Progress(cmd, "The log's checkpoint was not saved, so the next run can't detect a rewritten log: %v. "+
+					"Give another folder with --state-dir.", err)
 			}
 			return verdict[report.Result]
 		},
 	}
 	cmd.Flags().StringVar(&o.Origin, "origin", "", "the instance's address, such as https://teppi.example")
 	cmd.Flags().StringArrayVar(&o.RPC, "rpc", nil, "check each payment through this JSON-RPC URL; repeat it for more networks")
-	cmd.Flags().BoolVar(&o.All, "all", false, "replay the whole log, to prove that no entry or class member was left out")
-	cmd.Flags().StringVar(&tier, "tier", "", "verify this tier's card (default: the leading card)")
-	cmd.Flags().StringVar(&o.CardHash, "card", "", "verify the card with this hash, past or current")
-	cmd.Flags().StringVar(&stateDir, "state-dir", "", "where checkpoints are remembered (default: teppi/checkpoints in your config folder)")
-	cmd.Flags().BoolVar(&forget, "forget", false, "accept the origin's log as it is now, in place of the remembered checkpoint")
+	cmd.Flags().BoolVar(&o.All, "all", false, "read the whole public log, to prove that the instance left nothing in it out")
+	cmd.Flags().StringVar(&tier, "tier", "", "verify the scorecard for one kind of evidence: "+
+		"OUTCOME_VERIFIED, DELIVERY_VERIFIED or LIVENESS_VERIFIED (default: the main scorecard)")
+	cmd.Flags().StringVar(&o.CardHash, "card", "", "verify the scorecard with this hash, past or current")
+	cmd.Flags().StringVar(&stateDir, "state-dir", "", "where to remember each log's state (default: teppi/checkpoints in your config folder)")
+	cmd.Flags().BoolVar(&forget, "forget", false, "accept the instance's log as it is now, even if it was rewritten since your last run")
 	return cmd
 }
 
 func printVerified(p *cli.Page, r verify.Report) {
-	p.Line("%s %s\n%s, %s, card %s", r.Method, r.URL, r.CapabilityID, r.Tier, r.CardHash)
+	p.Line("%s %s\n%s (%s), scorecard %s", r.Method, r.URL, r.CapabilityID, evidenceKinds[r.Tier], r.CardHash)
 	if len(r.Figures) > 0 {
 		p.Line("\nFIGURE\tRESULT\tRECOMPUTED")
 	}
@@ -75,10 +80,10 @@ func printVerified(p *cli.Page, r verify.Report) {
 		if f.Result == verify.Same {
 			p.Line("%s\t%s\t%s", f.Name, f.Result, recomputed)
 		} else {
-			p.Line("%s\t%s\t%s, where the card says %.200s", f.Name, f.Result, recomputed, stated)
+			p.Line("%s\t%s\t%s, where the scorecard says %.200s", f.Name, f.Result, recomputed, stated)
 		}
 	}
-	p.Line("\nCHECK\tRESULT\tOF")
+	p.Line("\nCHECK\tRESULT\tWHAT WAS CHECKED")
 	for _, c := range r.Checks {
 		p.Line("%s\t%s\t%s", c.Name, c.Result, c.Says)
 		for _, problem := range c.Problems[:min(len(c.Problems), mostProblems)] {
@@ -89,9 +94,9 @@ func printVerified(p *cli.Page, r verify.Report) {
 		}
 	}
 	p.Line("\n%s: %s.", r.Result, map[verify.Result]string{
-		verify.Same:       "the card follows from its evidence",
+		verify.Same:       "the scorecard follows from its evidence",
 		verify.Incomplete: "nothing differed, but not everything could be checked",
-		verify.Different:  "the origin's record does not bear this card out",
-		verify.Unverified: "the origin does not list the key that signed",
+		verify.Different:  "the instance's published evidence does not support this scorecard",
+		verify.Unverified: "the instance does not list the key that signed this scorecard",
 	}[r.Result])
 }

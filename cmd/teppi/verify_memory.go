@@ -45,7 +45,7 @@ func (m memory) read() (string, error) {
 	return string(data), nil
 }
 
-// update moves the memory on. A checkpoint that contradicts it is kept beside it,
+// update remembers the new checkpoint. A checkpoint that contradicts it is kept beside it,
 // since the two signatures together prove the rewriting to anyone.
 func (m memory) update(cmd *cobra.Command, r verify.Report, remembered string) error {
 	history := r.Checks[slices.IndexFunc(r.Checks, func(c verify.Check) bool { return c.Name == "history" })]
@@ -56,9 +56,11 @@ func (m memory) update(cmd *cobra.Command, r verify.Report, remembered string) e
 		return nil
 	}
 	conflict := string(m) + ".conflict-" + digest.Of([]byte(r.Checkpoint))[len("sha256:"):][:12]
-	if err := errors.Join(durable.Replace(conflict+".before", []byte(remembered)), durable.Replace(conflict+".after", []byte(r.Checkpoint))); err != nil {
+	beforeErr := durable.Replace(conflict+".before", []byte(remembered))
+	afterErr := durable.Replace(conflict+".after", []byte(r.Checkpoint))
+	if err := errors.Join(beforeErr, afterErr); err != nil {
 		return err
 	}
-	cli.Progress(cmd, "Both checkpoints are kept, as %s.before and .after. --forget accepts the new one.", conflict)
+	cli.Progress(cmd, "The log's old and new checkpoints are saved as proof, in %s.before and .after. --forget accepts the new one.", conflict)
 	return nil
 }

@@ -24,7 +24,7 @@ func walletsCommand() *cobra.Command {
 func withPool(run func(*cobra.Command, []string, *install.Installation, *wallets.Pool) error) func(*cobra.Command, []string) error {
 	return installed(func(cmd *cobra.Command, args []string, in *install.Installation) error {
 		if len(in.Chains) == 0 {
-			return errors.New("there is no network for the wallets to be on: add a URL under [rpc]")
+			return errors.New("no network is configured: add a JSON-RPC URL under [rpc] in the config")
 		}
 		pool, err := in.Wallets(cmd.Context())
 		if err != nil {
@@ -37,7 +37,7 @@ func withPool(run func(*cobra.Command, []string, *install.Installation, *wallets
 func walletsFundCommand() *cobra.Command {
 	var each string
 	fund := &cobra.Command{
-		Use: "fund", Short: "Top up the low wallets now, within funding.per_day", Args: cobra.NoArgs,
+		Use: "fund", Short: "Top up the probe wallets that are low now, within funding.per_day", Args: cobra.NoArgs,
 		RunE: withPool(func(cmd *cobra.Command, _ []string, _ *install.Installation, pool *wallets.Pool) (err error) {
 			var amount money.Amount
 			if cmd.Flags().Changed("each") {
@@ -51,7 +51,7 @@ func walletsFundCommand() *cobra.Command {
 			return printTransfers(cmd, report, err, "No wallet is low.")
 		}),
 	}
-	fund.Flags().StringVar(&each, "each", "", "bring every wallet in service up to this many dollars, whatever the schedule needs")
+	fund.Flags().StringVar(&each, "each", "", "fill every wallet that is not retired to this many dollars, needed or not")
 	return fund
 }
 
@@ -76,9 +76,9 @@ func walletsSweepCommand() *cobra.Command {
 		}),
 	}
 	sweep.Flags().BoolVar(&o.All, "all", false, "retire every wallet first")
-	sweep.Flags().BoolVar(&o.Recover, "recover", false, "as --all, and search the seed for wallets that the database does not know")
+	sweep.Flags().BoolVar(&o.Recover, "recover", false, "as --all, and also search the seed for wallets that the database does not know")
 	sweep.Flags().IntVar(&o.Scan, "scan", 0, "with --recover, search at least this many wallets")
-	sweep.Flags().StringVar(&to, "to", "", "send it to this address instead, along with all USDC of the funding wallets")
+	sweep.Flags().StringVar(&to, "to", "", "send the funds to this address instead, along with all USDC of the funding wallets")
 	return sweep
 }
 
@@ -102,14 +102,15 @@ func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, no
 			p.Line("Not sent: %s.", obstacle)
 		}
 		if report.Searched > 0 {
-			p.Line("Searched the seed's first %d wallets. If some were filled by hand, or by an imported key that is now missing, search further with --scan.", report.Searched)
+			p.Line("Searched the seed's first %d wallets.", report.Searched)
+			p.Line("If you filled some by hand, or from an imported key that is now missing, search further with --scan.")
 		}
 	})
 	switch {
 	case err != nil:
 		return err
 	case failure != nil:
-		cli.Progress(cmd, "teppi: stopped early, and safe to run again: %v", failure)
+		cli.Progress(cmd, "teppi: the command stopped early, and is safe to run again: %v", failure)
 		return cli.ErrIncomplete
 	case len(report.Obstacles) > 0:
 		return cli.ErrFinding
@@ -119,7 +120,7 @@ func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, no
 
 func walletsRetireCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "retire ADDRESS...", Short: "Take probe wallets out of service for good, and replace them", Args: cobra.MinimumNArgs(1),
+		Use: "retire ADDRESS...", Short: "Stop using these probe wallets for good, and replace them", Args: cobra.MinimumNArgs(1),
 		RunE: withPool(func(cmd *cobra.Command, args []string, _ *install.Installation, pool *wallets.Pool) error {
 			var addresses []common.Address
 			for _, arg := range args {
@@ -140,15 +141,15 @@ func walletsRetireCommand() *cobra.Command {
 				Waiting []common.Address `json:"waiting"`
 			}{addresses, waiting}, func(p *cli.Page) {
 				for _, address := range waiting {
-					p.Line("%s retires once the chain has decided its last payment.", address)
+					p.Line("%s retires once the chain shows whether its last payment was cashed.", address)
 				}
-				p.Line("They pay no more. `teppi wallets sweep` empties them.")
+				p.Line("These wallets will make no more payments. `teppi wallets sweep` empties them.")
 			})
 		}),
 	}
 }
 
-// parseWalletAddress holds an address in mixed case to its checksum, since money
+// parseWalletAddress checks the checksum of an address in mixed case, since money
 // sent to a mistyped one is gone.
 func parseWalletAddress(text string) (common.Address, error) {
 	text = strings.TrimSpace(text)

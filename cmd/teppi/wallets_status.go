@@ -13,6 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/wallets"
 )
 
@@ -20,7 +21,11 @@ type walletsStatus struct {
 	wallets.Summary
 	Funders []wallets.Funder `json:"funding_wallets"`
 	Wallets []wallets.Status `json:"wallets"`
-	// Refunded is all that sellers have ever sent back, in Refunds transfers.
+	RefundTotal
+}
+
+// RefundTotal is all that sellers have ever sent back, and in how many transfers.
+type RefundTotal struct {
 	Refunded money.Amount `json:"refunded"`
 	Refunds  int          `json:"refunds"`
 }
@@ -40,8 +45,8 @@ func walletsStatusCommand() *cobra.Command {
 			if s.Summary, err = pool.Summary(cmd.Context()); err != nil {
 				return err
 			}
-			refunds := in.DB.QueryRow(cmd.Context(), `SELECT coalesce(sum(amount), 0), count(*) FROM refunds`)
-			if err := refunds.Scan(&s.Refunded, &s.Refunds); err != nil {
+			const total = `SELECT coalesce(sum(amount), 0) AS refunded, count(*) AS refunds FROM refunds`
+			if s.RefundTotal, err = postgres.One[RefundTotal](cmd.Context(), in.DB, total); err != nil {
 				return err
 			}
 			s.Wallets = slices.DeleteFunc(s.Wallets, func(w wallets.Status) bool { return !all && w.Retired && sumOf(w.Balances).IsZero() })
@@ -57,16 +62,16 @@ func walletsStatusCommand() *cobra.Command {
 }
 
 func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
-	p.Line("PROBE WALLET\tNETWORK\tUSDC\tLACKS\tSTATE")
+	p.Line("PROBE WALLET\tNETWORK\tUSDC\tNEEDS\tSTATE")
 	for _, w := range s.Wallets {
-		state := "rested"
+		state := "in use"
 		switch {
 		case w.Retired:
 			state = "retired"
 		case w.ServesUntil != nil:
-			state = "serves until " + w.ServesUntil.Format(time.RFC3339)
+			state = "in use until " + w.ServesUntil.Format(time.RFC3339)
 		case w.RestsUntil != nil:
-			state = "rests until " + w.RestsUntil.Format(time.RFC3339)
+			state = "waiting between payments, until " + w.RestsUntil.Format(time.RFC3339)
 		}
 		for _, network := range slices.Sorted(maps.Keys(w.Balances)) {
 			lacks := "-"
@@ -85,19 +90,22 @@ func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
 		}
 		rail, _ := rails.Find(f.Network)
 		coin, _ := c.Funding.Coin(rail)
-		p.Line("%s\t%s\t%s\t%s %s\t%s", f.Address, rail.Name, f.USDC.Dollars(), new(big.Rat).SetFrac(f.GasWei.Big(), big.NewInt(1e18)).FloatString(6), coin, key)
+		gas := new(big.Rat).SetFrac(f.GasWei.Big(), big.NewInt(1e18)).FloatString(6)
+		p.Line("%s\t%s\t%s\t%s %s\t%s", f.Address, rail.Name, f.USDC.Dollars(), gas, coin, key)
 	}
 	p.Line("")
 }
 
 func (s walletsStatus) printToday(p *cli.Page, c config.Config) {
-	p.Line("Paid today (UTC): %s of %s.", s.Spent.Dollars(), c.Budget.PerDay.Dollars())
-	p.Line("Funded today: %s and %s of gas, of %s. Transfers not yet final: %d.", s.TopUps.Dollars(), s.Gas.Dollars(), c.Funding.PerDay.Dollars(), s.OpenTransfers)
+	p.Line("Paid today (UTC): %s of %s allowed.", s.Spent.Dollars(), c.Budget.PerDay.Dollars())
+	p.Line("Funded today: %s and %s of gas, of %s allowed. Transfers not yet final: %d.",
+		s.TopUps.Dollars(), s.Gas.Dollars(), c.Funding.PerDay.Dollars(), s.OpenTransfers)
 	if s.Refunds > 0 {
-		p.Line("Sellers have sent back %s in %d refunds. Refunds give no budget back.", s.Refunded.Dollars(), s.Refunds)
+		p.Line("Sellers have sent back %s in %d refunds. Refunds do not add to the budget.", s.Refunded.Dollars(), s.Refunds)
 	}
 	if s.WalletsNeeded > 0 {
-		p.Line("The schedule spends about %s a day, and needs %d wallets that hold %s.", s.PerDay.Dollars(), s.WalletsNeeded, s.FloatNeeded.Dollars())
+		p.Line("Scheduled probes cost about %s a day, and need %d wallets that hold %s in all.",
+			s.PerDay.Dollars(), s.WalletsNeeded, s.FloatNeeded.Dollars())
 	}
 }
 
@@ -106,7 +114,7 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 		p.Line("Signing is paused: `teppi resume` starts it again.")
 	}
 	if s.WalletsNeeded > max(c.Wallets.Size, c.Wallets.MaxSize) {
-		p.Line("Raise wallets.max_size to %d, or some draws will find no wallet.", s.WalletsNeeded)
+		p.Line("Raise wallets.max_size to %d, or some probes will find no wallet that can pay.", s.WalletsNeeded)
 	}
 	for _, n := range c.RPC.Networks() {
 		var lacking, funds, gas money.Amount
@@ -127,7 +135,7 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 		}
 	}
 	if c.Funding.PerDay.IsZero() {
-		p.Line("Funding is off. Set funding.per_day, or send each probe wallet what it lacks yourself.")
+		p.Line("Automatic top-ups are off. Set funding.per_day, or send each probe wallet what it needs yourself.")
 	}
 }
 

@@ -113,11 +113,13 @@ func TestWalletsImport(t *testing.T) {
 		root.SetOut(out)
 		root.SetErr(out)
 		root.SetArgs([]string{"wallets", "import", tt.arg})
-		if exit := cli.Run(t.Context(), root); exit != tt.exit || !strings.Contains(out.String(), tt.says) || strings.Contains(out.String(), digits[2:30]) {
+		if exit := cli.Run(t.Context(), root); exit != tt.exit || !strings.Contains(out.String(), tt.says) ||
+			strings.Contains(out.String(), digits[2:30]) {
 			t.Errorf("want %q: exit %d, %s", tt.says, exit, out)
 		}
 	}
-	if funders := teppiJSON[walletsStatus](t, 0, "wallets", "status").Funders; len(funders) != 3 || funders[0].Imported || !funders[2].Imported {
+	if funders := teppiJSON[walletsStatus](t, 0, "wallets", "status").Funders; len(funders) != 3 || funders[0].Imported ||
+		!funders[2].Imported {
 		t.Errorf("funding wallets: %+v", funders)
 	}
 }

@@ -38,7 +38,7 @@ func Refused(err error) error {
 func Root(name, short string) *cobra.Command {
 	root := &cobra.Command{Use: name, Short: short, SilenceUsage: true, SilenceErrors: true}
 	root.CompletionOptions.HiddenDefaultCmd = true
-	root.PersistentFlags().Bool("json", false, "print one JSON document, and logs as JSON")
+	root.PersistentFlags().Bool("json", false, "print the result and the logs as JSON")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see `%s --help`", err, cmd.CommandPath())
 	})
@@ -48,7 +48,8 @@ func Root(name, short string) *cobra.Command {
 // Group returns a command that only holds others.
 func Group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	// Without RunE, a misspelt subcommand would print the help and succeed.
-	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	help := func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	group := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: help}
 	group.AddCommand(commands...)
 	return group
 }

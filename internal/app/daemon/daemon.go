@@ -43,7 +43,7 @@ type Options struct {
 	Origin string
 	// Ready, if set, holds /readyz back until it returns true.
 	Ready func() bool
-	// Random times the draws. It is crypto/rand if nil.
+	// Random picks the times of probes. It is crypto/rand if nil.
 	Random *rand.Rand
 	// Driven leaves the periodic jobs to the caller, who moves the clock, and
 	// has the workers pick jobs up without a pause.
@@ -68,11 +68,11 @@ type Daemon struct {
 func Start(ctx context.Context, in *install.Installation, o Options) (*Daemon, error) {
 	for _, role := range o.Roles {
 		if !slices.Contains(Roles, role) {
-			return nil, fmt.Errorf("%q is not a role: they are api, worker and console", role)
+			return nil, fmt.Errorf("%q is not a role: choose from api, worker and console", role)
 		}
 	}
 	if len(o.Roles) == 0 {
-		return nil, errors.New("no role to run: they are api, worker and console")
+		return nil, errors.New("no role was given: choose from api, worker and console")
 	}
 	d := &Daemon{Origin: origin(in.Config.API, o.Origin), in: in, failed: make(chan error, len(Roles))}
 	// The listeners come first, so that a port in use stops us before any payment.
@@ -124,7 +124,9 @@ func (d *Daemon) startAPI(ctx context.Context, o Options) error {
 
 func (d *Daemon) startConsole(context.Context, Options) error {
 	in := d.in
-	handler, err := console.New(console.Options{DB: in.DB, Queue: in.Queue, Chains: in.Chains, Config: in.Config, Clock: in.Clock, Log: in.Log})
+	handler, err := console.New(console.Options{
+		DB: in.DB, Queue: in.Queue, Chains: in.Chains, Config: in.Config, Clock: in.Clock, Log: in.Log,
+	})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ const (
 	// Where there are many workers, fewer and fuller fetches cost less: 32 settlements
 	// in each of these are 640 a second.
 	wideCooldown = 50 * time.Millisecond
-	// Jobs are not the record, so a finished one is not kept for long.
+	// Jobs are not evidence, so a finished one is not kept for long.
 	keepFinished = 15 * time.Minute
 	keepFailed   = 24 * time.Hour
 )
@@ -95,7 +95,9 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	}
 	return slices.Concat(
 		api.Register(workers, api.WorkerOptions{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
-		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock, Log: in.Log}),
+		catalog.Register(workers, catalog.SyncOptions{
+			DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock, Log: in.Log,
+		}),
 		pool.Register(workers),
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{

@@ -13,6 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/secrets"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // Status is how a check came out.
@@ -87,9 +88,9 @@ func (d *doctor) keys(store secrets.Store) (hasSeed bool) {
 		_, err := store.Load(name)
 		hasSeed = hasSeed || err == nil && name == secrets.WalletSeed
 		if err != nil {
-			d.fail(string(name), err.Error(), "restore "+store.Path(name)+" and its passphrase; `teppi init` makes a key that never existed")
+			d.fail(string(name), err.Error(), "restore "+store.Path(name)+" and its passphrase; if you never had this key, run `teppi init`")
 		} else {
-			d.ok(string(name), "it opens")
+			d.ok(string(name), "the key can be decrypted")
 		}
 	}
 	return hasSeed
@@ -98,42 +99,48 @@ func (d *doctor) keys(store secrets.Store) (hasSeed bool) {
 func (d *doctor) budget() {
 	b := d.config.Budget
 	if b.PerDay.IsZero() || b.PerSellerPerDay.IsZero() || b.PerCall.IsZero() {
-		d.fail("budget", "a cap under [budget] is 0, so nothing is paid", "set per_day, per_seller_per_day and per_call: `teppi plan` suggests them")
+		d.fail("budget", "a limit under [budget] is 0, so Teppi pays nothing",
+			"set per_day, per_seller_per_day and per_call: `teppi plan` suggests them")
 		return
 	}
 	d.ok("budget", "%s a day, %s for one seller, %s a call", b.PerDay.Dollars(), b.PerSellerPerDay.Dollars(), b.PerCall.Dollars())
 }
 
 func (d *doctor) database(ctx context.Context, in *install.Installation) (usable bool) {
-	var version string
-	var durable, paused bool
-	var test *bool
-	var now time.Time
+	type server struct {
+		Version       string
+		Fsync, Paused bool
+		TestNetworks  *bool
+		Now           time.Time
+	}
 	before := d.clock.Now()
-	if err := in.DB.QueryRow(ctx, `
-		SELECT split_part(current_setting('server_version'), ' ', 1), current_setting('fsync')::bool, paused, test_networks, clock_timestamp() FROM instance`,
-	).Scan(&version, &durable, &paused, &test, &now); err != nil {
+	db, err := postgres.One[server](ctx, in.DB, `
+		SELECT split_part(current_setting('server_version'), ' ', 1) AS version, current_setting('fsync')::bool AS fsync,
+			paused, test_networks, clock_timestamp() AS now
+		FROM instance`)
+	if err != nil {
 		d.fail("database", err.Error(), "give Teppi's user a database of its own")
 		return false
 	}
 	// The server read its clock at some moment during the query.
-	skew := max(before.Sub(now), now.Sub(d.clock.Now()), 0).Round(time.Second)
+	skew := max(before.Sub(db.Now), db.Now.Sub(d.clock.Now()), 0).Round(time.Second)
 	networks := d.config.RPC.Networks()
 	switch {
-	case !durable:
-		d.fail("database", "fsync is off, so a power cut could lose a receipt", "set fsync = on in postgresql.conf")
-	case test != nil && len(networks) > 0 && *test != networks[0].Rail.Test:
-		d.fail("database", "its record is of another kind of network, test or real, than "+networks[0].Key, "give this config a data_dir and a database of its own")
+	case !db.Fsync:
+		d.fail("database", "fsync is off, so a power cut could erase the record of a payment", "set fsync = on in postgresql.conf")
+	case db.TestNetworks != nil && len(networks) > 0 && *db.TestNetworks != networks[0].Rail.Test:
+		d.fail("database", "one database can't mix test and real networks, as "+networks[0].Key+" would make it do",
+			"give this config a data_dir and a database of its own")
 	default:
-		d.ok("database", "Postgres %s, migrated, with fsync on", version)
+		d.ok("database", "Postgres %s, migrated, with fsync on", db.Version)
 	}
 	if skew > databaseSkew {
 		d.fail("clock against the database", fmt.Sprintf("they are %s apart", skew), "turn on NTP on both machines: `timedatectl set-ntp true`")
 	} else {
 		d.ok("clock against the database", "within %s", databaseSkew)
 	}
-	if paused {
-		d.warn("pause", "signing is paused", "`teppi resume`")
+	if db.Paused {
+		d.warn("pause", "payments are paused", "run `teppi resume`")
 	}
 	return true
 }

@@ -35,7 +35,7 @@ func (d *doctor) proxy(ctx context.Context) (valid bool) {
 			return true
 		}
 		conn.Close()
-		d.ok("probe.proxy", "%s takes connections", u.Host)
+		d.ok("probe.proxy", "%s accepts connections", u.Host)
 	}
 	return true
 }
@@ -44,7 +44,7 @@ func (d *doctor) proxy(ctx context.Context) (valid bool) {
 func (d *doctor) networks(ctx context.Context) (reachable bool) {
 	networks := d.config.RPC.Networks()
 	if len(networks) == 0 {
-		d.fail("rpc", "no network has an endpoint, so nothing is paid", "add a JSON-RPC URL under [rpc], such as base = [\"https://…\"]")
+		d.fail("rpc", "no network has an RPC URL, so Teppi pays nothing", "add a JSON-RPC URL under [rpc], such as base = [\"https://…\"]")
 		return false
 	}
 	reachable = true
@@ -90,7 +90,8 @@ func (d *doctor) endpoint(ctx context.Context, n config.Network, i int) (lag tim
 	}
 	host, finality := reader.Health()[0].Host, head.At().Sub(final.At())
 	if finality > chain.LongestLag {
-		d.warn(name, fmt.Sprintf("%s: the final block is %s behind the head, and payments wait as long", host, finality), "add another provider under "+n.Key)
+		d.warn(name, fmt.Sprintf("%s: the final block is %s behind the newest, so payments take that long to settle", host, finality),
+			"add another provider under "+n.Key)
 	} else {
 		d.ok(name, "%s serves %s and its USDC; finality takes %s", host, n.Rail.Name, finality)
 	}
@@ -146,7 +147,8 @@ func (d *doctor) chainClock(n config.Network, lags []time.Duration) {
 		d.fail(name, fmt.Sprintf("the newest block is %s old: this machine's clock is ahead, or the node lags", least),
 			ntp+"; if the time is right, use another provider under "+n.Key)
 	case most > oldestHead:
-		d.warn(name, fmt.Sprintf("the clock is right, but one endpoint's newest block is %s old", most), "replace the lagging provider under "+n.Key)
+		d.warn(name, fmt.Sprintf("the clock is right, but one provider's newest block is %s old", most),
+			"replace the lagging provider under "+n.Key)
 	default:
 		d.ok(name, "the newest block is %s old", max(least, 0))
 	}

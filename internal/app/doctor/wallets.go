@@ -31,7 +31,7 @@ type need struct {
 func (d *doctor) wallets(ctx context.Context, in *install.Installation, reachable bool) {
 	pool, err := in.Wallets(ctx)
 	if err != nil {
-		d.fail("wallets", err.Error(), "restore the keys that this database was begun with")
+		d.fail("wallets", err.Error(), "restore the keys that this database was first used with")
 		return
 	}
 	needed, err := d.poolSize(ctx, in)
@@ -62,11 +62,12 @@ func (d *doctor) poolSize(ctx context.Context, in *install.Installation) (need, 
 	}
 	switch {
 	case len(demands)+found.Unpriced == 0:
-		d.warn("catalog", "no capability is to be paid", "`teppi catalog add URL`, or select imported ones with [[catalog.pay]]")
+		d.warn("catalog", "no endpoint is selected for payment", "run `teppi catalog add URL`, or select imported endpoints with [[catalog.pay]]")
 	case overCap > 0:
-		d.warn("catalog", fmt.Sprintf("%d of %d capabilities cost more than budget.per_call, and are never paid", overCap, len(demands)), "raise budget.per_call: `teppi plan` suggests it")
+		d.warn("catalog", fmt.Sprintf("%d of %d endpoints cost more than budget.per_call, so Teppi never pays them", overCap, len(demands)),
+			"raise budget.per_call: `teppi plan` suggests it")
 	default:
-		d.ok("catalog", "%d to be paid, of which %d have no price yet", len(demands)+found.Unpriced, found.Unpriced)
+		d.ok("catalog", "%d endpoints are to be paid, of which %d have no known price yet", len(demands)+found.Unpriced, found.Unpriced)
 	}
 
 	n.wallets = max(schedule.New(demands, c.Budget, c.Wallets.Policy).Wallets(), schedule.MinEligible)
@@ -108,16 +109,16 @@ func (d *doctor) money(ctx context.Context, in *install.Installation, pool *wall
 // funding checks that the probe wallets on a network can pay, or will be topped up so that they can.
 func (d *doctor) funding(n config.Network, funders []wallets.Funder, needed need, funded int, topUpWei money.Amount) {
 	on, lacking := " on "+n.Rail.Name, int64(max(needed.wallets-funded, 0))
-	able := fmt.Sprintf("%d of the %d that are needed can pay %s", funded, needed.wallets, needed.dearest.Dollars())
+	able := fmt.Sprintf("%d of the %d wallets needed can pay %s", funded, needed.wallets, needed.dearest.Dollars())
 	automatic := !d.config.Funding.PerDay.IsZero()
-	const turnOn = "set funding.per_day, or send each probe wallet what it lacks: `teppi wallets status` lists that"
+	const turnOn = "set funding.per_day, or send each probe wallet what it needs: `teppi wallets status` lists that"
 	switch {
 	case lacking == 0:
 		d.ok("probe wallets"+on, "%d can pay %s", funded, needed.dearest.Dollars())
 	case automatic:
 		d.ok("probe wallets"+on, "%s, and the daemon tops up the rest", able)
 	case funded < schedule.MinEligible:
-		d.fail("probe wallets"+on, fmt.Sprintf("%s, and none pays until %d can", able, schedule.MinEligible), turnOn)
+		d.fail("probe wallets"+on, fmt.Sprintf("%s, and Teppi pays nothing until %d can", able, schedule.MinEligible), turnOn)
 	default:
 		d.warn("probe wallets"+on, able, turnOn)
 	}

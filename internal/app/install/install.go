@@ -80,7 +80,7 @@ func (in *Installation) prepare(ctx context.Context) (err error) {
 	if needs, err := evidence.NeedsBucket(ctx, in.DB); err != nil {
 		return err
 	} else if needs && in.Bucket == nil {
-		return fmt.Errorf("this record has evidence in a bucket, but %w", evidence.ErrNoBucket)
+		return fmt.Errorf("this database keeps evidence in a bucket, but %w", evidence.ErrNoBucket)
 	}
 	for _, n := range in.Config.RPC.Networks() {
 		reader, err := chain.Open(n.Rail, n.URLs, in.Clock)
@@ -104,7 +104,7 @@ func (in *Installation) Signer(ctx context.Context, purpose signing.Purpose) (*s
 	return signing.NewSigner(ctx, in.DB, in.Secrets, purpose, in.Clock)
 }
 
-// Rates are the configured rates of draws.
+// Rates are the configured rates of probing.
 func (in *Installation) Rates() draws.Rates {
 	return draws.Rates{New: in.Config.Probe.DrawsPerDayNew, Established: in.Config.Probe.DrawsPerDay}
 }

@@ -6,11 +6,12 @@ import (
 	"fmt"
 
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
 // Networks checks each configured network's chain id and token, and returns the
-// networks whose quotes this record holds: the real ones, or the test ones.
+// networks whose prices this database holds: the real ones, or the test ones.
 //
 // An endpoint that is down is no reason not to start. It is checked before its
 // first use.
@@ -21,20 +22,20 @@ func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 		if err := in.Chains[n.Rail.Network].Verify(ctx); errors.Is(err, chain.ErrWrongChain) {
 			return nil, fmt.Errorf("%s: %w", n.Key, err)
 		} else if err != nil {
-			in.Log.Warn("nothing is paid on a network until its RPC answers", "key", n.Key, "error", err)
+			in.Log.Warn("Teppi pays nothing on this network until its RPC provider answers", "key", n.Key, "error", err)
 		}
 	}
 	// Entries made with no network configured hold the real ones' quotes.
-	var test bool
-	if err := in.DB.QueryRow(ctx, `
+	test, err := postgres.Value[bool](ctx, in.DB, `
 		UPDATE instance SET test_networks = coalesce(test_networks, $1 AND NOT EXISTS (SELECT FROM advice WHERE amount IS NOT NULL))
-		RETURNING coalesce(test_networks, false)`, configuredTest).Scan(&test); err != nil {
+		RETURNING coalesce(test_networks, false)`, configuredTest)
+	if err != nil {
 		return nil, err
 	}
 	if configuredTest != nil && *configuredTest != test {
 		kind := map[bool]string{true: "test", false: "real"}
-		return nil, fmt.Errorf("this database's record is of %s networks, but [rpc] names a %s one: give that a data_dir and a database of its own",
-			kind[test], kind[!test])
+		return nil, fmt.Errorf("this database is for %s networks, but [rpc] names a %s one: "+
+			"use a separate data_dir and database for it", kind[test], kind[!test])
 	}
 	var networks []string
 	for _, rail := range rails.All() {

@@ -36,7 +36,8 @@ func ReadCatalog(ctx context.Context, q postgres.Querier, rules catalog.Rules, a
 		ID, PayTo string
 		Amount    *money.Amount
 	}
-	offers, err := postgres.AllByPosition[offer](ctx, q, `SELECT capability_id, coalesce(lower(pay_to), ''), nullif(amount, 0) FROM advice`)
+	offers, err := postgres.All[offer](ctx, q, `
+		SELECT capability_id AS id, coalesce(lower(pay_to), '') AS pay_to, nullif(amount, 0) AS amount FROM advice`)
 	if err != nil {
 		return Catalog{}, err
 	}

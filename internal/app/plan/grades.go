@@ -61,7 +61,8 @@ func ceiling(samples []scoring.Sample) float64 {
 	last := &samples[len(samples)-1]
 	last.LatencyMS = new(1.0)
 	last.PriceStability = new(1.0)
-	figures, err := scoring.Score(scoring.Input{CapabilityID: "plan", Tier: scoring.Outcome, AsOf: last.At, ClassMedianMS: 1, Samples: samples})
+	input := scoring.Input{CapabilityID: "plan", Tier: scoring.Outcome, AsOf: last.At, ClassMedianMS: 1, Samples: samples}
+	figures, err := scoring.Score(input)
 	if err != nil || figures.Ceiling == nil {
 		return -1
 	}
@@ -110,7 +111,7 @@ func grades(rates draws.Rates, policy string) Grades {
 // or a better one, nine times in ten.
 func cadenceFor(target scoring.Band) (float64, error) {
 	if !slices.Contains([]scoring.Band{scoring.A, scoring.B, scoring.C}, target) {
-		return 0, fmt.Errorf("%q is not a band to aim for: it is A, B or C, since a flawless seller that is rated gets no less", target)
+		return 0, fmt.Errorf("%q is not a grade to aim for: choose A, B or C, since a flawless seller never gets a lower one", target)
 	}
 	for _, rate := range cadences {
 		ceilings := make([]float64, runs)
@@ -121,5 +122,5 @@ func cadenceFor(target scoring.Band) (float64, error) {
 			return rate, nil
 		}
 	}
-	return 0, fmt.Errorf("no cadence up to %v a day holds band %s", slices.Max(cadences), target)
+	return 0, fmt.Errorf("even %v probes a day are too few to keep the grade %s", slices.Max(cadences), target)
 }

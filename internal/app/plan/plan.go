@@ -86,7 +86,7 @@ type Plan struct {
 // Make works a plan out. An error is the request's fault.
 func Make(r Request) (Plan, error) {
 	if len(r.Capabilities) == 0 {
-		return Plan{}, errors.New("there is no capability to pay")
+		return Plan{}, errors.New("there is no endpoint to pay")
 	}
 	if err := r.chooseRates(); err != nil {
 		return Plan{}, err
@@ -171,7 +171,8 @@ func (r Request) forecast(rate float64) forecast {
 	}
 	demands := Demands(r.Capabilities, func(int) float64 { return rate })
 	s := schedule.New(demands, budget, r.Policy)
-	f := forecast{Schedule: s, Period: Period{DrawsPerDay: rate, CostPerMonth: s.PerDay().Times(month), Wallets: s.Wallets(), Float: s.Float()}}
+	period := Period{DrawsPerDay: rate, CostPerMonth: s.PerDay().Times(month), Wallets: s.Wallets(), Float: s.Float()}
+	f := forecast{Schedule: s, Period: period}
 	var all daySpend
 	bySeller := map[string]daySpend{}
 	for i, d := range demands {

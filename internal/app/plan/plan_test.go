@@ -73,7 +73,10 @@ type run struct {
 
 func newRun(t *testing.T, r plan.Request, change func(*wallets.Options)) *run {
 	p := must(plan.Make(r))
-	w := &run{T: t, Request: r, plan: p, clock: clock.NewManual(start.Add(-day)), refused: map[wallets.Refusal]int{}, paid: make([][]scoring.Sample, len(r.Capabilities))}
+	w := &run{
+		T: t, Request: r, plan: p, clock: clock.NewManual(start.Add(-day)), refused: map[wallets.Refusal]int{},
+		paid: make([][]scoring.Sample, len(r.Capabilities)),
+	}
 	w.chain = must(evm.Start(evm.Options{Dir: t.TempDir(), Clock: w.clock}))
 	t.Cleanup(func() { check(t, w.chain.Close()) })
 	w.options = wallets.Options{
@@ -81,14 +84,15 @@ func newRun(t *testing.T, r plan.Request, change func(*wallets.Options)) *run {
 		Chains:  chain.Readers{evm.Rail.Network: must(chain.Open(evm.Rail, []string{w.chain.URL()}, w.clock))},
 		Wallets: config.Wallets{Size: p.Wallets, Policy: r.Policy}, Funding: config.Default().Funding,
 		Budget: config.Budget{
-			PerDay: config.Dollars{Amount: p.Caps.PerDay}, PerSellerPerDay: config.Dollars{Amount: p.Caps.PerSellerPerDay}, PerCall: config.Dollars{Amount: p.Caps.PerCall},
+			PerDay: config.Dollars{Amount: p.Caps.PerDay}, PerSellerPerDay: config.Dollars{Amount: p.Caps.PerSellerPerDay},
+			PerCall: config.Dollars{Amount: p.Caps.PerCall},
 		},
 	}
 	change(&w.options)
 	w.pool = must(wallets.New(t.Context(), w.options))
 	for i, c := range r.Capabilities {
 		pgtest.Exec(t, w.options.DB, `
-			WITH seller AS (INSERT INTO sellers VALUES ($2) ON CONFLICT DO NOTHING)
+			WITH seller AS (INSERT INTO sellers (seller) VALUES ($2) ON CONFLICT DO NOTHING)
 			INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
 			VALUES ($1, 'GET', $1, $2, '/', false, $2, $1, $3, $3)`, fmt.Sprint("cap", i), c.Seller, start)
 	}
@@ -155,8 +159,11 @@ func (w *run) simulate(days int, reach func(time.Time), cash func(probe string, 
 
 func (w *run) pay(i int, cash func(string, evm.Authorization)) error {
 	id, want, one := fmt.Sprint("probe", w.draws), w.want(i), new(1.0)
-	pgtest.Exec(w.T, w.options.DB, `INSERT INTO probes (id, capability_id, drawn_at, state, outcome) VALUES ($1, $2, $3, 'answered', 'paid')`, id, want.CapabilityID, w.clock.Now())
-	s, err := w.pool.Open(w.Context(), wallets.Order{Want: want, ProbeID: id, Listed: want.Quote, Validity: 10 * time.Minute}, func(_ pgx.Tx, contributor string) error {
+	pgtest.Exec(w.T, w.options.DB,
+		`INSERT INTO probes (id, capability_id, drawn_at, state, outcome) VALUES ($1, $2, $3, 'answered', 'paid')`, id, want.CapabilityID,
+		w.clock.Now())
+	order := wallets.Order{Want: want, ProbeID: id, Listed: want.Quote, Validity: 10 * time.Minute}
+	s, err := w.pool.Open(w.Context(), order, func(_ pgx.Tx, contributor string) error {
 		w.paid[i] = append(w.paid[i], scoring.Sample{
 			ID: id, At: w.clock.Now().Truncate(time.Second), Contributor: contributor,
 			Correctness: one, Honesty: one, SchemaConformance: one, Liveness: one, PriceStability: one, LatencyMS: one,
@@ -165,7 +172,8 @@ func (w *run) pay(i int, cash func(string, evm.Authorization)) error {
 	})
 	if err == nil && cash != nil {
 		cash(id, evm.Authorization{
-			From: s.From, To: s.To, Value: s.Amount.Big(), Nonce: s.Nonce, Signature: s.Signature, ValidAfter: big.NewInt(s.ValidAfter), ValidBefore: big.NewInt(s.ValidBefore),
+			From: s.From, To: s.To, Value: s.Amount.Big(), Nonce: s.Nonce, Signature: s.Signature,
+			ValidAfter: big.NewInt(s.ValidAfter), ValidBefore: big.NewInt(s.ValidBefore),
 		})
 	}
 	return err
@@ -188,7 +196,8 @@ func (w *run) expectFewRefusals() {
 // expectCost allows three standard deviations of a Poisson count.
 func (w *run) expectCost(from, to int, want plan.Period) {
 	w.Helper()
-	spent := pgtest.Value[float64](w.T, w.options.DB, `SELECT sum(quote)::float8 FROM receipts WHERE opened_at BETWEEN $1 AND $2`, start.AddDate(0, 0, from), start.AddDate(0, 0, to))
+	spent := pgtest.Value[float64](w.T, w.options.DB, `SELECT sum(quote)::float8 FROM receipts WHERE opened_at BETWEEN $1 AND $2`,
+		start.AddDate(0, 0, from), start.AddDate(0, 0, to))
 	days := float64(to - from)
 	got := money.Units(int64(spent / days * 30))
 	w.Logf("days %d to %d: %s a month, against %s", from, to, got.Dollars(), want.CostPerMonth.Dollars())
@@ -201,7 +210,8 @@ func (w *run) expectCost(from, to int, want plan.Period) {
 func (w *run) expectGrades(slackDays float64) {
 	w.Helper()
 	score := func(samples []scoring.Sample) scoring.Figures {
-		return must(scoring.Score(scoring.Input{CapabilityID: "c", Tier: scoring.Outcome, AsOf: samples[len(samples)-1].At, ClassMedianMS: 1, Samples: samples}))
+		last := samples[len(samples)-1].At
+		return must(scoring.Score(scoring.Input{CapabilityID: "c", Tier: scoring.Outcome, AsOf: last, ClassMedianMS: 1, Samples: samples}))
 	}
 	var days []float64
 	var bands []scoring.Band

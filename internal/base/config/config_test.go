@@ -72,9 +72,9 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{"[wallets]\npolicy = 'retire_before_publish'", "TEPPI_BUDGET_PER_DAY=1", "it needs funding.per_day"},
 		{"[rpc]\npolygon = ['http://a.example']", "TEPPI_FUNDING_POL_PRICE=0", "funding.pol_price must be more than 0"},
 		{"[api]\nlisten = '8402'", "", "api.listen must be a host and a port"},
-		{"[rpc]\nbase = ['rpc.example']", "", "rpc.base[0] must be a URL"},
-		{"[rpc]\nbase = 'http://a.example'", "", "rpc.base"},
-		{"[rpc]\nbase = ['http://a.example']\nbase_sepolia = ['http://b.example']", "", "can't share a record"},
+		{"[rpc]\nbase = ['rpc.example']", "", "rpc.base[0] must be a URL"}, {"[rpc]\nbase = 'http://a.example'", "", "rpc.base"},
+		{"[rpc]\nbase = ['http://a.example']\nbase_sepolia = ['http://b.example']", "", "can't share a database"},
+		{"[probe]\nproxy = 'a proxy'", "", "probe.proxy must be a URL"},
 		{"[[catalog.pay]]\nhost = 'https://a.example'", "", "catalog.pay[0].host must be a host name alone"},
 		{"", "TEPPI_BUDGET_PER_DAY=lots", `TEPPI_BUDGET_PER_DAY: "lots" is not a sum of dollars`},
 	}

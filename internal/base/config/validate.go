@@ -18,6 +18,7 @@ var fixes = map[string]string{
 	"required_with": "must be set, as a bucket needs an endpoint, a name and both keys",
 	"listen":        `must be a host and a port, such as "127.0.0.1:8402"`,
 	"http_url":      "must be a URL that starts with https:// or http://",
+	"url":           `must be a URL, such as "socks5://host:1080"`,
 	"min":           "must be at least %s",
 	"max":           "must be at most %s",
 	"gt":            "must be more than %s",
@@ -35,12 +36,14 @@ func (c Config) validate() error {
 	faults, _ := errors.AsType[validator.ValidationErrors](v.Struct(c))
 	for _, f := range faults {
 		// The value is left out: an RPC URL often holds a key.
-		problems = append(problems, fmt.Errorf("%s %s", strings.TrimPrefix(f.Namespace(), "Config."), strings.Replace(fixes[f.Tag()], "%s", f.Param(), 1)))
+		fix := strings.Replace(fixes[f.Tag()], "%s", f.Param(), 1)
+		problems = append(problems, fmt.Errorf("%s %s", strings.TrimPrefix(f.Namespace(), "Config."), fix))
 	}
 
 	networks := c.RPC.Networks()
 	if len(c.RPC.BaseSepolia) > 0 && len(networks) > 1 {
-		problems = append(problems, errors.New("rpc.base_sepolia is a test network and can't share a record with real ones: give it a config and a database of its own"))
+		problems = append(problems, errors.New("rpc.base_sepolia is a test network and can't share a database with real ones: "+
+			"give it a config and a database of its own"))
 	}
 	if !c.Budget.PerDay.IsZero() && len(networks) == 0 {
 		problems = append(problems, errors.New("budget.per_day is set but there is no network to pay on: add a URL under [rpc]"))
