@@ -156,7 +156,9 @@ func testRefundsInTheBooks(t *testing.T, r *rig.Rig) {
 	} {
 		pgtest.Exec(t, r.DB, untriggered+`CREATE TABLE backup AS TABLE refunds;`+sql)
 		expectDifferences(t, "prb_", audit.RefundDiffers)
-		pgtest.Exec(t, r.DB, untriggered+`DELETE FROM refunds; INSERT INTO refunds TABLE backup; DROP TABLE backup`)
+		const columns = "probe_id, network, transaction, log_index, amount, block_number"
+		pgtest.Exec(t, r.DB, untriggered+`DELETE FROM refunds;
+			INSERT INTO refunds (`+columns+`) SELECT `+columns+` FROM backup; DROP TABLE backup`)
 	}
 
 	// An entry is given its booked refund, and then one of another sum.

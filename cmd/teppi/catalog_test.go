@@ -64,14 +64,14 @@ func TestCatalogCommands(t *testing.T) {
 		exit int
 		says string
 	}{
-		{"list", 0, "No capabilities"},
+		{"list", 0, "no such endpoints"},
 		{"import CSV", 0, "3 added"},
 		{"import CSV", 0, "0 added, 0 updated, 0 relisted, 0 delisted"},
 		{"import BAZAAR", 2, "delists nothing"},
-		{"add https://a.test/a --name Tides --price $0.25", 0, "is POST https://a.test/a, in the class sea"},
+		{"add https://a.test/a --name Tides --price $0.25", 0, "is POST https://a.test/a, in the category sea"},
 		{`add https://a.test/c --body {"a":1} --free-only`, 0, "is POST https://a.test/c"},
 		{"add https://a.test/d --method delete", 0, "catalog.deny"},
-		{"add https://a.test/ports/{id} --inputs INPUTS --draws-per-day 3", 0, "until budget.per_day is set"},
+		{"add https://a.test/ports/{id} --inputs INPUTS --draws-per-day 3", 0, "until you set budget.per_day"},
 		{"add https://a.test/e --inputs INPUTS", 1, "no parameter :id"},
 		{"add https://a.test/e --inputs INPUTS --body {}", 1, "not both"},
 		{"add https://a.test/e --body {a:1}", 1, "not JSON"},

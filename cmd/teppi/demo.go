@@ -13,7 +13,6 @@ import (
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/sandbox/demo"
-	"github.com/teppi/teppi/scoring"
 )
 
 type demoReport struct {
@@ -95,7 +94,7 @@ func (r demoReport) print(p *cli.Page) {
 		for _, d := range g.Defects {
 			notes = append(notes, d.Defect)
 		}
-		kind := evidenceKinds[scoring.Tier(g.Tier)]
+		kind := evidenceKinds[g.Tier]
 		p.Line("%s\t%s\t%s\t%s\t%d\t%s", g.Name, kind, g.Figures.Band, composite, g.Figures.SampleCount, strings.Join(notes, ", "))
 	}
 	p.Line("\nExplorer and API\t%s\nOperator's console\t%s\n\nTry, in another terminal:", r.Origin, r.Console)

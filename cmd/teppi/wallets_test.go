@@ -70,7 +70,7 @@ func TestWalletsFromFirstFundingToLastSweep(t *testing.T) {
 	walletsSays(t, 0, "Transfers not yet final: 0", "wallets", "status")
 
 	walletsSays(t, 1, "not a probe wallet", "wallets", "retire", funder.Hex())
-	walletsSays(t, 0, "pay no more", "wallets", "retire", strings.ToLower(first.Hex()))
+	walletsSays(t, 0, "no more payments", "wallets", "retire", strings.ToLower(first.Hex()))
 	if sent := teppiJSON[wallets.Report](t, 0, "wallets", "sweep").Sent; len(sent) != 1 || sent[0].From != first || sent[0].To != funder {
 		t.Errorf("swept %+v", sent)
 	}
