@@ -123,18 +123,6 @@ func QueueOne[T any](batch *pgx.Batch, into *T, sql string, args ...any) {
 	})
 }
 
-// AllByPosition is on its way out: use All.
-func AllByPosition[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
-	rows, _ := q.Query(ctx, sql, args...)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
-}
-
-// OneByPosition is on its way out: use One.
-func OneByPosition[T any](ctx context.Context, q Querier, sql string, args ...any) (T, error) {
-	rows, _ := q.Query(ctx, sql, args...)
-	return pgx.CollectOneRow(rows, pgx.RowToStructByPos[T])
-}
-
 // Column runs a query of one column and returns its values.
 func Column[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
 	rows, _ := q.Query(ctx, sql, args...)
