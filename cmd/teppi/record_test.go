@@ -44,8 +44,8 @@ var patchy = sellers.Seller{Name: "patchy", Behaviour: sellers.Behaviour{Paid: f
 	}
 }}}
 
-// findings names the checks that found a difference or could not finish.
-func findings(r verify.Report) string {
+// failedChecks names the checks that found a difference or could not finish.
+func failedChecks(r verify.Report) string {
 	var names []string
 	for _, c := range r.Checks {
 		if c.Result != verify.Same && c.Result != verify.Skipped {
@@ -202,7 +202,8 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 			l.append(logdoc.KindWithdrawal, digest.Of(nil))
 			leadWithFree(l)
 		}, nil, 1, "log", "yet OUTCOME_VERIFIED has no card"},
-		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) }, nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
+		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) },
+			nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
 		{"a card for this reader alone", func(l *liar) {
 			l.card.Name = "another"
 			l.document = l.sign(l.key)
@@ -220,16 +221,19 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		}, nil, 2, "verdicts", "verify with a newer one"},
 	} {
 		s.Store(newLiar(t, r, c).tell(tt.lie))
-		report := teppiJSON[verify.Report](t, tt.exit, append([]string{"verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir()}, tt.flags...)...)
-		said := tt.says == "" || slices.ContainsFunc(report.Checks, func(c verify.Check) bool { return strings.Contains(strings.Join(c.Problems, "\n"), tt.says) })
-		if findings(report) != tt.by || !said || (report.Result == verify.Unverified) != (tt.name == "an unlisted key") {
-			t.Errorf("altering %s: %s by %q, want %q saying %q\n%+v", tt.name, report.Result, findings(report), tt.by, tt.says, report.Checks)
+		args := append([]string{"verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir()}, tt.flags...)
+		report := teppiJSON[verify.Report](t, tt.exit, args...)
+		said := tt.says == "" ||
+			slices.ContainsFunc(report.Checks, func(c verify.Check) bool { return strings.Contains(strings.Join(c.Problems, "\n"), tt.says) })
+		if failedChecks(report) != tt.by || !said || (report.Result == verify.Unverified) != (tt.name == "an unlisted key") {
+			t.Errorf("altering %s: %s by %q, want %q saying %q\n%+v", tt.name, report.Result, failedChecks(report), tt.by, tt.says, report.Checks)
 		}
 	}
 
 	s.Store(newLiar(t, r, c).tell(func(l *liar) { l.card.Band = scoring.A }))
 	got := teppi(t, "verify", c.ID, "--origin", s.origin, "--state-dir", t.TempDir())
-	if !regexp.MustCompile(`(?s)\nband +different +[DF], where the card says A\n.*\ncomposite +same +0\.\d+\n.*\ndifferent: `).MatchString(got.stdout) {
+	shown := regexp.MustCompile(`(?s)\nband +different +[DF], where the scorecard says A\n.*\ncomposite +same +0\.\d+\n.*\ndifferent: `)
+	if !shown.MatchString(got.stdout) {
 		t.Errorf("a person is shown:\n%s", got.stdout)
 	}
 }
@@ -239,8 +243,9 @@ func testRewriting(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	run := func(lie func(*liar), exit int, by string, flags ...string) {
 		t.Helper()
 		s.Store(newLiar(t, r, c).tell(lie))
-		if got := teppiJSON[verify.Report](t, exit, append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)...); findings(got) != by {
-			t.Errorf("objections by %q, want %q: %+v", findings(got), by, got.Checks)
+		args := append([]string{"verify", c.ID, "--origin", s.origin + "/", "--state-dir", state}, flags...)
+		if got := teppiJSON[verify.Report](t, exit, args...); failedChecks(got) != by {
+			t.Errorf("objections by %q, want %q: %+v", failedChecks(got), by, got.Checks)
 		}
 	}
 	grown := func(l *liar) { l.append(logdoc.KindCounterProbe, digest.Of(nil)) }
@@ -278,18 +283,18 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{[]string{"verify", c.ID, "--origin", "teppi.example"}, 1, "such as https://"},
 		{[]string{"verify", c.ID, "--origin", origin + "/v1/trust"}, 2, "not one of its pages"},
 		{[]string{"verify", c.URL, "--origin", origin}, 1, "finds one by its URL"},
-		{[]string{"verify", "cap_0123456789abcdef", "--origin", origin}, 1, "no capability has the id"},
+		{[]string{"verify", "cap_0123456789abcdef", "--origin", origin}, 1, "no endpoint has the id"},
 		{[]string{"verify", c.ID, "--origin", origin, "--tier", "paid"}, 1, "OUTCOME_VERIFIED"},
 		{[]string{"verify", c.ID, "--origin", origin, "--tier", "delivery_verified"}, 1, "no card in the tier"},
 		{[]string{"verify", c.ID, "--origin", origin, "--card", card.EvidenceHashes[0]}, 1, "not a teppi.scorecard.v1"},
 		{[]string{"verify", c.ID, "--origin", origin, "--rpc", "localhost"}, 2, "RPC URL must start with"},
 		{[]string{"verify", c.ID, "--origin", origin, "--state-dir", damaged}, 2, "--forget replaces it"},
-		{[]string{"counter-probe", "--origin", origin}, 1, "give an entry's hash"},
+		{[]string{"counter-probe", "--origin", origin}, 1, "give a probe result's hash"},
 		{[]string{"counter-probe", nothing, "--origin", origin}, 1, "no published evidence"},
-		{[]string{"counter-probe", *card.Previous, "--origin", origin}, 1, "is not an entry"},
+		{[]string{"counter-probe", *card.Previous, "--origin", origin}, 1, "is not a probe result"},
 		{[]string{"correct", card.EvidenceHashes[0]}, 1, "give a reason"},
 		{[]string{"correct", "--reason", "why"}, 1, "either"},
-		{[]string{"correct", *card.Previous, "--reason", "why"}, 1, "is not an entry"},
+		{[]string{"correct", *card.Previous, "--reason", "why"}, 1, "is not a probe result"},
 		{[]string{"correct", "--verifier-version", "1", "--reason", "why"}, 1, judge.Version},
 		{[]string{"evidence", "gone", "abc", "--reason", "why"}, 1, "64 hex digits"},
 		{[]string{"evidence", "gone", nothing, "--reason", "why"}, 1, "--never-kept"},
@@ -302,10 +307,12 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 }
 
 func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
-	c := r.Add(r.Seller("template"), catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
+	c := r.Add(r.Seller("template"),
+		catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
 	r.Probe(c)
 	answered := rig.GetJSON[scorecard.Card](r, "/v1/trust/"+c.ID+"?tier="+string(scoring.Liveness))
-	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out", t.TempDir(), "--dry-run")
+	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out",
+		t.TempDir(), "--dry-run")
 	if status, _ := r.Get("/v1/evidence/" + report.EvidenceHash); status != http.StatusNotFound {
 		t.Errorf("after a dry run, the filing answers %d", status)
 	}
@@ -344,7 +351,8 @@ func testManual(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	answered, _ := l.bad()
 	_, good := l.first(judge.Passed, judge.Charged)
 	values := map[string]string{
-		"ORIGIN": r.Daemon.Origin, "CAP": c.ID, "URL": c.URL, "RPC": r.Chain.URL(), "ENTRY": answered, "TRANSCRIPT": *good.ResponseHash, "KEY_FILE": "key.txt",
+		"ORIGIN": r.Daemon.Origin, "CAP": c.ID, "URL": c.URL, "RPC": r.Chain.URL(),
+		"ENTRY": answered, "TRANSCRIPT": *good.ResponseHash, "KEY_FILE": "key.txt",
 	}
 	var listed []byte
 	for _, block := range shellBlock.FindAllStringSubmatch(pages, -1) {
@@ -378,14 +386,17 @@ func testManual(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		}
 	}
 	after := r.Card(c)
-	if after.SampleCount != before.SampleCount-1 || slices.Contains(after.EvidenceHashes, answered) || *after.Previous != digest.Of(must(digest.Canonical(before))) {
+	if after.SampleCount != before.SampleCount-1 || slices.Contains(after.EvidenceHashes, answered) ||
+		*after.Previous != digest.Of(must(digest.Canonical(before))) {
 		t.Errorf("after the correction, the card has %d samples, from %d", after.SampleCount, before.SampleCount)
 	}
-	if status, body := r.Get("/v1/evidence/" + *good.ResponseHash); status != http.StatusGone || !bytes.Contains(body, []byte("It holds personal data.")) {
+	if status, body := r.Get("/v1/evidence/" + *good.ResponseHash); status != http.StatusGone ||
+		!bytes.Contains(body, []byte("It holds personal data.")) {
 		t.Errorf("the withheld transcript answers %d %s", status, body)
 	}
 	got := teppi(t, "verify", c.ID, "--origin", r.Daemon.Origin, "--all", "--rpc", r.Chain.URL())
-	if got.exit != 2 || !strings.Contains(got.stdout, *good.ResponseHash+" is withheld: It holds personal data.") || strings.Contains(got.stdout, "different") {
+	if got.exit != 2 || !strings.Contains(got.stdout, *good.ResponseHash+" is withheld: It holds personal data.") ||
+		strings.Contains(got.stdout, "different") {
 		t.Errorf("with a transcript withheld: %+v", got)
 	}
 }

@@ -79,7 +79,7 @@ func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Ou
 	return books
 }
 
-// entryRefunds checks that an entry's refunds are the first ones that are booked for its payment. Later ones came after it.
+// entryRefunds checks that a probe result's refunds are the first that are booked for its payment. The rest came later.
 func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) error {
 	purchase := e.Observed.Purchase
 	if purchase == nil || purchase.Attempt == nil || len(purchase.Attempt.Refunds) == 0 {
@@ -91,7 +91,7 @@ func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) er
 		e.Observed.ProbeID, len(stated))
 	booked, err := pgx.CollectRows(rows, pgx.RowToStructByName[judge.Refund])
 	if err == nil && !slices.Equal(stated, booked) {
-		a.differs(EntryDiffers, hash, "the refunds in the entry's bytes are not those on record for probe %s", e.Observed.ProbeID)
+		a.differs(EntryDiffers, hash, "the refunds in the probe result differ from those recorded for probe %s", e.Observed.ProbeID)
 	}
 	return err
 }
