@@ -87,6 +87,15 @@ func Start(ctx context.Context, in *install.Installation, o Options) (*Daemon, e
 			return nil, errors.Join(err, d.Stop())
 		}
 	}
+	roles := make([]string, len(o.Roles))
+	for i, role := range o.Roles {
+		roles[i] = string(role)
+	}
+	stopReporting := in.Health.Report(ctx, in.DB, roles)
+	d.stops = append(d.stops, func() error {
+		stopReporting()
+		return nil
+	})
 	return d, nil
 }
 

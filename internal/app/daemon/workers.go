@@ -71,7 +71,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 		return err
 	}
 	// Cancelling River's own context would cut paid requests short.
-	if err := client.Start(in.Bucket.Context(context.WithoutCancel(ctx))); err != nil {
+	if err := client.Start(in.Health.Context(in.Bucket.Context(context.WithoutCancel(ctx)))); err != nil {
 		return err
 	}
 	d.stops = append(d.stops, func() error { return client.Stop(context.Background()) })

@@ -15,6 +15,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/secrets"
 	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/net/dial"
@@ -40,6 +41,8 @@ type Installation struct {
 	Dial  *dial.Guard
 	Clock clock.Clock
 	Log   *slog.Logger
+	// Health holds the problems that this process has noticed.
+	Health *health.Board
 
 	db *postgres.DB
 }
@@ -62,7 +65,7 @@ func Open(ctx context.Context, c config.Config, getenv func(string) string, clk 
 	}
 	in := &Installation{
 		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Bucket: bucket, Chains: chain.Readers{},
-		Dial: dial.New(c.Probe.AllowAddresses), Clock: clk, Log: log, db: db,
+		Dial: dial.New(c.Probe.AllowAddresses), Clock: clk, Log: log, Health: health.NewBoard(log), db: db,
 	}
 	if err := in.prepare(ctx); err != nil {
 		return nil, errors.Join(err, in.Close())
