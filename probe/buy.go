@@ -12,7 +12,9 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -23,8 +25,8 @@ import (
 const (
 	// paidRisePercent is how far above the listed price a quote is still paid.
 	paidRisePercent = 10
-	// A paid answer exists only in memory until it is stored, so storing outlasts
-	// a restart of the database.
+	// A paid answer exists only in memory until it is stored. A running process waits out
+	// any outage of the database. At shutdown, or after another error, it makes this many attempts.
 	storeAttempts = 120
 	storePause    = 2 * time.Second
 	// lostAfter is the time beyond the paid request's own deadline.
@@ -37,11 +39,12 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	if err != nil {
 		return err
 	}
-	if why := r.objection(order); why != "" {
+	if why := r.objection(ctx, order); why != "" {
 		return r.finishUnpaid(ctx, why)
 	}
 	deadline := r.caller.Deadline(offer)
 	attempt := r.caller.NewAttempt(r.handshake, offer)
+	signing := time.Now()
 	signed, err := r.Wallets.Open(ctx, order, func(tx pgx.Tx, contributor string) error {
 		attempt.Contributor, r.observation.Purchase.Attempt = contributor, attempt
 		return r.beginPaying(ctx, tx, r.Clock.Now().Add(deadline+lostAfter))
@@ -56,6 +59,12 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	// The money is committed. Whatever happens now, what came back is kept.
 	var steps call.Steps
 	r.gate.outside(func() { steps = r.caller.Buy(ctx, r.handshake, offer, signed) })
+	if r.Wire.Stalls.Since(signing) {
+		// The payment may have grown old in our hands.
+		steps.Last().Ending = judge.OurFailure
+	}
+	r.unstored.Store(order.ProbeID, true)
+	defer r.unstored.Delete(order.ProbeID)
 	ctx = context.WithoutCancel(ctx)
 	unstored := steps.Transcripts()
 	if steps.Refused() || steps.Last().Silent() {
@@ -136,10 +145,14 @@ func (r *run) order(offer terms.Offer) (wallets.Order, error) {
 }
 
 // objection says why these very terms are not paid after all, or "".
-func (r *run) objection(order wallets.Order) string {
+func (r *run) objection(ctx context.Context, order wallets.Order) string {
 	switch {
 	case r.stopping():
 		return shuttingDown
+	case r.handshake.Last().Ending == judge.OurFailure:
+		return noRail
+	case health.From(ctx).StopsPayments():
+		return unhealthy
 	case order.Quote.Times(100).Exceeds(order.Listed.Times(100 + paidRisePercent)):
 		return priceRose
 	case r.Rules.Denies(r.handshake.Request.Method, r.handshake.Request.URL.String()):
@@ -166,13 +179,18 @@ func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) erro
 	return err
 }
 
-func (p *prober) persist(ctx context.Context, probeID string, store func() error) (err error) {
-	for range storeAttempts {
-		if err = store(); err == nil || errors.Is(err, errOvertaken) {
+func (p *prober) persist(ctx context.Context, probeID string, store func() error) error {
+	for attempt, left := 0, storeAttempts; ; attempt++ {
+		err := store()
+		if err == nil || errors.Is(err, errOvertaken) || left == 0 {
 			return err
 		}
-		p.Log.Warn("could not store a paid answer; trying again", "probe", probeID, "error", err)
+		if p.stopping() || !postgres.IsOutage(err) {
+			left--
+		}
+		if attempt%30 == 0 {
+			p.Log.Warn("could not store a paid answer, so it is kept in memory until the database takes it", "probe", probeID, "error", err)
+		}
 		_ = clock.System{}.Wait(ctx, storePause) // the database recovers in real time
 	}
-	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/probe/internal/call"
 	"github.com/teppi/teppi/wallets"
 )
@@ -21,6 +22,7 @@ const (
 	noRail        = "no_rail"
 	priceRose     = "quote_above_listed"
 	shuttingDown  = "shutting_down"
+	unhealthy     = "needs_operator"
 	outcomeMissed = "missed"
 )
 
@@ -90,6 +92,9 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 		refusal := p.Rules.Refuses(c, q.Amount)
 		if refusal == "" && lacking {
 			refusal = call.NeedsInput
+		}
+		if refusal == "" && health.From(ctx).StopsPayments() {
+			refusal = unhealthy
 		}
 		if refusal == "" {
 			var err error

@@ -12,6 +12,7 @@ package probe
 import (
 	"log/slog"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -55,17 +56,22 @@ type prober struct {
 	Options
 	caller call.Caller
 	gate   *gate
+	// unstored holds the ids of the probes whose paid answer this process is still trying to store.
+	unstored *sync.Map
 }
 
 // Register adds the prober's workers.
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
-	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate()}
+	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate(), new(sync.Map)}
 	river.AddWorker(workers, river.WorkFunc(p.dispatch))
 	river.AddWorker(workers, river.WorkFunc(p.run))
 	river.AddWorker(workers, river.WorkFunc(p.follow))
 	river.AddWorker(workers, river.WorkFunc(p.settle))
 	river.AddWorker(workers, river.WorkFunc(p.fold))
-	return []*river.PeriodicJob{jobs.Every(time.Second, jobs.Dispatch{}), jobs.Every(time.Hour, jobs.Fold{})}
+	river.AddWorker(workers, river.WorkFunc(p.rescue))
+	return []*river.PeriodicJob{
+		jobs.Every(time.Second, jobs.Dispatch{}), jobs.Every(30*time.Second, jobs.Rescue{}), jobs.Every(time.Hour, jobs.Fold{}),
+	}
 }
 
 func (p *prober) stopping() bool {

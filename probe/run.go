@@ -109,7 +109,12 @@ func (r *run) probe(ctx context.Context) error {
 // requestTerms makes the unpaid request and stores it.
 func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
+	asked := time.Now()
 	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
+	if r.Wire.Stalls.Since(asked) {
+		// The stall may have fallen on a redirect, whose time counts too.
+		r.handshake.Last().Ending = judge.OurFailure
+	}
 	toKeep := r.handshake.Transcripts()
 	r.after = r.before
 	for _, h := range []*call.Handshake{r.handshake.First, &r.handshake} {

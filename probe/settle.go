@@ -42,7 +42,7 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	state, o := row.State, row.Observation
 	now := p.Clock.Now()
 	later := river.JobSnooze(snooze(now.Sub(o.At), time.Now()))
-	if state == "paying" && now.Before(row.LostAt) {
+	if _, held := p.unstored.Load(id); state == "paying" && (held || now.Before(row.LostAt)) {
 		return later
 	}
 

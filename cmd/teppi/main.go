@@ -59,7 +59,7 @@ func installed(run func(cmd *cobra.Command, args []string, in *install.Installat
 		if err != nil {
 			return err
 		}
-		in, err := install.Open(cmd.Context(), c, os.Getenv, clock.System{}, cli.Logger(cmd, slog.LevelInfo))
+		in, err := install.Open(cmd.Context(), c, os.Getenv, clock.NewGuard(clock.System{}, nil), cli.Logger(cmd, slog.LevelInfo))
 		if err != nil {
 			return err
 		}

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/daemon"
 	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 func serveCommand() *cobra.Command {
@@ -18,6 +20,8 @@ func serveCommand() *cobra.Command {
 			for _, name := range names {
 				roles = append(roles, daemon.Role(strings.TrimSpace(name)))
 			}
+			// Paid requests go on after Ctrl-C, and so must the watch.
+			in.Stalls = clock.WatchStalls(context.WithoutCancel(cmd.Context()))
 			d, err := daemon.Start(cmd.Context(), in, daemon.Options{Roles: roles})
 			if err != nil {
 				return err

@@ -19,6 +19,7 @@ import (
 
 	"github.com/teppi/teppi/internal/app/daemon"
 	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/secrets"
@@ -48,15 +49,18 @@ func serve(text string) error {
 	if err := json.Unmarshal([]byte(text), &l); err != nil {
 		return err
 	}
-	clock, err := openClock(l.ClockFile)
+	shared, err := openClock(l.ClockFile)
 	if err != nil {
 		return err
 	}
 	ctx := context.Background()
-	in, err := install.Open(ctx, l.settings(), secret, clock, slog.New(slog.NewTextHandler(os.Stderr, nil)).With("daemon", l.Source))
+	began := shared.Now()
+	guard := clock.NewGuard(machineClock{shared}, func() time.Duration { return shared.Now().Sub(began) })
+	in, err := install.Open(ctx, l.settings(), secret, guard, slog.New(slog.NewTextHandler(os.Stderr, nil)).With("daemon", l.Source))
 	if err != nil {
 		return err
 	}
+	in.Stalls = clock.WatchStalls(ctx)
 	in.Dial.Connect = (&net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(l.Source)}}).DialContext
 	if _, err := daemon.Start(ctx, in, daemon.Options{Roles: []daemon.Role{daemon.Worker}, Driven: true}); err != nil {
 		return err
@@ -96,7 +100,14 @@ func secret(variable string) string {
 }
 
 // sharedClock stands still, at a time that every process reads from one page of memory.
-type sharedClock struct{ seconds *atomic.Int64 }
+type sharedClock struct{ seconds, wrongBy *atomic.Int64 }
+
+// machineClock is the shared clock as the daemons' machines tell it: wrong by some nanoseconds.
+type machineClock struct{ sharedClock }
+
+func (c machineClock) Now() time.Time {
+	return c.sharedClock.Now().Add(time.Duration(c.wrongBy.Load()))
+}
 
 func openClock(path string) (sharedClock, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
@@ -104,14 +115,14 @@ func openClock(path string) (sharedClock, error) {
 		return sharedClock{}, err
 	}
 	defer file.Close()
-	if err := file.Truncate(8); err != nil {
+	if err := file.Truncate(16); err != nil {
 		return sharedClock{}, err
 	}
-	memory, err := syscall.Mmap(int(file.Fd()), 0, 8, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
+	memory, err := syscall.Mmap(int(file.Fd()), 0, 16, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
 	if err != nil {
 		return sharedClock{}, err
 	}
-	return sharedClock{(*atomic.Int64)(unsafe.Pointer(&memory[0]))}, nil
+	return sharedClock{(*atomic.Int64)(unsafe.Pointer(&memory[0])), (*atomic.Int64)(unsafe.Pointer(&memory[8]))}, nil
 }
 
 func (c sharedClock) Now() time.Time { return time.Unix(c.seconds.Load(), 0).UTC() }

@@ -29,6 +29,10 @@ const (
 	replyLost  = "a commit takes effect and reports an error"
 	restart    = "Postgres restarts"
 	crash      = "Postgres crashes"
+	dbKilled   = "Postgres is killed"
+	pause      = "the daemon is paused"
+	clockJumps = "the clock jumps"
+	jobsLost   = "jobs are cancelled"
 	rpcFails   = "the RPC fails"
 	reorg      = "a reorganisation"
 )
@@ -44,6 +48,8 @@ const (
 	atHalfAnswer = "half of the answer"
 	atLookUp     = "the look-up of the payment"
 	atNotFinal   = "payments that are not final"
+	yearAhead    = "a year ahead"
+	minuteBehind = "55 seconds behind"
 )
 
 // commitSteps tell the steps of a probe by what they write.
@@ -85,7 +91,11 @@ var outages = []outage{
 
 // everyFault lists each kind at each of its steps.
 func everyFault() []fault {
-	all := []fault{{restart, atCharged}, {crash, atCharged}, {crash, atLookUp}, {reorg, atNotFinal}}
+	all := []fault{
+		{restart, atCharged}, {crash, atCharged}, {crash, atLookUp}, {reorg, atNotFinal},
+		{dbKilled, atCharged}, {jobsLost, atNotFinal}, {clockJumps, yearAhead}, {clockJumps, minuteBehind},
+		{pause, atHandshake}, {pause, atCharged},
+	}
 	for _, step := range []string{atHandshake, atBalance, atUncharged, atPaid, atLateCharge, atCharged, atHalfAnswer, atLookUp} {
 		all = append(all, fault{kill, step})
 	}
@@ -164,6 +174,11 @@ func (w *world) killAt(p *process, step string) bool {
 }
 
 func (w *world) restartAt(step string) {
+	if w.deck.strike(dbKilled, step) {
+		if err := w.postgres.kill(); err != nil {
+			w.t.Error(err)
+		}
+	}
 	for _, kind := range []string{restart, crash} {
 		if w.deck.strike(kind, step) {
 			if err := w.postgres.restart(kind == crash); err != nil {
@@ -255,7 +270,7 @@ const saleHeader = "X-Sale"
 // sell is an honest sale, or a thief's, during which the buyer may die.
 func (w *world) sell(c *sellers.Call) {
 	p := w.caller(c)
-	w.noteSale(c, p)
+	sold := w.noteSale(c, p)
 	c.Header().Set(saleHeader, c.Payment.Nonce.Hex())
 	if w.killAt(p, atUncharged) {
 		return
@@ -269,6 +284,11 @@ func (w *world) sell(c *sellers.Call) {
 		return
 	}
 	w.killAt(p, atCharged)
+	if w.pauseAt(p, atCharged) {
+		w.salesMu.Lock()
+		sold.paused = true
+		w.salesMu.Unlock()
+	}
 	w.restartAt(atCharged)
 	goods := c.Goods()
 	if c.Seller.Name == thief {

@@ -30,6 +30,9 @@ type process struct {
 	// kill sends SIGKILL, and returns once the process has gone.
 	kill        func()
 	ready, dead atomic.Bool
+	os          atomic.Pointer[os.Process]
+	// pausedAt holds the Unix time of each round in which it was paused.
+	pausedAt sync.Map
 }
 
 // supervise keeps one daemon running, as systemd would.
@@ -81,6 +84,7 @@ func (w *world) live(ctx context.Context, slot int) error {
 		}
 		return err
 	}
+	p.os.Store(cmd.Process)
 	p.ready.Store(bufio.NewScanner(out).Scan())
 	err := cmd.Wait()
 	p.dead.Store(true)
@@ -123,13 +127,7 @@ func (d *database) restart(crash bool) error {
 	d.restarts.Add(1)
 	defer d.restarts.Add(1)
 	if crash {
-		lock, err := os.ReadFile(filepath.Join(d.dir, "data", "postmaster.pid"))
-		first, _, _ := strings.Cut(string(lock), "\n")
-		pid, pidErr := strconv.Atoi(first)
-		if err = errors.Join(err, pidErr); err == nil {
-			err = syscall.Kill(pid, syscall.SIGQUIT)
-		}
-		if err != nil {
+		if _, err := d.signal(syscall.SIGQUIT); err != nil {
 			return err
 		}
 	}
@@ -137,6 +135,17 @@ func (d *database) restart(crash bool) error {
 		return err
 	}
 	return d.start()
+}
+
+// signal sends a signal to the server, and returns its process id.
+func (d *database) signal(s syscall.Signal) (int, error) {
+	lock, err := os.ReadFile(filepath.Join(d.dir, "data", "postmaster.pid"))
+	first, _, _ := strings.Cut(string(lock), "\n")
+	pid, pidErr := strconv.Atoi(first)
+	if err = errors.Join(err, pidErr); err != nil {
+		return 0, err
+	}
+	return pid, syscall.Kill(pid, s)
 }
 
 func (d *database) dial() (net.Conn, error) { return net.Dial("unix", d.socket.Load().(string)) }

@@ -90,7 +90,9 @@ func (w *world) round(n int) {
 	})
 	fail(outage.whilePaying)
 	w.exec(`UPDATE capabilities SET next_draw_at = $1`, at)
+	setClockRight := w.jumpClock()
 	w.enqueue(jobs.Dispatch{}.Kind(), len(w.current))
+	setClockRight()
 	w.await("the probes to end", func() bool { return w.idle(jobs.ChoreQueue, jobs.ProbeQueue) })
 	w.await("each living daemon to store the answers that it got", func() bool { return w.leave(at) })
 
@@ -100,6 +102,7 @@ func (w *world) round(n int) {
 	if newest, err := w.Chain.Client().BlockNumber(w.t.Context()); err == nil && newest > head && w.deck.strike(reorg, atNotFinal) {
 		w.check(w.Chain.Reorg(int(newest-head+1) / 2))
 	}
+	w.loseJobs()
 	w.moveTo(at.Add(25 * time.Minute))
 	fail(!outage.whilePaying)
 	w.lookUp()
@@ -123,6 +126,8 @@ func (w *world) leave(at time.Time) bool {
 }
 
 func (w *world) lookUp() {
+	w.enqueue(jobs.Rescue{}.Kind(), 1)
+	w.await("lost jobs to be replaced", func() bool { return w.idle(jobs.ChoreQueue) })
 	// River's snoozes run on the machine's clock.
 	w.exec(`UPDATE river_job SET state = 'available', scheduled_at = now() WHERE queue = $1 AND state IN ('available', 'scheduled')`,
 		jobs.SettleQueue)

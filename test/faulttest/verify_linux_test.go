@@ -32,6 +32,8 @@ func (w *world) verify() {
 	entries, answers := w.readEvidence()
 	w.noStoredResponseLost(entries, answers)
 	w.noSellerBlamed(entries)
+	w.noPausedCallJudged(entries, answers)
+	w.nothingMisdated()
 	w.booksEqualTheChain()
 
 	byKind := map[string]int{}
@@ -123,7 +125,9 @@ func (w *world) noStoredResponseLost(entries []judge.Entry, answers map[string]s
 	}
 	for _, s := range w.sales {
 		hash, stored := answers[s.nonce.Hex()]
-		if s.prompt && (stored || s.survived) && !judged[hash] {
+		// The calls of a daemon that was paused are stored, and not judged.
+		excused := stored && s.buyer.wasPaused(s.signedAt)
+		if s.prompt && (stored || s.survived) && !judged[hash] && !excused {
 			w.t.Errorf("response lost: no entry judges the answer of %s at %s (stored: %t, its daemon survived: %t)", s.seller, s.signedAt, stored,
 				s.survived)
 		}

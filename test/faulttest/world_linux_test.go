@@ -66,9 +66,11 @@ type sale struct {
 	// prompt is set if it came before the clock moved on, and survived if its
 	// buyer was still alive when the clock did.
 	prompt, survived bool
+	// paused is set if the buyer was stopped while it waited for this answer.
+	paused bool
 }
 
-func (w *world) noteSale(c *sellers.Call, buyer *process) {
+func (w *world) noteSale(c *sellers.Call, buyer *process) *sale {
 	w.salesMu.Lock()
 	defer w.salesMu.Unlock()
 	signedAt := time.Unix(c.Payment.ValidBefore.Int64()-validity, 0).UTC()
@@ -76,6 +78,7 @@ func (w *world) noteSale(c *sellers.Call, buyer *process) {
 		seller: c.Seller.Name, payer: c.Payment.From, nonce: c.Payment.Nonce, amount: c.Payment.Value.Int64(),
 		signedAt: signedAt, buyer: buyer, prompt: signedAt.Equal(w.clock.Now()),
 	})
+	return w.sales[len(w.sales)-1]
 }
 
 func newWorld(t *testing.T, seed uint64, sellers int) *world {
@@ -125,7 +128,11 @@ func (w *world) stock() {
 		case i%8 == 2:
 			s.Price = perCall // its second call in a day is over its budget
 		}
-		s.Unpaid, s.Paid = func(c *sellers.Call) { w.killAt(w.caller(c), atHandshake) }, w.sell
+		s.Paid = w.sell
+		s.Unpaid = func(c *sellers.Call) {
+			w.killAt(w.caller(c), atHandshake)
+			w.pauseAt(w.caller(c), atHandshake)
+		}
 		address, err := capability.Parse("GET", w.Market.Add(s))
 		w.check(err)
 		// At this rate, only the test's own draws come.

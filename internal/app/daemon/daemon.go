@@ -75,6 +75,7 @@ func Start(ctx context.Context, in *install.Installation, o Options) (*Daemon, e
 		return nil, errors.New("no role was given: choose from api, worker and console")
 	}
 	d := &Daemon{Origin: origin(in.Config.API, o.Origin), in: in, failed: make(chan error, len(Roles))}
+	d.watchMachine(ctx)
 	// The listeners come first, so that a port in use stops us before any payment.
 	for _, step := range []struct {
 		role  Role

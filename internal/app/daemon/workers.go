@@ -10,6 +10,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/catalog/lookups"
@@ -32,6 +33,8 @@ const (
 	// Jobs are not evidence, so a finished one is not kept for long.
 	keepFinished = 15 * time.Minute
 	keepFailed   = 24 * time.Hour
+	// furthestSnooze is the longest that any job is put off on purpose.
+	furthestSnooze = 25 * time.Hour
 )
 
 func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
@@ -58,7 +61,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 			jobs.OutboundQueue: {MaxWorkers: 50},
 			jobs.ChoreQueue:    {MaxWorkers: 16 + len(in.Config.Catalog.Sources)},
 		},
-		Middleware:   []rivertype.Middleware{interruptible(stopping)},
+		Middleware:   []rivertype.Middleware{interruptible(stopping), d.onTrustedClock()},
 		ErrorHandler: failures{in.Log},
 		JobTimeout:   probe.JobTimeout, RescueStuckJobsAfter: probe.JobTimeout + time.Minute, FetchCooldown: fetchCooldown,
 		CompletedJobRetentionPeriod: keepFinished, CancelledJobRetentionPeriod: keepFailed, DiscardedJobRetentionPeriod: keepFailed,
@@ -66,16 +69,67 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 	if o.Driven {
 		settings.PeriodicJobs, settings.FetchCooldown, settings.FetchPollInterval = nil, time.Millisecond, 100*time.Millisecond
 	}
-	client, err := river.NewClient(riverpgxv5.New(in.DB), settings)
-	if err != nil {
-		return err
-	}
 	// Cancelling River's own context would cut paid requests short.
-	if err := client.Start(in.Health.Context(in.Bucket.Context(context.WithoutCancel(ctx)))); err != nil {
-		return err
+	working := in.Health.Context(in.Bucket.Context(context.WithoutCancel(ctx)))
+	var client *jobs.Client
+	if d.clockDoubt() == "" {
+		if client, err = d.startQueues(working, settings, furthestSnooze); err != nil {
+			return err
+		}
 	}
-	d.stops = append(d.stops, func() error { return client.Stop(context.Background()) })
+	stopped := make(chan error, 1)
+	go func() { stopped <- d.followClock(working, stopping, client, settings) }()
+	d.stops = append(d.stops, func() error { return <-stopped })
 	return nil
+}
+
+// startQueues starts the workers. A job that is due further ahead than horizon was put off by a wrong clock, and is made due now.
+func (d *Daemon) startQueues(ctx context.Context, settings *river.Config, horizon time.Duration) (*jobs.Client, error) {
+	putOff := river.NewJobListParams().States(rivertype.JobStateAvailable, rivertype.JobStateScheduled, rivertype.JobStateRetryable).
+		Where(`scheduled_at > @latest`, river.NamedArgs{"latest": time.Now().Add(horizon)})
+	if err := jobs.RunNow(ctx, d.in.Queue, putOff); err != nil {
+		return nil, err
+	}
+	client, err := river.NewClient(riverpgxv5.New(d.in.DB), settings)
+	if err == nil {
+		err = client.Start(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
+
+// followClock stops the workers while the clock is in doubt, and for good at shutdown. River
+// reads the machine's clock itself, so its timers have to begin afresh after a jump.
+func (d *Daemon) followClock(working, stopping context.Context, client *jobs.Client, settings *river.Config) (err error) {
+	for {
+		shutdown := clock.System{}.Wait(stopping, checkMachineEvery) != nil
+		trusted := d.clockDoubt() == ""
+		if client != nil && (shutdown || !trusted) {
+			err, client = client.Stop(context.Background()), nil
+		} else if client == nil && !shutdown && trusted {
+			if client, err = d.startQueues(working, settings, 0); err != nil {
+				d.in.Log.Warn("the workers could not start again, and Teppi keeps trying", "error", err)
+				_ = clock.System{}.Wait(stopping, compareInDoubtEvery)
+			}
+		}
+		if shutdown {
+			return err
+		}
+	}
+}
+
+// onTrustedClock puts back a job that was handed out just as the clock came into doubt.
+func (d *Daemon) onTrustedClock() rivertype.Middleware {
+	return river.WorkerMiddlewareFunc(func(ctx context.Context, _ *rivertype.JobRow, work func(context.Context) error) error {
+		if d.clockDoubt() == "" {
+			return work(ctx)
+		}
+		// By then the workers are stopping, so they will be started again, and that makes this job due.
+		_ = clock.System{}.Wait(ctx, 2*checkMachineEvery)
+		return river.JobSnooze(0)
+	})
 }
 
 func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options, stopping <-chan struct{}) ([]*river.PeriodicJob, error) {
@@ -104,7 +158,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		pool.Register(workers),
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
-			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext},
+			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext, Stalls: in.Stalls},
 			Settings: in.Config.Probe, Rules: catalog.NewRules(in.Config.Catalog), Networks: networks,
 			Clock: in.Clock, Random: o.Random, Stopping: stopping, Patience: o.Patience, Log: in.Log,
 		}),

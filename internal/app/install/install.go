@@ -41,6 +41,8 @@ type Installation struct {
 	Dial  *dial.Guard
 	Clock clock.Clock
 	Log   *slog.Logger
+	// Stalls is nil unless this process watches for its own stalls.
+	Stalls *clock.Stalls
 	// Health holds the problems that this process has noticed.
 	Health *health.Board
 

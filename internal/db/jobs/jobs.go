@@ -44,6 +44,12 @@ type Fold struct{}
 // Kind implements river.JobArgs.
 func (Fold) Kind() string { return "fold" }
 
+// Rescue gives a job to each unfinished probe that has lost its own.
+type Rescue struct{}
+
+// Kind implements river.JobArgs.
+func (Rescue) Kind() string { return "rescue" }
+
 // Probe makes the requests of one scheduled probe, and pays if it may.
 type Probe struct {
 	ProbeID string `json:"probe_id"`
@@ -184,4 +190,32 @@ func Enqueue(ctx context.Context, tx pgx.Tx, all ...river.JobArgs) error {
 	}
 	_, err := river.ClientFromContext[pgx.Tx](ctx).InsertManyTx(ctx, tx, params)
 	return err
+}
+
+// Each calls do with the id of every job in a list.
+func Each(ctx context.Context, queue *Client, which *river.JobListParams, do func(id int64) error) error {
+	const perPage = 100
+	for {
+		page, err := queue.JobList(ctx, which.First(perPage))
+		if err != nil {
+			return err
+		}
+		for _, job := range page.Jobs {
+			if err := do(job.ID); err != nil {
+				return err
+			}
+		}
+		if len(page.Jobs) < perPage {
+			return nil
+		}
+		which = which.After(page.LastCursor)
+	}
+}
+
+// RunNow makes every job in a list due.
+func RunNow(ctx context.Context, queue *Client, which *river.JobListParams) error {
+	return Each(ctx, queue, which, func(id int64) error {
+		_, err := queue.JobRetry(ctx, id)
+		return err
+	})
 }

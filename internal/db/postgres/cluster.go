@@ -76,7 +76,7 @@ func StartCluster(ctx context.Context, dir string) (*Cluster, error) {
 func (c *Cluster) bringUp(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	freeReserveIfFull(c.dir)
+	keepReserve(c.dir)
 	var keeperEnded <-chan error
 	for {
 		// The fifth line of the server's own lock file is its socket's folder.

@@ -10,33 +10,39 @@ import (
 // so that the server can start and store the answers that were already paid for.
 const (
 	reserveFile = "reserve"
-	reserveSize = 128 << 20
-	fullBelow   = 32 << 20
-	// LowDisk is the free space under which nothing new should be paid for.
-	LowDisk = 512 << 20
+	// fullBelow is two segments of the write-ahead log.
+	fullBelow = 32 << 20
 )
 
-// FreeSpace returns the bytes that an ordinary user may still write to the disk that holds path.
-func FreeSpace(path string) (int64, error) {
-	var disk syscall.Statfs_t
-	err := syscall.Statfs(path, &disk)
-	return int64(disk.Bavail) * int64(disk.Bsize), err //nolint:gosec,unconvert // The field types differ between systems.
+// Disk is the size of a file system and the room that is left on it, in bytes. Both are 0 if they cannot be read.
+type Disk struct{ Size, Free int64 }
+
+// DiskOf measures the disk that holds path.
+func DiskOf(path string) Disk {
+	var fs syscall.Statfs_t
+	_ = syscall.Statfs(path, &fs)
+	block := int64(fs.Bsize)                                        //nolint:unconvert // The type differs between systems.
+	return Disk{int64(fs.Blocks) * block, int64(fs.Bavail) * block} //nolint:gosec // No disk is that large.
 }
 
-func freeReserveIfFull(dir string) {
-	if free, err := FreeSpace(dir); err == nil && free < fullBelow {
-		_ = os.Remove(filepath.Join(dir, reserveFile)) // it may be gone already
-	}
-}
+// LowBelow is the free space under which nothing new should be paid for.
+func (d Disk) LowBelow() int64 { return min(512<<20, d.Size/5) }
 
-// keepReserve frees the reserve on a full disk, and sets it aside again when there is room.
+// Low reports whether the disk is about to fill.
+func (d Disk) Low() bool { return d.Free < d.LowBelow() }
+
+// keepReserve frees the reserve on a full disk, and sets it aside when there is room.
 func keepReserve(dir string) {
-	freeReserveIfFull(dir)
-	if free, err := FreeSpace(dir); err != nil || free < LowDisk+2*reserveSize {
+	disk, path := DiskOf(dir), filepath.Join(dir, reserveFile)
+	size := min(128<<20, disk.Size/5)
+	if disk.Free < fullBelow {
+		_ = os.Remove(path) // it may be gone already
+	}
+	if disk.Free < fullBelow+disk.LowBelow()+size {
 		return
 	}
-	if file, err := os.OpenFile(filepath.Join(dir, reserveFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
+	if file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600); err == nil {
 		defer file.Close()
-		allocate(file, reserveSize)
+		allocate(file, size)
 	}
 }

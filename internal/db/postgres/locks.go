@@ -18,6 +18,7 @@ const (
 	LockListings       LockName = "listings"
 	LockLookups        LockName = "asked"
 	LockDispatch       LockName = "dispatch"
+	LockRescue         LockName = "lost jobs"
 	LockWatchers       LockName = "watchers"
 	LockCorrections    LockName = "corrections"
 	LockWithholding    LockName = "withholding"

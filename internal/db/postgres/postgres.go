@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -127,6 +128,16 @@ func QueueOne[T any](batch *pgx.Batch, into *T, sql string, args ...any) {
 func Column[T any](ctx context.Context, q Querier, sql string, args ...any) ([]T, error) {
 	rows, _ := q.Query(ctx, sql, args...)
 	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
+// IsOutage reports whether an error means that the server is away or out of room, and not that the statement is wrong.
+func IsOutage(err error) bool {
+	if refusal, answered := errors.AsType[*pgconn.PgError](err); answered {
+		// These classes are a failed connection, a lack of resources, a shutdown and an I/O error.
+		return slices.Contains([]string{"08", "53", "57", "58"}, refusal.Code[:2])
+	}
+	_, unreachable := errors.AsType[*pgconn.ConnectError](err)
+	return unreachable
 }
 
 func scanInUTC(types *pgtype.Map) {

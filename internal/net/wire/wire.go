@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
@@ -27,6 +28,8 @@ type Client struct {
 	Dial dial.ConnectFunc
 	// Roots are the trusted authorities; nil means the machine's.
 	Roots *x509.CertPool
+	// Stalls, if set, makes an exchange our failure when this process stood still during it.
+	Stalls *clock.Stalls
 }
 
 // Result is one exchange, whole or not.
@@ -53,6 +56,9 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	response, err := c.exchange(attempt, req.URL, request)
 	result := Result{Request: request, Response: response, Started: start, Elapsed: time.Since(start), Err: err}
 	switch {
+	case c.Stalls.Since(start):
+		result.Ending = transcript.OurFailure
+		result.Err = errors.New("this process stood still during the exchange")
 	case err == nil:
 		result.Ending = transcript.Complete
 	case ctx.Err() != nil || ours(err):

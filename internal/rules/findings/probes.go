@@ -64,6 +64,8 @@ var NotPaid = Table{
 	{Code: "missed", Meaning: "No probe started in time: Teppi was down or offline, or the seller's turn never came.",
 		Fix: "Keep a process with workers running."},
 	{Code: "shutting_down", Meaning: "The process was stopping."},
+	{Code: "needs_operator", Meaning: "A fault of Teppi's own, such as a wrong clock or a full disk, had stopped payments.",
+		Fix: "The console and teppi doctor name the fault and its fix."},
 	{Code: "paused", Meaning: "Signing was paused.", Fix: "Resume payments."},
 	{Code: "no_budget", Meaning: "budget.per_day is 0.", Fix: "Set a daily budget."},
 	{Code: "budget_spent", Meaning: "The day's budget was spent.", Fix: "Raise budget.per_day."},

@@ -77,7 +77,7 @@ type Exchange struct {
 	WaitedMS  float64 `json:"waited_ms,omitempty"`
 	ElapsedMS float64 `json:"elapsed_ms"`
 	Ending    Ending  `json:"ending"`
-	// Late is set when we made the request minutes after it was due.
+	// Late is set when we made the request minutes after it was due, or our process stood still around it.
 	Late bool `json:"late,omitempty"`
 }
 

@@ -166,7 +166,8 @@ func (c *call) fillValues(e *Entry, r row, kept *big.Int) {
 	e.Delivered = r.delivered
 	e.Liveness = score(r.live)
 	e.Honesty = shortOf(kept, c.quote)
-	if r.timed {
+	// When we were late, the time that the call took is partly ours.
+	if r.timed && !slices.ContainsFunc(c.attempt.Exchanges, func(x Exchange) bool { return x.Late }) {
 		e.LatencyMS = latency(c.attempt.Exchanges)
 	}
 	if r.delivered == nil {

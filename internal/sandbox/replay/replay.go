@@ -23,7 +23,6 @@ import (
 )
 
 const (
-	jobsPerPage   = 100
 	maintainEvery = 6 * time.Hour
 	pollEvery     = 2 * time.Millisecond
 )
@@ -108,10 +107,7 @@ func (d *Driver) MoveTo(ctx context.Context, t time.Time) error {
 	// River's snoozes run on the machine's clock.
 	snoozed := river.NewJobListParams().Queues(jobs.SettleQueue, jobs.FollowQueue).
 		States(rivertype.JobStateAvailable, rivertype.JobStateScheduled).Where(`(state = 'scheduled' OR scheduled_at > now())`)
-	return eachJob(ctx, d.In.Queue, snoozed, func(id int64) error {
-		_, err := d.In.Queue.JobRetry(ctx, id)
-		return err
-	})
+	return jobs.RunNow(ctx, d.In.Queue, snoozed)
 }
 
 // Resume makes available the jobs that a killed replay left unfinished. No worker may be running.
@@ -119,34 +115,16 @@ func Resume(ctx context.Context, queue *jobs.Client, db *pgxpool.Pool) error {
 	// River's client leaves a running job alone until it has timed out, so this goes through River's driver.
 	driver := riverpgxv5.New(db).GetExecutor()
 	unfinished := river.NewJobListParams().States(rivertype.JobStateRunning, rivertype.JobStateRetryable)
-	return eachJob(ctx, queue, unfinished, func(id int64) error {
+	return jobs.Each(ctx, queue, unfinished, func(id int64) error {
 		_, err := driver.JobUpdateFull(ctx, &riverdriver.JobUpdateFullParams{ID: id, StateDoUpdate: true, State: rivertype.JobStateAvailable})
 		return err
 	})
 }
 
-func eachJob(ctx context.Context, queue *jobs.Client, which *river.JobListParams, do func(id int64) error) error {
-	for {
-		page, err := queue.JobList(ctx, which.First(jobsPerPage))
-		if err != nil {
-			return err
-		}
-		for _, job := range page.Jobs {
-			if err := do(job.ID); err != nil {
-				return err
-			}
-		}
-		if len(page.Jobs) < jobsPerPage {
-			return nil
-		}
-		which = which.After(page.LastCursor)
-	}
-}
-
 // Chores runs the periodic work, and waits until every queue is idle.
 func (d *Driver) Chores(ctx context.Context) error {
 	d.lastMaintained = d.In.Clock.Now()
-	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}); err != nil {
+	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}, jobs.Rescue{}); err != nil {
 		return err
 	}
 	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)

@@ -88,6 +88,7 @@ func (c Caller) Follow(ctx context.Context, f *Follower, trail *judge.Trail, lat
 		// A seller that has our money could otherwise void the probe through its DNS.
 		step.Ending = judge.Cut
 	}
+	late = late || client.Stalls.Since(step.Started.Add(-min(f.Pause, ShortPause)))
 	step.Waited, step.Late = f.Unkept+f.Pause, late
 	f.Paused, f.Age, f.Unkept = f.Paused+f.Pause, f.Age+f.Pause+step.Elapsed, step.Waited+step.Elapsed
 
