@@ -19,22 +19,17 @@ func (w *world) pauseAt(p *process, step string) bool {
 	if p.dead.Load() || !w.deck.strike(pause, step) {
 		return false
 	}
-	p.pausedAt.Store(w.clock.seconds.Load(), true)
 	_ = p.os.Load().Signal(syscall.SIGSTOP) // another fault may have killed it
 	time.AfterFunc(pauseFor, func() { _ = p.os.Load().Signal(syscall.SIGCONT) })
 	return true
-}
-
-func (p *process) wasPaused(round time.Time) bool {
-	_, paused := p.pausedAt.Load(round.Unix())
-	return paused
 }
 
 // noPausedCallJudged checks the calls during which the test itself stopped the buyer.
 func (w *world) noPausedCallJudged(entries []judge.Entry, answers map[string]string) {
 	for _, s := range w.sales {
 		for _, e := range entries {
-			if s.paused && e.ResponseHash != nil && *e.ResponseHash == answers[s.nonce.Hex()] {
+			if judged := e.Delivered != nil || e.LatencyMS != nil; s.paused && judged && e.ResponseHash != nil &&
+				*e.ResponseHash == answers[s.nonce.Hex()] {
 				w.t.Errorf("pause judged: probe %s has the latency %v", e.Observed.ProbeID, e.LatencyMS)
 			}
 		}

@@ -31,8 +31,6 @@ type process struct {
 	kill        func()
 	ready, dead atomic.Bool
 	os          atomic.Pointer[os.Process]
-	// pausedAt holds the Unix time of each round in which it was paused.
-	pausedAt sync.Map
 }
 
 // supervise keeps one daemon running, as systemd would.

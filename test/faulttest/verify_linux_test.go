@@ -125,9 +125,7 @@ func (w *world) noStoredResponseLost(entries []judge.Entry, answers map[string]s
 	}
 	for _, s := range w.sales {
 		hash, stored := answers[s.nonce.Hex()]
-		// The calls of a daemon that was paused are stored, and not judged.
-		excused := stored && s.buyer.wasPaused(s.signedAt)
-		if s.prompt && (stored || s.survived) && !judged[hash] && !excused {
+		if s.prompt && (stored || s.survived) && !judged[hash] {
 			w.t.Errorf("response lost: no entry judges the answer of %s at %s (stored: %t, its daemon survived: %t)", s.seller, s.signedAt, stored,
 				s.survived)
 		}
