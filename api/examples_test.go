@@ -118,7 +118,7 @@ func TestManual(t *testing.T) {
 	honest := s.seller + "/honest"
 	equal(t, "the Go example",
 		s.run(".", "go", "run", program, honest, s.seller+"/thief", honest+"?price=5001", honest+"?payee="+otherPayee, honest+"?moved=/thief"),
-		"may be paid: 402 Payment Required\nrefused: defect\nrefused: high_price\nrefused: other_payee\nrefused: defect\n")
+		"not refused: 402 Payment Required\nrefused: defect\nrefused: high_price\nrefused: other_payee\nrefused: defect\n")
 }
 
 func TestHookOfTheOfficialClient(t *testing.T) {

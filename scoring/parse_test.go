@@ -20,7 +20,7 @@ func TestParseInputNamesTheCause(t *testing.T) {
 		{`"honesty": 0.5`, `"honesty": 0.5, "honesty": 1`, `sample 2: the field "honesty" is given twice`},
 		{`0.5`, `"0.5"`, `honesty is the string "0.5"`},
 		{`0.5`, `1.5`, `honesty is 1.5: it must be from 0 to 1`},
-		{`0.5`, `0,5`, `line 3 is not valid`},
+		{`0.5`, `0,5`, `line 5 is not valid`},
 		{`266`, `-1`, `latency_ms is -1`},
 		{`266`, `1e999`, `latency_ms is "1e999"`},
 		{`"b"`, `"a"`, `id repeats that of sample 1`},
@@ -31,7 +31,7 @@ func TestParseInputNamesTheCause(t *testing.T) {
 		{`400`, `0`, `class_median_ms is 0`},
 		{`"as_of"`, `"asOf"`, `as_of is missing`},
 		{`"samples": [`, `"samples": [null,`, `sample 1: it is not a JSON object`},
-		{`]}`, `]}{}`, `line 3 is not valid`},
+		{`]}`, `]}{}`, `line 6 is not valid`},
 		{twoSamples, `[]`, `not a JSON object`},
 		{twoSamples, ``, `line 1 is not valid`},
 	} {

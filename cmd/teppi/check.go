@@ -130,11 +130,11 @@ func (r checkReport) print(p *cli.Page) {
 		p.Line("\nNot payable.")
 		return
 	}
-	p.Line("\nPayable. The chosen rail is %s.", describeOffer(r.Rail.Amount, r.Rail.Network, r.Rail.PayTo))
+	p.Line("\nPayable. Teppi would pay %s.", describeOffer(r.Rail.Amount, r.Rail.Network, r.Rail.PayTo))
 	if r.HasOutputSchema {
-		p.Line("It publishes an output schema, so paid probes earn an OUTCOME_VERIFIED card.")
+		p.Line("It publishes an output schema, so paid answers are checked against it (OUTCOME_VERIFIED).")
 	} else {
-		p.Line("It publishes no output schema, so paid probes earn only a DELIVERY_VERIFIED card.")
+		p.Line("It publishes no output schema, so paid answers are checked only for delivery (DELIVERY_VERIFIED).")
 	}
 	if len(r.MissingInput) > 0 {
 		p.Line("It needs input for which it publishes no example, so the prober can't pay: %s.", strings.Join(r.MissingInput, ", "))

@@ -156,6 +156,6 @@ func (r counterProbeReport) print(p *cli.Page) {
 		p.Line("Filed as %s. It is public, and labelled unproven.", r.ID)
 	}
 	p.Line("To prove that it is yours, serve this line at %s\n\n%s\n", r.ProofURL, r.EvidenceHash)
-	p.Line("The line is looked for during seven days from each filing. To file, and have it looked for at once:")
+	p.Line("The instance looks for that line for seven days after each filing. Once it is in place, this files and has it look at once:")
 	p.Line("  teppi counter-probe --file %s --origin %s", text.Quote(r.File), text.Quote(r.origin))
 }

@@ -285,7 +285,7 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{[]string{"verify", c.URL, "--origin", origin}, 1, "finds one by its URL"},
 		{[]string{"verify", "cap_0123456789abcdef", "--origin", origin}, 1, "no endpoint has the id"},
 		{[]string{"verify", c.ID, "--origin", origin, "--tier", "paid"}, 1, "OUTCOME_VERIFIED"},
-		{[]string{"verify", c.ID, "--origin", origin, "--tier", "delivery_verified"}, 1, "no card in the tier"},
+		{[]string{"verify", c.ID, "--origin", origin, "--tier", "delivery_verified"}, 1, "has no scorecard"},
 		{[]string{"verify", c.ID, "--origin", origin, "--card", card.EvidenceHashes[0]}, 1, "not a teppi.scorecard.v1"},
 		{[]string{"verify", c.ID, "--origin", origin, "--rpc", "localhost"}, 2, "RPC URL must start with"},
 		{[]string{"verify", c.ID, "--origin", origin, "--state-dir", damaged}, 2, "--forget replaces it"},
