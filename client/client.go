@@ -178,7 +178,7 @@ func ask[T any](ctx context.Context, c *Client, method, path string, body []byte
 		return document, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	case response.Status == http.StatusTooManyRequests || response.Status >= 500:
 		return document, fmt.Errorf("%w: %s answered %d", ErrUnreachable, path, response.Status)
-	case response.Status != http.StatusOK:
+	case response.Status != http.StatusOK && response.Status != http.StatusAccepted:
 		return document, fmt.Errorf("%w: %s answered %d: %.200q", ErrUntrusted, path, response.Status, response.Body)
 	}
 	if err := json.Unmarshal(response.Body, &document); err != nil {

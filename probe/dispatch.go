@@ -68,7 +68,11 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		if err := tx.SendBatch(ctx, &writes).Close(); err != nil {
 			return err
 		}
-		return jobs.Enqueue(ctx, tx, probes...)
+		extra, err := p.dispatchExtra(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		return jobs.Enqueue(ctx, tx, append(probes, extra...)...)
 	})
 }
 

@@ -20,7 +20,7 @@ const foldAfter = 30 * 24 * time.Hour
 // look far back.
 const foldDay = `
 	WITH bare AS (
-		SELECT id, capability_id, drawn_at, draws, outcome, inconclusive,
+		SELECT id, capability_id, drawn_at, draws, outcome, inconclusive, trigger,
 		       ARRAY(SELECT (regexp_matches(observation::text, 'sha256:[0-9a-f]{64}', 'g'))[1]) AS cites
 		FROM probes p
 		WHERE capability_id IN (SELECT capability_id FROM probes WHERE drawn_at >= $1::timestamptz - interval '1 day' AND drawn_at < $1)
@@ -28,7 +28,7 @@ const foldDay = `
 		  AND NOT EXISTS (SELECT FROM entries WHERE probe_id = p.id)),
 	alike AS (
 		SELECT array_agg(id ORDER BY drawn_at DESC) AS ids, sum(draws) AS draws FROM bare
-		GROUP BY capability_id, outcome, inconclusive, cites HAVING count(*) > 1),
+		GROUP BY capability_id, outcome, inconclusive, trigger, cites HAVING count(*) > 1),
 	counted AS (UPDATE probes p SET draws = a.draws FROM alike a WHERE p.id = a.ids[1])
 	DELETE FROM probes WHERE id IN (SELECT unnest(ids[2:]) FROM alike)`
 

@@ -23,6 +23,8 @@ const (
 	priceRose     = "quote_above_listed"
 	shuttingDown  = "shutting_down"
 	unhealthy     = "needs_operator"
+	unpaidOnly    = "unpaid_only"
+	noFollowUps   = "no_follow_ups"
 	outcomeMissed = "missed"
 )
 
@@ -79,7 +81,12 @@ type intent struct {
 // decide settles whether a draw is to be paid, from the last known terms and
 // before the seller has answered. Deciding afterwards would let paid cards
 // collect the failed handshakes of draws that we could not have paid.
-func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in capability.Input, lacking bool) (intent, error) {
+func (r *run) decide(ctx context.Context, c catalog.Capability, m memory, in capability.Input, lacking bool) (intent, error) {
+	if !r.mayPay {
+		return intent{refusal: unpaidOnly}, nil
+	} else if !r.trigger.Graded() && r.Settings.FollowUpsPerDay == 0 {
+		return intent{refusal: noFollowUps}, nil
+	}
 	quotes := m.ByInput[call.Key(c.Address, in)]
 	if quotes == nil {
 		quotes = m.Last
@@ -89,7 +96,7 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 	}
 	var decision intent
 	for _, q := range quotes {
-		refusal := p.Rules.Refuses(c, q.Amount)
+		refusal := r.Rules.Refuses(c, q.Amount)
 		if refusal == "" && lacking {
 			refusal = call.NeedsInput
 		}
@@ -98,13 +105,13 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 		}
 		if refusal == "" {
 			var err error
-			if refusal, err = asRefusal(p.Wallets.CanPay(ctx, p.want(c, q))); err != nil {
+			if refusal, err = asRefusal(r.Wallets.CanPay(ctx, r.want(c, q))); err != nil {
 				return intent{}, err
 			}
 		}
 		if refusal == "" {
 			decision.networks = append(decision.networks, q.Network)
-		} else if decision.refusal == "" || p.Chains[q.Network] != nil {
+		} else if decision.refusal == "" || r.Chains[q.Network] != nil {
 			decision.refusal = refusal
 		}
 	}
@@ -114,9 +121,9 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 	return decision, nil
 }
 
-func (p *prober) want(c catalog.Capability, q quote) wallets.Want {
+func (r *run) want(c catalog.Capability, q quote) wallets.Want {
 	return wallets.Want{
-		CapabilityID: c.ID, DrawsPerDay: p.rates(c.DrawsPerDay).At(c.AddedAt, p.Clock.Now()),
+		CapabilityID: c.ID, Trigger: r.trigger, DrawsPerDay: r.rates(c.DrawsPerDay).At(c.AddedAt, r.Clock.Now()),
 		Seller: c.Seller(), Network: q.Network, PayTo: q.PayTo, Quote: q.Amount,
 	}
 }

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -26,6 +27,9 @@ type run struct {
 	log        *slog.Logger
 	capability catalog.Capability
 	started    time.Time
+	// trigger is empty for a scheduled probe.
+	trigger judge.Trigger
+	mayPay  bool
 	// before and after are the memory on either side of the handshake. Each is
 	// nil while the capability has never answered with terms.
 	before, after *memory
@@ -45,17 +49,19 @@ func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
 		CapabilityID, State string
 		DrawnAt             time.Time
 		Learned             *memory
+		Trigger             judge.Trigger
+		MayPay              bool
 	}](ctx, p.DB, `
-		SELECT p.capability_id, p.state, p.drawn_at, c.learned FROM probes p JOIN capabilities c ON c.id = p.capability_id WHERE p.id = $1`,
+		SELECT p.capability_id, p.state, p.drawn_at, c.learned, replace(p.trigger, 'scheduled', '') AS trigger, p.may_pay
+		FROM probes p JOIN capabilities c ON c.id = p.capability_id WHERE p.id = $1`,
 		job.Args.ProbeID)
-	if err != nil {
+	if errors.Is(err, pgx.ErrNoRows) || err == nil && row.State != "drawn" {
+		// An earlier attempt has finished it, or has opened the receipt and left the rest to the settle job.
+		return nil
+	} else if err != nil {
 		return err
 	}
-	if row.State != "drawn" {
-		// An earlier attempt opened the receipt, and the settle job has it from there.
-		return nil
-	}
-	r.before = row.Learned
+	r.before, r.trigger, r.mayPay = row.Learned, row.Trigger, row.MayPay
 	if r.capability, err = catalog.Get(ctx, p.DB, row.CapabilityID); err != nil {
 		return err
 	}
@@ -75,11 +81,19 @@ func (r *run) probe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if decision.refusal != "" && r.mayPay && !r.trigger.Graded() {
+		// A follow-up is made only for its paid call.
+		return r.finishUnpaid(ctx, decision.refusal)
+	}
 	if err := r.requestTerms(ctx, known, in.Input); err != nil {
 		return err
 	}
-	if r.sellsByPost(ctx) {
+	if (r.trigger.Graded() || r.trigger == judge.AfterImport) && r.sellsByPost(ctx) {
 		return r.switchToPost(ctx)
+	}
+	if !r.mayPay {
+		r.chooseRail(known, decision)
+		return r.lookOnly(ctx)
 	}
 	if r.after == nil {
 		return r.finishUnpaid(ctx, noTerms)
@@ -127,13 +141,16 @@ func (r *run) requestTerms(ctx context.Context, known memory, in capability.Inpu
 		}
 		known, r.after = learned, &learned
 	}
-	if err := r.transcripts.keep(ctx, toKeep...); err != nil {
+	if !r.mayPay {
+		r.transcripts.hold(toKeep...)
+	} else if err := r.transcripts.keep(ctx, toKeep...); err != nil {
 		return err
 	}
 	r.gate.outside(func() { r.checkOurNetwork(ctx, r.handshake.Last(), r.capability.Seller(), r.started) })
 	r.observation = r.handshake.Observation(address)
 	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)
 	guessedMethod := r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
+	r.observation.Trigger = r.trigger
 	r.observation.OurPath = r.observation.OurPath || guessedMethod
 	return nil
 }
@@ -190,12 +207,19 @@ func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
 	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		r.remember(batch)
 		r.releaseSeller(batch, r.handshake.Steps)
+		if r.trigger == judge.FollowUp {
+			if err := r.planFollowUp(ctx, tx, batch, r.capability.ID, r.started, nil); err != nil {
+				return err
+			}
+		}
 		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", outcome, r.observation, verdict)
 	})
 }
 
+// remember stores what the terms said. Later quotes are graded against that, so an
+// extra probe stores it only if there is nothing yet: a recheck must not hide a price rise.
 func (r *run) remember(batch *pgx.Batch) {
-	if r.after != r.before && r.after != nil {
+	if r.after != r.before && r.after != nil && (r.trigger.Graded() || r.before == nil) {
 		catalog.QueueLearned(batch, r.capability.ID, r.after)
 	}
 }

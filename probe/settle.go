@@ -79,6 +79,9 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID,
 			"charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
+		if err := p.planFollowUp(ctx, tx, batch, o.CapabilityID, o.At, verdict.Paid); err != nil {
+			return err
+		}
 		return conclude(ctx, tx, batch, id, state, outcomePaid, o, verdict)
 	})
 }

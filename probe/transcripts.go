@@ -2,6 +2,8 @@ package probe
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -35,6 +37,9 @@ func (t transcripts) hold(all ...[]byte) {
 		t.held[digest.Of(data)] = data
 	}
 }
+
+// all returns every transcript that is held.
+func (t transcripts) all() [][]byte { return slices.Collect(maps.Values(t.held)) }
 
 func (t transcripts) source(ctx context.Context) judge.Source {
 	return func(hash string) (data []byte, err error) {

@@ -19,15 +19,17 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 const (
-	noBudget          Refusal = "no_budget"
-	paused            Refusal = "paused"
-	overCap           Refusal = "over_per_call_cap"
-	budgetSpent       Refusal = "budget_spent"
-	sellerBudgetSpent Refusal = "seller_budget_spent"
-	budgetShared      Refusal = "budget_shared"
-	noNetwork         Refusal = "no_network"
-	noWallet          Refusal = "no_wallet"
-	chainUnreachable  Refusal = "chain_unreachable"
+	noBudget           Refusal = "no_budget"
+	paused             Refusal = "paused"
+	overCap            Refusal = "over_per_call_cap"
+	budgetSpent        Refusal = "budget_spent"
+	sellerBudgetSpent  Refusal = "seller_budget_spent"
+	budgetShared       Refusal = "budget_shared"
+	followUpShareSpent Refusal = "follow_up_share_spent"
+	noSpareWallet      Refusal = "no_spare_wallet"
+	noNetwork          Refusal = "no_network"
+	noWallet           Refusal = "no_wallet"
+	chainUnreachable   Refusal = "chain_unreachable"
 )
 
 // permitted checks what needs neither the database nor the chain.
@@ -49,6 +51,8 @@ type means struct {
 	// left counts both what has settled today and what is reserved.
 	left     schedule.Left
 	eligible int
+	// followUps is read only for a payment that is one.
+	followUps followUps
 }
 
 // With its limit as a parameter, it would be planned anew each time.
@@ -68,9 +72,13 @@ func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Bat
 		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0) AS seller
 		FROM instance`, now.UTC(), w.Seller)
 	postgres.QueueOne(batch, &canPay, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...)
+	var used followUps
+	if !w.Trigger.Graded() {
+		p.queueFollowUps(batch, &used, w, now)
+	}
 	err := q.SendBatch(ctx, batch).Close()
 	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(today.Total), Seller: p.o.Budget.PerSellerPerDay.Sub(today.Seller)}
-	return means{paused: today.Paused, left: left, eligible: canPay.Wallets}, err
+	return means{paused: today.Paused, left: left, eligible: canPay.Wallets, followUps: used}, err
 }
 
 // afford checks the pause and today's budgets.

@@ -18,7 +18,9 @@ type forecast struct {
 	at time.Time
 }
 
-func (w Want) scheduled() bool { return w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero() }
+func (w Want) scheduled() bool {
+	return w.Trigger == "" && w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero()
+}
 
 // queueDemand records that an endpoint is to be paid, whether or not it can be.
 func queueDemand(batch *pgx.Batch, w Want, now time.Time) {

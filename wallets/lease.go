@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/schedule"
+	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // Want is a payment that a probe would like to make.
@@ -20,6 +21,8 @@ type Want struct {
 	// schedule needs.
 	CapabilityID string
 	DrawsPerDay  float64
+	// Trigger is empty for a scheduled probe.
+	Trigger judge.Trigger
 
 	Seller  string
 	Network string
@@ -61,10 +64,13 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 		return err
 	}
 	now := p.o.Clock.Now()
+	if err := p.readNeeds(ctx, w, now); err != nil {
+		return err
+	}
 	var batch pgx.Batch
 	queueDemand(&batch, w, now)
 	m, err := p.readMeans(ctx, p.o.DB, &batch, w, now)
-	if err := cmp.Or(err, m.afford(w)); err != nil {
+	if err := cmp.Or(err, m.afford(w), p.affordFollowUp(w, m.followUps)); err != nil {
 		return err
 	}
 	if err := cmp.Or(p.withinShare(ctx, w, m.left, now), m.enoughWallets()); err != nil {

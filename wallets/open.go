@@ -114,7 +114,7 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Orde
 	turn.Queue(`SELECT FROM instance FOR UPDATE`)
 	asked := p.o.Clock.Now()
 	m, err := p.readMeans(ctx, tx, &turn, o.Want, asked)
-	if err := cmp.Or(err, m.afford(o.Want), m.enoughWallets()); err != nil {
+	if err := cmp.Or(err, m.afford(o.Want), p.affordFollowUp(o.Want, m.followUps), m.enoughWallets()); err != nil {
 		return eip3009.Signed{}, err
 	}
 	now := p.o.Clock.Now()

@@ -116,6 +116,7 @@ func (f *planFlags) request(cmd *cobra.Command, c config.Config) (r plan.Request
 	r = plan.Request{
 		Rates: draws.Rates{New: c.Probe.DrawsPerDayNew, Established: c.Probe.DrawsPerDay},
 		Band:  scoring.Band(strings.ToUpper(f.band)), Policy: cmp.Or(f.policy, c.Wallets.Policy),
+		FollowUpsPerDay: c.Probe.FollowUpsPerDay, FollowUpShare: c.Budget.FollowUpShare,
 	}
 	cadence := cmd.Flags().Changed("draws-per-day")
 	switch {
@@ -168,7 +169,9 @@ func printPlan(p *cli.Page, m plan.Plan) {
 	p.Line("Probes a day, per endpoint\t%.3g\t%.3g", first.DrawsPerDay, later.DrawsPerDay)
 	p.Line("Paid probes a day, in all\t%.1f\t%.1f", first.PaidPerDay, later.PaidPerDay)
 	p.Line("Cost a month, without gas\t%s\t%s", cents(first.CostPerMonth), cents(later.CostPerMonth))
+	p.Line("Of that, for follow-ups after failed calls\t%s\t%s", first.FollowUpCost.Dollars(), later.FollowUpCost.Dollars())
 	p.Line("Wallets needed\t%d\t%d", first.Wallets, later.Wallets)
+	p.Line("Of those, for follow-ups\t%d\t%d", first.SpareWallets, later.SpareWallets)
 	p.Line("Funds in the probe wallets\t%s\t%s\n", cents(first.Float), cents(later.Float))
 	p.Line("Days to a first grade\t%s (nine in ten within %s)", days(m.DaysToFirstGrade), days(m.DaysAtMost))
 	p.Line("Best possible grade\t%s in the long run, %s at the first grade", m.BestBand, m.FirstBand)

@@ -3,6 +3,7 @@
 package record
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -34,13 +35,13 @@ func Queue(batch *pgx.Batch, e judge.Entry) error {
 	batch.Queue(`
 		WITH entry AS (
 			INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty, schema_conformance,
-				liveness, price_stability, latency_ms, delivered, settlement_tx, verifier_version, pay_to, unseen)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8::float8, $9::float8, $10::float8, $11::float8, $12::float8, $13, $14, $15, $17, $18, $19))
+				liveness, price_stability, latency_ms, delivered, settlement_tx, verifier_version, pay_to, unseen, trigger)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8::float8, $9::float8, $10::float8, $11::float8, $12::float8, $13, $14, $15, $17, $18, $19, $20))
 		INSERT INTO unpublished (hash, capability_id, cites, held_by) VALUES ($1, $4, $16, (
 			SELECT w.address FROM receipts r JOIN wallets w ON w.address = r.wallet WHERE r.probe_id = $3 AND w.serves_until IS NOT NULL))`,
 		hash, e.ID, e.Observed.ProbeID, e.CapabilityID, e.Tier, e.At, e.Contributor, e.Correctness, e.Honesty,
 		e.SchemaConformance, e.Liveness, e.PriceStability, e.LatencyMS, e.Delivered, transaction, e.Observed.Evidence(),
-		e.VerifierVersion, payTo, e.Unseen)
+		e.VerifierVersion, payTo, e.Unseen, cmp.Or(e.Trigger, judge.Scheduled))
 	return nil
 }
 
@@ -69,7 +70,9 @@ func QueueTake(batch *pgx.Batch, capabilityID string, into *[]Unpublished) {
 	postgres.QueueAll(batch, into, `
 		WITH taken AS (
 			DELETE FROM unpublished WHERE hash = ANY (ARRAY(SELECT hash FROM publishable WHERE capability_id = $1)) RETURNING hash, cites)
-		SELECT $2::text AS kind, hash, tier, cites FROM taken JOIN entries USING (hash) ORDER BY at, id`, capabilityID, logdoc.KindEntry)
+		SELECT CASE WHEN trigger IN ($2, $3) THEN $4::text ELSE $5::text END AS kind, hash, tier, cites
+		FROM taken JOIN entries USING (hash) ORDER BY at, id`,
+		capabilityID, judge.Scheduled, judge.ByOperator, logdoc.KindEntry, logdoc.KindExtraEntry)
 	postgres.QueueAll(batch, into, `
 		WITH taken AS (
 			DELETE FROM unpublished_corrections WHERE hash = ANY (ARRAY(SELECT hash FROM publishable_corrections WHERE capability_id = $1))

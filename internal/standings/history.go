@@ -42,6 +42,7 @@ func DailyHistory(ctx context.Context, db postgres.Querier, card scorecard.Card)
 func SampleSpan(ctx context.Context, db postgres.Querier, card scorecard.Card) (time.Duration, error) {
 	return postgres.Value[time.Duration](ctx, db, `
 		SELECT coalesce(max(at) - min(at), '0') FROM counted
-		WHERE capability_id = $1 AND tier = $2 AND at > $3 AND at <= $4 AND (tier = 'LIVENESS_VERIFIED' OR honesty IS NOT NULL)`,
+		WHERE capability_id = $1 AND tier = $2 AND at > $3 AND at <= $4 AND (tier = 'LIVENESS_VERIFIED' OR honesty IS NOT NULL)
+		  AND trigger IN ('scheduled', 'operator')`,
 		card.CapabilityID, card.Tier, card.AsOf.Add(-scoring.Span), card.AsOf)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -18,11 +19,12 @@ type Probe struct {
 	Honesty, SchemaConformance, PriceStability *float64
 	// Corrected means that a correction has set it aside, and Answered that it has a counter-probe.
 	Corrected, Answered bool
+	Trigger             judge.Trigger
 }
 
 // probeColumns are those of a Probe, from published e.
 const probeColumns = `
-	e.hash, e.at, e.delivered, e.settlement_tx IS NOT NULL AS charged, e.unseen,
+	e.hash, e.at, e.delivered, e.settlement_tx IS NOT NULL AS charged, e.unseen, e.trigger,
 	e.honesty::float8, e.schema_conformance::float8, e.price_stability::float8,
 	NOT EXISTS (SELECT FROM counted c WHERE c.hash = e.hash) AS corrected,
 	EXISTS (SELECT FROM counter_probes p WHERE p.answers = e.hash) AS answered`
@@ -86,16 +88,17 @@ type PaidProbe struct {
 	Hash, CapabilityID, Tier string
 	At                       time.Time
 	Corrected                bool
+	Trigger                  judge.Trigger
 }
 
 // PaidProbes lists them for all sellers, in the log's order from a position. With asOf, it
 // leaves out the probes and the corrections that came later.
 func PaidProbes(ctx context.Context, db postgres.Querier, from int64, asOf *time.Time, limit int) ([]PaidProbe, error) {
 	return postgres.All[PaidProbe](ctx, db, `
-		SELECT l.position, l.hash, e.capability_id, e.tier, e.at,
+		SELECT l.position, l.hash, e.capability_id, e.tier, e.at, e.trigger,
 		       EXISTS (SELECT FROM set_aside c WHERE c.entry = l.hash AND (c.at > $2) IS NOT TRUE) AS corrected
-		FROM log l, LATERAL (SELECT at, capability_id, tier FROM published WHERE hash = l.hash OFFSET 0) e
-		WHERE l.position >= $1 AND l.kind = 'entry' AND l.tier <> 'LIVENESS_VERIFIED' AND (e.at > $2) IS NOT TRUE
+		FROM log l, LATERAL (SELECT at, capability_id, tier, trigger FROM published WHERE hash = l.hash OFFSET 0) e
+		WHERE l.position >= $1 AND l.kind IN ('entry', 'extra_entry') AND l.tier <> 'LIVENESS_VERIFIED' AND (e.at > $2) IS NOT TRUE
 		ORDER BY l.position LIMIT $3`, from, asOf, limit)
 }
 

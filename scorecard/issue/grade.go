@@ -9,6 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
@@ -17,7 +18,7 @@ import (
 // regrade returns what a tier needs published, or nil.
 func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *history, tier scoring.Tier) (change, error) {
 	last := r.lastIn(tier)
-	news := slices.ContainsFunc(r.fresh, func(f record.Unpublished) bool { return f.Tier == tier })
+	news := slices.ContainsFunc(r.fresh, func(f record.Unpublished) bool { return f.Tier == tier && f.Kind != logdoc.KindExtraEntry })
 	if !news && (last.ReviewAt == nil || last.ReviewAt.After(r.asOf)) {
 		return nil, nil
 	}
@@ -54,7 +55,7 @@ func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *history, tier scoring.T
 	samples := make([]scoring.Sample, 0, len(r.entries))
 	hashes := make([]string, 0, len(r.entries))
 	for _, e := range r.entries {
-		if e.Tier == tier {
+		if e.Tier == tier && e.Trigger.Graded() {
 			samples = append(samples, e.Sample)
 			hashes = append(hashes, e.Hash)
 		}

@@ -78,7 +78,7 @@ func (r *history) queueRead(batch *pgx.Batch, id string) {
 		LEFT JOIN standings s ON s.capability_id = $1 AND s.tier = t.tier`, id)
 	postgres.QueueAll(batch, &r.entries, `
 		SELECT hash, tier, id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,
-		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen, NULL::json AS whole
+		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen, trigger, NULL::json AS whole
 		FROM counted WHERE capability_id = $1 AND at > $2 ORDER BY at, id COLLATE "C"`, id, r.asOf.Add(-scoring.Span))
 	postgres.QueueAll(batch, &r.medians, selectMedians, dayOf(r.asOf), id)
 }
@@ -129,7 +129,7 @@ func readWhole(ctx context.Context, tx pgx.Tx, histories ...*history) error {
 // Without one, the tier can have no card.
 func (r *history) cited(tier scoring.Tier) *advice.Entry {
 	for n, e := range slices.Backward(r.entries) {
-		if e.Tier == tier && (e.SettlementTx != nil || tier == scoring.Liveness) {
+		if e.Tier == tier && e.Trigger.Graded() && (e.SettlementTx != nil || tier == scoring.Liveness) {
 			return &r.entries[n]
 		}
 	}

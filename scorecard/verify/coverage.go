@@ -124,6 +124,8 @@ func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (er
 			strings.Join(e.Reasons, ", "))
 	case e.cited && (!e.counted || e.At.After(r.card.AsOf)):
 		r.note(c, Different, "entry %s is cited, but lies outside the card's window", e.hash)
+	case !e.Trigger.Graded():
+		r.note(c, Different, "probe result %s was not scheduled, and so may not enter a scorecard", e.hash)
 	case e.CapabilityID != r.id || e.Tier != r.card.Tier:
 		r.note(c, Different, "entry %s is of another capability or tier", e.hash)
 	}

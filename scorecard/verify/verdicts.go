@@ -17,8 +17,28 @@ func (r *run) checkVerdicts(ctx context.Context, c *Check) error {
 	if _, known := judge.Under(r.card.VerifierVersion); !known {
 		r.note(c, Incomplete, "%v", unknownVersion("verifier", r.card.VerifierVersion))
 	}
+	judged, err := r.judgeAll(ctx, c, r.entries)
+	paidFor := map[authorization]string{}
+	for _, e := range r.entries {
+		if e.payment == nil {
+			continue
+		}
+		if first, seen := paidFor[*e.payment]; seen {
+			r.note(c, Different, "entries %s and %s claim the same payment", first, e.hash)
+		}
+		paidFor[*e.payment] = e.hash
+	}
+	c.Says = fmt.Sprintf("%d of %d entries judged again from their transcripts", judged, len(r.entries))
+	if !r.whole {
+		r.note(c, Incomplete, "an entry that cannot be read cannot be judged")
+	}
+	return err
+}
+
+// judgeAll returns how many of the entries could be judged again.
+func (r *run) judgeAll(ctx context.Context, c *Check, entries []*entry) (int64, error) {
 	var judged atomic.Int64
-	err := each(ctx, r.entries, func(ctx context.Context, e *entry) error {
+	err := each(ctx, entries, func(ctx context.Context, e *entry) error {
 		transcripts, all := map[string][]byte{}, true
 		for _, hash := range e.Observed.Evidence() {
 			data, err := r.fetch(ctx, c, "transcript", hash)
@@ -35,21 +55,7 @@ func (r *run) checkVerdicts(ctx context.Context, c *Check) error {
 		}
 		return nil
 	})
-	paidFor := map[authorization]string{}
-	for _, e := range r.entries {
-		if e.payment == nil {
-			continue
-		}
-		if first, seen := paidFor[*e.payment]; seen {
-			r.note(c, Different, "entries %s and %s claim the same payment", first, e.hash)
-		}
-		paidFor[*e.payment] = e.hash
-	}
-	c.Says = fmt.Sprintf("%d of %d entries judged again from their transcripts", judged.Load(), len(r.entries))
-	if !r.whole {
-		r.note(c, Incomplete, "an entry that cannot be read cannot be judged")
-	}
-	return err
+	return judged.Load(), err
 }
 
 // judgeAgain puts the verdict that the transcripts give in place of the stated one.

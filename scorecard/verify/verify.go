@@ -66,6 +66,8 @@ type run struct {
 	// entries are those that the card should rest on; whole is false if some are unknown.
 	entries []*entry
 	whole   bool
+	// others are the further entries on which the defects rest.
+	others []*entry
 
 	withheld withholdings
 
@@ -97,7 +99,8 @@ func Card(ctx context.Context, id string, o Options) (Report, error) {
 		run  func(context.Context, *Check) error
 	}{
 		{"signature", r.checkSignature}, {"history", r.checkHistory}, {"log", r.checkLog}, {"coverage", r.checkCoverage},
-		{"verdicts", r.checkVerdicts}, {"class", r.checkClass}, {"figures", r.checkFigures}, {"chain", r.checkChain},
+		{"verdicts", r.checkVerdicts}, {"class", r.checkClass}, {"figures", r.checkFigures},
+		{"defects", r.checkDefects}, {"chain", r.checkChain},
 	}
 	var stopped error
 	for _, step := range steps {

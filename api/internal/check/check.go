@@ -48,9 +48,12 @@ type Options struct {
 // Checker makes signed answers.
 type Checker struct {
 	Options
-	matcher *standings.Matcher
-	key     atomic.Pointer[keyInForce]
-	cache   *otter.Cache[scorecard.Question, cached]
+	rechecks *rest.Limiter
+	// rechecked spares the database the buyers who all hold the same new payee.
+	rechecked *otter.Cache[string, time.Time]
+	matcher   *standings.Matcher
+	key       atomic.Pointer[keyInForce]
+	cache     *otter.Cache[scorecard.Question, cached]
 }
 
 // keyInForce is the key in force when the database was last asked.
@@ -73,6 +76,8 @@ func New(o Options) *Checker {
 		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
 	})
 	c.key.Store(new(keyInForce))
+	c.rechecks = rest.NewLimiter(o.Clock, eachRechecks, allRechecks)
+	c.rechecked = otter.Must(&otter.Options[string, time.Time]{MaximumSize: 10_000})
 	return c
 }
 
@@ -98,6 +103,9 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 		if answer.Queued, err = c.Unknown.Add(ctx, q.route, q.anyMethod); err != nil {
 			return rest.Blob{}, err
 		}
+	}
+	if err := c.recheckPayee(ctx, q.PayTo, &found, now); err != nil {
+		return rest.Blob{}, err
 	}
 	answer.Why = Why(&answer)
 	answer.AnsweredAt = now.Truncate(time.Second)

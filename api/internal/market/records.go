@@ -30,7 +30,7 @@ var recordLines = rest.Content{MediaType: "application/x-ndjson", Shape: reflect
 type Note struct {
 	LogPosition  int64     `json:"log_position"`
 	EvidenceHash string    `json:"evidence_hash"`
-	Source       string    `json:"source" enum:"probe"`
+	Source       string    `json:"source" enum:"probe,follow_up,recheck" doc:"Only a probe, which is scheduled, enters a grade."`
 	ObservedAt   time.Time `json:"observed_at"`
 	Corrected    bool      `json:"corrected" doc:"A correction has set it aside."`
 }
@@ -102,6 +102,9 @@ func (s *routes) writeLines(ctx context.Context, rows []standings.PaidProbe, w i
 	lines := json.NewEncoder(&out)
 	for _, row := range rows {
 		note := Note{LogPosition: row.Position, EvidenceHash: row.Hash, Source: "probe", ObservedAt: row.At, Corrected: row.Corrected}
+		if !row.Trigger.Graded() {
+			note.Source = string(row.Trigger)
+		}
 		entry, kept := entries[row.Hash]
 		if !kept {
 			err = lines.Encode(withheldRecord{Note: note, CapabilityID: row.CapabilityID, Tier: row.Tier, Withheld: true})

@@ -23,6 +23,9 @@ Do not pay if "defects" has any item, if the grade in "band" is D or F, if your 
 its price is over five times "observed.advertised". UNRATED means too little evidence, not a bad grade. "tier" is the kind of
 evidence: LIVENESS_VERIFIED means unpaid requests only, so nothing was bought. "why" sums the answer up in a sentence.`
 
+const recheckDescription = `Call this when a seller that you paid did not deliver, or when you think that a defect no longer holds. Teppi
+probes the URL again with its own money. Nothing that you say counts as evidence, and a recheck never changes a grade.`
+
 type input struct {
 	URL    string `json:"url" jsonschema:"The URL that asks for payment. Leave out a query string that holds a secret."`
 	Method string `json:"method,omitempty" jsonschema:"The HTTP method that you will use."`
@@ -47,6 +50,16 @@ func Mount(r *rest.Router, checker *check.Checker) {
 		err = json.Unmarshal(signed.Data, &answer)
 		return nil, answer, err
 	})
+	mcp.AddTool(server, &mcp.Tool{Name: "ask_for_recheck", Title: "Ask for a recheck", Description: recheckDescription},
+		func(ctx context.Context, _ *mcp.CallToolRequest, in scorecard.RecheckRequest) (*mcp.CallToolResult, scorecard.Recheck, error) {
+			ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
+			defer cancel()
+			will, err := checker.Recheck(ctx, in)
+			if err != nil {
+				return nil, will, r.Public(path, err)
+			}
+			return nil, will, nil
+		})
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: 64 << 10, PropagateRequestCancellation: true,
 		// Nothing here is private, and behind a proxy on loopback every Host is foreign.

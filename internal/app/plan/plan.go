@@ -37,8 +37,10 @@ type Capability struct {
 
 // Request is a catalog and what is wanted of it.
 type Request struct {
-	Capabilities []Capability
-	Rates        draws.Rates
+	// FollowUpsPerDay and FollowUpShare are the settings of those names.
+	FollowUpsPerDay, FollowUpShare float64
+	Capabilities                   []Capability
+	Rates                          draws.Rates
 	// Band, if set, replaces Rates by the slowest cadence that holds it.
 	Band scoring.Band
 	// Budget, if set, is the most for 30 days. With Spend it replaces Rates by
@@ -56,6 +58,9 @@ type Period struct {
 	CostPerMonth money.Amount `json:"cost_per_month"`
 	Wallets      int          `json:"wallets"`
 	Float        money.Amount `json:"float"`
+	// These are the parts of CostPerMonth and of Wallets that are for follow-ups.
+	FollowUpCost money.Amount `json:"follow_up_cost_per_month"`
+	SpareWallets int          `json:"follow_up_wallets"`
 }
 
 // Caps are settings that leave room for the plan on all but its busiest days.
@@ -165,13 +170,20 @@ type forecast struct {
 
 func (r Request) forecast(rate float64) forecast {
 	unlimited := config.Dollars{Amount: money.Units(math.MaxInt64)}
-	budget := config.Budget{PerDay: unlimited, PerSellerPerDay: unlimited, PerCall: unlimited}
+	budget := config.Budget{PerDay: unlimited, PerSellerPerDay: unlimited, PerCall: unlimited, FollowUpShare: r.FollowUpShare}
 	if !r.Budget.IsZero() {
 		budget.PerDay.Amount = r.daily()
 	}
 	demands := Demands(r.Capabilities, func(int) float64 { return rate })
 	s := schedule.New(demands, budget, r.Policy)
-	period := Period{DrawsPerDay: rate, CostPerMonth: s.PerDay().Times(month), Wallets: s.Wallets(), Float: s.Float()}
+	followUps := s.FollowUpsPerDay()
+	if left := budget.PerDay.Sub(s.PerDay()); followUps.Exceeds(left) {
+		followUps = left
+	}
+	period := Period{
+		DrawsPerDay: rate, CostPerMonth: s.PerDay().Add(followUps).Times(month), Wallets: s.Wallets(), Float: s.Float(),
+		FollowUpCost: followUps.Times(month), SpareWallets: s.SpareWallets(),
+	}
 	f := forecast{Schedule: s, Period: period}
 	var all daySpend
 	bySeller := map[string]daySpend{}
@@ -185,6 +197,12 @@ func (r Request) forecast(rate float64) forecast {
 	f.caps = Caps{PerDay: all.busy(), PerCall: all.dearest}
 	for _, spend := range bySeller {
 		f.caps.PerSellerPerDay = larger(f.caps.PerSellerPerDay, spend.busy())
+	}
+	if r.FollowUpShare > 0 {
+		// Their share of each cap has to hold a day of one endpoint's follow-ups.
+		room := all.dearest.Times(int64(math.Ceil(r.FollowUpsPerDay / r.FollowUpShare)))
+		f.caps.PerDay = larger(f.caps.PerDay.Add(followUps), room)
+		f.caps.PerSellerPerDay = larger(f.caps.PerSellerPerDay, room)
 	}
 	return f
 }

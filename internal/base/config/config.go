@@ -87,6 +87,7 @@ type Budget struct {
 	PerDay          Dollars `toml:"per_day"`
 	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
 	PerCall         Dollars `toml:"per_call"`
+	FollowUpShare   float64 `toml:"follow_up_share" validate:"min=0,max=1"`
 }
 
 // Wallets describes the pool.
@@ -124,13 +125,14 @@ func (f Funding) Coin(r rails.Rail) (symbol string, price money.Amount) {
 
 // Probe says how often and how gently sellers are probed.
 type Probe struct {
-	DrawsPerDayNew float64        `toml:"draws_per_day_new" validate:"gt=0,max=86400"`
-	DrawsPerDay    float64        `toml:"draws_per_day" validate:"gt=0,max=86400"`
-	Pace           Duration       `toml:"pace"`
-	MissedAfter    Duration       `toml:"missed_after"`
-	Workers        int            `toml:"workers" validate:"min=1,max=10000"`
-	AllowAddresses []netip.Prefix `toml:"allow_addresses"`
-	Proxy          string         `toml:"proxy" validate:"omitempty,url"`
+	DrawsPerDayNew  float64        `toml:"draws_per_day_new" validate:"gt=0,max=86400"`
+	DrawsPerDay     float64        `toml:"draws_per_day" validate:"gt=0,max=86400"`
+	FollowUpsPerDay float64        `toml:"follow_ups_per_day" validate:"min=0,max=86400"`
+	Pace            Duration       `toml:"pace"`
+	MissedAfter     Duration       `toml:"missed_after"`
+	Workers         int            `toml:"workers" validate:"min=1,max=10000"`
+	AllowAddresses  []netip.Prefix `toml:"allow_addresses"`
+	Proxy           string         `toml:"proxy" validate:"omitempty,url"`
 }
 
 // Catalog says which listings are followed and which capabilities are paid.

@@ -58,11 +58,11 @@ func (s Schedule) needs() []need {
 	return needs
 }
 
-// Wallets is how many wallets the schedule needs.
+// Wallets is how many wallets the schedule needs, with the spare ones for follow-ups.
 func (s Schedule) Wallets() int {
 	most := 0
 	for _, n := range s.needs() {
-		most = max(most, n.wallets)
+		most = max(most, n.wallets+s.SpareWallets())
 	}
 	return most
 }
@@ -81,7 +81,7 @@ func (s Schedule) Targets(network string, size int) []Target {
 	payers := make([]int, len(needs))
 	cushions := make([]float64, len(needs)+1)
 	for i, n := range needs {
-		payers[i] = max(min(n.wallets, size), payers[max(i-1, 0)])
+		payers[i] = max(min(n.wallets+s.SpareWallets(), size), payers[max(i-1, 0)])
 	}
 	for i, n := range slices.Backward(needs) {
 		cushion := n.spend * cushionDays / float64(max(payers[i], 1))

@@ -50,7 +50,8 @@ type Schedule struct {
 	retiring bool
 	// claims holds each demand's daily cost within its seller's budget, and paid
 	// its paid scheduled probes a day within the whole budget.
-	claims, paid []float64
+	claims, paid   []float64
+	followUpBudget money.Amount
 }
 
 // New shares the budget among the demands, one for each endpoint.
@@ -58,6 +59,7 @@ func New(demands []Demand, budget config.Budget, policy string) Schedule {
 	s := Schedule{
 		demands: demands, retiring: policy == config.RetireBeforePublish,
 		claims: make([]float64, len(demands)), paid: make([]float64, len(demands)),
+		followUpBudget: Part(budget.PerDay.Amount, budget.FollowUpShare),
 	}
 	costs := map[string][]float64{}
 	for i, d := range demands {

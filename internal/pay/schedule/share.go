@@ -52,6 +52,7 @@ type Shares struct {
 	overall  rivals
 	bySeller map[string]rivals
 	stakes   map[string]stake
+	needs    []need
 }
 
 // stake is what an endpoint claims of its seller's budget, and of the whole.
@@ -59,7 +60,7 @@ type stake struct{ ofSeller, overall float64 }
 
 // Shares sorts the schedule's claims.
 func (s Schedule) Shares() Shares {
-	shares := Shares{newRivals(s.claims), map[string]rivals{}, make(map[string]stake, len(s.demands))}
+	shares := Shares{newRivals(s.claims), map[string]rivals{}, make(map[string]stake, len(s.demands)), s.needs()}
 	costs := map[string][]float64{}
 	for i, d := range s.demands {
 		if cost := d.cost(); s.claims[i] > 0 {

@@ -48,7 +48,7 @@ func Withhold(ctx context.Context, tx pgx.Tx, g Gone, now time.Time) (done Withh
 		       (SELECT gone FROM evidence WHERE hash = $1) AS gone,
 		       EXISTS (SELECT FROM log WHERE hash = $1 AND kind <> ALL ($2)) OR EXISTS (SELECT FROM class_medians WHERE hash = $1)
 		       OR EXISTS (SELECT FROM corrections WHERE hash = $1) AS ours`,
-		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindCounterProbe)})
+		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindExtraEntry), string(logdoc.KindCounterProbe)})
 	switch {
 	case err != nil:
 		return done, err

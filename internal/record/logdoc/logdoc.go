@@ -16,7 +16,9 @@ type Kind string
 
 // The kinds of document.
 const (
-	KindEntry        Kind = "entry"
+	KindEntry Kind = "entry"
+	// KindExtraEntry is a probe result from outside the schedule. It enters no scorecard, so none follows it.
+	KindExtraEntry   Kind = "extra_entry"
 	KindCard         Kind = "card"
 	KindWithdrawal   Kind = "withdrawal"
 	KindCorrection   Kind = "correction"

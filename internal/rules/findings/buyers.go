@@ -18,12 +18,12 @@ const (
 // Defects tell a buyer not to pay. So does a blocking one of TermsDefects that is the seller's fault and persists.
 var Defects = Table{
 	Reasons.Get("unreachable"),
-	{Code: NotDelivering, Meaning: "The last three paid calls all failed.", Fix: "Open a failed probe, and fix its cause."},
+	{Code: NotDelivering, Meaning: "At least three paid calls failed, and far more of them than a sound seller's would.",
+		Fix: "Open a failed probe, fix its cause, and ask for a recheck.", Format: "It failed %s, out of the last %d."},
 	{Code: KeptMoney,
-		Meaning: "The last three paid calls failed and were charged, or Wilson's lower bound on the share of such " +
-			"calls in the last 30 is above 0.2.",
-		Fix:    "Settle only after a call succeeds, or refund it.",
-		Format: "It kept the money for %s that failed, out of the last %d."},
+		Meaning: "The same holds of the failed calls that were charged and not refunded.",
+		Fix:     "Settle only after a call succeeds, or refund it.",
+		Format:  "It kept the money for %s that failed, out of the last %d."},
 }
 
 // Warnings are worth a buyer's notice, but are no reason to refuse.

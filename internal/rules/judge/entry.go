@@ -15,6 +15,9 @@ type Entry struct {
 	CapabilityID    string       `json:"capability_id"`
 	Tier            scoring.Tier `json:"tier"`
 	VerifierVersion string       `json:"verifier_version"`
+	// Trigger and SchemaHash are absent under the first verifier. SchemaHash names the output schema in the terms, if they have one.
+	Trigger    Trigger `json:"trigger,omitempty"`
+	SchemaHash string  `json:"schema_hash,omitempty"`
 
 	// RequestHash and ResponseHash name the paid request and the answer that was
 	// judged or, with no payment, the handshake's.

@@ -9,11 +9,13 @@
 package judge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"math/big"
 
+	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/scoring"
 )
@@ -72,6 +74,12 @@ func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
 		InputSource: h.InputSource, Defects: h.defects, Warnings: []string{}, Observed: h.Observation,
 	}
 	e.HandshakeRequestHash, e.HandshakeResponseHash = e.RequestHash, e.ResponseHash
+	if h.rules.describesProbe {
+		e.Trigger = cmp.Or(h.Trigger, Scheduled)
+		if schema := h.reading.OutputSchema; schema != nil {
+			e.SchemaHash = digest.Of(schema.Raw())
+		}
+	}
 	if h.quote != nil {
 		e.Offer = &Offer{h.rail.Network, h.rail.Asset, h.rail.PayTo}
 		e.Quote = new(h.quote.String())

@@ -12,6 +12,8 @@ type Observation struct {
 	ProbeID      string    `json:"probe_id"`
 	CapabilityID string    `json:"capability_id"`
 	At           time.Time `json:"at"`
+	// Trigger is empty for a scheduled probe.
+	Trigger Trigger `json:"trigger,omitempty"`
 	// InputSource is "operator", "example", "schema" or "none".
 	InputSource string `json:"input_source"`
 	// OurPath is set when the URL's parameters are not the seller's own example,

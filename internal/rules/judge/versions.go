@@ -15,6 +15,8 @@ type Rules struct {
 	terms   *terms.Rules
 	// excusesChallenges makes a bot wall's answer to the unpaid request inconclusive.
 	excusesChallenges bool
+	// describesProbe adds the trigger and the schema's hash to each entry.
+	describesProbe bool
 	// purchase is the table for a signed payment. The first rule that applies decides.
 	purchase []rule
 }
@@ -23,7 +25,7 @@ type Rules struct {
 type rule func(*call) (row, bool)
 
 var (
-	current = &Rules{version: Version, terms: terms.Current, excusesChallenges: true, purchase: []rule{
+	current = &Rules{version: Version, terms: terms.Current, excusesChallenges: true, describesProbe: true, purchase: []rule{
 		answerLost, weFailed, challenged, followedInVain, hasOutput, paymentInDoubt, paymentNotTaken,
 		pastOurLimit, inputBlamed, serverError, noWholeAnswer, notRefused, refused,
 	}}

@@ -57,6 +57,8 @@ func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 			WITH due AS (
 				SELECT greatest(next_draw_at, next_slot_at, offline_until, $1) AS at
 				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
+				UNION ALL SELECT greatest(due_at, next_slot_at, offline_until, $1)
+				FROM extra_probes JOIN capabilities ON id = capability_id JOIN sellers USING (seller), instance
 				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE $4 AND state = 'following')
 			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime)
 		if err != nil {

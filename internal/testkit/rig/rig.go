@@ -110,6 +110,8 @@ func (r *Rig) settings(o Options) config.Config {
 	c.Budget.PerDay.Amount = money.Units(100e6)
 	c.Budget.PerSellerPerDay.Amount = money.Units(100e6)
 	c.Wallets.Size = 40
+	// A test sees only the probes that it asks for.
+	c.Probe.FollowUpsPerDay, c.Budget.FollowUpShare = 0, 0
 	c.Probe.AllowAddresses = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	if o.Config != nil {
 		o.Config(&c)

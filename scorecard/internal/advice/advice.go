@@ -7,10 +7,13 @@ package advice
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
 )
@@ -29,6 +32,7 @@ type Entry struct {
 	scoring.Sample
 	Delivered    *bool
 	SettlementTx *string
+	Trigger      judge.Trigger
 	// Whole is nil unless the entry has been read, and if it is withheld.
 	Whole *judge.Entry
 }
@@ -62,6 +66,9 @@ type recent struct {
 	// judged are the last calls that passed or failed. No other kind of call can push a failure out of them.
 	judged      []Entry
 	everSettled bool
+	// since is where the window for defects begins, and alarm what the calls within it show.
+	since time.Time
+	alarm alarm.State
 }
 
 // newest returns the last entries that match, the newest first.
@@ -84,6 +91,7 @@ func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 		judged:      newest(entries, func(e Entry) bool { return e.Delivered != nil }),
 		everSettled: slices.ContainsFunc(entries, func(e Entry) bool { return e.SettlementTx != nil }),
 	}
+	r.since, r.alarm = runAlarm(entries)
 	for _, e := range Wanted(entries) {
 		switch {
 		case e.Whole == nil:
@@ -108,7 +116,17 @@ func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 		c.ID, defects, r.warnings(defects), payTo, asset, amount)
 }
 
-// quoted returns the unpaid requests that had an offer.
+// quoted returns the unpaid requests that had an offer. A change that only one extra probe has seen is left out until another confirms it.
 func (r recent) quoted() []judge.Entry {
-	return slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return e.Offer == nil })
+	quoted := slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return e.Offer == nil })
+	var confirmed []judge.Entry
+	for i, e := range quoted {
+		alike := func(j int) bool {
+			return j >= 0 && j < len(quoted) && strings.EqualFold(quoted[j].Offer.PayTo, e.Offer.PayTo) && *quoted[j].Quote == *e.Quote
+		}
+		if e.Trigger.Graded() || len(quoted) == 1 || alike(i-1) || alike(i+1) || e.Trigger == judge.AfterImport {
+			confirmed = append(confirmed, e)
+		}
+	}
+	return confirmed
 }

@@ -34,6 +34,9 @@ func (r recent) isNewest(e judge.Entry) bool { return len(r.calls) == 0 || !r.ca
 // unpaidRises counts the newest probes in a row at which the price had risen, and was not paid.
 func (r recent) unpaidRises() (n int) {
 	for _, free := range r.quoted() {
+		if !free.Trigger.Graded() {
+			continue
+		}
 		sameProbe := func(e judge.Entry) bool { return e.Observed.ProbeID == free.Observed.ProbeID }
 		paid := slices.ContainsFunc(slices.Concat(r.calls, r.unjudged), func(e judge.Entry) bool {
 			return sameProbe(e) && (e.Honesty != nil || e.Settlement != nil)

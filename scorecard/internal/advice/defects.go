@@ -4,49 +4,47 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
-	"github.com/teppi/teppi/scoring"
 )
 
-const (
-	streak = 3
-	// keptShare is the share of calls, charged and failed, that must be proved to be passed.
-	keptShare = 0.2
-)
+const streak = 3
+
+// runAlarm reads the calls within alarm.Window of the newest entry, so that the result does not depend on when it is worked out.
+func runAlarm(entries []Entry) (since time.Time, state alarm.State) {
+	if len(entries) > 0 {
+		since = entries[len(entries)-1].At.Add(-alarm.Window)
+	}
+	for _, e := range entries {
+		if e.Delivered != nil && e.At.After(since) {
+			state.Add(alarm.Call{At: e.At, Failed: failed(e), KeptMoney: keptMoney(e)})
+		}
+	}
+	return since, state
+}
 
 func (r recent) defects() []scorecard.Finding {
 	found := []scorecard.Finding{}
-	if len(r.handshakes) >= 2 && slices.ContainsFunc(r.handshakes[1].Defects, bars) {
-		for _, d := range r.handshakes[0].Defects {
-			if bars(d) {
-				found = append(found, finding(d.Code))
-			}
+	unpaid := slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return !e.At.After(r.since) })
+	for _, code := range alarm.Defects(unpaid, r.alarm) {
+		switch code {
+		case findings.NotDelivering:
+			found = append(found, finding(code, paidCalls(r.alarm.Failing.Failures), r.alarm.Failing.Calls))
+		case findings.KeptMoney:
+			found = append(found, finding(code, paidCalls(r.alarm.Keeping.Failures), r.alarm.Keeping.Calls))
+		default:
+			found = append(found, finding(code))
 		}
-	}
-
-	calls := r.judged
-	last := calls[:min(streak, len(calls))]
-	if count(last, failed) == streak {
-		found = append(found, finding(findings.NotDelivering))
-	}
-	kept := count(calls, keptMoney)
-	if count(last, keptMoney) == streak || kept > 0 && lowerEnd(kept, len(calls)) > keptShare {
-		found = append(found, finding(findings.KeptMoney, paidCalls(kept), len(calls)))
 	}
 	return found
 }
 
-func bars(d judge.Defect) bool { return d.Blocking && d.SellersFault }
-func failed(e Entry) bool      { return e.Delivered != nil && !*e.Delivered }
-func keptMoney(e Entry) bool   { return e.Honesty != nil && *e.Honesty < 1 }
-
-func lowerEnd(hits, n int) float64 {
-	lower, _ := scoring.Wilson(float64(hits)/float64(n), float64(n))
-	return lower
-}
+func failed(e Entry) bool    { return e.Delivered != nil && !*e.Delivered }
+func keptMoney(e Entry) bool { return e.Honesty != nil && *e.Honesty < 1 }
 
 func count(entries []Entry, counts func(Entry) bool) (n int) {
 	for _, e := range entries {

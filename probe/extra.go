@@ -1,0 +1,125 @@
+package probe
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/evidence"
+	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/scoring"
+)
+
+// confirmAfter is the pause before an unpaid request that showed a change is repeated.
+const confirmAfter = 2 * time.Minute
+
+// dispatchExtra starts a probe outside the schedule for each seller that no scheduled probe has taken.
+func (p *prober) dispatchExtra(ctx context.Context, tx pgx.Tx, now time.Time) (probes []river.JobArgs, err error) {
+	if err := catalog.PlaceRechecks(ctx, tx, min(time.Hour, p.followUpGap())); err != nil {
+		return nil, err
+	}
+	starting, err := catalog.TakeExtraProbes(ctx, tx, now, drawsPerRound)
+	if err != nil || len(starting) == 0 {
+		return nil, err
+	}
+	var writes pgx.Batch
+	for _, x := range starting {
+		id := newProbeID()
+		probes = append(probes, jobs.Probe{ProbeID: id})
+		writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state, trigger, may_pay) VALUES ($1, $2, $3, 'drawn', $4, $5)`,
+			id, x.CapabilityID, now, x.Trigger, x.MayPay)
+		catalog.QueueReserveSeller(&writes, x.Seller, now.Add(JobTimeout))
+	}
+	return probes, tx.SendBatch(ctx, &writes).Close()
+}
+
+// lookOnly makes the unpaid request of an extra probe that may not pay, and keeps it only if it shows a change.
+func (r *run) lookOnly(ctx context.Context) error {
+	var verdict judge.Verdict
+	news := false
+	if r.after != nil {
+		var err error
+		if verdict, err = judge.Judge(r.observation, r.transcripts.source(ctx)); err != nil {
+			return err
+		}
+		if news, err = r.isNews(ctx, verdict.Free); err != nil {
+			return err
+		}
+	}
+	id := r.job.Args.ProbeID
+	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
+		r.releaseSeller(batch, r.handshake.Steps)
+		// What an endpoint says to its first request is kept even if it has no terms, so that the operator can see why.
+		if !news && r.trigger != judge.AfterImport {
+			batch.Queue(`DELETE FROM probes WHERE id = $1 AND state = 'drawn'`, id)
+			return nil
+		}
+		evidence.QueuePutAll(batch, r.transcripts.all())
+		r.remember(batch)
+		if news && r.before != nil && r.trigger != judge.Confirmation {
+			catalog.QueueExtraProbes(batch, []string{r.capability.ID}, catalog.Extra{Trigger: judge.Confirmation, DueAt: r.started.Add(confirmAfter)})
+		}
+		outcome := unpaidOnly
+		if r.after == nil {
+			outcome = noTerms
+		}
+		return conclude(ctx, tx, batch, id, "drawn", outcome, r.observation, verdict)
+	})
+}
+
+// isNews reports whether an unpaid request shows a change, or is the second to show it.
+func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
+	if now == nil {
+		return false, nil
+	}
+	hashes, err := postgres.Column[string](ctx, r.DB, `
+		SELECT hash FROM entries e WHERE capability_id = $1 AND tier = $2 AND NOT EXISTS (SELECT FROM corrections c WHERE c.entry = e.hash)
+		ORDER BY at DESC LIMIT 3`, r.capability.ID, scoring.Liveness)
+	if err != nil {
+		return false, err
+	}
+	documents, err := evidence.GetAll(ctx, r.DB, hashes)
+	if err != nil {
+		return false, err
+	}
+	var earlier []judge.Entry
+	payees := map[string]bool{}
+	for _, hash := range hashes {
+		var e judge.Entry
+		if json.Unmarshal(documents[hash], &e) != nil {
+			continue // it is withheld
+		}
+		earlier = append(earlier, e)
+		payees[payeeOf(e)] = true
+	}
+	// A seller that names a new payee each time would otherwise be news at every request.
+	delete(payees, "")
+	rotates := len(payees) == 3
+	differs := func(e judge.Entry) bool { return gist(e) != gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
+	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
+}
+
+// gist is what a buyer learns from an unpaid request, apart from the payee.
+func gist(e judge.Entry) string {
+	var price string
+	if e.Offer != nil {
+		price = *e.Quote
+	}
+	return fmt.Sprint(e.Defects, price, e.SchemaHash)
+}
+
+func payeeOf(e judge.Entry) string {
+	if e.Offer == nil {
+		return ""
+	}
+	return strings.ToLower(e.Offer.PayTo)
+}
