@@ -54,7 +54,7 @@ func (r *run) openChains(ctx context.Context) error {
 
 // checkChain asks the chain about each payment that was signed, taken or not, and about each refund.
 func (r *run) checkChain(ctx context.Context, c *Check) error {
-	paid := slices.DeleteFunc(slices.Clone(slices.Concat(r.entries, r.others)), func(e *entry) bool { return attempt(e) == nil || e.Offer == nil })
+	paid := slices.DeleteFunc(slices.Concat(r.entries, r.others), func(e *entry) bool { return attempt(e) == nil || e.Offer == nil })
 	if len(r.chains) == 0 {
 		c.Result, c.Says = Skipped, fmt.Sprintf("%d payments were not looked up, for want of an RPC URL", len(paid))
 		return nil

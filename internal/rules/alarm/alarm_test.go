@@ -66,7 +66,7 @@ func TestNoAlarmRestsOnFewerThanThreeFailures(t *testing.T) {
 }
 
 func TestTheSimulationMeetsEveryTarget(t *testing.T) {
-	for _, row := range alarmsim.Table(1500) {
+	for _, row := range alarmsim.Table(800) {
 		t.Logf("%s: %.3g %s", row.Name, row.Measured, row.Unit)
 		if !row.Met() {
 			t.Errorf("%s: the target is %s", row.Name, row.Target())

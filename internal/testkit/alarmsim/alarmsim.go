@@ -88,9 +88,17 @@ func (w *world) call(at time.Duration) {
 		w.recheckAt = never
 	}
 	failed := w.random.Float64() < w.fails()
-	w.calls = append(w.calls, alarm.Call{At: start.Add(at), Failed: failed, KeptMoney: failed})
-	w.calls = slices.DeleteFunc(w.calls, func(c alarm.Call) bool { return !c.At.After(start.Add(at - alarm.Window)) })
-	w.state = alarm.Run(w.calls)
+	call := alarm.Call{At: start.Add(at), Failed: failed, KeptMoney: failed}
+	w.calls = append(w.calls, call)
+	w.state.Add(call)
+	// A pass at the start of the window counts for nothing, so the sum is worked out anew only when a failure leaves it.
+	stale := false
+	for ; !w.calls[0].At.After(call.At.Add(-alarm.Window)); w.calls = w.calls[1:] {
+		stale = stale || w.calls[0].Failed
+	}
+	if stale {
+		w.state = alarm.Run(w.calls)
+	}
 	if !w.state.Undecided() {
 		w.followUpAt = never
 	} else if w.followUpAt == never {
