@@ -15,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
@@ -162,9 +163,7 @@ func (c *Client) Wait(ctx context.Context, tx common.Hash) (*types.Receipt, erro
 			}
 			return mined, nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if (clock.System{}).Wait(ctx, pause) != nil {
 			return nil, errors.Join(fmt.Errorf("transaction %s was sent but not seen mined: %w", tx, ctx.Err()), err)
 		}
 	}

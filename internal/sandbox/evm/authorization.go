@@ -26,10 +26,6 @@ func hashText(s string) []byte { return crypto.Keccak256([]byte(s)) }
 
 func word(n *big.Int) []byte { return common.BigToHash(n).Bytes() }
 
-func digest(fields ...[]byte) []byte {
-	return crypto.Keccak256([]byte{0x19, 0x01}, domainSeparator, crypto.Keccak256(fields...))
-}
-
 // Authorization is a signed EIP-3009 transfer of the token.
 type Authorization struct {
 	From, To                       common.Address
@@ -48,22 +44,17 @@ func (a Account) Authorize(to common.Address, value *big.Int, until time.Time) (
 // Sign returns auth with this account's signature on it.
 func (a Account) Sign(auth Authorization) (Authorization, error) {
 	var err error
-	auth.Signature, err = a.sign(auth.digest())
-	return auth, err
-}
-
-func (a Account) sign(digest []byte) ([]byte, error) {
-	signature, err := crypto.Sign(digest, a.Key)
-	if err != nil {
-		return nil, err
+	if auth.Signature, err = crypto.Sign(auth.digest(), a.Key); err != nil {
+		return auth, err
 	}
-	signature[crypto.RecoveryIDOffset] += 27
-	return signature, nil
+	auth.Signature[crypto.RecoveryIDOffset] += 27
+	return auth, nil
 }
 
 func (a Authorization) digest() []byte {
-	return digest(transferType, word(a.From.Big()), word(a.To.Big()),
+	fields := crypto.Keccak256(transferType, word(a.From.Big()), word(a.To.Big()),
 		word(a.Value), word(a.ValidAfter), word(a.ValidBefore), a.Nonce[:])
+	return crypto.Keccak256([]byte{0x19, 0x01}, domainSeparator, fields)
 }
 
 // Genuine reports whether the payer signed it, in a form that the token accepts.

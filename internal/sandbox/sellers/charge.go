@@ -49,9 +49,9 @@ func (c *Call) report(s wire.Settlement) {
 	c.Header().Set(settlementHeader[c.Seller.Version], base64.StdEncoding.EncodeToString(encode(s)))
 }
 
-// strangersPayments signs n payments to this seller from other, funded buyers.
+// settleWithStrangers settles n payments to this seller from other, funded buyers, with the buyer's own before the last of them.
 // Each is for its own amount, and none for the quoted one.
-func (c *Call) strangersPayments(n int) ([]evm.Authorization, error) {
+func (c *Call) settleWithStrangers(n int, own ...evm.Authorization) (common.Hash, error) {
 	chain := c.stall.market.chain
 	payments := make([]evm.Authorization, n)
 	payers := make([]common.Address, n)
@@ -60,11 +60,14 @@ func (c *Call) strangersPayments(n int) ([]evm.Authorization, error) {
 		amount := big.NewInt(c.Quote.Price * int64(i+2))
 		payment, err := stranger.Authorize(c.Quote.PayTo, amount, chain.NextTime().Add(time.Hour))
 		if err != nil {
-			return nil, err
+			return common.Hash{}, err
 		}
 		payments[i], payers[i] = payment, stranger.Address
 	}
-	return payments, chain.Mint(payments[n-1].Value, payers...)
+	if err := chain.Mint(payments[n-1].Value, payers...); err != nil {
+		return common.Hash{}, err
+	}
+	return chain.Settle(slices.Insert(payments, n-1, own...)...)
 }
 
 // lateCharge is a payment that a seller holds, to settle when it is due.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 )
 
@@ -106,12 +105,7 @@ func claimNoHash(c *Call) {
 // claimStrangers names a real transaction in which another buyer paid this
 // seller twice the price.
 func claimStrangers(c *Call) {
-	payments, err := c.strangersPayments(1)
-	if err != nil {
-		c.Fail(http.StatusBadGateway, err.Error())
-		return
-	}
-	tx, err := c.stall.market.chain.Settle(payments...)
+	tx, err := c.settleWithStrangers(1)
 	if err != nil {
 		c.Fail(http.StatusBadGateway, err.Error())
 		return
@@ -134,12 +128,7 @@ func chargeOnlyFirst(c *Call) {
 
 // settleAmongStrangers puts the buyer's payment third of four in one transaction.
 func settleAmongStrangers(c *Call) {
-	payments, err := c.strangersPayments(3)
-	if err != nil {
-		c.Fail(http.StatusBadGateway, err.Error())
-		return
-	}
-	tx, err := c.stall.market.chain.Settle(slices.Insert(payments, 2, c.Payment)...)
+	tx, err := c.settleWithStrangers(3, c.Payment)
 	if err != nil {
 		c.Fail(http.StatusBadGateway, err.Error())
 		return
