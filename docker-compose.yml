@@ -4,8 +4,13 @@ name: teppi
 x-database: &database
   DATABASE_URL: postgres://teppi:${POSTGRES_PASSWORD:?set it in .env}@postgres/teppi?sslmode=disable
 
+x-paths: &paths
+  TEPPI_CONFIG: teppi-settings/teppi.toml
+  TEPPI_DATA_DIR: teppi-data
+  TEPPI_PASSPHRASE_FILE: teppi.passphrase
+
+# Each service gets an image tag of its own, since builds that share one can collide. They share every layer.
 x-image: &image
-  image: teppi
   build: {context: ., dockerfile: deploy/Dockerfile}
   # The key files can be read only by their owner.
   user: ${TEPPI_USER:-1000:1000}
@@ -15,7 +20,8 @@ x-image: &image
   depends_on:
     postgres: {condition: service_healthy}
 
-x-settings: &settings {source: settings, target: /teppi/teppi.toml}
+# The folder is mounted, because a mounted file would keep its old contents when an editor replaces it.
+x-settings: &settings {type: bind, source: ./teppi-settings, target: /teppi/teppi-settings, read_only: true, bind: {create_host_path: false}}
 x-passphrase: &passphrase {source: passphrase, target: /teppi/teppi.passphrase}
 
 services:
@@ -36,11 +42,11 @@ services:
     <<: *image
     command: [serve, --json, --roles, api]
     environment:
-      <<: *database
+      <<: [*database, *paths]
       TEPPI_API_LISTEN: 0.0.0.0:8402
     ports: ["8402:8402"]
+    volumes: [*settings]
     secrets:
-      - *settings
       - *passphrase
       - {source: check_key, target: /teppi/teppi-data/keys/check_key.json}
     healthcheck:
@@ -52,9 +58,10 @@ services:
     # Its console stays inside the container, for the health check.
     command: [serve, --json, --roles, "worker,console"]
     stop_grace_period: 21m
-    environment: *database
+    environment:
+      <<: [*database, *paths]
+    volumes: [*settings]
     secrets:
-      - *settings
       - *passphrase
       - {source: wallet_seed, target: /teppi/teppi-data/keys/wallet_seed.json}
       - {source: card_key, target: /teppi/teppi-data/keys/card_key.json}
@@ -65,11 +72,11 @@ services:
     <<: *image
     command: [serve, --json, --roles, console]
     environment:
-      <<: *database
+      <<: [*database, *paths]
       TEPPI_API_OPERATOR_LISTEN: 0.0.0.0:8403
       TEPPI_API_OPERATOR_TOKEN: ${TEPPI_API_OPERATOR_TOKEN:?set it in .env}
     ports: ["127.0.0.1:8403:8403"]
-    secrets: [*settings]
+    volumes: [*settings]
     healthcheck:
       test: [CMD, teppi, health, "http://127.0.0.1:8403/healthz"]
 
@@ -110,7 +117,6 @@ volumes:
   postgres:
 
 secrets:
-  settings: {file: teppi.toml}
   passphrase: {file: teppi.passphrase}
   wallet_seed: {file: teppi-data/keys/wallet_seed.json}
   card_key: {file: teppi-data/keys/card_key.json}

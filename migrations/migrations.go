@@ -36,6 +36,10 @@ func Up(ctx context.Context, db *pgxpool.Pool) error {
 		return err
 	}
 
+	if err := needExtension(ctx, lock); err != nil {
+		return err
+	}
+
 	queue, err := rivermigrate.New(riverpgxv5.New(db), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
@@ -51,6 +55,19 @@ func Up(ctx context.Context, db *pgxpool.Pool) error {
 	defer provider.Close()
 	if _, err := provider.Up(ctx); err != nil {
 		return fmt.Errorf("migrate the database: %w", err)
+	}
+	return nil
+}
+
+// needExtension creates btree_gist, which the constraint on reusing a wallet needs, or says how to get it.
+func needExtension(ctx context.Context, db *pgx.Conn) error {
+	var created bool
+	if err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'btree_gist')`).Scan(&created); err != nil || created {
+		return err
+	}
+	if _, err := db.Exec(ctx, `CREATE EXTENSION IF NOT EXISTS btree_gist`); err != nil {
+		return fmt.Errorf("the Postgres extension btree_gist is needed, and could not be created. If the server lacks it, install "+
+			"Postgres's contrib package. Then have an administrator run `CREATE EXTENSION btree_gist` in this database: %w", err)
 	}
 	return nil
 }

@@ -59,6 +59,7 @@ type prober struct {
 
 // Register adds the prober's workers.
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
+	o.Wire.Denies = o.Rules.Denies
 	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate()}
 	river.AddWorker(workers, river.WorkFunc(p.dispatch))
 	river.AddWorker(workers, river.WorkFunc(p.run))

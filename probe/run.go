@@ -62,6 +62,9 @@ func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
 	if r.capability.Status != catalog.Active || r.started.Sub(row.DrawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
 		return r.finishUnpaid(ctx, outcomeMissed)
 	}
+	if p.Rules.Skips(r.capability) {
+		return r.finishDenied(ctx)
+	}
 	return r.probe(ctx)
 }
 
@@ -77,6 +80,9 @@ func (r *run) probe(ctx context.Context) error {
 	}
 	if err := r.requestTerms(ctx, known, in.Input); err != nil {
 		return err
+	}
+	if r.handshake.Last().Denied() {
+		return r.finishDenied(ctx)
 	}
 	if r.sellsByPost(ctx) {
 		return r.switchToPost(ctx)
@@ -109,7 +115,7 @@ func (r *run) probe(ctx context.Context) error {
 // requestTerms makes the unpaid request and stores it.
 func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
-	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
+	r.gate.outside(func() { r.handshake = r.unpaidCaller().Handshake(ctx, address, in) })
 	toKeep := r.handshake.Transcripts()
 	r.after = r.before
 	for _, h := range []*call.Handshake{r.handshake.First, &r.handshake} {

@@ -26,7 +26,7 @@ func (p *Pool) refresh(ctx context.Context, network string, s staleness) error {
 		SELECT w.address FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $1
 		WHERE b.wallet IS NULL OR b.checked_at = 'epoch' OR w.retired_at IS NULL AND (
 			b.checked_at <= $3 OR b.checked_at <= $2 AND b.amount < (SELECT coalesce(max(quote), $4) FROM demand WHERE network = $1))
-		ORDER BY b.checked_at NULLS FIRST LIMIT $5`, network, s.lowSince, s.anySince, p.o.Budget.PerCall.Amount, s.most)
+		ORDER BY b.checked_at NULLS FIRST LIMIT $5`, network, s.lowSince, s.anySince, p.o.Budget.Current().PerCall.Amount, s.most)
 	if err != nil {
 		return err
 	}

@@ -32,12 +32,13 @@ const (
 
 // permitted checks what needs neither the database nor the chain.
 func (p *Pool) permitted(w Want) error {
+	budget := p.o.Budget.Current()
 	switch {
-	case p.o.Budget.PerDay.IsZero():
+	case budget.PerDay.IsZero():
 		return noBudget
 	case p.o.Chains[w.Network] == nil:
 		return noNetwork
-	case w.Quote.Exceeds(p.o.Budget.PerCall.Amount):
+	case w.Quote.Exceeds(budget.PerCall.Amount):
 		return overCap
 	}
 	return nil
@@ -69,7 +70,8 @@ func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Bat
 		FROM instance`, now.UTC(), w.Seller)
 	postgres.QueueOne(batch, &canPay, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...)
 	err := q.SendBatch(ctx, batch).Close()
-	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(today.Total), Seller: p.o.Budget.PerSellerPerDay.Sub(today.Seller)}
+	budget := p.o.Budget.Current()
+	left := schedule.Left{Overall: budget.PerDay.Sub(today.Total), Seller: budget.PerSellerPerDay.Sub(today.Seller)}
 	return means{paused: today.Paused, left: left, eligible: canPay.Wallets}, err
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/schedule"
 )
@@ -15,7 +16,8 @@ const forecastLife = time.Minute
 
 type forecast struct {
 	schedule.Shares
-	at time.Time
+	at     time.Time
+	budget config.Budget
 }
 
 func (w Want) scheduled() bool { return w.CapabilityID != "" && w.DrawsPerDay > 0 && !w.Quote.IsZero() }
@@ -49,8 +51,9 @@ func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 	if err != nil {
 		return schedule.Schedule{}, err
 	}
-	s := schedule.New(demands, p.o.Budget, p.o.Wallets.Policy)
-	p.recent.Store(&forecast{s.Shares(), now})
+	budget := p.o.Budget.Current()
+	s := schedule.New(demands, budget, p.o.Wallets.Policy)
+	p.recent.Store(&forecast{s.Shares(), now, budget})
 	return s, nil
 }
 
@@ -58,7 +61,7 @@ func (p *Pool) schedule(ctx context.Context) (schedule.Schedule, error) {
 func (p *Pool) recentShares(ctx context.Context, now time.Time) (schedule.Shares, error) {
 	p.forecasting.Lock()
 	defer p.forecasting.Unlock()
-	if recent := p.recent.Load(); recent == nil || now.Sub(recent.at).Abs() >= forecastLife {
+	if recent := p.recent.Load(); recent == nil || now.Sub(recent.at).Abs() >= forecastLife || recent.budget != p.o.Budget.Current() {
 		if _, err := p.schedule(ctx); err != nil {
 			return schedule.Shares{}, err
 		}

@@ -28,7 +28,7 @@ type lowWallet struct {
 // brings every wallet in service up to that instead.
 func (p *Pool) Fund(ctx context.Context, each money.Amount) (Report, error) {
 	report := newReport()
-	if p.o.Funding.PerDay.IsZero() {
+	if p.o.Funding.Current().PerDay.IsZero() {
 		return report, report.note(transfers.Obstacle("funding is off: set funding.per_day to the most that may be moved in a day"))
 	}
 	err := p.withUpkeepLock(ctx, func() error {
@@ -71,7 +71,7 @@ func (p *Pool) catchUp(ctx context.Context) error {
 // has asked for a payment: each is then good for one call.
 func (p *Pool) targetsOf(s schedule.Schedule) targets {
 	if s.Wallets() == 0 {
-		return evenly(p.o.Budget.PerCall.Amount)
+		return evenly(p.o.Budget.Current().PerCall.Amount)
 	}
 	return s.Targets
 }

@@ -114,7 +114,8 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Orde
 	turn.Queue(`SELECT FROM instance FOR UPDATE`)
 	asked := p.o.Clock.Now()
 	m, err := p.readMeans(ctx, tx, &turn, o.Want, asked)
-	if err := cmp.Or(err, m.afford(o.Want), m.enoughWallets()); err != nil {
+	// The budget may have been lowered while this payment waited for its turn.
+	if err := cmp.Or(err, p.permitted(o.Want), m.afford(o.Want), m.enoughWallets()); err != nil {
 		return eip3009.Signed{}, err
 	}
 	now := p.o.Clock.Now()
@@ -126,7 +127,7 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Orde
 	}
 	signed, err := eip3009.Sign(key, eip3009.Transfer{
 		Rail: p.o.Chains[o.Network].Rail, To: o.PayTo, Amount: o.Quote, Validity: o.Validity, Version: o.Version,
-	}, p.o.Budget.PerCall.Amount, now)
+	}, p.o.Budget.Current().PerCall.Amount, now)
 	if err != nil {
 		return eip3009.Signed{}, err
 	}

@@ -89,7 +89,7 @@ func (p *Pool) resize(ctx context.Context) (schedule.Schedule, error) {
 
 // maintainNetwork returns the wallets that have yet to be given a turn for a transfer.
 func (p *Pool) maintainNetwork(ctx context.Context, network string, s schedule.Schedule, now time.Time) (waiting []string, err error) {
-	book, funding := p.book(network), !p.o.Funding.PerDay.IsZero()
+	book, funding := p.book(network), !p.o.Funding.Current().PerDay.IsZero()
 	// A transfer that can't be decided must not keep the balances from being read.
 	undecided := book.Reconcile(ctx)
 	if err := p.searchForRefunds(ctx, network, now); err != nil {

@@ -107,7 +107,7 @@ func (p *Pool) retiring() bool { return p.o.Wallets.Policy == config.RetireBefor
 func (p *Pool) networks() []string { return slices.Sorted(maps.Keys(p.o.Chains)) }
 
 func (p *Pool) book(network string) transfers.Book {
-	return transfers.Book{DB: p.o.DB, Chain: p.o.Chains[network], Clock: p.o.Clock, Funding: p.o.Funding, Keys: p.fundingKeys}
+	return transfers.Book{DB: p.o.DB, Chain: p.o.Chains[network], Clock: p.o.Clock, Funding: p.o.Funding.Current(), Keys: p.fundingKeys}
 }
 
 func lower(address common.Address) string { return transfers.Lower(address) }

@@ -39,7 +39,7 @@ func days(n float64) string {
 func (c *console) read(ctx context.Context) (vitals.Vitals, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	v, err := vitals.Read(ctx, c.DB, c.Config, c.Clock.Now())
+	v, err := vitals.Read(ctx, c.DB, c.Config.Current(), c.Clock.Now())
 	if err != nil {
 		c.Log.Warn("the console could not read the database", "error", err)
 	}

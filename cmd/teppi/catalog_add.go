@@ -40,11 +40,16 @@ func catalogAddCommand() *cobra.Command {
 			if err != nil {
 				return catalogError(err)
 			}
-			row := newCatalogRow(c, catalog.NewRules(in.Config.Catalog))
+			rules := catalog.NewRules(in.Config.Catalog)
+			row := newCatalogRow(c, rules)
 			return cli.Print(cmd, row, func(p *cli.Page) {
 				p.Line("%s is %s %s, in the category %s.", c.ID, c.Method, c.URL, c.Class)
 				switch {
-				case row.Paid == "denied":
+				case c.Status != catalog.Active:
+					p.Line("It is still %s. To probe it, run `teppi catalog resume %s`.", c.Status, c.ID)
+				case rules.Skips(c):
+					p.Line("Teppi sends it nothing, because it matches catalog.deny. To send it unpaid requests, add it again with --free-only.")
+				case row.Paid == catalog.Denied:
 					p.Line("Teppi sends it only unpaid requests, because it matches catalog.deny.")
 				case row.Paid != "paid":
 					p.Line("Teppi sends it only unpaid requests. To pay it, add it again with --free-only=false.")
@@ -71,6 +76,7 @@ func catalogAddCommand() *cobra.Command {
 func (f catalogAddFlags) addition(cmd *cobra.Command, url string) (a catalog.Addition, err error) {
 	given := cmd.Flags().Changed
 	a.Name, a.Class = f.name, f.class
+	a.Amend = slices.ContainsFunc([]string{"name", "class", "price", "draws-per-day", "free-only", "body", "inputs"}, given)
 	if a.Address, err = capability.Parse(f.method, url); err != nil {
 		return a, cli.Refused(err)
 	}
@@ -115,6 +121,10 @@ func chooseMethod(ctx context.Context, db postgres.Querier, a *catalog.Addition)
 	}
 	if a.Method == http.MethodGet && slices.ContainsFunc(a.Inputs, func(in catalog.Input) bool { return in.Body != "" }) {
 		a.Method = http.MethodPost
+		// The POST is a new endpoint, but giving a body is no decision to start paying.
+		if err == nil && a.Pay == nil {
+			a.Pay = new(known.Pay != nil && *known.Pay)
+		}
 	}
 	a.MethodAssumed = a.Method == http.MethodGet
 	return nil

@@ -16,7 +16,9 @@ import (
 
 type composeFile struct {
 	Services map[string]struct {
+		Image       string
 		Command     []string
+		Volumes     []struct{ Source, Target string }
 		Environment map[string]string
 		Secrets     []struct{ Source, Target string }
 		Healthcheck struct{ Test []string }
@@ -25,7 +27,7 @@ type composeFile struct {
 }
 
 // With no container engine, each service runs as a process in a folder that
-// holds only the secrets that the file would mount.
+// holds only the secrets and folders that the file would mount.
 func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 	t.Parallel()
 	compose := tools.Find(t, "docker-compose")
@@ -36,9 +38,15 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 	page.next("systemctl")
 	host.run(page.next("teppi init"))
 	host.write("docker-compose.yml", string(must(os.ReadFile("../../docker-compose.yml"))))
-	host.write("teppi.toml", "[rpc]\nbase_sepolia = ['"+world.Chain.URL()+"']\n[budget]\nper_day = '1'\n[wallets]\nsize = 5\n")
+	settings := "[rpc]\nbase_sepolia = ['" + world.Chain.URL() + "']\n[budget]\nper_day = '1'\n[wallets]\nsize = 5\n"
+	host.write("teppi-settings/teppi.toml", settings)
+	host.env = append(host.env, "TEPPI_CONFIG=teppi-settings/teppi.toml", "TEPPI_DATA_DIR=teppi-data",
+		"TEPPI_PASSPHRASE_FILE=teppi.passphrase")
 	file := decoded[composeFile](t, host.run(compose+" --profile assay config --format json"))
 	for name, service := range file.Services {
+		if name != "postgres" && service.Image != "" {
+			t.Errorf("%s builds the tag %s, which another service may build too", name, service.Image)
+		}
 		if len(service.Healthcheck.Test) == 0 {
 			t.Errorf("%s has no health check", name)
 		}
@@ -58,6 +66,12 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 		service, operator := file.Services[name], freeAddress()
 		container := newTerminal(t, database, "TEPPI_API_LISTEN="+public, "TEPPI_API_OPERATOR_LISTEN="+operator,
 			"TEPPI_API_OPERATOR_TOKEN="+service.Environment["TEPPI_API_OPERATOR_TOKEN"])
+		for _, name := range []string{"TEPPI_CONFIG", "TEPPI_DATA_DIR", "TEPPI_PASSPHRASE_FILE"} {
+			container.env = append(container.env, name+"="+service.Environment[name])
+		}
+		for _, folder := range service.Volumes {
+			container.run("test -d " + folder.Source + "; ln -s " + folder.Source + " " + must(filepath.Rel("/teppi", folder.Target)))
+		}
 		for _, secret := range service.Secrets {
 			container.write(must(filepath.Rel("/teppi", secret.Target)), string(must(os.ReadFile(file.Secrets[secret.Source].File))))
 		}
@@ -71,6 +85,10 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 	processes["worker"].until("the API serves the worker's paid card", func() bool {
 		return decoded[scorecard.Card](t, host.run("curl -s http://"+public+"/v1/trust/"+id)).SettlementTx != nil
 	})
+	host.run(`sed -i "s/per_day = '1'/per_day = '2'/" teppi-settings/teppi.toml`)
+	for _, process := range processes {
+		process.logs(`"changed":"budget.per_day"`)
+	}
 	processes["api"].stop()
 	if got := teppi(t, "health", "http://"+public+"/readyz"); got.exit != 1 {
 		t.Errorf("the health check of a stopped service: %+v", got)

@@ -1,7 +1,10 @@
 package main
 
 import (
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -11,13 +14,17 @@ import (
 
 func serveCommand() *cobra.Command {
 	var names []string
+	hangups := make(chan os.Signal, 1)
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the daemon, which probes sellers and serves their grades", Args: cobra.NoArgs,
+		// This comes first, so that a SIGHUP during the start does not end the process either.
+		PreRun: func(*cobra.Command, []string) { signal.Notify(hangups, syscall.SIGHUP) },
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
 			var roles []daemon.Role
 			for _, name := range names {
 				roles = append(roles, daemon.Role(strings.TrimSpace(name)))
 			}
+			go daemon.FollowSettings(cmd.Context(), in, hangups)
 			d, err := daemon.Start(cmd.Context(), in, daemon.Options{Roles: roles})
 			if err != nil {
 				return err

@@ -20,15 +20,17 @@ type Addition struct {
 	capability.Address
 	// MethodAssumed means that the operator named no method, and GET was taken.
 	MethodAssumed bool
-	Name, Class   string
-	Pay           *bool
-	Price         *money.Amount
-	DrawsPerDay   *float64
-	Inputs        []Input
+	// Amend means that an endpoint which the catalog already has stays paused or retired, and that only Pay changes whether it is paid.
+	Amend       bool
+	Name, Class string
+	Pay         *bool
+	Price       *money.Amount
+	DrawsPerDay *float64
+	Inputs      []Input
 }
 
 // Add makes a capability active, creating it if need be, and schedules a probe of it at once.
-// It is paid unless Pay says, or once said, otherwise.
+// It is paid unless Pay says, or once said, otherwise. Amend limits both.
 func Add(ctx context.Context, q postgres.Querier, a Addition, now time.Time) (Capability, error) {
 	if err := a.check(); err != nil {
 		return Capability{}, InvalidError{err}
@@ -41,13 +43,14 @@ func Add(ctx context.Context, q postgres.Querier, a Addition, now time.Time) (Ca
 			$13, coalesce($14::json, '[]'), $15, $15, $16)
 		ON CONFLICT (id) DO UPDATE SET
 			name = coalesce($8, c.name), own_name = coalesce($8, c.own_name), own_class = coalesce($10, c.own_class),
-			pay = coalesce($11, CASE WHEN NOT c.asked THEN c.pay END, true), asked = false,
+			pay = CASE WHEN $17 THEN coalesce($11, c.pay) ELSE coalesce($11, CASE WHEN NOT c.asked THEN c.pay END, true) END, asked = false,
 			price = coalesce($12, c.price), own_price = coalesce($12, c.own_price),
 			draws_per_day = coalesce($13, c.draws_per_day), inputs = coalesce($14::json, c.inputs),
-			status = 'active', next_draw_at = $15, method_assumed = c.method_assumed AND $16`,
+			status = CASE WHEN $17 AND c.status <> 'delisted' THEN c.status ELSE 'active' END,
+			next_draw_at = $15, method_assumed = c.method_assumed AND $16`,
 		a.ID(), a.Method, a.URL, a.Origin(), a.Path(), len(a.Parameters()) > 0, a.Seller(),
 		orNull(listing.Name(a.Name)), DefaultName(a.Address), orNull(listing.Class(a.Class)), a.Pay, a.Price, a.DrawsPerDay, a.Inputs, now,
-		a.MethodAssumed && len(a.Inputs) == 0)
+		a.MethodAssumed && len(a.Inputs) == 0, a.Amend)
 	if err != nil {
 		return Capability{}, err
 	}

@@ -54,11 +54,14 @@ type Capability struct {
 	Declared    capability.Declared `json:"-"`
 	// ListedAt is when a listing last said all of Declared, or nil if none says any of it.
 	ListedAt *time.Time `json:"-"`
+	// ByHand means that the operator added it, and not only a listing or a lookup.
+	ByHand bool `json:"-"`
 }
 
 const (
-	shownColumns = `id, method, url, method_assumed, name, class, status, pay, price, draws_per_day, inputs, added_at`
-	columns      = shownColumns + `, declared, (
+	shownColumns = `id, method, url, method_assumed, name, class, status, pay, price, draws_per_day, inputs, added_at,
+		pay IS NOT NULL AND NOT asked AS by_hand`
+	columns = shownColumns + `, declared, (
 		SELECT least(max(seen_at) FILTER (WHERE input IS NOT NULL), max(seen_at) FILTER (WHERE output_schema IS NOT NULL))
 		FROM listings WHERE capability_id = id) AS listed_at`
 )

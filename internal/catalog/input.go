@@ -57,7 +57,7 @@ func parseInputs(data []byte) ([]Input, error) {
 		Headers     map[string]string  `json:"headers"`
 		ContentType string             `json:"content_type"`
 		Body        scalar             `json:"body"`
-		Expect      []judge.Assertion  `json:"expect"`
+		Expect      []writtenAssertion `json:"expect"`
 	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -89,9 +89,23 @@ func parseInputs(data []byte) ([]Input, error) {
 				in.Query[name] = append(in.Query[name], string(value))
 			}
 		}
-		inputs[i] = Input{in, w.Expect}
+		inputs[i].Input = in
+		for _, expected := range w.Expect {
+			if age := expected.MaxAge; age != nil && *age == 0 {
+				return nil, fmt.Errorf("input %d: max_age_seconds must be more than 0: leave it out to allow any age", i+1)
+			} else if age != nil {
+				expected.MaxAgeSeconds = *age
+			}
+			inputs[i].Expect = append(inputs[i].Expect, expected.Assertion)
+		}
 	}
 	return inputs, nil
+}
+
+// writtenAssertion tells an age of zero, which would check nothing, from none.
+type writtenAssertion struct {
+	judge.Assertion
+	MaxAge *int64 `json:"max_age_seconds"`
 }
 
 // scalar is a JSON string's text, or any other JSON value as written, less its spacing.

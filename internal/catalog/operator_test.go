@@ -74,6 +74,8 @@ func TestInputs(t *testing.T) {
 		{"GET /p", `[{"headers": {"Host": "b.test"}}]`, "set by Teppi itself"},
 		{"GET /p", `[{"headers": {"A": "b\r\nC: d"}}]`, "does not allow"},
 		{"GET /p", `[{"expect": [{"pointer": "a.b"}]}]`, "must start with a slash"},
+		{"GET /p", `[{"expect": [{"max_age_seconds": 0}]}]`, "max_age_seconds must be more than 0"},
+		{"GET /p", `[{"expect": [{"max_age_seconds": 60}]}]`, `"expect":[{"max_age_seconds":60}]`},
 	} {
 		inputs, err := catalog.ReadInputs(strings.NewReader(tt.written))
 		var c catalog.Capability
@@ -93,7 +95,8 @@ func TestInputs(t *testing.T) {
 func TestRules(t *testing.T) {
 	rules := catalog.NewRules(config.Catalog{
 		Deny: []string{"DELETE http", "/send", "POST *.shop.test/orders"},
-		Pay:  []config.PayRule{{Host: "*.shop.test"}, {Class: "Sea Weather", MaxPrice: config.Dollars{Amount: money.Units(100)}}},
+		Pay: []config.PayRule{{Host: "*.shop.test"}, {Class: "Sea Weather", MaxPrice: &config.Dollars{Amount: money.Units(100)}},
+			{MaxPrice: &config.Dollars{}}, {Class: " "}},
 	})
 	for _, tt := range []struct {
 		name, method, url, class string
@@ -102,6 +105,8 @@ func TestRules(t *testing.T) {
 		want                     string
 	}{
 		{"no rule selects it", "GET", "https://a.test/", "other", nil, 1, "not_selected"},
+		{"a max_price of zero selects nothing, even with no known price", "GET", "https://a.test/", "other", nil, 0, "not_selected"},
+		{"an escaped letter is no way round deny", "GET", "https://a.test/%73end", "other", new(true), 1, "denied"},
 		{"by host, at any price", "GET", "https://eu.shop.test:8443/orders", "other", nil, 1e9, ""},
 		{"a host that only starts alike", "GET", "https://eu.shop.test.a.test/", "other", nil, 1, "not_selected"},
 		{"a dot is only a dot", "GET", "https://eu-shop.test/", "other", nil, 1, "not_selected"},

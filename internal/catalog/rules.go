@@ -1,65 +1,91 @@
 package catalog
 
 import (
+	"cmp"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/listing"
 )
 
-// Rules say which capabilities are paid.
+// Denied is the reason for not paying, or not probing, an endpoint on the deny list.
+const Denied = "denied"
+
+// Rules say which capabilities are paid, and which are left alone. They follow a reload of the settings.
 type Rules struct {
-	deny []*regexp.Regexp
-	pay  []payRule
+	settings config.Catalog
+	// globs holds the compiled form of each pattern that has been used.
+	globs *sync.Map
 }
 
-type payRule struct {
-	host     *regexp.Regexp
-	class    string
-	maxPrice money.Amount
-}
+// NewRules returns the operator's rules.
+func NewRules(c config.Catalog) Rules { return Rules{settings: c, globs: new(sync.Map)} }
 
-// NewRules compiles the operator's rules.
-func NewRules(c config.Catalog) Rules {
-	var r Rules
-	for _, pattern := range c.Deny {
-		// A pattern with no method, such as "/send", would otherwise match nothing.
-		r.deny = append(r.deny, glob("*"+strings.TrimSpace(pattern)+"*"))
+// matches reports whether the whole text fits a pattern in which * stands for anything.
+func (r Rules) matches(pattern, text string) bool {
+	compiled, found := r.globs.Load(pattern)
+	if !found {
+		compiled = regexp.MustCompile("(?is)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
+		r.globs.Store(pattern, compiled)
 	}
-	for _, rule := range c.Pay {
-		host := "*"
-		if rule.Host != "" {
-			host = rule.Host
-		}
-		r.pay = append(r.pay, payRule{glob(host), listing.Class(rule.Class), rule.MaxPrice.Amount})
-	}
-	return r
-}
-
-func glob(pattern string) *regexp.Regexp {
-	return regexp.MustCompile("(?i)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
+	return compiled.(*regexp.Regexp).MatchString(text)
 }
 
 // Denies reports whether the deny list names a request.
-func (r Rules) Denies(method, url string) bool {
-	return slices.ContainsFunc(r.deny, func(pattern *regexp.Regexp) bool { return pattern.MatchString(method + " " + url) })
+func (r Rules) Denies(method, target string) bool {
+	// A server takes /%73end for /send.
+	unescaped, err := url.PathUnescape(target)
+	escapes := err == nil && unescaped != target
+	return slices.ContainsFunc(r.settings.Current().Deny, func(pattern string) bool {
+		// A pattern with no method, such as "/send", would otherwise match nothing.
+		pattern = "*" + strings.TrimSpace(pattern) + "*"
+		return r.matches(pattern, method+" "+target) || escapes && r.matches(pattern, method+" "+unescaped)
+	})
+}
+
+// Skips reports whether a capability is sent nothing at all.
+func (r Rules) Skips(c Capability) bool { return !c.ByHand && r.Denies(c.Method, c.URL) }
+
+// DeniesFor is Denies for the requests of one capability's probe. It lets through a denied route that the operator
+// added by hand, but not one to which a seller's redirect or example leads from there.
+func (r Rules) DeniesFor(c Capability) func(method, target string) bool {
+	return func(method, target string) bool {
+		if !r.Denies(method, target) {
+			return false
+		}
+		if !c.ByHand || method != c.Method {
+			return true
+		}
+		if r.Denies(c.Method, c.URL) {
+			requested, err := capability.Parse(method, target)
+			return err != nil || !c.Covers(requested)
+		}
+		return !slices.ContainsFunc(c.Inputs, func(in Input) bool {
+			own, _ := c.Expand(in.Input)
+			return own == target
+		})
+	}
 }
 
 // Refuses returns why a capability is not to be paid at this price, or "".
 func (r Rules) Refuses(c Capability, price money.Amount) string {
-	selects := func(rule payRule) bool {
-		return rule.host.MatchString(c.Host()) && (rule.class == "" || rule.class == c.Class) &&
-			(rule.maxPrice.IsZero() || !price.Exceeds(rule.maxPrice))
+	selects := func(rule config.PayRule) bool {
+		most := rule.MaxPrice
+		cheapEnough := most == nil || !most.IsZero() && !price.Exceeds(most.Amount)
+		return cheapEnough && r.matches(cmp.Or(rule.Host, "*"), c.Host()) && (rule.Class == "" || listing.Class(rule.Class) == c.Class)
 	}
 	switch {
 	case r.Denies(c.Method, c.URL):
-		return "denied"
+		return Denied
 	case c.Pay != nil && !*c.Pay:
 		return "free_only"
-	case c.Pay == nil && !slices.ContainsFunc(r.pay, selects):
+	case c.Pay == nil && !slices.ContainsFunc(r.settings.Current().Pay, selects):
 		return "not_selected"
 	}
 	return ""

@@ -97,7 +97,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	}
 	watch.Register(workers, watch.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock})
 	return slices.Concat(
-		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock}),
+		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Rules: catalog.NewRules(in.Config.Catalog)}),
 		counterprobe.Register(workers, counterprobe.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Log: in.Log}),
 		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock,
 			Log: in.Log}),

@@ -35,6 +35,8 @@ type Config struct {
 	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
 
 	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
+
+	file *File
 }
 
 // API is the listeners.
@@ -87,6 +89,8 @@ type Budget struct {
 	PerDay          Dollars `toml:"per_day"`
 	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
 	PerCall         Dollars `toml:"per_call"`
+
+	file *File
 }
 
 // Wallets describes the pool.
@@ -109,6 +113,8 @@ type Funding struct {
 	EthPrice  Dollars `toml:"eth_price"`
 	PolPrice  Dollars `toml:"pol_price"`
 	AvaxPrice Dollars `toml:"avax_price"`
+
+	file *File
 }
 
 // Coin returns the coin that pays for gas on a rail, and the price of one.
@@ -139,13 +145,16 @@ type Catalog struct {
 	SyncEvery Duration  `toml:"sync_every"`
 	Deny      []string  `toml:"deny" validate:"dive,required"`
 	Pay       []PayRule `toml:"pay" env:"-" validate:"dive"`
+
+	file *File
 }
 
 // PayRule selects imported capabilities to pay. Every field that is set must match.
 type PayRule struct {
-	Host     string  `toml:"host" validate:"excludesall=/ "`
-	Class    string  `toml:"class"`
-	MaxPrice Dollars `toml:"max_price"`
+	Host  string `toml:"host" validate:"excludesall=/ "`
+	Class string `toml:"class"`
+	// MaxPrice is nil if any price will do. At zero, the rule selects nothing.
+	MaxPrice *Dollars `toml:"max_price"`
 }
 
 // Evidence names an S3-compatible bucket, if there is an endpoint.

@@ -32,22 +32,28 @@ func Load(path string, environ []string) (Config, error) {
 	} else if err != nil {
 		return Config{}, err
 	}
+	f := &File{Path: path, environ: environ, first: written}
+	f.loaded, err = f.parse(written)
+	return f.loaded, err
+}
+
+func (f *File) parse(written []byte) (Config, error) {
 	c := Default()
 	if err := decode(written, &c); err != nil {
-		return Config{}, fmt.Errorf("%s: %w", path, err)
+		return Config{}, fmt.Errorf("%s: %w", f.Path, err)
 	}
 	for _, p := range []*string{&c.DataDir, &c.PassphraseFile} {
 		if *p != "" && !filepath.IsAbs(*p) {
-			*p = filepath.Join(filepath.Dir(path), *p)
+			*p = filepath.Join(filepath.Dir(f.Path), *p)
 		}
 	}
-	if err := override(&c, environ); err != nil {
+	if err := override(&c, f.environ); err != nil {
 		return Config{}, err
 	}
 	if err := c.validate(); err != nil {
-		return Config{}, fmt.Errorf("%s: %w", path, err)
+		return Config{}, fmt.Errorf("%s: %w", f.Path, err)
 	}
-	return c, nil
+	return f.attach(c), nil
 }
 
 func decode(written []byte, c *Config) error {

@@ -33,6 +33,7 @@ type Options struct {
 	DB    *pgxpool.Pool
 	Clock clock.Clock
 	Dial  *dial.Guard
+	Rules catalog.Rules
 }
 
 // Sweep delists the discovered endpoints that have gone silent.
@@ -68,8 +69,11 @@ func (o Options) lookUp(ctx context.Context, job *river.Job[lookup]) error {
 	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return catalog.AddDiscovered(ctx, tx, address, o.Clock.Now()) })
 }
 
-// request fails only for a fault of ours. A silent seller gives the zero response.
+// request fails only for a fault of ours. A silent seller, or a denied route, gives the zero response.
 func (o Options) request(ctx context.Context, address capability.Address) (transcript.Response, error) {
+	if o.Rules.Denies(address.Method, address.URL) {
+		return transcript.Response{}, nil
+	}
 	target, _ := url.Parse(address.URL) // it is normalised
 	request := wire.Request{Method: address.Method, URL: target}
 	if address.Method == http.MethodPost {

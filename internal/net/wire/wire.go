@@ -22,11 +22,16 @@ import (
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
+// ErrDenied means that a request was not sent, because Client.Denies names it.
+var ErrDenied = errors.New("catalog.deny names the request, so it was not sent")
+
 // Client makes exchanges.
 type Client struct {
 	Dial dial.ConnectFunc
 	// Roots are the trusted authorities; nil means the machine's.
 	Roots *x509.CertPool
+	// Denies, if set, names the requests that must not be sent.
+	Denies func(method, url string) bool
 }
 
 // Result is one exchange, whole or not.
@@ -43,6 +48,9 @@ type Result struct {
 
 // Do sends the request at most once, and reads the answer until the timeout.
 func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Result {
+	if c.Denies != nil && c.Denies(req.Method, req.URL.String()) {
+		return Result{Ending: transcript.OurFailure, Err: ErrDenied}
+	}
 	request, err := req.Bytes()
 	if err != nil {
 		return Result{Ending: transcript.OurFailure, Err: err}

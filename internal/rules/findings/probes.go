@@ -75,7 +75,7 @@ var NotPaid = Table{
 	{Code: "chain_unreachable", Meaning: "No RPC provider answered.", Fix: "Check the URLs under [rpc]."},
 	{Code: "not_selected", Meaning: "No catalog.pay rule selects the endpoint.", Fix: "Add a rule to pay it."},
 	{Code: "free_only", Meaning: "The endpoint was added for unpaid requests only.", Fix: "Add it again with --free-only=false to pay it."},
-	{Code: "denied", Meaning: "catalog.deny names the endpoint.", Fix: "Take it off that list to pay it."},
+	{Code: "denied", Meaning: "catalog.deny names the endpoint, or where it leads.", Fix: "Take it off that list to probe and pay it."},
 	{Code: "needs_input", Meaning: "The endpoint needs an input that the seller gives no example of.", Fix: "Give it an input of your own."},
 	{Code: "wrong_method", Meaning: "The endpoint's terms ask for another HTTP method.", Fix: "Add it with that method."},
 	{Code: "no_terms", Meaning: "The endpoint has never answered with x402 terms.", Fix: "Run teppi check on its URL to see why."},

@@ -3,6 +3,7 @@
 package call
 
 import (
+	"errors"
 	"net/url"
 	"strings"
 	"time"
@@ -52,6 +53,9 @@ func newStep(r wire.Result) Step {
 
 // Silent reports whether no whole answer came, for a cause that may lie on either side.
 func (s Step) Silent() bool { return s.Ending == judge.TimedOut || s.Ending == judge.Cut }
+
+// Denied reports whether the operator's deny list kept the request from being sent.
+func (s Step) Denied() bool { return errors.Is(s.Err, wire.ErrDenied) }
 
 // Steps are a request and whatever followed from it.
 type Steps []Step

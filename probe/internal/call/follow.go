@@ -55,7 +55,7 @@ func NewFollower(paid wire.Request) *Follower {
 func (f *Follower) Plan(trail *judge.Trail, last Step, now time.Time, left time.Duration) bool {
 	next, more := trail.Next()
 	switch {
-	case !more, f.KeptBytes > maxKeptBytes, f.KeptSteps >= maxKeptSteps:
+	case !more, last.Denied(), f.KeptBytes > maxKeptBytes, f.KeptSteps >= maxKeptSteps:
 		return false
 	case next.Repeats && !next.SameOrigin && f.Method != http.MethodGet:
 		// A seller must not be able to have us post to a third party.

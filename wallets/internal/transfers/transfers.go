@@ -150,7 +150,7 @@ func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) e
 // Room is what is left of the day's cap, on all networks together.
 func (b Book) Room(ctx context.Context, q postgres.Querier, now time.Time) (money.Amount, error) {
 	spent, err := postgres.Value[money.Amount](ctx, q, `SELECT top_ups + gas FROM funding_spend($1)`, now.UTC())
-	return b.Funding.PerDay.Sub(spent), err
+	return b.Funding.Current().PerDay.Sub(spent), err
 }
 
 func (b Book) withinCap(ctx context.Context, tx pgx.Tx, now time.Time, more money.Amount) error {
