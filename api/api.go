@@ -65,7 +65,7 @@ func New(o Options) (http.Handler, error) {
 		Servers: []*huma.Server{{URL: o.Origin}},
 	}, o.Log)
 	lookupLimit := rest.NewLimiter(o.Clock, rest.Rate{Burst: 20, Every: time.Minute}, rest.Rate{Burst: 100, Every: 2 * time.Second})
-	unknown := lookups.NewQueue(o.Queue, o.Clock, lookupLimit.Take)
+	unknown := lookups.NewQueue(o.DB, o.Queue, o.Clock, lookupLimit.Take)
 	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: unknown})
 	checker.Mount(r)
 	tools.Mount(r, checker)
@@ -74,7 +74,7 @@ func New(o Options) (http.Handler, error) {
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterroutes.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
-	explorer.Mount(r, explorer.Options{DB: o.DB, Origin: o.Origin})
+	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
 }

@@ -18,6 +18,9 @@ import (
 	"github.com/teppi/teppi/scorecard"
 )
 
+// declared is the extension by which a 402 offers its endpoint for discovery.
+const declared = `"bazaar":{"info":{"input":{"type":"http"}}}`
+
 // demand answers 402 in x402 v2.
 func demand(w http.ResponseWriter, payTo, amount, extensions string) {
 	terms := fmt.Sprintf(`{"x402Version":2,"resource":{"url":"https://honest.example/a"},"extensions":{%s},
@@ -59,11 +62,8 @@ func TestUnknownURLs(t *testing.T) {
 			w.WriteHeader(http.StatusMethodNotAllowed)
 		case strings.HasPrefix(r.URL.Path, "/users/"):
 			demand(w, recordtest.Payee, "1000", `"bazaar":{"routeTemplate":"/users/:id"}`)
-		case r.URL.Path == "/get":
-			// A wildcard may cover routes at other prices, so it does not stand in for this one.
-			demand(w, recordtest.Payee, "1000", `"bazaar":{"routeTemplate":"/:var1"}`)
 		default:
-			demand(w, recordtest.Payee, "1000", "")
+			demand(w, recordtest.Payee, "1000", declared)
 		}
 	})
 	for _, url := range []string{
@@ -100,7 +100,7 @@ func TestUnknownURLs(t *testing.T) {
 
 func TestOneSellerCannotFillTheCatalog(t *testing.T) {
 	s := newSite(t)
-	origin := s.host(func(w http.ResponseWriter, _ *http.Request) { demand(w, recordtest.Payee, "1000", "") })
+	origin := s.host(func(w http.ResponseWriter, _ *http.Request) { demand(w, recordtest.Payee, "1000", declared) })
 	for i := range 103 {
 		s.Clock.Advance(time.Minute)
 		s.get(checkPath(scorecard.Question{URL: fmt.Sprint(origin, "/", i)})).is(http.StatusOK)

@@ -49,7 +49,7 @@ func TestBuyerAndWholeDaemon(t *testing.T) {
 	r.Run(48 * time.Hour)
 	answer, err := teppi.Check(t.Context(), scorecard.Question{URL: stranger})
 	if err != nil || answer.Tier == nil {
-		t.Fatalf("a seller that was asked about has no card: %v %s", err, answer.Why)
+		t.Fatalf("a seller that declares itself for discovery has no card: %v %s", err, answer.Why)
 	}
 	equal(t, "its tier", *answer.Tier, scoring.Liveness)
 	equal(t, "payments to it", r.Market.Record("stranger").Paid, 0)

@@ -28,6 +28,7 @@ type following struct {
 	*prober     `db:"-"`
 	ProbeID     string            `db:"id"`
 	Seller      string            `db:"seller"`
+	Weight      int64             `db:"weight"`
 	Due         time.Time         `db:"follow_at"`
 	Follower    *call.Follower    `db:"follower"`
 	Observation judge.Observation `db:"observation"`
@@ -37,7 +38,7 @@ type following struct {
 // waits out only short pauses itself, so a job that takes all day occupies no worker.
 func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error {
 	f, err := postgres.One[following](ctx, p.DB, `
-		SELECT p.id, c.seller, p.follow_at, p.follower, p.observation FROM probes p JOIN capabilities c ON c.id = p.capability_id
+		SELECT p.id, c.seller, p.weight, p.follow_at, p.follower, p.observation FROM probes p JOIN capabilities c ON c.id = p.capability_id
 		WHERE p.id = $1 AND p.state = 'following'`, job.Args.ProbeID)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
@@ -53,19 +54,24 @@ func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error 
 			return river.JobSnooze(max(wait, 0))
 		}
 		if trail == nil {
-			if trail, err = judge.NewTrail(f.Observation, newTranscripts(p.DB).source(ctx)); err != nil {
+			if trail, err = f.readTrail(ctx); err != nil {
 				return err
 			}
 		}
-		if _, due := trail.Next(); !due {
+		next, due := trail.Next()
+		if !due {
 			_, err := p.DB.Exec(ctx, `
 				UPDATE probes SET state = 'answered', follow_at = NULL, follower = NULL WHERE id = $1 AND state = 'following'`, f.ProbeID)
 			return err
 		}
+		if f.Weight > 0 {
+			// A trail can hold a large answer, which must not stay in memory while the seller stalls.
+			trail = nil
+		}
 		if err := cmp.Or(p.Clock.Wait(ctx, wait), ctx.Err()); err != nil {
 			return err
 		}
-		if more, err = f.step(ctx, trail); err != nil {
+		if more, err = f.step(ctx, next, trail); err != nil {
 			return err
 		}
 	}
@@ -73,30 +79,46 @@ func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error 
 }
 
 // step makes one request and commits what it brought. It reports whether another is due.
-func (f *following) step(ctx context.Context, trail *judge.Trail) (more bool, err error) {
+// If trail is nil, it is read once the answer is in.
+func (f *following) step(ctx context.Context, next judge.Request, trail *judge.Trail) (more bool, err error) {
 	// A result may be served only once, so a shutdown waits until it is fetched and stored.
 	ctx = context.WithoutCancel(ctx)
 	began := f.Clock.Now()
-	next, _ := trail.Next()
-	step, news := f.caller.Follow(ctx, f.Follower, trail, began.Sub(f.Due) > lateAfter)
+	ctx, release := f.leaseMemory(ctx, f.Seller, began)
+	defer release()
+	step := f.caller.Fetch(ctx, f.Follower, next, began.Sub(f.Due) > lateAfter)
+	if trail == nil {
+		// Reading may have to wait, and our network must be tested before that.
+		f.testNetworkOnce(ctx, &step.Result, f.Seller, began)
+		if err := f.persist(ctx, f.ProbeID, func() (err error) {
+			trail, err = f.readTrail(ctx)
+			return err
+		}); err != nil {
+			return false, err
+		}
+	}
+	news := f.Follower.Take(trail, step)
 	now := f.Clock.Now()
 	more = f.Follower.Plan(trail, step, now, f.Observation.At.Add(pollFor).Sub(now))
 	if !more || !next.Poll {
 		f.checkOurNetwork(ctx, &step, f.Seller, began)
 	}
 
-	var unstored [][]byte
+	var kept call.Steps
 	if news || !more {
 		attempt := f.Observation.Purchase.Attempt
-		attempt.Exchanges = append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
-		unstored = call.Steps{step}.Transcripts()
+		kept = call.Steps{step}
+		f.Weight += step.Weight
+		attempt.Exchanges = append(attempt.Exchanges, kept.Exchanges()...)
 	}
 	previous := f.Due
 	f.Due = now.Add(f.Follower.Pause).Truncate(time.Microsecond)
 	return more, f.persist(ctx, f.ProbeID, func() error {
 		// A batch on the pool is one transaction.
 		var batch pgx.Batch
-		evidence.QueuePutAll(&batch, unstored)
+		evidence.QueuePutAll(&batch, kept.Transcripts())
+		f.countKept(&batch, f.Seller, kept)
+		queueWeight(&batch, f.ProbeID, kept)
 		batch.Queue(`
 			UPDATE probes SET observation = $3, state = CASE WHEN $4 THEN state ELSE 'answered' END,
 				follow_at = CASE WHEN $4 THEN $5::timestamptz END, follower = CASE WHEN $4 THEN $6::json END

@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -62,6 +63,8 @@ func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
 	if r.capability.Status != catalog.Active || r.started.Sub(row.DrawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
 		return r.finishUnpaid(ctx, outcomeMissed)
 	}
+	ctx, release := p.leaseMemory(ctx, r.capability.Seller(), r.started)
+	defer release()
 	return r.probe(ctx)
 }
 
@@ -195,16 +198,20 @@ func (r *run) remember(batch *pgx.Batch) {
 	}
 }
 
-// releaseSeller lets the seller's next probe begin after the configured pace, or after as long as the seller asked for.
+// releaseSeller lets the seller's next probe begin after the configured pace, or when its hold ends.
 func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
 	visit := catalog.Visit{At: r.Clock.Now(), Pause: r.Settings.Pace.Duration}
 	if len(steps) > 0 {
 		last := steps.Last()
-		if last.Reply.Status >= 400 {
-			visit.Pause = max(visit.Pause, last.RetryAfter(visit.At))
-		}
+		honourRetryAfter(batch, r.capability.Seller(), *last, visit.At)
 		visit.Answered = last.Reply.Status != 0
 		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}
 	catalog.QueueReleaseSeller(batch, r.capability, visit)
+	if purchase := r.observation.Purchase; purchase != nil && purchase.Attempt != nil {
+		// These are the paid steps, which follow the unpaid ones.
+		steps = slices.Concat(r.handshake.Steps, steps)
+		queueWeight(batch, r.job.Args.ProbeID, steps)
+	}
+	r.countKept(batch, r.capability.Seller(), steps)
 }

@@ -32,8 +32,9 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	row, err := postgres.One[struct {
 		State       string
 		LostAt      time.Time
+		Weight      int64
 		Observation judge.Observation
-	}](ctx, p.DB, `SELECT state, lost_at, observation FROM probes WHERE id = $1 AND state <> 'done'`, id)
+	}](ctx, p.DB, `SELECT state, lost_at, weight, observation FROM probes WHERE id = $1 AND state <> 'done'`, id)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil
 	} else if err != nil {
@@ -46,6 +47,11 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 		return later
 	}
 
+	release, err := p.Wire.Memory.Judging(ctx, row.Weight)
+	if err != nil {
+		return err
+	}
+	defer release()
 	read := newTranscripts(p.DB).source(ctx)
 	attempt := o.Purchase.Attempt
 	// Money is accounted for even if the transcript can't be read.

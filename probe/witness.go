@@ -33,7 +33,7 @@ func (p *prober) checkOurNetwork(ctx context.Context, step *call.Step, seller st
 	if step.Err != nil {
 		p.Log.Info("no whole answer", "seller", seller, "error", step.Err)
 	}
-	if !step.Silent() {
+	if !step.Silent() || step.NetworkTested {
 		return
 	}
 	down, err := p.networkDown(ctx, step, seller, since)

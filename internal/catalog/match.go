@@ -42,10 +42,11 @@ type Found struct {
 // then the template with the most fixed segments.
 const MatchSQL = `
 	SELECT id, method, url FROM (
-		SELECT id, method, url, status, 0 AS kind, 0 AS parameters FROM capabilities WHERE id = ANY($1)
+		SELECT id, method, url, status, 0 AS kind, 0 AS parameters FROM capabilities WHERE id = ANY($1) AND NOT private
 		UNION ALL
 		SELECT c.id, c.method, c.url, c.status, 1, 0 FROM unnest($2::text[]) m, LATERAL (
-			SELECT id, method, url, status FROM capabilities WHERE origin = $3 AND path = $4 AND method = m ORDER BY status, id LIMIT 1) c
+			SELECT id, method, url, status FROM capabilities WHERE origin = $3 AND path = $4 AND method = m AND NOT private
+			ORDER BY status, id LIMIT 1) c
 		UNION ALL
 		SELECT id, method, url, status, 1, cardinality(string_to_array(path, '/:')) FROM capabilities
 		WHERE templated AND origin = $3 AND split_part(path, '/:', 1) = ANY($5) AND method = ANY($2) AND NOT EXISTS (

@@ -26,14 +26,15 @@ type Visit struct {
 	At time.Time
 	// Answered and Silent are both false if no request was made, or if it failed on our side.
 	Answered, Silent bool
-	// Pause is how long the seller is left alone afterwards.
+	// Pause is how long the seller is left alone afterwards, unless it is on hold for longer.
 	Pause time.Duration
 }
 
 // QueueReleaseSeller lets the next probe of an endpoint's seller begin after the pause, and notes whether the seller answered.
 func QueueReleaseSeller(batch *pgx.Batch, c Capability, v Visit) {
 	batch.Queue(`
-		UPDATE sellers SET next_slot_at = $2, answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
+		UPDATE sellers SET next_slot_at = greatest($2, held_until), pace = $7, turn_was_lent = false,
+			answered_origin = CASE WHEN $3 THEN $5 ELSE answered_origin END,
 			answered_at = CASE WHEN $3 THEN $6 WHEN NOT $4 THEN answered_at END
-		WHERE seller = $1`, c.Seller(), v.At.Add(v.Pause), v.Answered, v.Silent, c.Origin(), v.At)
+		WHERE seller = $1`, c.Seller(), v.At.Add(v.Pause), v.Answered, v.Silent, c.Origin(), v.At, v.Pause)
 }

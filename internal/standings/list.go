@@ -132,7 +132,7 @@ func (q Query) pageSQL(bind func(any) string) string {
 }
 
 func (q Query) conditions(bind func(any) string) []string {
-	where := []string{"true"}
+	where := []string{"NOT c.private"}
 	equal := func(column, value string) {
 		if value != "" {
 			where = append(where, column+" = "+bind(value))
@@ -202,7 +202,7 @@ func CountSeller(ctx context.Context, db postgres.Querier, seller string, limit 
 	return postgres.One[SellerCounts](ctx, db, `
 		WITH sold AS (
 			SELECT s.composite, a.pay_to, json_array_length(a.defects) AS defects
-			FROM (SELECT id FROM capabilities WHERE seller = $1 LIMIT $2) c
+			FROM (SELECT id FROM capabilities WHERE seller = $1 AND NOT private LIMIT $2) c
 			LEFT JOIN standings s ON s.capability_id = c.id AND s.leads LEFT JOIN advice a ON a.capability_id = c.id)
 		SELECT count(*) AS listed, count(composite) AS graded, count(*) FILTER (WHERE defects > 0) AS with_defects,
 		       count(DISTINCT pay_to) AS payee_count,
@@ -210,7 +210,7 @@ func CountSeller(ctx context.Context, db postgres.Querier, seller string, limit 
 		FROM sold`, seller, limit)
 }
 
-// HasSeller reports whether the catalog knows a seller.
+// HasSeller reports whether the catalog lists an endpoint of a seller.
 func HasSeller(ctx context.Context, db postgres.Querier, seller string) (bool, error) {
-	return postgres.Value[bool](ctx, db, `SELECT EXISTS (SELECT FROM sellers WHERE seller = $1)`, seller)
+	return postgres.Value[bool](ctx, db, `SELECT EXISTS (SELECT FROM capabilities WHERE seller = $1 AND NOT private)`, seller)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
@@ -27,6 +28,8 @@ type Match struct {
 	Defects, Warnings []scorecard.Finding
 	// These are its last offer.
 	PayTo, Asset, Amount *string
+	// Lookup is set only if no endpoint matched, and the URL has been asked about before.
+	Lookup *lookups.Record
 	// Payee sums up the buyer's payee or, without one, that of the last offer.
 	scorecard.Payee
 }
@@ -48,12 +51,14 @@ const (
 // plan them for each call, at several times the cost of running them.
 var (
 	// byIDs finds what catalog.MatchSQL ranks first, where that exists, by one key each.
-	byIDs = strings.ReplaceAll(selectMatch+`, q.position
+	byIDs = strings.ReplaceAll(selectMatch+`, NULL::json AS lookup, q.position
 		FROM unnest((SELECT $1::text[]), (SELECT $2::text[])) WITH ORDINALITY q (id, payee, position)
-		JOIN capabilities c ON c.id = q.id AND c.status IN ('active', 'paused')`+joinMatch, "$payee", "q.payee")
+		JOIN capabilities c ON c.id = q.id AND c.status IN ('active', 'paused') AND NOT c.private`+joinMatch, "$payee", "q.payee")
 	byURL = strings.NewReplacer(
 		"$payee", "$6", "$1", "(SELECT $1::text[])::text[]", "$2", "(SELECT $2::text[])::text[]", "$5", "(SELECT $5::text[])::text[]",
-	).Replace(selectMatch + ` FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinMatch)
+	).Replace(selectMatch + `,
+		CASE WHEN c.id IS NULL THEN ` + strings.ReplaceAll(lookups.RecordSQL, "$url", "$3::text || $4::text") + ` END AS lookup
+		FROM (SELECT) one LEFT JOIN (` + catalog.MatchSQL + `) c ON true` + joinMatch)
 )
 
 // Matcher finds the endpoint that a request is for.

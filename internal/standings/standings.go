@@ -46,10 +46,11 @@ const endpointColumns = `
 	c.id, c.method, c.url, c.name, c.class, c.seller AS domain, c.status, coalesce(a.defects, '[]') AS defects,
 	coalesce(a.warnings, '[]') AS warnings, coalesce(a.pay_to, '') AS pay_to, coalesce(a.asset, '') AS asset, a.amount`
 
-// Get returns the endpoint with this capability id, or ErrNotFound.
+// Get returns the endpoint with this capability id, or ErrNotFound. A private one is found only if the log already names it.
 func Get(ctx context.Context, db postgres.Querier, id string) (Endpoint, error) {
 	return postgres.One[Endpoint](ctx, db, `
-		SELECT `+endpointColumns+` FROM capabilities c LEFT JOIN advice a ON a.capability_id = c.id WHERE c.id = $1`, id)
+		SELECT `+endpointColumns+` FROM capabilities c LEFT JOIN advice a ON a.capability_id = c.id
+		WHERE c.id = $1 AND (NOT c.private OR EXISTS (SELECT FROM published WHERE capability_id = c.id))`, id)
 }
 
 // Standing is an endpoint's current scorecard for one kind of evidence.

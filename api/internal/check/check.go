@@ -90,16 +90,23 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err != nil {
 		return rest.Blob{}, err
 	}
+	unlisted := found.CapabilityID == nil
+	private := unlisted && matchPrivate(q, &found)
 	answer, err := newAnswer(q, &found, c.Origin)
 	if err != nil {
 		return rest.Blob{}, err
 	}
-	if answer.Matched == scorecard.MatchNone {
-		if answer.Queued, err = c.Unknown.Add(ctx, q.route, q.anyMethod); err != nil {
+	if unlisted {
+		waiting, err := c.Unknown.Add(ctx, q.route, q.anyMethod, found.Lookup)
+		if err != nil {
 			return rest.Blob{}, err
 		}
+		answer.Queued = waiting && !private
 	}
 	answer.Why = Why(&answer)
+	if private && len(answer.Defects) == 0 {
+		answer.Why = whyPrivate
+	}
 	answer.AnsweredAt = now.Truncate(time.Second)
 	answer.ExpiresAt = now.Add(c.CacheFor + goodFor).Truncate(time.Second)
 
@@ -111,7 +118,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	blob.Hash = digest.Of(blob.Data)
 	switch {
 	// The query of an exact match is in the catalog already.
-	case strings.Contains(q.URL, "#"), strings.Contains(q.URL, "?") && answer.Matched != scorecard.MatchExact:
+	case private, strings.Contains(q.URL, "#"), strings.Contains(q.URL, "?") && answer.Matched != scorecard.MatchExact:
 		blob.Cache = rest.Secret
 	// An unknown URL may be known in a moment, and is not worth a place.
 	case c.CacheFor > 0 && answer.Matched != scorecard.MatchNone:

@@ -315,6 +315,23 @@ func TestTheProofIsLookedForOverSevenDaysAndOnRefiling(t *testing.T) {
 	}
 }
 
+func TestAProofIsNotFetchedWhileTheSellerIsOnHold(t *testing.T) {
+	d := newDesk(t)
+	var batch pgx.Batch
+	catalog.QueueHold(&batch, catalog.Hold{Seller: d.seller.Seller(), Until: d.Clock.Now().Add(time.Hour), Because: "It asked."})
+	d.must(d.DB.SendBatch(t.Context(), &batch).Close())
+	body := asText(d.filing("ok"))
+	d.publish(d.file(body).EvidenceHash)
+	if d.file(body); d.fetches.Load() != 0 {
+		t.Errorf("%d fetches during the hold", d.fetches.Load())
+	}
+	d.Clock.Advance(time.Hour)
+	d.must(d.Run(counterprobe.SearchAgain{}))
+	if !d.list("").Items[0].OriginProven {
+		t.Error("the proof was not fetched when the hold ended")
+	}
+}
+
 func TestStrangersCannotCrowdTheSellerOut(t *testing.T) {
 	d := newDesk(t)
 	for _, size := range []int{700_000, 100_000, 10_000, 1} {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/base/clock"
 )
 
 const (
@@ -33,7 +34,8 @@ var templates embed.FS
 
 // Options are the explorer's parts.
 type Options struct {
-	DB *pgxpool.Pool
+	DB    *pgxpool.Pool
+	Clock clock.Clock
 	// Origin is this instance's public address.
 	Origin string
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/standings"
 )
 
@@ -18,6 +19,7 @@ var sellerPage = newPage[sellerView]("seller")
 
 type sellerView struct {
 	Seller string
+	Holds  []catalog.Hold
 	standings.SellerCounts
 	listing
 }
@@ -29,6 +31,9 @@ func (x *explorer) seller(ctx context.Context, c echo.Context) (err error) {
 	}
 	if v.Listed == 0 {
 		return rest.NotFound("there is no record of the seller %.100q", v.Seller)
+	}
+	if v.Holds, err = catalog.Holds(ctx, x.DB, v.Seller, x.Clock.Now()); err != nil {
+		return err
 	}
 	if v.listing, err = x.list(ctx, standings.Query{Seller: v.Seller}, c.Request().URL); err != nil {
 		return err

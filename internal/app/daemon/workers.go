@@ -95,6 +95,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	if o.Random == nil {
 		o.Random = draws.Unpredictable()
 	}
+	memory := wire.NewMemory(int64(in.Config.Probe.MemoryMB)*1e6, in.Config.DataDir)
 	watch.Register(workers, watch.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock})
 	return slices.Concat(
 		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock}),
@@ -104,7 +105,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		pool.Register(workers),
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
-			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext},
+			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext, Memory: memory},
 			Settings: in.Config.Probe, Rules: catalog.NewRules(in.Config.Catalog), Networks: networks,
 			Clock: in.Clock, Random: o.Random, Stopping: stopping, Patience: o.Patience, Log: in.Log,
 		}),

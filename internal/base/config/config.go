@@ -129,6 +129,8 @@ type Probe struct {
 	Pace           Duration       `toml:"pace"`
 	MissedAfter    Duration       `toml:"missed_after"`
 	Workers        int            `toml:"workers" validate:"min=1,max=10000"`
+	MemoryMB       int            `toml:"memory_mb" validate:"min=64,max=1000000"`
+	SellerMBPerDay int            `toml:"seller_mb_per_day" validate:"min=1,max=1000000"`
 	AllowAddresses []netip.Prefix `toml:"allow_addresses"`
 	Proxy          string         `toml:"proxy" validate:"omitempty,url"`
 }

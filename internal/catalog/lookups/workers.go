@@ -14,6 +14,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -26,6 +27,11 @@ const (
 	requestTime = 90 * time.Second
 	// silentFor is how long a discovered endpoint stays in the catalog without answering.
 	silentFor = 30 * 24 * time.Hour
+	// unaskedFor is how long a private URL is kept after the last question about it.
+	unaskedFor = 30 * 24 * time.Hour
+	// A host that quotes a price for any path must not be able to fill the table.
+	mostQuotedOfOneSeller = 1000
+	mostQuoted            = 50_000
 )
 
 // Options are the workers' parts.
@@ -35,7 +41,7 @@ type Options struct {
 	Dial  *dial.Guard
 }
 
-// Sweep delists the discovered endpoints that have gone silent.
+// Sweep drops the private URLs that nobody asks about, and delists the discovered endpoints that have gone silent.
 type Sweep struct{}
 
 // Kind implements river.JobArgs.
@@ -45,7 +51,7 @@ func (Sweep) Kind() string { return "asked_sweep" }
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	river.AddWorker(workers, river.WorkFunc(o.lookUp))
 	river.AddWorker(workers, river.WorkFunc(o.sweep))
-	return []*river.PeriodicJob{jobs.Every(6*time.Hour, Sweep{})}
+	return []*river.PeriodicJob{jobs.Every(time.Hour, Sweep{})}
 }
 
 func (o Options) lookUp(ctx context.Context, job *river.Job[lookup]) error {
@@ -55,23 +61,49 @@ func (o Options) lookUp(ctx context.Context, job *river.Job[lookup]) error {
 		address.Method = http.MethodPost
 		response, err = o.request(ctx, address)
 	}
-	body, _ := response.Decoded() // the terms may be in a header
-	reading := terms.Read(response.Status, response.Header, body)
-	if err != nil || reading.Version == 0 {
+	if err != nil {
 		return err
 	}
-	// The seller's own template spares the catalog a row for every id, and the buyer's id a listing.
-	route, err := capability.Parse(address.Method, address.Origin()+reading.RouteTemplate)
-	if err == nil && route.Covers(address) && !route.HasWildcard() {
-		address = route
+	body, _ := response.DecodedUpTo(transcript.MaxUnpaidBodyBytes) // the terms may be in a header
+	reading := terms.Read(response.Status, response.Header, body)
+	now := o.Clock.Now()
+	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error {
+		if err := postgres.Lock(ctx, tx, postgres.LockLookups); err != nil {
+			return err
+		}
+		if _, err := tx.Exec(ctx, `UPDATE lookups SET tried_at = $2, waiting = false WHERE url = $1`, address.URL, now); err != nil {
+			return err
+		}
+		if reading.Version == 0 {
+			return nil
+		}
+		if route, declared := publicRoute(address, reading); declared {
+			if err := catalog.AddDiscovered(ctx, tx, route, now); err != nil {
+				return err
+			}
+		}
+		return keepQuote(ctx, tx, address, reading)
+	})
+}
+
+// keepQuote stores a URL's terms, if there is room.
+func keepQuote(ctx context.Context, tx pgx.Tx, address capability.Address, reading terms.Reading) error {
+	quotes, err := postgres.Value[map[string]Quote](ctx, tx, `SELECT coalesce((SELECT quotes FROM lookups WHERE url = $1), '{}')`, address.URL)
+	if err != nil {
+		return err
 	}
-	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return catalog.AddDiscovered(ctx, tx, address, o.Clock.Now()) })
+	quotes[address.Method] = quotes[address.Method].after(reading)
+	_, err = tx.Exec(ctx, `
+		UPDATE lookups l SET quotes = $2 WHERE url = $1 AND (quotes IS NOT NULL OR (
+			SELECT count(*) < $3 AND count(*) FILTER (WHERE k.seller = l.seller) < $4 FROM lookups k WHERE k.quotes IS NOT NULL))`,
+		address.URL, quotes, mostQuoted, mostQuotedOfOneSeller)
+	return err
 }
 
 // request fails only for a fault of ours. A silent seller gives the zero response.
 func (o Options) request(ctx context.Context, address capability.Address) (transcript.Response, error) {
 	target, _ := url.Parse(address.URL) // it is normalised
-	request := wire.Request{Method: address.Method, URL: target}
+	request := wire.Request{Method: address.Method, URL: target, Unpaid: true}
 	if address.Method == http.MethodPost {
 		request.Headers, request.Body = map[string]string{"content-type": "application/json"}, "{}"
 	}
@@ -84,5 +116,13 @@ func (o Options) request(ctx context.Context, address capability.Address) (trans
 }
 
 func (o Options) sweep(ctx context.Context, job *river.Job[Sweep]) error {
-	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error { return catalog.DelistSilent(ctx, tx, o.Clock.Now().Add(-silentFor)) })
+	now := o.Clock.Now()
+	return jobs.Finish(ctx, o.DB, job, func(tx pgx.Tx) error {
+		// A URL that sells nothing is kept only to space its requests.
+		if _, err := tx.Exec(ctx, `DELETE FROM lookups WHERE asked_at <= $1 OR quotes IS NULL AND tried_at <= $2`,
+			now.Add(-unaskedFor), now.Add(-oncePer)); err != nil {
+			return err
+		}
+		return catalog.DelistSilent(ctx, tx, now.Add(-silentFor))
+	})
 }

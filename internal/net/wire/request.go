@@ -18,6 +18,8 @@ type Request struct {
 	URL     *url.URL
 	Headers map[string]string
 	Body    string
+	// Unpaid marks the first request of a probe. Less of its answer is read, and nothing of a redirect's body.
+	Unpaid bool
 }
 
 // usual are the headers of Node's fetch, which most buyers use, so that a

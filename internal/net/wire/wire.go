@@ -27,6 +27,8 @@ type Client struct {
 	Dial dial.ConnectFunc
 	// Roots are the trusted authorities; nil means the machine's.
 	Roots *x509.CertPool
+	// Memory, if set, is where callers get the leases that bound their answers.
+	Memory *Memory
 }
 
 // Result is one exchange, whole or not.
@@ -39,6 +41,10 @@ type Result struct {
 	Ending   transcript.Ending
 	// Err says more about an ending other than transcript.Complete.
 	Err error
+	// Weight is the memory, in bytes, that working on the answer takes. It is 0 for a small one.
+	Weight int64
+	// NetworkTested is set by a caller that has already asked whether the ending is our own network's fault.
+	NetworkTested bool
 }
 
 // Do sends the request at most once, and reads the answer until the timeout.
@@ -47,11 +53,13 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	if err != nil {
 		return Result{Ending: transcript.OurFailure, Err: err}
 	}
+	answer := newArrival(ctx, req.Unpaid)
+	defer answer.close()
 	attempt, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	start := time.Now()
-	response, err := c.exchange(attempt, req.URL, request)
-	result := Result{Request: request, Response: response, Started: start, Elapsed: time.Since(start), Err: err}
+	err = c.exchange(attempt, req.URL, request, answer)
+	result := Result{Request: request, Started: start, Elapsed: time.Since(start), Err: err}
 	switch {
 	case err == nil:
 		result.Ending = transcript.Complete
@@ -67,20 +75,21 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	default:
 		result.Ending = transcript.Cut
 	}
+	answer.load(ctx, &result)
 	return result
 }
 
-func (c Client) exchange(ctx context.Context, target *url.URL, request []byte) ([]byte, error) {
+func (c Client) exchange(ctx context.Context, target *url.URL, request []byte, answer *arrival) error {
 	conn, err := c.Connect(ctx, target)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 	// A seller may answer and hang up before it has read the body, so a failed
 	// write is left for the read to report.
 	_, _ = conn.Write(request)
-	return readResponse(conn)
+	return answer.read(conn)
 }
 
 // Connect opens a connection to the URL's origin, with TLS if it is https.
@@ -107,7 +116,7 @@ func ours(err error) bool {
 	_, noRoots := errors.AsType[x509.SystemRootsError](err)
 	return noRoots || NoRoute(err) ||
 		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM,
-			dial.ErrProxy)
+			dial.ErrProxy, errSpool)
 }
 
 // NoRoute reports whether a name could not be looked up, or led to an address that

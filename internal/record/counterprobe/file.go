@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
@@ -59,7 +60,14 @@ func (o Options) File(ctx context.Context, queue *jobs.Client, body []byte) (log
 	if filed.OriginProven, err = o.keep(ctx, queue, f, to, false); !errors.Is(err, errNoRoom) {
 		return filed, err
 	}
-	if proven, _ := o.fetchProofs(ctx, to.Origin); !proven[f.hash] {
+	proven, err := o.fetchProofs(ctx, to.Origin)
+	switch {
+	case errors.Is(err, catalog.ErrNoTurn):
+		return filed, refuse(TooMany, "unproven filings, and requests to this seller; first publish %s at %s, and then file again",
+			f.hash, filed.ProofURL)
+	case err != nil:
+		return filed, err
+	case !proven[f.hash]:
 		return filed, refuse(TooMany, "unproven filings; to file now, first publish %s at %s", f.hash, filed.ProofURL)
 	}
 	if filed.OriginProven, err = o.keep(ctx, queue, f, to, true); errors.Is(err, errNoRoom) {

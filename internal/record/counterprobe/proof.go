@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/record/evidence"
@@ -26,9 +27,22 @@ const (
 	maxRedirects  = 5
 )
 
-// fetchProofs returns the hashes that an origin vouches for. Each must stand on a
+// fetchProofs returns the hashes that an origin vouches for, or catalog.ErrNoTurn if its seller can't be asked now.
+func (o Options) fetchProofs(ctx context.Context, origin string) (hashes map[string]bool, err error) {
+	err = catalog.InTurn(ctx, o.DB, o.Clock, sellerAt(origin), func() {
+		var unread error
+		if hashes, unread = o.readProofs(ctx, origin); unread != nil {
+			o.Log.Info("no proofs of counter-probes could be read", "origin", origin, "error", unread)
+		}
+	})
+	return hashes, err
+}
+
+func sellerAt(origin string) string { return capability.Address{URL: origin}.Seller() }
+
+// readProofs reads an origin's hashes. Each must stand on a
 // line of its own, so that a page that echoes its visitors vouches for nothing.
-func (o Options) fetchProofs(ctx context.Context, origin string) (map[string]bool, error) {
+func (o Options) readProofs(ctx context.Context, origin string) (map[string]bool, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, origin+logdoc.ProofPath, nil)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package counterprobe
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/ledger"
@@ -22,6 +24,9 @@ const (
 	shortestPause = time.Minute
 	longestPause  = 6 * time.Hour
 )
+
+// turnPause is how often a search asks whether its seller's turn has come.
+const turnPause = time.Second
 
 // search reads one origin's proofs, for all of its filings at once.
 type search struct {
@@ -87,11 +92,26 @@ func (o Options) searchAgain(ctx context.Context, job *river.Job[SearchAgain]) e
 	})
 }
 
+// putOff has a search made when the seller's hold ends or, if it has none, in a moment.
+func (o Options) putOff(ctx context.Context, origin string) error {
+	holds, err := catalog.Holds(ctx, o.DB, sellerAt(origin), o.Clock.Now())
+	if err != nil {
+		return err
+	}
+	if len(holds) == 0 {
+		return river.JobSnooze(turnPause)
+	}
+	_, err = o.DB.Exec(ctx, `UPDATE proof_searches SET next_at = $2 WHERE origin = $1`, origin, holds[0].Until)
+	return err
+}
+
 func (o Options) search(ctx context.Context, job *river.Job[search]) error {
 	origin := job.Args.Origin
 	hashes, err := o.fetchProofs(ctx, origin)
-	if err != nil {
-		o.Log.Info("no proofs of counter-probes could be read", "origin", origin, "error", err)
+	if errors.Is(err, catalog.ErrNoTurn) {
+		return o.putOff(ctx, origin)
+	} else if err != nil {
+		return err
 	}
 	const awaiting = `
 		FROM counter_probes f JOIN capabilities c ON c.id = f.capability_id JOIN entries e ON e.hash = f.answers

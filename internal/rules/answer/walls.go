@@ -39,6 +39,6 @@ func pageMatches(r transcript.Response, pattern *regexp.Regexp) bool {
 	if r.MediaType() != "text/html" {
 		return false
 	}
-	page, _ := r.Decoded() // a page that is cut short is still searched
+	page, _ := r.DecodedUpTo(transcript.MaxUnpaidBodyBytes) // a page that is cut short is still searched
 	return pattern.Match(page[:min(len(page), maxPageBytes)])
 }

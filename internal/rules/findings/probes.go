@@ -38,7 +38,8 @@ var Reasons = Table{
 		Fix: "Put the result or its link in the status."},
 	{Code: "sign_in_required", Meaning: "The result is behind a sign-in or a further payment.", Fix: "Serve it to whoever has its link."},
 	{Code: "not_followed", Meaning: "We could not follow its link to the result.", Fix: "Link straight to the result, on the same origin."},
-	{Code: "past_our_limit", Meaning: "Its answer is past our size limit, so it could not be checked.", Fix: "Keep answers under 16 MiB."},
+	{Code: "past_our_limit", Meaning: "Its answer is past our size limit, so it could not be checked.",
+		Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
 	{Code: "unlike_example", Meaning: "Its answer shares no field with its example, and it has no schema to check against.",
 		Fix: "Update the example, or publish a schema."},
 	{Code: "empty_result", Meaning: "Its answer holds no results, where its example has some.", Fix: "Publish an input that finds results."},
@@ -53,7 +54,7 @@ var Reasons = Table{
 var Endings = Table{
 	{Code: "timed_out", Meaning: "The deadline passed before the answer was whole.", Fix: "Answer sooner."},
 	{Code: "cut", Meaning: "The connection failed or was dropped.", Fix: "Check the server and its proxy."},
-	{Code: "too_large", Meaning: "The answer was cut off at our size limit.", Fix: "Keep answers under 16 MiB."},
+	{Code: "too_large", Meaning: "The answer was cut off at our size limit.", Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
 	{Code: "address_refused", Meaning: "Its name led to an address that we do not connect to.", Fix: "Use a public address."},
 	{Code: "our_failure", Meaning: "Our own machine or network failed.", Fix: "Teppi's operator should check both."},
 }

@@ -41,9 +41,12 @@ func (rules *Rules) readTerms(ending Ending, r transcript.Response) (terms.Readi
 	if r.Status != 0 && r.Status != http.StatusPaymentRequired {
 		return rules.terms.Read(r.Status, r.Header, nil), ""
 	}
+	if ending == TooLarge {
+		return terms.Reading{}, PastOurLimit
+	}
 	body, err := r.Decoded()
 	switch {
-	case ending == TooLarge, errors.Is(err, transcript.ErrTooLarge):
+	case errors.Is(err, transcript.ErrTooLarge):
 		return terms.Reading{}, PastOurLimit
 	case ending != Complete, r.Status == 0:
 		return terms.Reading{}, Unreachable

@@ -27,7 +27,9 @@ const (
 	MaxHeadBytes = 256 << 10
 	// MaxBodyBytes applies both before and after decompression.
 	MaxBodyBytes = 16 << 20
-	maxEncodings = 3
+	// MaxUnpaidBodyBytes is the same for the reply to an unpaid request, which anyone can have us make.
+	MaxUnpaidBodyBytes = 256 << 10
+	maxEncodings       = 3
 )
 
 // ErrTooLarge means that a head or a body is past its limit.
@@ -74,7 +76,10 @@ func (r Response) MediaType() string {
 
 // Decoded undoes the Content-Encoding. With an error, it returns what could be
 // read before it.
-func (r Response) Decoded() ([]byte, error) {
+func (r Response) Decoded() ([]byte, error) { return r.DecodedUpTo(MaxBodyBytes) }
+
+// DecodedUpTo is Decoded with a limit of its own.
+func (r Response) DecodedUpTo(limit int) ([]byte, error) {
 	encodings := strings.Split(strings.ToLower(strings.Join(r.Header.Values("Content-Encoding"), ",")), ",")
 	if len(encodings) > maxEncodings {
 		return nil, fmt.Errorf("more than %d content encodings: %w", maxEncodings, ErrTooLarge)
@@ -88,10 +93,10 @@ func (r Response) Decoded() ([]byte, error) {
 		if reader == nil {
 			continue
 		}
-		body, err = io.ReadAll(io.LimitReader(reader, MaxBodyBytes+1))
+		body, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
 		reader.Close()
-		if len(body) > MaxBodyBytes {
-			return body[:MaxBodyBytes], ErrTooLarge
+		if len(body) > limit {
+			return body[:limit], ErrTooLarge
 		}
 		if err != nil {
 			return body, err

@@ -76,6 +76,12 @@ func (f *Follower) Plan(trail *judge.Trail, last Step, now time.Time, left time.
 // answer is news: one that says again that a job is running need not be kept.
 func (c Caller) Follow(ctx context.Context, f *Follower, trail *judge.Trail, late bool) (step Step, news bool) {
 	next, _ := trail.Next()
+	step = c.Fetch(ctx, f, next, late)
+	return step, f.Take(trail, step)
+}
+
+// Fetch is the first half of Follow, which waits for the seller and needs no trail.
+func (c Caller) Fetch(ctx context.Context, f *Follower, next judge.Request, late bool) Step {
 	client, deadline := c.Wire, downloadDeadline
 	if !next.SameOrigin && c.Elsewhere != nil {
 		client = *c.Elsewhere
@@ -83,23 +89,28 @@ func (c Caller) Follow(ctx context.Context, f *Follower, trail *judge.Trail, lat
 	if next.Poll {
 		deadline = pollDeadline
 	}
-	step = newStep(client.Do(ctx, f.request(next), c.within(deadline)))
+	step := newStep(client.Do(ctx, f.request(next), c.within(deadline)))
 	if ctx.Err() == nil && wire.NoRoute(step.Err) {
 		// A seller that has our money could otherwise void the probe through its DNS.
 		step.Ending = judge.Cut
 	}
 	step.Waited, step.Late = f.Unkept+f.Pause, late
 	f.Paused, f.Age, f.Unkept = f.Paused+f.Pause, f.Age+f.Pause+step.Elapsed, step.Waited+step.Elapsed
+	return step
+}
 
+// Take is the second half of Follow.
+func (f *Follower) Take(trail *judge.Trail, step Step) (news bool) {
+	next, _ := trail.Next()
 	trail.Add(Steps{step}.Exchanges()[0], step.Reply)
 	after, more := trail.Next()
 	unchanged := more && next.Poll && after.Poll && !next.Missing && !after.Missing && after.URL.String() == next.URL.String()
 	// A late poll is kept, and so is the one after it, which may show that our delay did no harm.
-	news, f.WasLate = !unchanged || late || f.WasLate, late
+	news, f.WasLate = !unchanged || step.Late || f.WasLate, step.Late
 	if news {
 		f.Unkept, f.KeptBytes, f.KeptSteps = 0, f.KeptBytes+len(step.Response), f.KeptSteps+1
 	}
-	return step, news
+	return news
 }
 
 func (f *Follower) request(next judge.Request) wire.Request {

@@ -95,7 +95,9 @@ func (c Caller) Handshake(ctx context.Context, address capability.Address, in ca
 func (c Caller) handshake(ctx context.Context, address capability.Address, in capability.Input) Handshake {
 	h := Handshake{Input: in, Request: Request(address, in)}
 	for left := c.within(handshakeDeadline); ; {
-		step := newStep(c.Wire.Do(ctx, h.Request, left))
+		unpaid := h.Request
+		unpaid.Unpaid = true
+		step := newStep(c.Wire.Do(ctx, unpaid, left))
 		h.Steps, left = append(h.Steps, step), left-step.Elapsed
 		next, same := onSameOrigin(h.Request.URL, step.Reply.Header.Get("Location"))
 		// A 303 changes the method, and so leads to another capability.
