@@ -54,7 +54,8 @@ var Reasons = Table{
 var Endings = Table{
 	{Code: "timed_out", Meaning: "The deadline passed before the answer was whole.", Fix: "Answer sooner."},
 	{Code: "cut", Meaning: "The connection failed or was dropped.", Fix: "Check the server and its proxy."},
-	{Code: "too_large", Meaning: "The answer was cut off at our size limit.", Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
+	{Code: "too_large", Meaning: "The answer was cut off at our size limit.",
+		Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
 	{Code: "address_refused", Meaning: "Its name led to an address that we do not connect to.", Fix: "Use a public address."},
 	{Code: "our_failure", Meaning: "Our own machine or network failed.", Fix: "Teppi's operator should check both."},
 }
