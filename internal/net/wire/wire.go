@@ -35,6 +35,8 @@ type Client struct {
 	Stalls *clock.Stalls
 	// Denies, if set, names the requests that must not be sent.
 	Denies func(method, url string) bool
+	// Memory, if set, is where callers get the leases that bound their answers.
+	Memory *Memory
 }
 
 // Result is one exchange, whole or not.
@@ -47,6 +49,10 @@ type Result struct {
 	Ending   transcript.Ending
 	// Err says more about an ending other than transcript.Complete.
 	Err error
+	// Weight is the memory, in bytes, that working on the answer takes. It is 0 for a small one.
+	Weight int64
+	// NetworkTested is set by a caller that has already asked whether the ending is our own network's fault.
+	NetworkTested bool
 }
 
 // Do sends the request at most once, and reads the answer until the timeout.
@@ -58,11 +64,13 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	if err != nil {
 		return Result{Ending: transcript.OurFailure, Err: err}
 	}
+	answer := newArrival(ctx, req.Unpaid)
+	defer answer.close()
 	attempt, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	start := time.Now()
-	response, err := c.exchange(attempt, req.URL, request)
-	result := Result{Request: request, Response: response, Started: start, Elapsed: time.Since(start), Err: err}
+	err = c.exchange(attempt, req.URL, request, answer)
+	result := Result{Request: request, Started: start, Elapsed: time.Since(start), Err: err}
 	switch {
 	case c.Stalls.Since(start):
 		result.Ending = transcript.OurFailure
@@ -81,20 +89,21 @@ func (c Client) Do(ctx context.Context, req Request, timeout time.Duration) Resu
 	default:
 		result.Ending = transcript.Cut
 	}
+	answer.load(ctx, &result)
 	return result
 }
 
-func (c Client) exchange(ctx context.Context, target *url.URL, request []byte) ([]byte, error) {
+func (c Client) exchange(ctx context.Context, target *url.URL, request []byte, answer *arrival) error {
 	conn, err := c.Connect(ctx, target)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 	// A seller may answer and hang up before it has read the body, so a failed
 	// write is left for the read to report.
 	_, _ = conn.Write(request)
-	return readResponse(conn)
+	return answer.read(conn)
 }
 
 // Connect opens a connection to the URL's origin, with TLS if it is https.
@@ -121,7 +130,7 @@ func ours(err error) bool {
 	_, noRoots := errors.AsType[x509.SystemRootsError](err)
 	return noRoots || NoRoute(err) ||
 		isAny(err, syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.ENETDOWN, syscall.EACCES, syscall.EPERM,
-			dial.ErrProxy)
+			dial.ErrProxy, errSpool)
 }
 
 // NoRoute reports whether a name could not be looked up, or led to an address that
