@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -68,6 +69,11 @@ func (p *prober) run(ctx context.Context, job *river.Job[jobs.Probe]) error {
 	if r.capability.Status != catalog.Active || r.started.Sub(row.DrawnAt) > p.Settings.MissedAfter.Duration+JobTimeout {
 		return r.finishUnpaid(ctx, outcomeMissed)
 	}
+	if p.Rules.Skips(r.capability) {
+		return r.finishDenied(ctx)
+	}
+	ctx, release := p.leaseMemory(ctx, r.capability.Seller(), r.started)
+	defer release()
 	return r.probe(ctx)
 }
 
@@ -87,6 +93,9 @@ func (r *run) probe(ctx context.Context) error {
 	}
 	if err := r.requestTerms(ctx, known, in.Input); err != nil {
 		return err
+	}
+	if r.handshake.Last().Denied() {
+		return r.finishDenied(ctx)
 	}
 	if (r.trigger.Graded() || r.trigger == judge.AfterImport) && r.sellsByPost(ctx) {
 		return r.switchToPost(ctx)
@@ -124,7 +133,7 @@ func (r *run) probe(ctx context.Context) error {
 func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
 	asked := time.Now()
-	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
+	r.gate.outside(func() { r.handshake = r.unpaidCaller().Handshake(ctx, address, in) })
 	if r.Wire.Stalls.Since(asked) {
 		// The stall may have fallen on a redirect, whose time counts too.
 		r.handshake.Last().Ending = judge.OurFailure
@@ -224,16 +233,20 @@ func (r *run) remember(batch *pgx.Batch) {
 	}
 }
 
-// releaseSeller lets the seller's next probe begin after the configured pace, or after as long as the seller asked for.
+// releaseSeller lets the seller's next probe begin after the configured pace, or when its hold ends.
 func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
 	visit := catalog.Visit{At: r.Clock.Now(), Pause: r.Settings.Pace.Duration}
 	if len(steps) > 0 {
 		last := steps.Last()
-		if last.Reply.Status >= 400 {
-			visit.Pause = max(visit.Pause, last.RetryAfter(visit.At))
-		}
+		honourRetryAfter(batch, r.capability.Seller(), *last, visit.At)
 		visit.Answered = last.Reply.Status != 0
 		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}
 	catalog.QueueReleaseSeller(batch, r.capability, visit)
+	if purchase := r.observation.Purchase; purchase != nil && purchase.Attempt != nil {
+		// These are the paid steps, which follow the unpaid ones.
+		steps = slices.Concat(r.handshake.Steps, steps)
+		queueWeight(batch, r.job.Args.ProbeID, steps)
+	}
+	r.countKept(batch, r.capability.Seller(), steps)
 }

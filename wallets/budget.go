@@ -34,12 +34,13 @@ const (
 
 // permitted checks what needs neither the database nor the chain.
 func (p *Pool) permitted(w Want) error {
+	budget := p.o.Budget.Current()
 	switch {
-	case p.o.Budget.PerDay.IsZero():
+	case budget.PerDay.IsZero():
 		return noBudget
 	case p.o.Chains[w.Network] == nil:
 		return noNetwork
-	case w.Quote.Exceeds(p.o.Budget.PerCall.Amount):
+	case w.Quote.Exceeds(budget.PerCall.Amount):
 		return overCap
 	}
 	return nil
@@ -77,7 +78,8 @@ func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Bat
 		p.queueFollowUps(batch, &used, w, now)
 	}
 	err := q.SendBatch(ctx, batch).Close()
-	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(today.Total), Seller: p.o.Budget.PerSellerPerDay.Sub(today.Seller)}
+	budget := p.o.Budget.Current()
+	left := schedule.Left{Overall: budget.PerDay.Sub(today.Total), Seller: budget.PerSellerPerDay.Sub(today.Seller)}
 	return means{paused: today.Paused, left: left, eligible: canPay.Wallets, followUps: used}, err
 }
 

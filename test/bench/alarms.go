@@ -2,26 +2,16 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"text/tabwriter"
 
 	"github.com/teppi/teppi/internal/testkit/alarmsim"
 )
 
-// printAlarms simulates how soon defects are raised and cleared. It needs no database.
-func printAlarms(quick bool) {
-	runs := 4000
-	if quick {
-		runs = 400
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "A seller probed twice a week\tMeasured\tTarget\t")
-	for _, row := range alarmsim.Table(runs) {
-		verdict := "met"
-		if !row.Met() {
-			verdict = "MISSED"
+// alarms simulates how soon defects are raised and cleared, for a seller that is probed twice a week.
+func (b *bench) alarms() {
+	for i, measured := range alarmsim.Table(sized(b, 10_000, 1000)) {
+		b.rows[fmt.Sprintf("alarm_%02d_%s", i+1, measured.Key)] = row{
+			Target: measured.Name + ", " + measured.Target(), Met: new(measured.Met()),
+			Figures: map[string]float64{measured.Unit: float64(int(measured.Measured*1000+0.5)) / 1000},
 		}
-		fmt.Fprintf(table, "%s\t%.3g %s\t%s\t%s\n", row.Name, row.Measured, row.Unit, row.Target(), verdict)
 	}
-	check(table.Flush())
 }
