@@ -29,32 +29,40 @@ type counterProbeReport struct {
 	Yours  []string `json:"your_reasons,omitempty"`
 
 	origin string
+	// unpaid means that the user asked to answer a paid call with an unpaid request.
+	unpaid bool
 }
 
 func counterProbeCommand() *cobra.Command {
 	var origin, file string
-	var dryRun bool
+	var dryRun, unpaid bool
 	var pay payFlags
 	cmd := &cobra.Command{
 		Use: "counter-probe {ENTRY_HASH | --file FILING} --origin URL", Args: cobra.MaximumNArgs(1),
 		Short: "Dispute a probe result by publishing a probe of your own",
 		Long: "Repeat a probe of your own endpoint, save the result to a file, and send it to the instance, which\n" +
 			"publishes it beside the result that you dispute. It changes no grade, and needs no config.\n\n" +
-			"ENTRY_HASH names the disputed result. A scorecard lists these hashes in evidence_hashes.",
+			"ENTRY_HASH names the disputed result. A scorecard lists these hashes in evidence_hashes.\n" +
+			"The result of a paid call needs --pay, since an unpaid request shows nothing about it.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if (len(args) == 1) == (file != "") || file != "" && (pay.on || dryRun) {
 				return cli.Refused(errors.New("give a probe result's hash to probe, or --file alone to file a saved probe"))
+			}
+			if unpaid && pay.on {
+				return cli.Refused(errors.New("give --pay or --unpaid, not both"))
 			}
 			instance, err := remote.Open(origin)
 			if err != nil {
 				return cli.Refused(fmt.Errorf("--origin: %w", err))
 			}
 			defer instance.Close()
-			report := counterProbeReport{File: file, origin: instance.Origin}
+			report := counterProbeReport{File: file, origin: instance.Origin, unpaid: unpaid}
 			if file == "" {
-				if err := report.probe(cmd, instance, args[0], &pay); err != nil {
+				if err := report.probe(cmd, instance, args[0], &pay, dryRun); err != nil {
 					return refusedByInstance(err)
 				}
+			} else if err := report.checkSaved(cmd.Context(), instance); err != nil {
+				return refusedByInstance(err)
 			}
 			if !dryRun {
 				if err := report.send(cmd.Context(), instance); err != nil {
@@ -67,9 +75,29 @@ func counterProbeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&origin, "origin", "", "the address of the instance that published the disputed result")
 	cmd.Flags().StringVar(&file, "file", "", "send a saved counter-probe, again or for the first time")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "probe (paying, with --pay) and save the result, but do not send it")
+	cmd.Flags().BoolVar(&unpaid, "unpaid", false, "publish an unpaid request even though the disputed result is of a paid call")
 	pay.register(cmd)
 	cmd.Flag("out").Usage = "the folder in which the counter-probe is saved"
 	return cmd
+}
+
+var errUnpaidAnswer = errors.New("nothing was filed: that probe result is of a paid call, which an unpaid request does not answer. " +
+	"Probe with --pay, --max-price, --rpc and --key-file, or add --unpaid to publish the unpaid request for good")
+
+// checkSaved refuses a saved probe that would need --unpaid if it were made now.
+func (r *counterProbeReport) checkSaved(ctx context.Context, instance *remote.Instance) error {
+	if r.unpaid {
+		return nil
+	}
+	filing, err := os.ReadFile(r.File)
+	if err != nil {
+		return err
+	}
+	mismatched, err := counterprobe.NewlyAnswersPaidWithUnpaid(ctx, instance, filing)
+	if mismatched {
+		return cli.Refused(errUnpaidAnswer)
+	}
+	return err
 }
 
 func refusedByInstance(err error) error {
@@ -80,7 +108,7 @@ func refusedByInstance(err error) error {
 }
 
 // probe runs the seller's own probe and saves its filing.
-func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance, argument string, pay *payFlags) error {
+func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance, argument string, pay *payFlags, dryRun bool) error {
 	hash, err := hashArgument(argument)
 	if err != nil {
 		return err
@@ -93,8 +121,12 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 	if err != nil {
 		return err
 	}
-	if p := theirs.Observed.Purchase; payer == nil && p != nil && p.Attempt != nil {
-		cli.Progress(cmd, "That probe result is of a paid call. Without --pay, yours holds only the unpaid request.")
+	if payer == nil && theirs.Paid() && !r.unpaid {
+		if !dryRun {
+			return cli.Refused(errUnpaidAnswer)
+		}
+		cli.Progress(cmd, "That probe result is of a paid call. Without --pay, yours holds only the unpaid request, "+
+			"and filing it needs --unpaid.")
 	}
 	cli.Progress(cmd, "Probing %s %s", theirs.Address.Method, theirs.URL)
 	checked, err := probe.Check(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body)
@@ -157,5 +189,9 @@ func (r counterProbeReport) print(p *cli.Page) {
 	}
 	p.Line("To prove that it is yours, serve this line at %s\n\n%s\n", r.ProofURL, r.EvidenceHash)
 	p.Line("The instance looks for that line for seven days after each filing. Once it is in place, this files and has it look at once:")
-	p.Line("  teppi counter-probe --file %s --origin %s", text.Quote(r.File), text.Quote(r.origin))
+	command := "teppi counter-probe --file " + text.Quote(r.File) + " --origin " + text.Quote(r.origin)
+	if r.unpaid {
+		command += " --unpaid"
+	}
+	p.Line("  %s", command)
 }

@@ -69,6 +69,7 @@ func TestTheRecordOfRealProbes(t *testing.T) {
 	t.Run("a rewritten history is reported", func(t *testing.T) { testRewriting(t, r, c) })
 	t.Run("bad input is named", func(t *testing.T) { testRecordRefusals(t, r, c) })
 	t.Run("an answer repeats the operator's input", func(t *testing.T) { testAnsweringChosenInput(t, r) })
+	t.Run("an unpaid answer to a paid call must be asked for", func(t *testing.T) { testAnsweringPaidWithUnpaid(t, r) })
 	t.Run("the manual's commands run", func(t *testing.T) { testManual(t, r, c) })
 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -131,13 +133,25 @@ func (v probeView) Verify() string {
 	return verifyCommand(v.CapabilityID, v.Origin) + " --tier " + string(v.Tier)
 }
 
-// File is the command that answers the entry.
+// File is the command that answers the entry. For a paid call it pays too, up to the price that was quoted.
 func (v probeView) File() string {
-	return "teppi counter-probe " + v.Hash + " --origin " + text.Quote(v.Origin)
+	command := "teppi counter-probe " + v.Hash + " --origin " + text.Quote(v.Origin)
+	if !v.Attempted() {
+		return command
+	}
+	limit := `"$PRICE"`
+	if v.Entry != nil && v.Entry.Quote != nil {
+		quote, _ := money.Parse(*v.Entry.Quote) // a paid offer's amount is sound
+		limit = strings.TrimPrefix(quote.Dollars(), "$")
+	}
+	return command + " --pay --max-price " + limit + ` --rpc "$RPC_URL" --key-file payer.key`
 }
 
-// Attempted reports whether a payment was signed.
+// Attempted reports whether a payment was signed. Of a withheld entry, only its summary can tell.
 func (v probeView) Attempted() bool {
+	if v.Entry == nil {
+		return v.Charged || v.Delivered != nil
+	}
 	p := v.Entry.Observed.Purchase
 	return p != nil && p.Attempt != nil
 }

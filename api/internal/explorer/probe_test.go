@@ -52,6 +52,13 @@ func TestAProbesPage(t *testing.T) {
 		s.get(t, probePath(good.Free), 200).lacks("X-PAYMENT", "Transaction")
 	})
 
+	t.Run("gives the paid counter-probe for a paid call", func(t *testing.T) {
+		for _, hash := range []string{junk.Paid, spared.Paid} {
+			s.get(t, probePath(hash), 200).section("file").shows(hash, `--pay --max-price 0.001 --rpc "$RPC_URL" --key-file payer.key`)
+		}
+		s.get(t, probePath(junk.Free), 200).section("file").shows("teppi counter-probe " + junk.Free).lacks("--pay")
+	})
+
 	t.Run("links to its neighbours and to the exact bytes", func(t *testing.T) {
 		p, e := s.get(t, probePath(junk.Paid), 200), recordtest.Read[judge.Entry](s.Record, junk.Paid)
 		if got := p.all(`rel="(?:prev|next)" href="([^"]+)"`); !slices.Equal(got, []string{probePath(good.Paid), probePath(spared.Paid)}) {

@@ -61,6 +61,38 @@ func ReadTarget(ctx context.Context, instance *remote.Instance, hash string) (e 
 	return e, nil
 }
 
+// Paid reports whether the probe result is of a paid call.
+func (e Target) Paid() bool { return isPaid(e.Entry) }
+
+func isPaid(e judge.Entry) bool {
+	return e.Observed.Purchase != nil && e.Observed.Purchase.Attempt != nil
+}
+
+// NewlyAnswersPaidWithUnpaid reports whether a filing would publish an unpaid request as the answer to a paid call.
+// It is false for one that is public already, and for one that the instance will refuse anyway.
+func NewlyAnswersPaidWithUnpaid(ctx context.Context, instance *remote.Instance, data []byte) (bool, error) {
+	var filing logdoc.Filing
+	var own, theirs judge.Entry
+	wellFormed := json.Unmarshal(data, &filing) == nil && json.Unmarshal(filing.Entry, &own) == nil
+	answers, isHash := digest.Parse(filing.Answers)
+	if !wellFormed || !isHash || isPaid(own) {
+		return false, nil
+	}
+	if _, err := instance.Evidence(ctx, digest.Of(data)); !isNotFound(err) {
+		return false, err
+	}
+	disputed, err := instance.Evidence(ctx, answers)
+	if isNotFound(err) {
+		return false, nil
+	}
+	return err == nil && json.Unmarshal(disputed, &theirs) == nil && isPaid(theirs), err
+}
+
+func isNotFound(err error) bool {
+	refusal, refused := errors.AsType[*remote.Refusal](err)
+	return refused && refusal.Status == http.StatusNotFound
+}
+
 // Answer returns the filing of the seller's own probe. If the response is too large to file, it is left out and whole is false.
 func (e Target) Answer(own *judge.Entry, transcripts map[string][]byte) (data []byte, whole bool, err error) {
 	// An input in the URL does not make it another endpoint.
