@@ -44,13 +44,22 @@ func checkCommand() *cobra.Command {
 	var method, body string
 	var strict bool
 	var pay payFlags
+	var rehearsal rehearseFlags
 	cmd := &cobra.Command{
 		Use: "check URL", Short: "Check whether an endpoint's 402 answer can be paid", Args: cobra.ExactArgs(1),
 		Long: "Send the unpaid request that Teppi's probes send, and report the payment offers and defects in\n" +
 			"the 402 answer. It needs no config, and pays nothing without --pay.\n\n" +
-			"Exits 1 if nothing can be paid, with --strict on any defect, and with --pay if the\n" +
+			"With --rehearse it also judges the paid answer, with no money: it serves a stand-in facilitator\n" +
+			"for the seller to use, and pays with a throwaway key. URL may then be a listing, or a listing's file.\n\n" +
+			"Exits 1 if nothing can be paid, with --strict on any defect, and with --pay or --rehearse if the\n" +
 			"output does not pass. Exits 2 if the seller or the chain gives no answer.",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("rehearse") {
+				rehearsal.method, rehearsal.body, rehearsal.strict = method, body, strict
+				return rehearsal.run(cmd, args[0], pay.wait)
+			} else if cmd.Flags().Changed("inputs") {
+				return cli.Refused(errors.New("--inputs needs --rehearse: without it, give one input with --body"))
+			}
 			payer, err := pay.payer(cmd)
 			if err != nil {
 				return err
@@ -64,7 +73,7 @@ func checkCommand() *cobra.Command {
 			}
 			report := newCheckReport(checked)
 			var verdict error
-			if !report.Payable || strict && (len(report.Defects) > 0 || report.ExampleStatus != nil) {
+			if report.fails(strict) {
 				verdict = cli.ErrFinding
 			}
 			if payer != nil && verdict == nil {
@@ -80,6 +89,7 @@ func checkCommand() *cobra.Command {
 	cmd.Flags().StringVar(&body, "body", "", "the JSON to send (default: the seller's example)")
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit 1 on any defect, even one that does not prevent payment")
 	pay.register(cmd)
+	rehearsal.register(cmd)
 	return cmd
 }
 
@@ -102,10 +112,24 @@ func newCheckReport(c *probe.Checked) checkReport {
 	return r
 }
 
+// fails reports whether the unpaid request alone fails the check.
+func (r checkReport) fails(strict bool) bool {
+	return !r.Payable || strict && (len(r.Defects) > 0 || r.ExampleStatus != nil)
+}
+
 // list keeps an empty list from being printed as null.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
 func (r checkReport) print(p *cli.Page) {
+	r.printTerms(p)
+	if r.Paid != nil {
+		r.Paid.print(p)
+	} else if r.Payable {
+		p.Line("The paid answer was not tested. --rehearse tests it with no money.")
+	}
+}
+
+func (r checkReport) printTerms(p *cli.Page) {
 	p.Line("%s %s answered %d.", r.Method, r.URL, r.Status)
 	if len(r.Offers) > 0 {
 		p.Line("\nOffers, in x402 v%d:", *r.X402Version)
@@ -141,9 +165,6 @@ func (r checkReport) print(p *cli.Page) {
 	}
 	if r.ExampleStatus != nil {
 		p.Line("But the request with its own example got no terms (status %d), and the prober sends that one. Fix the example.", *r.ExampleStatus)
-	}
-	if r.Paid != nil {
-		r.Paid.print(p)
 	}
 }
 

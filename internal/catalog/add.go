@@ -62,7 +62,7 @@ func (a Addition) check() error {
 		return fmt.Errorf("the number of scheduled probes a day must be more than 0 and at most %d, not %v", maxDrawsPerDay, *rate)
 	}
 	for i, in := range a.Inputs {
-		if err := in.check(a.Address); err != nil {
+		if err := in.Check(a.Address); err != nil {
 			return fmt.Errorf("input %d: %w", i+1, err)
 		}
 	}

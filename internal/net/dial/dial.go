@@ -97,6 +97,12 @@ func (g *Guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) 
 	return addresses, err
 }
 
+// IsLoopback reports whether a host is a loopback address, or a name reserved for one. It asks no resolver.
+func IsLoopback(host string) bool {
+	ip, _ := netip.ParseAddr(host)
+	return ip.IsLoopback() || strings.HasSuffix("."+host, ".localhost")
+}
+
 func (g *Guard) permits(ip netip.Addr) bool {
 	return guardian.SafeAddr(ip) == nil || slices.ContainsFunc(g.Allow, func(p netip.Prefix) bool { return p.Contains(ip) })
 }

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 
@@ -79,13 +80,7 @@ func Sign(key *ecdsa.PrivateKey, t Transfer, limit money.Amount, now time.Time) 
 		s.ValidAfter = now.Add(-10 * time.Minute).Unix()
 	}
 	rand.Read(s.Nonce[:]) // it never fails
-	hash, _, err := apitypes.TypedDataAndHash(apitypes.TypedData{
-		Types: types, PrimaryType: "TransferWithAuthorization", Domain: domain(t.Rail),
-		Message: apitypes.TypedDataMessage{
-			"from": s.From.Hex(), "to": s.To.Hex(), "value": s.Amount.Big(),
-			"validAfter": big.NewInt(s.ValidAfter), "validBefore": big.NewInt(s.ValidBefore), "nonce": s.Nonce[:],
-		},
-	})
+	hash, err := s.hash(t.Rail)
 	if err != nil {
 		return Signed{}, err
 	}
@@ -94,6 +89,34 @@ func Sign(key *ecdsa.PrivateKey, t Transfer, limit money.Amount, now time.Time) 
 	}
 	s.Signature[crypto.RecoveryIDOffset] += 27
 	return s, nil
+}
+
+func (s Signed) hash(r rails.Rail) ([]byte, error) {
+	hash, _, err := apitypes.TypedDataAndHash(apitypes.TypedData{
+		Types: types, PrimaryType: "TransferWithAuthorization", Domain: domain(r),
+		Message: apitypes.TypedDataMessage{
+			"from": s.From.Hex(), "to": s.To.Hex(), "value": s.Amount.Big(),
+			"validAfter": big.NewInt(s.ValidAfter), "validBefore": big.NewInt(s.ValidBefore), "nonce": s.Nonce[:],
+		},
+	})
+	return hash, err
+}
+
+// Genuine reports whether the key of From signed this authorization for the rail's token.
+// Like USDC, it takes only a v of 27 or 28 and the lower of the two values of s.
+func (s Signed) Genuine(r rails.Rail) bool {
+	hash, err := s.hash(r)
+	if err != nil || len(s.Signature) != crypto.SignatureLength {
+		return false
+	}
+	signature := slices.Clone(s.Signature)
+	signature[crypto.RecoveryIDOffset] -= 27
+	sigR, sigS := new(big.Int).SetBytes(signature[:32]), new(big.Int).SetBytes(signature[32:64])
+	if !crypto.ValidateSignatureValues(signature[crypto.RecoveryIDOffset], sigR, sigS, true) {
+		return false
+	}
+	signer, err := crypto.SigToPub(hash, signature)
+	return err == nil && crypto.PubkeyToAddress(*signer) == s.From
 }
 
 func domain(r rails.Rail) apitypes.TypedDataDomain {

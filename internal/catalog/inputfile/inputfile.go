@@ -1,4 +1,5 @@
-package catalog
+// Package inputfile reads and checks the file of inputs that --inputs names. It needs no database.
+package inputfile
 
 import (
 	"bytes"
@@ -22,8 +23,11 @@ import (
 	"github.com/teppi/teppi/internal/rules/terms"
 )
 
-// MaxInputsBytes is the most that one capability's inputs may take up.
-const MaxInputsBytes = 1 << 20
+// MaxBytes is the most that one endpoint's inputs may take up.
+const MaxBytes = 1 << 20
+
+// InvalidError means that the file was read, and is not a list of inputs.
+type InvalidError struct{ error }
 
 // Input is one of the operator's inputs, with what is expected of its answer.
 // All of it becomes public evidence.
@@ -32,11 +36,11 @@ type Input struct {
 	Expect []judge.Assertion `json:"expect,omitempty"`
 }
 
-// ReadInputs reads a JSON list of inputs as an operator writes them.
-func ReadInputs(r io.Reader) ([]Input, error) {
-	data, err := fetch.Read(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxInputsBytes)
+// Read reads a JSON list of inputs as an operator writes them.
+func Read(r io.Reader) ([]Input, error) {
+	data, err := fetch.Read(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes)
 	if errors.Is(err, fetch.ErrTooLarge) {
-		return nil, InvalidError{fmt.Errorf("the inputs are larger than the limit of %d MiB", MaxInputsBytes>>20)}
+		return nil, InvalidError{fmt.Errorf("the inputs are larger than the limit of %d MiB", MaxBytes>>20)}
 	} else if err != nil {
 		return nil, err
 	}
@@ -117,8 +121,8 @@ func (s *scalars) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]scalar)(s))
 }
 
-// check refuses an input that would fail through our fault, or not be sent as written.
-func (in Input) check(a capability.Address) error {
+// Check refuses an input that would fail through our fault, or not be sent as written.
+func (in Input) Check(a capability.Address) error {
 	if _, missing := a.Expand(in.Input); len(missing) > 0 {
 		return fmt.Errorf("it has no value for the URL's :%s", missing[0])
 	}

@@ -1,4 +1,4 @@
-package probe
+package check
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/pay/chain"
@@ -61,7 +62,7 @@ type Receipt struct {
 // Pay runs the rest of the probe, paying at most once. The verdict gains a paid
 // entry unless the receipt's state stays unknown.
 func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
-	offer, price, err := c.payable(ctx, p)
+	offer, err := c.payable(ctx, p)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -70,10 +71,7 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 		return Receipt{}, err
 	}
 	now := p.Clock.Now()
-	signed, err := eip3009.Sign(p.Key, eip3009.Transfer{
-		Rail: p.Chain.Rail, To: common.HexToAddress(offer.PayTo), Amount: price,
-		Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: c.Reading.Version,
-	}, p.MaxPrice, now)
+	signed, err := c.sign(p.Key, offer, p.MaxPrice, now)
 	if err != nil {
 		return Receipt{}, err
 	}
@@ -85,23 +83,11 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 		return Receipt{}, err
 	}
 
-	caller := userCaller(p.Clock)
-	caller.Elsewhere = guardedClient(c.address.Host())
-	attempt := caller.NewAttempt(c.handshake, offer)
-	attempt.Contributor = "own-wallet"
-	c.observation.Networks, c.observation.Purchase = []string{offer.Network}, &judge.Purchase{Attempt: attempt}
-	steps := caller.Buy(ctx, c.handshake, offer, signed)
-	keep := func(step call.Step) error {
-		c.keep(call.Steps{step})
-		c.Answer, attempt.Exchanges = step.Response, append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
-		return p.Keep(r)
-	}
-	if err := keep(steps[0]); err != nil {
+	steps, err := c.buy(ctx, p.Clock, offer, signed, judge.Purchase{}, func() error { return p.Keep(r) })
+	if err != nil {
 		return r, err
 	}
-	if err := c.follow(ctx, caller, steps[0], keep); err != nil {
-		return r, err
-	}
+	attempt := c.observation.Purchase.Attempt
 	attempt.Honoured = steps.Honoured(ctx, p.Chain, signed, p.Clock.Now())
 	if steps.Refused() && p.WaitAfterError > 0 {
 		p.Wait = p.WaitAfterError
@@ -127,6 +113,39 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 		}
 	}
 	return r, errors.Join(c.judge(), p.Keep(r))
+}
+
+// sign takes a payable offer, whose network and amount are sound.
+func (c *Checked) sign(key *ecdsa.PrivateKey, offer terms.Offer, limit money.Amount, now time.Time) (eip3009.Signed, error) {
+	rail, _ := rails.Find(offer.Network)
+	price, _ := money.Parse(offer.Amount)
+	return eip3009.Sign(key, eip3009.Transfer{
+		Rail: rail, To: common.HexToAddress(offer.PayTo), Amount: price,
+		Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: c.Reading.Version,
+	}, limit, now)
+}
+
+// buy sends the paid request, follows it to its result, and returns the paid request's own step.
+// It calls answered whenever an answer is in.
+func (c *Checked) buy(
+	ctx context.Context, clk clock.Clock, offer terms.Offer, signed eip3009.Signed, purchase judge.Purchase, answered func() error,
+) (call.Steps, error) {
+	caller := userCaller(clk)
+	caller.Elsewhere = guardedClient(c.address.Host())
+	attempt := caller.NewAttempt(c.handshake, offer)
+	attempt.Contributor = "own-wallet"
+	purchase.Attempt = attempt
+	c.observation.Networks, c.observation.Purchase = []string{offer.Network}, &purchase
+	steps := caller.Buy(ctx, c.handshake, offer, signed)
+	keep := func(step call.Step) error {
+		c.keep(call.Steps{step})
+		c.Answer, attempt.Exchanges = step.Response, append(attempt.Exchanges, call.Steps{step}.Exchanges()...)
+		return answered()
+	}
+	if err := keep(steps[0]); err != nil {
+		return steps, err
+	}
+	return steps, c.follow(ctx, caller, steps[0], keep)
 }
 
 // follow fetches a job's result or a download, for as long as a person can be asked to wait.
@@ -155,36 +174,46 @@ func (c *Checked) follow(ctx context.Context, caller call.Caller, last call.Step
 // public, unless the seller itself is on this machine.
 func guardedClient(sellersHost string) *wire.Client {
 	var allow []netip.Prefix
-	if ip, _ := netip.ParseAddr(sellersHost); ip.IsLoopback() || strings.HasSuffix("."+sellersHost, ".localhost") {
+	if dial.IsLoopback(sellersHost) {
 		allow = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
 	}
 	return &wire.Client{Dial: dial.New(allow).DialContext}
 }
 
-func (c *Checked) payable(ctx context.Context, p Payer) (offer terms.Offer, price money.Amount, err error) {
-	refuse := func(format string, args ...any) (terms.Offer, money.Amount, error) {
-		return offer, price, fmt.Errorf("%w: %s", ErrNotPaid, fmt.Sprintf(format, args...))
-	}
-	offer, found := c.Reading.Rail(p.Chain.Rail.Network)
-	price, _ = money.Parse(offer.Amount) // a payable offer's amount is sound
+func notPaid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrNotPaid, fmt.Sprintf(format, args...))
+}
+
+// unfit returns why this request must not be paid for by any means, or nil.
+func (c *Checked) unfit() error {
 	switch unfit := c.handshake.Unfit(c.address); {
 	case c.observation.Purchase != nil:
-		return refuse("this check has been paid for already")
+		return notPaid("this check has been paid for already")
 	case c.ExampleStatus != nil:
-		return refuse("the seller gives no terms for its own example")
-	case !found:
-		return refuse("no offer can be paid on %s, the RPC's network", p.Chain.Rail.Name)
-	case price.Exceeds(p.MaxPrice):
-		return refuse("the price is %s, above the limit of %s", price.Dollars(), p.MaxPrice.Dollars())
+		return notPaid("the seller gives no terms for its own example")
 	case unfit != "":
-		return refuse("%s: the seller's terms ask for another request, so give its method, and its input in the URL or the body", unfit)
+		return notPaid("%s: the seller's terms ask for another request, so give its method, and its input in the URL or the body", unfit)
+	}
+	return nil
+}
+
+func (c *Checked) payable(ctx context.Context, p Payer) (terms.Offer, error) {
+	offer, found := c.Reading.Rail(p.Chain.Rail.Network)
+	price, _ := money.Parse(offer.Amount) // a payable offer's amount is sound
+	switch err := c.unfit(); {
+	case err != nil:
+		return offer, err
+	case !found:
+		return offer, notPaid("no offer can be paid on %s, the RPC's network", p.Chain.Rail.Name)
+	case price.Exceeds(p.MaxPrice):
+		return offer, notPaid("the price is %s, above the limit of %s", price.Dollars(), p.MaxPrice.Dollars())
 	}
 	from := crypto.PubkeyToAddress(p.Key.PublicKey)
 	held, err := p.Chain.Balances(ctx, from)
 	if err == nil && price.Exceeds(held[0]) {
-		return refuse("%s holds %s of USDC on %s, and the price is %s", from, held[0].Dollars(), p.Chain.Rail.Name, price.Dollars())
+		return offer, notPaid("%s holds %s of USDC on %s, and the price is %s", from, held[0].Dollars(), p.Chain.Rail.Name, price.Dollars())
 	}
-	return offer, price, err
+	return offer, err
 }
 
 // await asks until the payment is seen, can no longer settle, or the wait is over.

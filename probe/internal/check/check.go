@@ -1,10 +1,14 @@
-package probe
+// Package check runs one probe for a person: unpaid, paid from their own key, or rehearsed with no money.
+// It imports no database code, so that a program which only checks stays small.
+package check
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
@@ -43,30 +47,39 @@ type Checked struct {
 	observation judge.Observation
 }
 
-// Check makes the unpaid request. With no method it tries GET and then POST, or
-// POST alone if there is a body. An error means that the request is malformed.
-func Check(ctx context.Context, method, url, body string) (*Checked, error) {
-	in := capability.Input{Source: capability.NoInput}
-	guess := method == "" && body == ""
+// Request is what a check sends.
+type Request struct {
+	Address capability.Address
+	Input   capability.Input
+	// GuessMethod means that nobody named a method, so POST is tried if GET gets no terms.
+	GuessMethod bool
+}
+
+// NewRequest takes GET and then POST if there is no method, or POST alone if there is a body.
+func NewRequest(method, url, body string) (Request, error) {
+	r := Request{Input: capability.Input{Source: capability.NoInput}, GuessMethod: method == "" && body == ""}
 	if body != "" {
-		in.Source = capability.FromOperator
-		in.Body = body
-		if method == "" {
-			method = http.MethodPost
-		}
+		r.Input = capability.Input{Source: capability.FromOperator, Body: body}
+		method = cmp.Or(method, http.MethodPost)
 	}
-	address, err := capability.Parse(method, url)
-	if err != nil {
-		return nil, err
+	var err error
+	if r.Address, err = capability.Parse(method, url); err != nil {
+		return r, err
 	}
-	if address.Method == http.MethodGet && body != "" {
-		return nil, errors.New("a GET carries no body: use POST")
+	if r.Address.Method == http.MethodGet && body != "" {
+		return r, errors.New("a GET carries no body: use POST")
 	}
+	return r, nil
+}
+
+// Unpaid makes the unpaid request.
+func Unpaid(ctx context.Context, r Request) (*Checked, error) {
+	address, in := r.Address, r.Input
 	c := &Checked{Evidence: map[string][]byte{}, address: address}
 	caller := userCaller(clock.System{})
 	started := time.Now()
 	c.handshake = caller.Handshake(ctx, address, in)
-	if guess && c.handshake.MayNeedPost() {
+	if r.GuessMethod && c.handshake.MayNeedPost() {
 		post := capability.Address{Method: http.MethodPost, URL: address.URL}
 		// Of two refusals, a 405 says the less.
 		if h := caller.Handshake(ctx, post, in); h.Quotes() || h.First != nil || c.handshake.Last().Reply.Status == http.StatusMethodNotAllowed {
@@ -79,7 +92,7 @@ func Check(ctx context.Context, method, url, body string) (*Checked, error) {
 		c.MissingInput = h.Published.Missing
 	}
 	c.observation = h.Observation(c.address)
-	c.observation.ProbeID = newProbeID()
+	c.observation.ProbeID = "prb_" + strings.ToLower(rand.Text()[:16])
 	c.observation.At = started.UTC().Truncate(time.Second)
 	c.keep(h.Steps)
 	return c, c.judge()
