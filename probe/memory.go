@@ -62,7 +62,10 @@ func quotesOf(h call.Handshake, networks []string) []quote {
 
 // after returns the memory once it has taken in a handshake that had terms.
 func (m memory) after(c catalog.Capability, h call.Handshake, networks []string, now time.Time) memory {
-	m.At, m.Declared = now, h.Published
+	// A value that the operator takes out of the config must not live on as the seller's.
+	if !h.EchoesValues {
+		m.At, m.Declared = now, h.Published
+	}
 	if schema := h.Reading.OutputSchema; schema != nil {
 		m.SchemaHash, m.SchemaAt = digest.Of(schema.Raw()), now
 	}

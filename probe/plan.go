@@ -27,8 +27,18 @@ const (
 )
 
 // chooseInput picks the operator's input, else what the seller's terms or its
-// listing supply. It reports whether a required input is left without a value.
-func chooseInput(c catalog.Capability, m memory, now time.Time) (in catalog.Input, lacking bool) {
+// listing supply, completed by the operator's values for field names. It reports whether a required input is left without a value.
+func (p *prober) chooseInput(c catalog.Capability, m memory, now time.Time) (in catalog.Input, lacking bool) {
+	in, lacking = chooseDeclared(c, m, now)
+	if !lacking {
+		return in, false
+	}
+	c.Declared = p.Rules.Values.Complete(c.Declared, c.Address)
+	m.Declared = p.Rules.Values.Complete(m.Declared, c.Address)
+	return chooseDeclared(c, m, now)
+}
+
+func chooseDeclared(c catalog.Capability, m memory, now time.Time) (in catalog.Input, lacking bool) {
 	if len(c.Inputs) > 0 {
 		return c.Inputs[rand.IntN(len(c.Inputs))], false
 	}
@@ -90,6 +100,12 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 	var decision intent
 	for _, q := range quotes {
 		refusal := p.Rules.Refuses(c, q.Amount)
+		if refusal == "" && !lacking {
+			var err error
+			if lacking, err = p.refusesEmptyPurchase(ctx, c.ID, in); err != nil {
+				return intent{}, err
+			}
+		}
 		if refusal == "" && lacking {
 			refusal = call.NeedsInput
 		}

@@ -70,7 +70,7 @@ func (r *run) probe(ctx context.Context) error {
 	if r.before != nil {
 		known = *r.before
 	}
-	in, lacking := chooseInput(r.capability, known, r.started)
+	in, lacking := r.chooseInput(r.capability, known, r.started)
 	decision, err := r.decide(ctx, r.capability, known, in.Input, lacking)
 	if err != nil {
 		return err
@@ -82,11 +82,11 @@ func (r *run) probe(ctx context.Context) error {
 		return r.switchToPost(ctx)
 	}
 	if r.after == nil {
-		return r.finishUnpaid(ctx, noTerms)
+		return r.finishWithoutTerms(ctx)
 	}
 	if len(known.Last) == 0 {
 		// There were no terms to decide on, and no failure counted either.
-		_, lacking = chooseInput(r.capability, *r.after, r.started)
+		_, lacking = r.chooseInput(r.capability, *r.after, r.started)
 		if decision, err = r.decide(ctx, r.capability, *r.after, r.handshake.Input, lacking); err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (r *run) probe(ctx context.Context) error {
 func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
 	asked := time.Now()
-	r.gate.outside(func() { r.handshake = r.caller.Handshake(ctx, address, in) })
+	r.gate.outside(func() { r.handshake = r.caller.HandshakeWith(ctx, address, in, r.Rules.Values) })
 	if r.Wire.Stalls.Since(asked) {
 		// The stall may have fallen on a redirect, whose time counts too.
 		r.handshake.Last().Ending = judge.OurFailure

@@ -23,6 +23,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/wire"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
@@ -91,6 +92,8 @@ func openScripts(t *testing.T, r *rig.Rig) map[string]*scriptedSeller {
 				Now: r.Clock.Now(), Rates: draws.Rates{New: 1, Established: 1}, Random: rand.New(rand.NewPCG(1, 1)),
 			})
 			must(t, err)
+			// A script counts its requests, so it gets only the probes that a test asks for.
+			pgtest.Exec(t, r.DB, `DELETE FROM extra_probes`)
 		}
 		s.Capability = r.AddURL(s.Request.Method, s.origin+s.Request.Path, catalog.Addition{Name: name})
 		all[name] = s

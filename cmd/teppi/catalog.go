@@ -17,7 +17,7 @@ import (
 
 func catalogCommand() *cobra.Command {
 	return cli.Group("catalog", "Choose which endpoints Teppi probes",
-		catalogAddCommand(), catalogImportCommand(), catalogListCommand(),
+		catalogAddCommand(), catalogImportCommand(), catalogListCommand(), catalogProbeCommand(),
 		catalogStatusCommand("pause", "Stop probing an endpoint for now", catalog.Paused),
 		catalogStatusCommand("resume", "Probe a paused, retired or delisted endpoint again", catalog.Active),
 		catalogStatusCommand("retire", "Stop probing an endpoint; its results stay public, and no import brings it back", catalog.Retired),
@@ -68,9 +68,14 @@ func catalogListCommand() *cobra.Command {
 			for i, c := range found {
 				rows[i] = newCatalogRow(c, rules)
 			}
+			fields, err := catalog.WantedFields(cmd.Context(), in.DB, rules, found)
+			if err != nil {
+				return err
+			}
 			return cli.Print(cmd, struct {
-				Capabilities []catalogRow `json:"capabilities"`
-			}{rows}, func(p *cli.Page) {
+				Capabilities []catalogRow          `json:"capabilities"`
+				WantedFields []catalog.WantedField `json:"wanted_fields"`
+			}{rows, list(fields)}, func(p *cli.Page) {
 				if len(rows) == 0 {
 					p.Line("The catalog has no such endpoints. Add some with `teppi catalog add` or `teppi catalog import`.")
 					return
@@ -83,6 +88,7 @@ func catalogListCommand() *cobra.Command {
 					}
 					p.Line("%s\t%s\t%s\t%s\t%s\t%.40s\t%s\t%s", r.ID, r.Status, r.Paid, price, r.Class, r.Name, r.Method, r.URL)
 				}
+				showWantedFields(p, fields)
 			})
 		}),
 	}

@@ -135,7 +135,8 @@ func (r importReport) show(p *cli.Page) {
 	if c := r.Changes; c != nil {
 		p.Line("%d added, %d updated, %d relisted, %d delisted.", c.Added, c.Updated, c.Relisted, c.Delisted)
 		if c.Added > 0 {
-			p.Line("Teppi sends the new endpoints only unpaid requests, unless a [[catalog.pay]] rule in the config selects them.")
+			p.Line("While `teppi serve` runs, it sends each new endpoint an unpaid request at once, within each seller's pace.")
+			p.Line("It pays only those that a [[catalog.pay]] rule in the config selects.")
 		}
 	}
 	if r.Partial != "" {

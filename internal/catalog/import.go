@@ -12,10 +12,10 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -55,7 +55,8 @@ func pick(column, order string) string {
 	return "(array_agg(l." + column + " ORDER BY " + order + ") FILTER (WHERE l." + column + " IS NOT NULL))[1]"
 }
 
-// Import makes the catalog agree with a listing, in one transaction.
+// Import makes the catalog agree with a listing, in one transaction. It asks for an
+// unpaid request at once to each endpoint that it adds or lists again.
 //
 // What the operator has said of a capability stays. One that its last listing
 // has dropped is delisted, unless the operator added it or the listing is partial.
@@ -74,6 +75,12 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 			return err
 		}
 		previous, err := postgres.Value[*time.Time](ctx, tx, `SELECT max(seen_at) FROM listings WHERE source = $1`, source)
+		if err != nil {
+			return err
+		}
+		newcomers, err := postgres.Column[string](ctx, tx, `
+			SELECT id FROM incoming i WHERE NOT EXISTS (SELECT FROM capabilities WHERE id = i.id AND status <> 'delisted')`,
+			pgx.QueryExecModeDescribeExec)
 		if err != nil {
 			return err
 		}
@@ -128,11 +135,16 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				*step.count = tag.RowsAffected()
 			}
 		}
+		var handshakes pgx.Batch
+		QueueExtraProbes(&handshakes, newcomers, Extra{Trigger: judge.AfterImport, DueAt: t.Now})
+		if err := tx.SendBatch(ctx, &handshakes).Close(); err != nil {
+			return err
+		}
 		if c.Added < analyzeAfter {
 			return nil
 		}
 		// Plans made for a small catalog would scan the large one until autovacuum came.
-		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers`)
+		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers, extra_probes`)
 		return err
 	})
 	if err != nil {
@@ -165,7 +177,9 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 		e := entries[i]
 		var input json.RawMessage
 		if e.Declared.Input != nil || len(e.Declared.Missing) > 0 {
-			input = loose.Encode(capability.Declared{Input: e.Declared.Input, Missing: e.Declared.Missing, Vetted: e.Declared.Vetted})
+			request := e.Declared
+			request.OutputSchema = nil
+			input = loose.Encode(request)
 		}
 		return []any{
 			e.ID(), asPost(e.Address).ID(), e.Method, e.URL, e.Origin(), e.Path(), len(e.Parameters()) > 0, e.Seller(), DefaultName(e.Address),

@@ -11,7 +11,7 @@ func QueueNextProbe(batch *pgx.Batch, id string, at time.Time) {
 	batch.Queue(`UPDATE capabilities SET next_draw_at = $2 WHERE id = $1`, id, at)
 }
 
-// QueueLearned stores, as JSON, what the prober has learned of an endpoint. Only the prober reads it.
+// QueueLearned stores, as JSON, what the prober has learned of an endpoint. Beside the prober, only WantedFields reads it.
 func QueueLearned[T any](batch *pgx.Batch, id string, learned T) {
 	batch.Queue(`UPDATE capabilities SET learned = $2 WHERE id = $1`, id, learned)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/catalog/inputs"
 	"github.com/teppi/teppi/internal/catalog/listing"
 )
 
@@ -14,6 +15,8 @@ import (
 type Rules struct {
 	deny []*regexp.Regexp
 	pay  []payRule
+	// Values complete the input of an endpoint that could not be paid without them.
+	Values inputs.Values
 }
 
 type payRule struct {
@@ -24,7 +27,7 @@ type payRule struct {
 
 // NewRules compiles the operator's rules.
 func NewRules(c config.Catalog) Rules {
-	var r Rules
+	r := Rules{Values: inputs.NewValues(c.Values)}
 	for _, pattern := range c.Deny {
 		// A pattern with no method, such as "/send", would otherwise match nothing.
 		r.deny = append(r.deny, glob("*"+strings.TrimSpace(pattern)+"*"))

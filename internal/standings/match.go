@@ -29,6 +29,8 @@ type Match struct {
 	PayTo, Asset, Amount *string
 	// Payee sums up the buyer's payee or, without one, that of the last offer.
 	scorecard.Payee
+	// PaidCalls are counted only while there is no grade.
+	PaidCalls
 }
 
 const (
@@ -37,11 +39,13 @@ const (
 		       c.id AS capability_id, coalesce(c.method, '') AS method, coalesce(c.url, '') AS url, s.card_hash, s.tier::text, s.figures,
 		       coalesce(a.defects, '[]') AS defects, coalesce(a.warnings, '[]') AS warnings, a.pay_to, a.asset, a.amount::text,
 		       coalesce(p.address, '') AS address, coalesce(p.origins, 0) AS origins, coalesce(p.listed, 0) AS listed,
-		       coalesce(p.graded, 0) AS graded, coalesce(p.with_defects, 0) AS with_defects, p.best_band, p.best_tier::text`
+		       coalesce(p.graded, 0) AS graded, coalesce(p.with_defects, 0) AS with_defects, p.best_band, p.best_tier::text,
+		       paid.calls, paid.passed, paid.last_call`
 	joinMatch = `
 		LEFT JOIN standings s ON s.capability_id = c.id AND s.leads
 		LEFT JOIN advice a ON a.capability_id = c.id
-		LEFT JOIN payees p ON p.address = coalesce(nullif($payee, ''), a.pay_to)`
+		LEFT JOIN payees p ON p.address = coalesce(nullif($payee, ''), a.pay_to)
+		CROSS JOIN LATERAL (` + selectPaidCalls + `c.id AND coalesce(s.band, 'UNRATED') = 'UNRATED') paid`
 )
 
 // Both hide the lengths of their arrays from the planner, which would otherwise

@@ -99,7 +99,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 			return rest.Blob{}, err
 		}
 	}
-	answer.Why = Why(&answer)
+	answer.Why = Why(&answer, found.PaidCalls)
 	answer.AnsweredAt = now.Truncate(time.Second)
 	answer.ExpiresAt = now.Add(c.CacheFor + goodFor).Truncate(time.Second)
 

@@ -1,16 +1,18 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
 // Why sums an answer up in one sentence, none of which is a seller's text.
-func Why(a *scorecard.Answer) string {
+func Why(a *scorecard.Answer, paid standings.PaidCalls) string {
 	failed := slices.IndexFunc(a.Warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
 	switch {
 	case a.Queued:
@@ -24,7 +26,9 @@ func Why(a *scorecard.Answer) string {
 	case failed >= 0:
 		return a.Warnings[failed].Says
 	case a.Band == scoring.Unrated && slices.Contains(a.Flags, scoring.FlagOutcomeUnseen):
-		return "It has no grade, because we could not see the result of calls that it charged for."
+		return "It has no grade, because we could not see the result of calls that it charged for: " + facts(paid) + "."
+	case a.Band == scoring.Unrated && paid.Calls > 0:
+		return "It has no grade yet: " + facts(paid) + "."
 	case a.Tier == nil:
 		return "It is in the catalog, but no probe of it is published yet."
 	case a.Band == scoring.Unrated:
@@ -40,6 +44,21 @@ func Why(a *scorecard.Answer) string {
 		sentence += ", and that is too little recent evidence for a higher grade"
 	}
 	return sentence + "."
+}
+
+// facts stand in for a grade until there is one.
+func facts(paid standings.PaidCalls) string {
+	if paid.LastCall == nil {
+		return "none of its paid calls counts"
+	}
+	when := paid.LastCall.UTC().Format("2 January 2006 at 15:04 UTC")
+	switch {
+	case paid.Calls > 1:
+		return fmt.Sprintf("it passed %d of %d paid calls, and the last call was on %s", paid.Passed, paid.Calls, when)
+	case paid.Passed == 1:
+		return "it passed its 1 paid call, on " + when
+	}
+	return "it did not pass its 1 paid call, on " + when
 }
 
 func evidence(a *scorecard.Answer) string {

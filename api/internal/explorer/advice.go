@@ -11,7 +11,7 @@ import (
 )
 
 // advise says in one sentence whether to pay. Its reason is the one that /v1/check gives.
-func advise(s standings.Endpoint, main standings.Standing) string {
+func advise(s standings.Endpoint, main standings.Standing, paid standings.PaidCalls) string {
 	a := scorecard.Answer{
 		Matched: scorecard.MatchExact, Defects: s.Defects, Warnings: s.Warnings,
 		Band: main.Band, SampleCount: main.Figures.SampleCount, Flags: main.Figures.Flags,
@@ -19,7 +19,7 @@ func advise(s standings.Endpoint, main standings.Standing) string {
 	if main.Tier != "" {
 		a.Tier = &main.Tier
 	}
-	why := check.Why(&a)
+	why := check.Why(&a, paid)
 	if len(s.Defects) > 0 || failsUnpaid(s.Warnings) || main.Band == scoring.Unrated {
 		return why
 	}

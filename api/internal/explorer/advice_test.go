@@ -27,11 +27,11 @@ func TestAdvice(t *testing.T) {
 	} {
 		grade := standings.Grade{Tier: tt.tier, Band: tt.band}
 		main := standings.Standing{Grade: grade, Figures: scoring.Figures{Flags: []string{tt.flag}}}
-		if got := advise(standings.Endpoint{}, main); !strings.HasPrefix(got, tt.want) {
+		if got := advise(standings.Endpoint{}, main, standings.PaidCalls{}); !strings.HasPrefix(got, tt.want) {
 			t.Errorf("%v %s: %s", grade, tt.flag, got)
 		}
 		thief := standings.Endpoint{Defects: []scorecard.Finding{{Says: "It keeps money."}}}
-		if got := advise(thief, main); got != "Do not pay: it keeps money." {
+		if got := advise(thief, main, standings.PaidCalls{}); got != "Do not pay: it keeps money." {
 			t.Errorf("%v with a defect: %s", grade, got)
 		}
 	}

@@ -26,6 +26,7 @@ type capabilityView struct {
 	Standings []standings.Standing
 	Main      standings.Standing
 	Why       string
+	Ungraded  standings.Ungraded
 	// Shown is nil if there is no card.
 	Shown  *cardView
 	Probes strip
@@ -66,7 +67,10 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 	if v.Standings, v.Main, err = standings.Current(ctx, x.DB, v.ID); err != nil {
 		return err
 	}
-	v.Why = advise(v.Endpoint, v.Main)
+	if v.Ungraded, err = standings.GetUngraded(ctx, x.DB, v.ID); err != nil {
+		return err
+	}
+	v.Why = advise(v.Endpoint, v.Main, v.Ungraded.PaidCalls)
 	if tier == "" && failsUnpaid(v.Warnings) {
 		// The failed calls come before the scorecard for unpaid requests.
 		if tier, err = standings.TierOfLastFailure(ctx, x.DB, v.ID); err != nil {

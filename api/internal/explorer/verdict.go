@@ -84,6 +84,6 @@ func explain(code string) string { return cmp.Or(findings.OfProbe(code).Meaning,
 var inputWords = map[string]string{
 	"operator": "Chosen by Teppi's operator",
 	"example":  "The seller's own example",
-	"schema":   "Put together by us, from the seller's input schema or a listing",
+	"schema":   "Put together by us, from the seller's input schema, a listing or our own values",
 	"none":     "None",
 }

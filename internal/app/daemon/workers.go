@@ -149,6 +149,9 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	if o.Random == nil {
 		o.Random = draws.Unpredictable()
 	}
+	if _, err := catalog.Reschedule(ctx, in.DB, catalog.Timing{Now: in.Clock.Now(), Rates: in.Rates(), Random: o.Random}); err != nil {
+		return nil, err
+	}
 	watch.Register(workers, watch.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock})
 	return slices.Concat(
 		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock}),

@@ -32,18 +32,9 @@ type Catalog struct {
 // ReadCatalog prices each capability by its last quote, else by the catalog, else
 // by the assumed price if that is not zero.
 func ReadCatalog(ctx context.Context, q postgres.Querier, rules catalog.Rules, assumed money.Amount) (Catalog, error) {
-	type offer struct {
-		ID, PayTo string
-		Amount    *money.Amount
-	}
-	offers, err := postgres.All[offer](ctx, q, `
-		SELECT capability_id AS id, coalesce(lower(pay_to), '') AS pay_to, nullif(amount, 0) AS amount FROM advice`)
+	lastOffer, err := lastOffers(ctx, q)
 	if err != nil {
 		return Catalog{}, err
-	}
-	lastOffer := map[string]offer{}
-	for _, o := range offers {
-		lastOffer[o.ID] = o
 	}
 	all, err := catalog.List(ctx, q, catalog.Filter{})
 	var found Catalog
@@ -59,4 +50,20 @@ func ReadCatalog(ctx context.Context, q postgres.Querier, rules catalog.Rules, a
 		}
 	}
 	return found, err
+}
+
+type offer struct {
+	ID, PayTo string
+	Amount    *money.Amount
+}
+
+// lastOffers are by capability id.
+func lastOffers(ctx context.Context, q postgres.Querier) (map[string]offer, error) {
+	offers, err := postgres.All[offer](ctx, q, `
+		SELECT capability_id AS id, coalesce(lower(pay_to), '') AS pay_to, nullif(amount, 0) AS amount FROM advice`)
+	byID := map[string]offer{}
+	for _, o := range offers {
+		byID[o.ID] = o
+	}
+	return byID, err
 }

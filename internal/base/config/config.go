@@ -139,6 +139,8 @@ type Catalog struct {
 	SyncEvery Duration  `toml:"sync_every"`
 	Deny      []string  `toml:"deny" validate:"dive,required"`
 	Pay       []PayRule `toml:"pay" env:"-" validate:"dive"`
+
+	Values map[string]FieldValue `toml:"values" env:"-"`
 }
 
 // PayRule selects imported capabilities to pay. Every field that is set must match.

@@ -62,6 +62,7 @@ func (c Config) validate() error {
 	if c.Catalog.SyncEvery.Duration < time.Minute {
 		problems = append(problems, errors.New(`catalog.sync_every must be at least "1m"`))
 	}
+	problems = append(problems, c.Catalog.checkValues())
 	return errors.Join(problems...)
 }
 

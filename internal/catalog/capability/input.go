@@ -35,9 +35,29 @@ type Declared struct {
 	Input *Input `json:"input,omitempty"`
 	// Missing names the required inputs for which the listing has no value.
 	Missing []string `json:"missing,omitempty"`
+	// Draft is the request as far as it is known, beside Missing.
+	Draft *Draft `json:"draft,omitempty"`
 	// Vetted is false for what the first release stored, which took any listing's
 	// example for the seller's own and left path values escaped.
 	Vetted bool `json:"vetted,omitempty"`
 	// OutputSchema is the JSON Schema of the paid response.
 	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
+}
+
+// Draft is a request in which some fields have no value. The operator's values for field names can complete it.
+type Draft struct {
+	Path      []DraftField      `json:"path,omitempty"`
+	Query     []DraftField      `json:"query,omitempty"`
+	Headers   map[string]string `json:"headers,omitempty"`
+	MediaType string            `json:"media_type,omitempty"`
+	Body      []DraftField      `json:"body,omitempty"`
+	// WholeBody is a body that is not made of fields, such as plain text.
+	WholeBody string `json:"whole_body,omitempty"`
+}
+
+// DraftField has a value, or else the schema that a value must fit. Both are JSON texts.
+type DraftField struct {
+	Name   string `json:"name"`
+	Value  string `json:"value,omitempty"`
+	Schema string `json:"schema,omitempty"`
 }

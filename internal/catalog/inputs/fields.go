@@ -55,33 +55,36 @@ func (b *builder) fields(p Part, required []string, skip func(name string) bool)
 		default:
 			needed = true
 		}
-		fields = b.supply(fields, name, schema, needed)
+		fields = b.supply(fields, name, schema, value, needed)
 	}
 	for _, name := range required {
 		if !slices.Contains(seen, name) && !skip(name) {
 			seen = append(seen, name)
-			fields = b.supply(fields, name, shape.properties[name], true)
+			fields = b.supply(fields, name, shape.properties[name], loose.Value{}, true)
 		}
 	}
 	// A seller that marks nothing as required may still need what it gives examples of.
 	if len(seen) == 0 {
 		for _, name := range shape.names {
 			if !skip(name) && hasExample(b.resolve(shape.properties[name])) {
-				fields = b.supply(fields, name, shape.properties[name], false)
+				fields = b.supply(fields, name, shape.properties[name], loose.Value{}, false)
 			}
 		}
 	}
+	b.noteDraft(fields)
 	return fields
 }
 
 // supply adds a field with another part's example or its schema's value, or notes that it is missing.
-func (b *builder) supply(fields []field, name string, schema loose.Value, needed bool) []field {
+// standIn is what the example has in place of a value, if anything.
+func (b *builder) supply(fields []field, name string, schema, standIn loose.Value, needed bool) []field {
 	b.chosen = true
 	if value := b.elsewhere(name, schema).Or(b.value(schema, 0)); value.Present() {
 		return append(fields, field{name, value})
 	}
 	if needed {
 		b.missing = append(b.missing, name)
+		b.drafted = append(b.drafted, b.blank(name, schema, standIn))
 	}
 	return fields
 }

@@ -1,8 +1,8 @@
 // Package inputs turns what a seller says of its request into one that can be sent.
 //
-// No value is ever invented. A seller is blamed for refusing its own example, so
-// an input is called an example only if it is sent just as it was published. One
-// that was completed, trimmed or encoded by a guess counts as ours.
+// No value is ever invented: each is the seller's or the operator's. A seller is blamed
+// for refusing its own example, so an input is called an example only if it is sent just
+// as it was published. One that was completed, trimmed or encoded by a guess counts as ours.
 package inputs
 
 import (
@@ -59,11 +59,7 @@ type Description struct {
 func (d Description) Declare(address capability.Address) capability.Declared {
 	b := builder{refs: d.Refs, prose: d.Prose, chosen: d.Guessed, budget: maxWork}
 	d = b.rearrange(d, address)
-	in := capability.Input{Path: b.path(d.Path, address), Query: b.query(d.Query, address), Headers: b.headers(d.Headers)}
-	in.ContentType, in.Body = b.body(d.Body, d.MediaType)
-	if address.Method == http.MethodGet && in.Body != "" {
-		in.ContentType, in.Body, b.chosen = "", "", true
-	}
+	in, draft := b.request(d, address)
 	if d.Work != nil {
 		*d.Work += maxWork - b.budget
 	}
@@ -75,6 +71,9 @@ func (d Description) Declare(address capability.Address) capability.Declared {
 	if len(declared.Missing) > 0 {
 		// The path values stay, since the live 402 may supply the rest but only echoes the path.
 		in = capability.Input{Path: in.Path}
+		if len(loose.Encode(draft)) <= maxDraftBytes {
+			declared.Draft = &draft
+		}
 	}
 	if len(unfilled) > 0 || len(in.Path) == 0 && !in.HasFields() {
 		return declared
@@ -85,6 +84,28 @@ func (d Description) Declare(address capability.Address) capability.Declared {
 	}
 	declared.Input = &in
 	return declared
+}
+
+// request puts the parts together. The draft is of use only if a value is missing.
+func (b *builder) request(d Description, address capability.Address) (in capability.Input, draft capability.Draft) {
+	in.Path = b.path(d.Path, address)
+	draft.Path = b.takeDraft()
+	in.Query = b.query(d.Query, address)
+	draft.Query = b.takeDraft()
+	in.Headers = b.headers(d.Headers)
+	draft.Headers = in.Headers
+	b.takeDraft() // a header that has no value is most often a credential, so none is ever supplied
+	in.ContentType, in.Body = b.body(d.Body, d.MediaType)
+	if address.Method == http.MethodGet {
+		b.chosen = b.chosen || in.Body != ""
+		in.ContentType, in.Body = "", ""
+		return in, draft
+	}
+	draft.Body, draft.MediaType = b.takeDraft(), d.MediaType
+	if len(draft.Body) == 0 {
+		draft.MediaType, draft.WholeBody = in.ContentType, in.Body
+	}
+	return in, draft
 }
 
 func tidy(names []string) []string {
@@ -103,6 +124,8 @@ type builder struct {
 	// chosen means that the request is no longer the seller's example.
 	chosen  bool
 	missing []string
+	// drafted are the fields of the part that is being read.
+	drafted []capability.DraftField
 	// examples are those of the path, the query and the body. One part's may hold a field that another requires.
 	examples []loose.Value
 	// budget is how many more bytes of schema may be read.

@@ -35,6 +35,8 @@ type Handshake struct {
 	Published capability.Declared
 	// First is the request that taught us the example, if there was one. It has terms.
 	First *Handshake
+	// EchoesValues means that the path held one of the operator's values, which Published then repeats.
+	EchoesValues bool
 }
 
 // Request builds the request for an input. A path parameter with no value stays
@@ -78,17 +80,25 @@ func Usable(address capability.Address, d capability.Declared) bool {
 // the terms publish another, it makes the request once more with that: a seller
 // is judged on its example of today, and quotes for the input that will be paid.
 func (c Caller) Handshake(ctx context.Context, address capability.Address, in capability.Input) Handshake {
+	return c.HandshakeWith(ctx, address, in, nil)
+}
+
+// HandshakeWith is Handshake, with the operator's values for the fields of which the terms give no example.
+func (c Caller) HandshakeWith(ctx context.Context, address capability.Address, in capability.Input, values inputs.Values) Handshake {
 	h := c.handshake(ctx, address, in)
-	if in.Source == capability.FromOperator || !Usable(address, h.Published) {
+	h.EchoesValues = values.InPath(in)
+	published := values.Complete(h.Published, address)
+	if in.Source == capability.FromOperator || !Usable(address, published) {
 		return h
 	}
-	revised := inputs.Revise(in, *h.Published.Input)
+	revised := inputs.Revise(in, *published.Input)
 	if Key(address, revised) == Key(address, in) {
 		h.Input = revised
 		return h
 	}
 	again := c.handshake(ctx, address, revised)
 	again.First = &h
+	again.EchoesValues = values.InPath(revised)
 	return again
 }
 
