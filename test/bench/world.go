@@ -17,6 +17,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/secrets"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -56,6 +57,8 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 	w.Installation = open(b, w.env, clock.System{})
 	must(w.Networks(b))
 	must(w.Wallets(b))
+	// With the rates on record, the first worker leaves the far-off draws where they are.
+	must(catalog.Reschedule(b, w.DB, catalog.Timing{Now: time.Now(), Rates: w.Rates()}))
 	w.exec(`
 		INSERT INTO balances (wallet, network, amount, checked_at)
 		SELECT address, $1, 10e6, now() - random() * interval '1 day' FROM wallets`, rail.Network)
