@@ -64,6 +64,7 @@ func (r *run) lookOnly(ctx context.Context) error {
 			return nil
 		}
 		evidence.QueuePutAll(batch, r.transcripts.all())
+		r.countKept(batch, r.capability.Seller(), r.handshake.Steps)
 		r.remember(batch)
 		if news && r.before != nil && r.trigger != judge.Confirmation {
 			catalog.QueueExtraProbes(batch, []string{r.capability.ID}, catalog.Extra{Trigger: judge.Confirmation, DueAt: r.started.Add(confirmAfter)})

@@ -82,7 +82,7 @@ func (r *run) probe(ctx context.Context) error {
 	if r.before != nil {
 		known = *r.before
 	}
-	in, lacking := chooseInput(r.capability, known, r.started)
+	in, lacking := r.chooseInput(r.capability, known, r.started)
 	decision, err := r.decide(ctx, r.capability, known, in.Input, lacking)
 	if err != nil {
 		return err
@@ -105,11 +105,11 @@ func (r *run) probe(ctx context.Context) error {
 		return r.lookOnly(ctx)
 	}
 	if r.after == nil {
-		return r.finishUnpaid(ctx, noTerms)
+		return r.finishWithoutTerms(ctx)
 	}
 	if len(known.Last) == 0 {
 		// There were no terms to decide on, and no failure counted either.
-		_, lacking = chooseInput(r.capability, *r.after, r.started)
+		_, lacking = r.chooseInput(r.capability, *r.after, r.started)
 		if decision, err = r.decide(ctx, r.capability, *r.after, r.handshake.Input, lacking); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (r *run) probe(ctx context.Context) error {
 func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
 	address := r.capability.Address
 	asked := time.Now()
-	r.gate.outside(func() { r.handshake = r.unpaidCaller().Handshake(ctx, address, in) })
+	r.gate.outside(func() { r.handshake = r.unpaidCaller().HandshakeWith(ctx, address, in, r.Rules.Values) })
 	if r.Wire.Stalls.Since(asked) {
 		// The stall may have fallen on a redirect, whose time counts too.
 		r.handshake.Last().Ending = judge.OurFailure
@@ -243,6 +243,9 @@ func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
 		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}
 	catalog.QueueReleaseSeller(batch, r.capability, visit)
+	if !r.mayPay {
+		return // lookOnly counts the bytes, if it keeps them
+	}
 	if purchase := r.observation.Purchase; purchase != nil && purchase.Attempt != nil {
 		// These are the paid steps, which follow the unpaid ones.
 		steps = slices.Concat(r.handshake.Steps, steps)

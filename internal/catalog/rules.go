@@ -11,6 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/catalog/inputs"
 	"github.com/teppi/teppi/internal/catalog/listing"
 )
 
@@ -22,10 +23,14 @@ type Rules struct {
 	settings config.Catalog
 	// globs holds the compiled form of each pattern that has been used.
 	globs *sync.Map
+	// Values complete the input of an endpoint that could not be paid without them.
+	Values inputs.Values
 }
 
 // NewRules returns the operator's rules.
-func NewRules(c config.Catalog) Rules { return Rules{settings: c, globs: new(sync.Map)} }
+func NewRules(c config.Catalog) Rules {
+	return Rules{settings: c, globs: new(sync.Map), Values: inputs.NewValues(c.Values)}
+}
 
 // matches reports whether the whole text fits a pattern in which * stands for anything.
 func (r Rules) matches(pattern, text string) bool {

@@ -111,7 +111,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err := c.recheckPayee(ctx, q.PayTo, &found, now); err != nil {
 		return rest.Blob{}, err
 	}
-	answer.Why = Why(&answer)
+	answer.Why = Why(&answer, found.PaidCalls)
 	if private && len(answer.Defects) == 0 {
 		answer.Why = whyPrivate
 	}

@@ -150,6 +150,9 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		o.Random = draws.Unpredictable()
 	}
 	memory := wire.NewMemory(int64(in.Config.Probe.MemoryMB)*1e6, in.Config.DataDir)
+	if _, err := catalog.Reschedule(ctx, in.DB, catalog.Timing{Now: in.Clock.Now(), Rates: in.Rates(), Random: o.Random}); err != nil {
+		return nil, err
+	}
 	watch.Register(workers, watch.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock})
 	return slices.Concat(
 		lookups.Register(workers, lookups.Options{DB: in.DB, Dial: in.Dial, Clock: in.Clock, Rules: catalog.NewRules(in.Config.Catalog)}),

@@ -150,7 +150,8 @@ type Catalog struct {
 	Deny      []string  `toml:"deny" validate:"dive,required"`
 	Pay       []PayRule `toml:"pay" env:"-" validate:"dive"`
 
-	file *File
+	file   *File
+	Values map[string]FieldValue `toml:"values" env:"-"`
 }
 
 // PayRule selects imported capabilities to pay. Every field that is set must match.
