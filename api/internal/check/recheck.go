@@ -43,7 +43,7 @@ func (c *Checker) Recheck(ctx context.Context, sent scorecard.RecheckRequest) (w
 		return will, err
 	}
 	if found.CapabilityID == nil {
-		will.Handshake, err = c.Unknown.Add(ctx, q.route, q.anyMethod)
+		will.Handshake, err = c.Unknown.Add(ctx, q.route, q.anyMethod, found.Lookup)
 		will.Says = "Teppi does not know this URL, and will not try it now. It tries an unknown GET or POST once an hour."
 		if will.Handshake {
 			will.Says = "Teppi does not know this URL, and will send it one unpaid request."
