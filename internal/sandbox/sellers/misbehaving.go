@@ -152,3 +152,14 @@ func failWhenHidden(c *Call) {
 	}
 	sendJunk(c)
 }
+
+// Relapsing returns a thief that sells honestly while behaves is true, as one would for a while after asking for a recheck.
+func Relapsing(name string, behaves func() bool) Seller {
+	return onPaid(name, func(c *Call) {
+		if behaves() {
+			c.Sell()
+			return
+		}
+		charged(sendJunk)(c)
+	})
+}
