@@ -94,6 +94,7 @@ func TestAValueForAFieldNameIsOurChoice(t *testing.T) {
 		{name: "a query", route: "/search", input: `,"queryParams":{"query":"string","days":2}`, paidFor: "/search?days=2&query=tides"},
 		{name: "a path", route: "/rates/:key", paidFor: "/rates/BTC"},
 		{name: "the wrong type", route: "/count", input: `,"queryParams":{"query":"integer"}`, outcomes: "needs_input needs_input"},
+		{name: "a listing's example", route: "/listed", input: `,"queryParams":{"query":"string"}`, paidFor: "/listed?query=ports"},
 	}
 	var all []catalog.Capability
 	var sellers []*refuser
@@ -101,6 +102,8 @@ func TestAValueForAFieldNameIsOurChoice(t *testing.T) {
 		sellers = append(sellers, &refuser{quoter: quoter{input: tt.input}})
 		all = append(all, r.AddURL("GET", serve(t, sellers[i])+tt.route, catalog.Addition{}))
 	}
+	importText(t, r, fmt.Sprintf(`{"items":[{"resource":%q,"extensions":{"bazaar":{"info":{"input":{"queryParams":{"query":"ports"}}}}}}]}`,
+		all[3].URL))
 	r.Probe(all...)
 	r.Probe(all...)
 	for i, tt := range tests {
@@ -118,7 +121,7 @@ func TestAValueForAFieldNameIsOurChoice(t *testing.T) {
 	r.Config.Catalog.Values = nil
 	r.Restart()
 	r.Probe(all...)
-	for i, tt := range tests {
+	for i, tt := range tests[:3] {
 		if got := outcomes(r, all[i]); !strings.HasSuffix(got, " needs_input") {
 			t.Errorf("%s: once the value was taken out, the probes ended as %s", tt.name, got)
 		}

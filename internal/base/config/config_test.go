@@ -77,7 +77,8 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{"[probe]\nproxy = 'a proxy'", "", "probe.proxy must be a URL"},
 		{"[[catalog.pay]]\nhost = 'https://a.example'", "", "catalog.pay[0].host must be a host name alone"},
 		{"[catalog.values]\nurl = 'a'\nURL = 'b'", "", `catalog.values has both "URL" and "url"`},
-		{"[catalog.values]\nurls = ['a']", "", "write a list as JSON"},
+		{"[catalog.values]\nurls = ['a']", "", "line 2: catalog.values.urls"},
+		{"[catalog.values]\nurl = ''", "", "must not be empty"},
 		{"", "TEPPI_BUDGET_PER_DAY=lots", `TEPPI_BUDGET_PER_DAY: "lots" is not a sum of dollars`},
 	}
 	for _, tt := range tests {

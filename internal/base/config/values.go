@@ -14,7 +14,7 @@ type FieldValue string
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (v *FieldValue) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
-		return errors.New(`a field's value must be a string that is not empty, a number or a boolean: write a list as JSON, like '["a", "b"]'`)
+		return errors.New("a field's value must not be empty")
 	}
 	*v = FieldValue(text)
 	return nil

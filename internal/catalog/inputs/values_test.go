@@ -55,7 +55,7 @@ func TestAValueIsUsedOnlyWhereItFits(t *testing.T) {
 			if got.Input != nil || len(got.Missing) != 1 {
 				t.Errorf("%+v: the value was used: %+v", tt, got.Input)
 			}
-		} else if got.Input == nil || got.Input.Body != `{"days":2,"Word":`+tt.sent+`}` || got.Input.Source != capability.FromSchema {
+		} else if got.Input == nil || got.Input.Body != `{"Word":`+tt.sent+`,"days":2}` || got.Input.Source != capability.FromSchema {
 			t.Errorf("%+v: the input is %+v", tt, got.Input)
 		}
 	}

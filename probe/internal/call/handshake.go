@@ -87,7 +87,11 @@ func (c Caller) Handshake(ctx context.Context, address capability.Address, in ca
 func (c Caller) HandshakeWith(ctx context.Context, address capability.Address, in capability.Input, values inputs.Values) Handshake {
 	h := c.handshake(ctx, address, in)
 	h.EchoesValues = values.InPath(in)
-	published := values.Complete(h.Published, address)
+	published := h.Published
+	if !in.HasFields() {
+		// An input that has fields may be a listing's example, which a value for a name must not replace.
+		published = values.Complete(published, address)
+	}
 	if in.Source == capability.FromOperator || !Usable(address, published) {
 		return h
 	}
