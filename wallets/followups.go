@@ -45,13 +45,14 @@ func (p *Pool) affordFollowUp(w Want, used followUps) error {
 	if w.Trigger.Graded() {
 		return nil
 	}
-	share := p.o.Budget.FollowUpShare
+	caps := p.o.Budget.Current()
+	share := caps.FollowUpShare
 	within := func(spent, budget money.Amount, share float64) bool {
 		return !spent.Add(w.Quote).Exceeds(schedule.Part(budget, share))
 	}
 	switch needs := p.recent.Load(); {
-	case !within(used.Total, p.o.Budget.PerDay.Amount, share), !within(used.OfSeller, p.o.Budget.PerSellerPerDay.Amount, share),
-		w.Trigger == judge.Recheck && !within(used.Rechecks, p.o.Budget.PerDay.Amount, share/2):
+	case !within(used.Total, caps.PerDay.Amount, share), !within(used.OfSeller, caps.PerSellerPerDay.Amount, share),
+		w.Trigger == judge.Recheck && !within(used.Rechecks, caps.PerDay.Amount, share/2):
 		return followUpShareSpent
 	case needs == nil, used.Funded-used.Away <= needs.Wallets(w.CapabilityID), used.Funded-used.Resting <= needs.WalletsFrom(w.Network, w.Quote):
 		return noSpareWallet

@@ -35,6 +35,8 @@ type Config struct {
 	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
 
 	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
+
+	file *File
 }
 
 // API is the listeners.
@@ -88,6 +90,8 @@ type Budget struct {
 	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
 	PerCall         Dollars `toml:"per_call"`
 	FollowUpShare   float64 `toml:"follow_up_share" validate:"min=0,max=1"`
+
+	file *File
 }
 
 // Wallets describes the pool.
@@ -110,6 +114,8 @@ type Funding struct {
 	EthPrice  Dollars `toml:"eth_price"`
 	PolPrice  Dollars `toml:"pol_price"`
 	AvaxPrice Dollars `toml:"avax_price"`
+
+	file *File
 }
 
 // Coin returns the coin that pays for gas on a rail, and the price of one.
@@ -131,6 +137,8 @@ type Probe struct {
 	Pace            Duration       `toml:"pace"`
 	MissedAfter     Duration       `toml:"missed_after"`
 	Workers         int            `toml:"workers" validate:"min=1,max=10000"`
+	MemoryMB        int            `toml:"memory_mb" validate:"min=64,max=1000000"`
+	SellerMBPerDay  int            `toml:"seller_mb_per_day" validate:"min=1,max=1000000"`
 	AllowAddresses  []netip.Prefix `toml:"allow_addresses"`
 	Proxy           string         `toml:"proxy" validate:"omitempty,url"`
 }
@@ -142,14 +150,16 @@ type Catalog struct {
 	Deny      []string  `toml:"deny" validate:"dive,required"`
 	Pay       []PayRule `toml:"pay" env:"-" validate:"dive"`
 
+	file   *File
 	Values map[string]FieldValue `toml:"values" env:"-"`
 }
 
 // PayRule selects imported capabilities to pay. Every field that is set must match.
 type PayRule struct {
-	Host     string  `toml:"host" validate:"excludesall=/ "`
-	Class    string  `toml:"class"`
-	MaxPrice Dollars `toml:"max_price"`
+	Host  string `toml:"host" validate:"excludesall=/ "`
+	Class string `toml:"class"`
+	// MaxPrice is nil if any price will do. At zero, the rule selects nothing.
+	MaxPrice *Dollars `toml:"max_price"`
 }
 
 // Evidence names an S3-compatible bucket, if there is an endpoint.

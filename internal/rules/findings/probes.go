@@ -38,7 +38,8 @@ var Reasons = Table{
 		Fix: "Put the result or its link in the status."},
 	{Code: "sign_in_required", Meaning: "The result is behind a sign-in or a further payment.", Fix: "Serve it to whoever has its link."},
 	{Code: "not_followed", Meaning: "We could not follow its link to the result.", Fix: "Link straight to the result, on the same origin."},
-	{Code: "past_our_limit", Meaning: "Its answer is past our size limit, so it could not be checked.", Fix: "Keep answers under 16 MiB."},
+	{Code: "past_our_limit", Meaning: "Its answer is past our size limit, so it could not be checked.",
+		Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
 	{Code: "unlike_example", Meaning: "Its answer shares no field with its example, and it has no schema to check against.",
 		Fix: "Update the example, or publish a schema."},
 	{Code: "empty_result", Meaning: "Its answer holds no results, where its example has some.", Fix: "Publish an input that finds results."},
@@ -53,7 +54,8 @@ var Reasons = Table{
 var Endings = Table{
 	{Code: "timed_out", Meaning: "The deadline passed before the answer was whole.", Fix: "Answer sooner."},
 	{Code: "cut", Meaning: "The connection failed or was dropped.", Fix: "Check the server and its proxy."},
-	{Code: "too_large", Meaning: "The answer was cut off at our size limit.", Fix: "Keep answers under 16 MiB."},
+	{Code: "too_large", Meaning: "The answer was cut off at our size limit.",
+		Fix: "Keep answers under 16 MiB, and a 402's body under 256 KiB."},
 	{Code: "address_refused", Meaning: "Its name led to an address that we do not connect to.", Fix: "Use a public address."},
 	{Code: "our_failure", Meaning: "Our own machine or network failed.", Fix: "Teppi's operator should check both."},
 }
@@ -82,7 +84,7 @@ var NotPaid = Table{
 	{Code: "chain_unreachable", Meaning: "No RPC provider answered.", Fix: "Check the URLs under [rpc]."},
 	{Code: "not_selected", Meaning: "No catalog.pay rule selects the endpoint.", Fix: "Add a rule to pay it."},
 	{Code: "free_only", Meaning: "The endpoint was added for unpaid requests only.", Fix: "Add it again with --free-only=false to pay it."},
-	{Code: "denied", Meaning: "catalog.deny names the endpoint.", Fix: "Take it off that list to pay it."},
+	{Code: "denied", Meaning: "catalog.deny names the endpoint, or where it leads.", Fix: "Take it off that list to probe and pay it."},
 	{Code: "needs_input", Meaning: "The endpoint needs an input that the seller gives no example of.",
 		Fix: "Give it an input of your own, or add its fields to catalog.values."},
 	{Code: "wrong_method", Meaning: "The endpoint's terms ask for another HTTP method.", Fix: "Add it with that method."},

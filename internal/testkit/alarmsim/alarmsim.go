@@ -88,9 +88,17 @@ func (w *world) call(at time.Duration) {
 		w.recheckAt = never
 	}
 	failed := w.random.Float64() < w.fails()
-	w.calls = append(w.calls, alarm.Call{At: start.Add(at), Failed: failed, KeptMoney: failed})
-	w.calls = slices.DeleteFunc(w.calls, func(c alarm.Call) bool { return !c.At.After(start.Add(at - alarm.Window)) })
-	w.state = alarm.Run(w.calls)
+	call := alarm.Call{At: start.Add(at), Failed: failed, KeptMoney: failed}
+	w.calls = append(w.calls, call)
+	w.state.Add(call)
+	// A pass at the start of the window counts for nothing, so the sum is worked out anew only when a failure leaves it.
+	stale := false
+	for ; !w.calls[0].At.After(call.At.Add(-alarm.Window)); w.calls = w.calls[1:] {
+		stale = stale || w.calls[0].Failed
+	}
+	if stale {
+		w.state = alarm.Run(w.calls)
+	}
 	if !w.state.Undecided() {
 		w.followUpAt = never
 	} else if w.followUpAt == never {
@@ -100,7 +108,7 @@ func (w *world) call(at time.Duration) {
 
 // Row is one measured figure, beside its target.
 type Row struct {
-	Name, Unit      string
+	Key, Name, Unit string
 	Measured, Limit float64
 	// AtLeast means that more is better.
 	AtLeast bool
@@ -179,16 +187,27 @@ func Table(runs int) []Row {
 	honest5, _ := t.overAYear(0.05, aYear)
 	gaming, _ := t.overAYear(1, gamer)
 	return []Row{
-		{Name: "Steals every call: median time to the defect", Unit: "days", Measured: t.medianDays(1, untilFlagged), Limit: 3},
-		{Name: "The same, when a buyer asks for a recheck", Unit: "hours", Measured: 24 * reported, Limit: 6},
-		{Name: "Steals half: median time to the defect", Unit: "days", Measured: t.medianDays(0.5, untilFlagged), Limit: 7},
-		{Name: "Steals a fifth: median time to the defect", Unit: "days", Measured: t.medianDays(0.2, untilFlagged), Limit: 25},
-		{Name: "Steals a fifth: time flagged", Unit: "%", Measured: fifth, Limit: 70, AtLeast: true},
-		{Name: "Honest, 2% charged failures: time flagged", Unit: "%", Measured: honest2, Limit: 0.1},
-		{Name: "Honest, 2% charged failures: added spending", Unit: "%", Measured: spending, Limit: 25},
-		{Name: "Honest, 5% charged failures: time flagged", Unit: "%", Measured: honest5, Limit: 1},
-		{Name: "Mended after 100 bad days: median time to clear", Unit: "days", Measured: t.medianDays(1, mended(false)), Limit: 5},
-		{Name: "The same, with a recheck", Unit: "days", Measured: t.medianDays(1, mended(true)), Limit: 2},
-		{Name: "Behaves only after asking for a recheck: time flagged", Unit: "%", Measured: gaming, Limit: 50, AtLeast: true},
+		{Key: "thief", Name: "Steals every call: median time to the defect",
+			Unit: "days", Measured: t.medianDays(1, untilFlagged), Limit: 3},
+		{Key: "thief_with_recheck", Name: "The same, when a buyer asks for a recheck",
+			Unit: "hours", Measured: 24 * reported, Limit: 6},
+		{Key: "steals_half", Name: "Steals half: median time to the defect",
+			Unit: "days", Measured: t.medianDays(0.5, untilFlagged), Limit: 7},
+		{Key: "steals_a_fifth", Name: "Steals a fifth: median time to the defect",
+			Unit: "days", Measured: t.medianDays(0.2, untilFlagged), Limit: 25},
+		{Key: "steals_a_fifth_flagged", Name: "Steals a fifth: time flagged",
+			Unit: "percent", Measured: fifth, Limit: 70, AtLeast: true},
+		{Key: "honest_2_flagged", Name: "Honest, 2% charged failures: time flagged",
+			Unit: "percent", Measured: honest2, Limit: 0.1},
+		{Key: "honest_2_spending", Name: "Honest, 2% charged failures: added spending",
+			Unit: "percent", Measured: spending, Limit: 25},
+		{Key: "honest_5_flagged", Name: "Honest, 5% charged failures: time flagged",
+			Unit: "percent", Measured: honest5, Limit: 1},
+		{Key: "mended", Name: "Mended after 100 bad days: median time to clear",
+			Unit: "days", Measured: t.medianDays(1, mended(false)), Limit: 5},
+		{Key: "mended_with_recheck", Name: "The same, with a recheck",
+			Unit: "days", Measured: t.medianDays(1, mended(true)), Limit: 2},
+		{Key: "gamer_flagged", Name: "Behaves only after asking for a recheck: time flagged",
+			Unit: "percent", Measured: gaming, Limit: 50, AtLeast: true},
 	}
 }
