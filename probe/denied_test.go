@@ -61,10 +61,13 @@ func TestADeniedRouteIsSentNothingUnlessItWasAddedByHand(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	slices.Sort(got)
-	if want := []string{"DELETE /moved", "DELETE /own", "GET /asked/guess", "GET /guess", "GET /moved"}; !slices.Equal(got, want) {
+	// What was imported has two probes: the one that follows an import, and the scheduled one.
+	want := []string{"DELETE /moved", "DELETE /own", "GET /asked/guess", "GET /guess", "GET /guess", "GET /moved"}
+	if !slices.Equal(got, want) {
 		t.Errorf("the seller was sent %q, want %q", got, want)
 	}
-	for _, c := range []catalog.Capability{listed, moved, movedDelete} {
+	wantResults(t, r, listed, result{outcome: "denied"}, result{outcome: "denied"})
+	for _, c := range []catalog.Capability{moved, movedDelete} {
 		wantResults(t, r, c, result{outcome: "denied"})
 	}
 }

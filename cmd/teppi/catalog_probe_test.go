@@ -60,7 +60,8 @@ func TestCatalogProbe(t *testing.T) {
 		{args: "probe cap_0123456789abcdef", exit: 1, says: "no such endpoint"},
 		{args: "probe --dry-run --times 3 " + paid.ID + " " + paid.URL, says: "make: 3. Of those, 3 may be paid at a known price, for $0.03"},
 	} {
-		if got := teppi(t, strings.Fields("catalog "+step.args)...); got.exit != step.exit || !strings.Contains(got.stdout+got.stderr, step.says) {
+		got := teppi(t, strings.Fields("catalog "+step.args)...)
+		if got.exit != step.exit || !strings.Contains(got.stdout+got.stderr, step.says) {
 			t.Errorf("%s: %+v", step.args, got)
 		}
 	}
@@ -106,7 +107,8 @@ func TestCatalogListRanksTheFieldsThatLackAValue(t *testing.T) {
 	for path, fields := range map[string]string{
 		"a": `"port":"string"`, "b": `"port":"string","days":"integer"`, "c": `"port":"string","ship":"string"`, "d": `"days":"integer"`,
 	} {
-		items = append(items, `{"resource":"http://127.0.0.1:1/`+path+`","extensions":{"bazaar":{"info":{"input":{"queryParams":{`+fields+`}}}}}}`)
+		input := `{"queryParams":{` + fields + `}}`
+		items = append(items, `{"resource":"http://127.0.0.1:1/`+path+`","extensions":{"bazaar":{"info":{"input":`+input+`}}}}`)
 	}
 	teppi(t, "catalog", "import", catalogFile(t, "listing.json", `{"items":[`+strings.Join(items, ",")+`]}`))
 	says(t, strings.Join(strings.Fields(teppi(t, "catalog", "list").stdout), " ")+".", "FIELD WOULD UNLOCK NEEDED BY port 2 3 ship 0 1.")

@@ -43,7 +43,8 @@ func TestAValueIsUsedOnlyWhereItFits(t *testing.T) {
 		d := inputs.Description{Prose: true, Body: inputs.Part{Example: loose.Parse([]byte(`{"days":2,"Word":` + tt.standIn + `}`))}}
 		if tt.schema != "" {
 			d = inputs.Description{Body: inputs.Part{
-				Example: loose.Parse([]byte(`{"days":2}`)), Schema: loose.Parse([]byte(`{"required":["Word"],"properties":{"Word":` + tt.schema + `}}`)),
+				Example: loose.Parse([]byte(`{"days":2}`)),
+				Schema:  loose.Parse([]byte(`{"required":["Word"],"properties":{"Word":` + tt.schema + `}}`)),
 			}}
 		}
 		var stored capability.Declared
