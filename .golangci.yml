@@ -120,6 +120,20 @@ linters:
             - github.com/teppi/teppi/internal/watch
             - github.com/teppi/teppi/scoring
             - github.com/teppi/teppi/scorecard$
+        operator:
+          files: ["${base-path}/internal/operator/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/teppi/teppi}]
+          allow:
+            - github.com/teppi/teppi/internal/base
+            - github.com/teppi/teppi/internal/rules
+            - github.com/teppi/teppi/internal/net
+            - github.com/teppi/teppi/internal/db
+            - github.com/teppi/teppi/internal/pay
+            - github.com/teppi/teppi/internal/catalog
+            - github.com/teppi/teppi/internal/record
+            - github.com/teppi/teppi/internal/operator
+            - github.com/teppi/teppi/scoring
         the-sandbox-is-for-demos:
           files: ["!$test", "!${base-path}/internal/sandbox/**", "!${base-path}/internal/testkit/**", "!${base-path}/test/**", "!**/demo.go", "!**/demo/**", "!**/sandchain/**"]
           deny: [{pkg: github.com/teppi/teppi/internal/sandbox}]

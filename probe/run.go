@@ -181,7 +181,8 @@ func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
 			return err
 		}
 	}
-	r.log.Info("probed without paying", "capability", r.capability.ID, "why", outcome, "inconclusive", verdict.Inconclusive)
+	r.log.Info("probed without paying", "capability", r.capability.ID, "url", r.capability.URL, "verdict", verdict.Reason(),
+		"why", outcome, "inconclusive", verdict.Inconclusive)
 	return jobs.FinishBatch(ctx, r.DB, r.job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		r.remember(batch)
 		r.releaseSeller(batch, r.handshake.Steps)

@@ -77,7 +77,7 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 		return err
 	}
 	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {
-		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID,
+		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID, "url", attempt.URL, "verdict", verdict.Reason(),
 			"charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)
 		return conclude(ctx, tx, batch, id, state, outcomePaid, o, verdict)
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/operator/outcomes"
 )
 
 func catalogCommand() *cobra.Command {
@@ -52,8 +53,9 @@ func newCatalogRow(c catalog.Capability, rules catalog.Rules) catalogRow {
 
 func catalogListCommand() *cobra.Command {
 	var status, class, search string
+	var needsAttention bool
 	cmd := &cobra.Command{
-		Use: "list", Short: "List the endpoints, and which of them Teppi pays", Args: cobra.NoArgs,
+		Use: "list", Short: "List the endpoints, which of them Teppi pays, and how their last probes went", Args: cobra.NoArgs,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
 			wanted := catalog.Status(strings.ToLower(status))
 			if !slices.Contains([]catalog.Status{"", catalog.Active, catalog.Paused, catalog.Retired, catalog.Delisted}, wanted) {
@@ -63,25 +65,31 @@ func catalogListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			latest, err := outcomes.ReadLatest(cmd.Context(), in.DB, found, in.Clock.Now())
+			if err != nil {
+				return err
+			}
 			rules := catalog.NewRules(in.Config.Catalog)
-			rows := make([]catalogRow, len(found))
+			rows := []listedRow{}
 			for i, c := range found {
-				rows[i] = newCatalogRow(c, rules)
+				if latest[i].NeedsAttention || !needsAttention {
+					rows = append(rows, listedRow{newCatalogRow(c, rules), latest[i]})
+				}
 			}
 			return cli.Print(cmd, struct {
-				Capabilities []catalogRow `json:"capabilities"`
+				Capabilities []listedRow `json:"capabilities"`
 			}{rows}, func(p *cli.Page) {
-				if len(rows) == 0 {
+				switch {
+				case len(found) == 0:
 					p.Line("The catalog has no such endpoints. Add some with `teppi catalog add` or `teppi catalog import`.")
-					return
-				}
-				p.Line("ID\tSTATUS\tPAID\tPRICE\tCATEGORY\tNAME\tMETHOD\tURL")
-				for _, r := range rows {
-					price := "-"
-					if r.Price != nil {
-						price = r.Price.Dollars()
+				case len(rows) == 0:
+					p.Line("No endpoint needs attention.")
+				default:
+					printEndpoints(p, rows)
+					printHolds(p, rows)
+					if needsAttention {
+						printTroubles(p, rows)
 					}
-					p.Line("%s\t%s\t%s\t%s\t%s\t%.40s\t%s\t%s", r.ID, r.Status, r.Paid, price, r.Class, r.Name, r.Method, r.URL)
 				}
 			})
 		}),
@@ -89,6 +97,8 @@ func catalogListCommand() *cobra.Command {
 	cmd.Flags().StringVar(&status, "status", "", "list only endpoints that are active, paused, retired or delisted")
 	cmd.Flags().StringVar(&class, "class", "", "list only endpoints in this category")
 	cmd.Flags().StringVar(&search, "search", "", "list only endpoints with this text in their URL or name")
+	cmd.Flags().BoolVar(&needsAttention, "needs-attention", false,
+		"list only active endpoints that are on hold, did not pass, or could not be paid, and say what to do about each")
 	return cmd
 }
 

@@ -1,25 +1,35 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/daemon"
 	"github.com/teppi/teppi/internal/app/doctor"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/operator/checkup"
 )
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "doctor", Short: "Check the keys, database, clock, RPCs and wallets before paying", Args: cobra.NoArgs,
+	var roles []string
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check the keys, database, clock, RPCs, wallets and running daemons", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, role := range roles {
+				if !slices.Contains(daemon.Roles, daemon.Role(role)) {
+					return fmt.Errorf("%q is not a role: choose from api, worker and console", role)
+				}
+			}
 			report := doctor.Report{}
 			if c, err := loadConfig(cmd); err != nil {
 				fix := "correct " + configPath(cmd) + ", which `teppi init` writes"
-				report.Checks = []doctor.Check{{Name: "settings", Status: doctor.Failed, Says: err.Error(), Fix: fix}}
+				report.Checks = []checkup.Check{{Name: "settings", Status: checkup.Failed, Says: err.Error(), Fix: fix}}
 			} else {
-				report = doctor.Run(cmd.Context(), c, os.Getenv, clock.System{})
+				report = doctor.Run(cmd.Context(), c, os.Getenv, clock.System{}, roles...)
 			}
 			if err := cmd.Context().Err(); err != nil {
 				return err
@@ -38,4 +48,7 @@ func doctorCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().StringSliceVar(&roles, "roles", nil,
+		"ask only for the keys of these roles (default: those of a running daemon that has just the keys that are here, or else all)")
+	return cmd
 }

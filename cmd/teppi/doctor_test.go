@@ -17,6 +17,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/operator/checkup"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -34,10 +35,10 @@ func doctorFailures(t *testing.T, report doctor.Report) (names, fixes string) {
 	t.Helper()
 	var failed []string
 	for _, c := range report.Checks {
-		if (c.Fix == "") != (c.Status == doctor.OK) || strings.Contains(c.Says+c.Fix, "secret-key") {
+		if (c.Fix == "") != (c.Status == checkup.OK) || strings.Contains(c.Says+c.Fix, "secret-key") {
 			t.Errorf("%+v", c)
 		}
-		if c.Status == doctor.Failed {
+		if c.Status == checkup.Failed {
 			failed, fixes = append(failed, c.Name), fixes+c.Fix+"\n"
 		}
 	}
@@ -140,16 +141,16 @@ func TestDoctor(t *testing.T) {
 	for _, tt := range []struct {
 		gate   faulty.Gate
 		rule   faulty.Rule
-		status doctor.Status
+		status checkup.Status
 		says   string
 	}{
-		{status: doctor.OK,
+		{status: checkup.OK,
 			says: "it can search logs; search old logs; read old balances; list a block's receipts; read many balances in one call"},
-		{gate: faulty.NoLogSearch, status: doctor.OK,
+		{gate: faulty.NoLogSearch, status: checkup.OK,
 			says: "it can't search logs (log search is refused: HTTP 429 Too Many Requests: over rate limit)"},
-		{rule: faulty.TenBlockLogs, status: doctor.OK, says: "search logs, 10 blocks at a time"},
-		{rule: faulty.NoMulticall, status: doctor.OK, says: "it can't read many balances in one call"},
-		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: doctor.Warning, says: "read old balances (missing trie node)"},
+		{rule: faulty.TenBlockLogs, status: checkup.OK, says: "search logs, 10 blocks at a time"},
+		{rule: faulty.NoMulticall, status: checkup.OK, says: "it can't read many balances in one call"},
+		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: checkup.Warning, says: "read old balances (missing trie node)"},
 	} {
 		for range 5 {
 			inspectOK(t, world.Seal())
@@ -158,7 +159,7 @@ func TestDoctor(t *testing.T) {
 		c, err := config.Load(os.Getenv("TEPPI_CONFIG"), os.Environ())
 		inspectOK(t, err)
 		checks := doctor.Run(t.Context(), c, os.Getenv, clock.System{}).Checks
-		got := checks[slices.IndexFunc(checks, func(c doctor.Check) bool { return c.Name == rpc+" abilities" })]
+		got := checks[slices.IndexFunc(checks, func(c checkup.Check) bool { return c.Name == rpc+" abilities" })]
 		if got.Status != tt.status || !strings.Contains(got.Says, tt.says) {
 			t.Errorf("got %+v, want %s and %q", got, tt.status, tt.says)
 		}

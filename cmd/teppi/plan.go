@@ -13,11 +13,11 @@ import (
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/install"
-	"github.com/teppi/teppi/internal/app/plan"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/scoring"
 )
 

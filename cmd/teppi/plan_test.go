@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/teppi/teppi/internal/app/plan"
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/scoring"
 )

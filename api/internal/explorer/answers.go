@@ -6,6 +6,7 @@ import (
 	"net/url"
 
 	"github.com/teppi/teppi/api/internal/counterprobe"
+	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
@@ -36,7 +37,7 @@ func (x *explorer) readAnswers(ctx context.Context, hash string, at *url.URL) (a
 		if err := json.Unmarshal(item.Entry, &theirs); err != nil {
 			return a, err
 		}
-		run := exchange{Request: showMessage("Request", "", item.Request), Response: showMessage("Response", "", item.Response)}
+		run := exchange{Request: look.ShowMessage("Request", "", item.Request), Response: look.ShowMessage("Response", "", item.Response)}
 		shown := answer{Item: item, Run: run}
 		// A reason that is not one of ours is a stranger's sentence, and must not read as ours.
 		if len(theirs.Reasons) > 0 {

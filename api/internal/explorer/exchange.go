@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -11,7 +12,7 @@ import (
 
 // exchange is a request and what came back.
 type exchange struct {
-	Request, Response message
+	Request, Response look.Message
 	// Ending is empty if the answer was whole.
 	Ending string
 	// Skipped counts the polls or redirects before it that are not shown.
@@ -51,13 +52,13 @@ func (x *explorer) readEnds(ctx context.Context, title string, all []judge.Excha
 	return ends, nil
 }
 
-func (x *explorer) readMessage(ctx context.Context, title, hash string) (message, error) {
+func (x *explorer) readMessage(ctx context.Context, title, hash string) (look.Message, error) {
 	if hash == "" {
-		return showMessage(title, "", nil), nil
+		return look.ShowMessage(title, "", nil), nil
 	}
 	stored, err := evidence.GetPublic(ctx, x.DB, hash)
 	if gone, ok := errors.AsType[*evidence.GoneError](err); ok {
-		return message{Title: title, Notes: []string{"These bytes are not served: " + gone.Reason}}, nil
+		return look.Message{Title: title, Notes: []string{"These bytes are not served: " + gone.Reason}}, nil
 	}
-	return showMessage(title, hash, stored), err
+	return look.ShowMessage(title, hash, stored), err
 }

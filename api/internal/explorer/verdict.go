@@ -66,17 +66,10 @@ func blame(r result, e *judge.Entry) string {
 
 // happened puts an entry's deciding reason into words.
 func happened(e *judge.Entry) string {
-	switch {
-	case e == nil:
+	if e == nil {
 		return "Its result is withheld."
-	case len(e.Reasons) == 0:
-		return ""
 	}
-	reason := e.Reasons[0]
-	if i := slices.IndexFunc(e.Defects, func(d judge.Defect) bool { return d.SellersFault }); reason == judge.Quoted && i >= 0 {
-		reason = e.Defects[i].Code
-	}
-	return explain(reason)
+	return explain(e.Reason())
 }
 
 func explain(code string) string { return cmp.Or(findings.OfProbe(code).Meaning, code) }

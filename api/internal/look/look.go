@@ -1,8 +1,8 @@
 // Package look is what the explorer and the console have in common: the frame
 // of a page, its style sheet, and how figures are written.
 //
-// A page runs no script and loads nothing from another origin, and its policy
-// tells the browser to allow neither. So nothing is styled inline: charts are
+// A page runs no script unless it is Scripted, and loads nothing from another
+// origin. Its policy tells the browser so. So nothing is styled inline: charts are
 // drawn with SVG attributes.
 package look
 
@@ -20,14 +20,20 @@ const policy = "default-src 'none'; style-src 'self'; img-src 'self'; form-actio
 var frame embed.FS
 
 // Page is a template in the frame, and the type of what it shows.
-type Page[T any] struct{ t *template.Template }
+type Page[T any] struct {
+	t        *template.Template
+	scripted bool
+}
 
 // NewPage parses the named files, which must define "title", "header" and
 // "main". They are embedded, so it panics on a bad one.
 func NewPage[T any](files fs.FS, own template.FuncMap, names ...string) Page[T] {
 	t := template.Must(template.New("frame.html").Funcs(funcs).Funcs(own).ParseFS(frame, "frame.html"))
-	return Page[T]{template.Must(t.ParseFS(files, names...))}
+	return Page[T]{t: template.Must(t.ParseFS(files, names...))}
 }
+
+// Scripted returns a page that may run script files from its own origin, and fetch from there.
+func (p Page[T]) Scripted() Page[T] { return Page[T]{t: p.t, scripted: true} }
 
 // Write sends the whole page or, with an error, nothing.
 func (p Page[T]) Write(w http.ResponseWriter, status int, view T) error {
@@ -36,6 +42,9 @@ func (p Page[T]) Write(w http.ResponseWriter, status int, view T) error {
 		return err
 	}
 	Confine(w, "text/html; charset=utf-8")
+	if p.scripted {
+		w.Header().Set("Content-Security-Policy", policy+"; script-src 'self'; connect-src 'self'")
+	}
 	w.WriteHeader(status)
 	_, _ = page.WriteTo(w) // A reader that has left can't be told.
 	return nil

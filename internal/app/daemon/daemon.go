@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/api"
 	"github.com/teppi/teppi/api/console"
 	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/record/signing"
 )
 
@@ -25,11 +26,11 @@ type Role string
 // The roles.
 const (
 	// API is the public listener. It holds the check key and no other.
-	API Role = "api"
+	API Role = health.API
 	// Worker probes, pays and issues cards. It holds the seed and the card key.
-	Worker Role = "worker"
+	Worker Role = health.Worker
 	// Console is the operator's listener. It holds no key.
-	Console Role = "console"
+	Console Role = health.Console
 )
 
 // Roles lists them all.

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"slices"
+
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -42,6 +44,17 @@ type Entry struct {
 	Settlement *Settlement `json:"settlement"`
 
 	Observed Observation `json:"observed"`
+}
+
+// Reason is the one code that says best how the entry came out: the deciding one or, for terms with a fault, that fault.
+func (e Entry) Reason() string {
+	if len(e.Reasons) == 0 {
+		return ""
+	}
+	if i := slices.IndexFunc(e.Defects, func(d Defect) bool { return d.SellersFault }); e.Reasons[0] == Quoted && i >= 0 {
+		return e.Defects[i].Code
+	}
+	return e.Reasons[0]
 }
 
 // Offer is the rail that was chosen.

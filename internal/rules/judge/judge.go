@@ -30,6 +30,15 @@ type Verdict struct {
 	Inconclusive string
 }
 
+// Reason is the one code that says best how the probe came out, or "" if nothing was judged.
+func (v Verdict) Reason() string {
+	entries := v.Entries()
+	if v.Inconclusive != "" || len(entries) == 0 {
+		return v.Inconclusive
+	}
+	return entries[len(entries)-1].Reason()
+}
+
 // Entries returns the entries that there are.
 func (v Verdict) Entries() []Entry {
 	var entries []Entry

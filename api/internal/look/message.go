@@ -1,4 +1,4 @@
-package explorer
+package look
 
 import (
 	"bytes"
@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
@@ -16,8 +15,8 @@ import (
 // shownBytes is how much of a head, or of a body, a page holds.
 const shownBytes = 16 << 10
 
-// message is a request or a response, fit to be shown.
-type message struct {
+// Message is a request or a response, fit to be shown.
+type Message struct {
 	Title string
 	// Hash leads to the exact bytes, if they are served on their own.
 	Hash       string
@@ -28,8 +27,9 @@ type message struct {
 	Notes []string
 }
 
-func showMessage(title, hash string, stored []byte) message {
-	m := message{Title: title, Hash: hash}
+// ShowMessage prepares stored bytes for the frame's "message" template.
+func ShowMessage(title, hash string, stored []byte) Message {
+	m := Message{Title: title, Hash: hash}
 	if len(stored) == 0 {
 		m.Notes = []string{"There was none."}
 		return m
@@ -53,9 +53,9 @@ func showMessage(title, hash string, stored []byte) message {
 }
 
 // excerpt keeps lines and tabs, and spells out every other byte that is not plain text.
-func (m *message) excerpt(part string, data []byte) string {
+func (m *Message) excerpt(part string, data []byte) string {
 	if len(data) > shownBytes {
-		note := fmt.Sprintf("Only the first %s of the %s's %s bytes are shown.", look.Number(shownBytes), part, look.Number(len(data)))
+		note := fmt.Sprintf("Only the first %s of the %s's %s bytes are shown.", Number(shownBytes), part, Number(len(data)))
 		m.Notes = append(m.Notes, note)
 		data = data[:shownBytes]
 	}

@@ -1,4 +1,4 @@
-package doctor
+package checkup
 
 import (
 	"context"
@@ -8,9 +8,13 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
@@ -20,10 +24,88 @@ const (
 	mostBehindHead = 15 * time.Second
 	oldestHead     = time.Minute
 	proxyTimeout   = 10 * time.Second
+	// Finding out what a provider can do takes many calls, and the answer seldom changes.
+	abilitiesLast = time.Hour
 )
 
-func (d *doctor) proxy(ctx context.Context) (valid bool) {
-	setting := d.config.Probe.Proxy
+// Connections is what the proxy and the RPC providers answered.
+type Connections struct {
+	Checks []Check
+	// At is when the checks began.
+	At time.Time
+	// ProxyValid is false if probe.proxy is not a proxy's URL.
+	ProxyValid bool
+	// gasPrices has the price in wei on each network that has a working provider.
+	gasPrices map[string]money.Amount
+	// providers is keyed by URL.
+	providers map[string]provider
+}
+
+// provider is what one RPC URL answered.
+type provider struct {
+	checks []Check
+	works  bool
+	// lag is the age of its newest block.
+	lag         time.Duration
+	gasPrice    money.Amount
+	abilities   chain.Abilities
+	abilitiesAt time.Time
+}
+
+// Reach reports whether every one of the networks has a provider that works.
+func (c Connections) Reach(networks []config.Network) bool {
+	return len(networks) > 0 && len(c.gasPrices) == len(networks)
+}
+
+// Connections checks the proxy, each RPC URL, and our clock against each chain.
+// It takes the providers' abilities from an earlier result while they are recent.
+func (c Checker) Connections(ctx context.Context, earlier Connections) Connections {
+	d := &run{Checker: c}
+	found := Connections{At: c.Clock.Now(), gasPrices: map[string]money.Amount{}, providers: map[string]provider{}}
+	found.ProxyValid = d.proxy(ctx)
+	networks := c.Config.RPC.Networks()
+	if len(networks) == 0 {
+		d.fail("rpc", "no network has an RPC URL, so Teppi pays nothing", "add a JSON-RPC URL under [rpc], such as base = [\"https://…\"]")
+	}
+	answers := c.askProviders(ctx, networks, earlier)
+	for at, n := range networks {
+		var lags []time.Duration
+		for i, p := range answers[at] {
+			found.providers[n.URLs[i]] = p
+			d.checks = append(d.checks, p.checks...)
+			if p.works {
+				lags = append(lags, p.lag)
+				found.gasPrices[n.Rail.Network] = p.gasPrice
+			}
+		}
+		if len(lags) > 0 {
+			d.chainClock(n, lags)
+		}
+	}
+	found.Checks = d.checks
+	return found
+}
+
+// askProviders asks all at once, so that one that hangs takes no time from the others.
+func (c Checker) askProviders(ctx context.Context, networks []config.Network, earlier Connections) [][]provider {
+	answers := make([][]provider, len(networks))
+	var asking sync.WaitGroup
+	for at, n := range networks {
+		answers[at] = make([]provider, len(n.URLs))
+		for i, address := range n.URLs {
+			asking.Go(func() {
+				d := &run{Checker: c}
+				answers[at][i] = d.endpoint(ctx, n, i, earlier.providers[address])
+				answers[at][i].checks = d.checks
+			})
+		}
+	}
+	asking.Wait()
+	return answers
+}
+
+func (d *run) proxy(ctx context.Context) (valid bool) {
+	setting := d.Config.Probe.Proxy
 	if err := dial.New(nil).Through(setting); err != nil {
 		d.fail("probe.proxy", "it is not a proxy's URL", err.Error())
 		return false
@@ -40,53 +122,34 @@ func (d *doctor) proxy(ctx context.Context) (valid bool) {
 	return true
 }
 
-// networks reports whether every network has an endpoint that works.
-func (d *doctor) networks(ctx context.Context) (reachable bool) {
-	networks := d.config.RPC.Networks()
-	if len(networks) == 0 {
-		d.fail("rpc", "no network has an RPC URL, so Teppi pays nothing", "add a JSON-RPC URL under [rpc], such as base = [\"https://…\"]")
-		return false
-	}
-	reachable = true
-	for _, n := range networks {
-		var lags []time.Duration
-		for i := range n.URLs {
-			if lag, works := d.endpoint(ctx, n, i); works {
-				lags = append(lags, lag)
-			}
-		}
-		reachable = reachable && len(lags) > 0
-		if len(lags) > 0 {
-			d.chainClock(n, lags)
-		}
-	}
-	return reachable
-}
-
 // endpoint asks one endpoint, alone, each kind of question that settling needs.
-// It returns the age of the newest block.
-func (d *doctor) endpoint(ctx context.Context, n config.Network, i int) (lag time.Duration, works bool) {
+func (d *run) endpoint(ctx context.Context, n config.Network, i int, earlier provider) provider {
 	name := fmt.Sprintf("%s[%d]", n.Key, i+1)
 	replace := fmt.Sprintf("URL number %d under %s", i+1, n.Key)
-	reader, err := chain.Open(n.Rail, n.URLs[i:i+1], d.clock)
+	reader, err := chain.Open(n.Rail, n.URLs[i:i+1], d.Clock)
 	if err != nil {
 		d.fail(name, err.Error(), "correct "+replace)
-		return 0, false
+		return provider{}
 	}
 	defer reader.Close()
 	if err := reader.Verify(ctx); errors.Is(err, chain.ErrWrongChain) {
 		d.fail(name, err.Error(), "replace "+replace+" with one for "+n.Rail.Name)
-		return 0, false
+		return provider{}
 	} else if err != nil {
 		d.fail(name, err.Error(), "check "+replace+" and its key with the provider, or remove it")
-		return 0, false
+		return provider{}
 	}
 	head, headErr := reader.Head(ctx)
-	lag = d.clock.Now().Sub(head.At()).Round(time.Second)
+	lag := d.Clock.Now().Sub(head.At()).Round(time.Second)
 	final, err := reader.Finalized(ctx)
 	if err = errors.Join(headErr, err); err != nil {
 		d.fail(name, err.Error(), "replace "+replace+" with a node that knows the block tag \"finalized\"")
-		return 0, false
+		return provider{}
+	}
+	var gasPrice hexutil.Big
+	if err := reader.Call(ctx, &gasPrice, "eth_gasPrice"); err != nil {
+		d.fail(name, err.Error(), "check "+replace+" with the provider, or remove it")
+		return provider{}
 	}
 	host, finality := reader.Health()[0].Host, head.At().Sub(final.At())
 	if finality > chain.LongestLag {
@@ -95,12 +158,18 @@ func (d *doctor) endpoint(ctx context.Context, n config.Network, i int) (lag tim
 	} else {
 		d.ok(name, "%s serves %s and its USDC; finality takes %s", host, n.Rail.Name, finality)
 	}
-	d.abilities(name+" abilities", n, reader.Abilities(ctx, final, head))
-	return lag, true
+	p := provider{works: true, lag: lag, gasPrice: money.FromBig(gasPrice.ToInt())}
+	if earlier.works && d.Clock.Now().Sub(earlier.abilitiesAt).Abs() < abilitiesLast {
+		p.abilities, p.abilitiesAt = earlier.abilities, earlier.abilitiesAt
+	} else {
+		p.abilities, p.abilitiesAt = reader.Abilities(ctx, final, head), d.Clock.Now()
+	}
+	d.abilities(name+" abilities", n, p.abilities)
+	return p
 }
 
 // abilities says what an endpoint can and can't do. Teppi pays and settles without any of them.
-func (d *doctor) abilities(name string, n config.Network, a chain.Abilities) {
+func (d *run) abilities(name string, n config.Network, a chain.Abilities) {
 	var can, cannot []string
 	report := func(refusal error, what string) {
 		if refusal == nil {
@@ -135,7 +204,7 @@ func (d *doctor) abilities(name string, n config.Network, a chain.Abilities) {
 	d.ok(name, "%s", strings.Join(says, ", but "))
 }
 
-func (d *doctor) chainClock(n config.Network, lags []time.Duration) {
+func (d *run) chainClock(n config.Network, lags []time.Duration) {
 	const ntp = "turn on NTP: `timedatectl set-ntp true`"
 	name := "clock against " + n.Rail.Name
 	least := slices.Min(lags)

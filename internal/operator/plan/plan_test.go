@@ -16,12 +16,12 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/app/plan"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/pgtest"

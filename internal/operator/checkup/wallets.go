@@ -1,4 +1,4 @@
-package doctor
+package checkup
 
 import (
 	"context"
@@ -7,15 +7,14 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/teppi/teppi/internal/app/install"
-	"github.com/teppi/teppi/internal/app/plan"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/catalog/draws"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/internal/pay/schedule"
-	"github.com/teppi/teppi/wallets"
 )
 
 // topUpGas is about what one transferWithAuthorization uses.
@@ -28,28 +27,56 @@ type need struct {
 	dearest money.Amount
 }
 
-func (d *doctor) wallets(ctx context.Context, in *install.Installation, reachable bool) {
-	pool, err := in.Wallets(ctx)
-	if err != nil {
-		d.fail("wallets", err.Error(), "restore the keys that this database was first used with")
-		return
-	}
-	needed, err := d.poolSize(ctx, in)
-	if err == nil && reachable {
-		err = d.money(ctx, in, pool, needed)
-	}
-	if err != nil {
-		d.fail("wallets", err.Error(), "run `teppi doctor` again once the database and the RPC answer steadily")
-	}
+// funder is a funding wallet on one network.
+type funder struct {
+	Address      common.Address
+	USDC, GasWei money.Amount
 }
 
-func (d *doctor) poolSize(ctx context.Context, in *install.Installation) (need, error) {
-	found, err := plan.ReadCatalog(ctx, in.DB, catalog.NewRules(d.config.Catalog), money.Amount{})
+func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Connections, working bool) error {
+	needed, err := d.poolSize(ctx, q)
+	if err != nil {
+		return err
+	}
+	for _, n := range d.Config.RPC.Networks() {
+		gasPrice, reachable := connections.gasPrices[n.Rail.Network]
+		if !reachable {
+			continue
+		}
+		// The funding wallets are read together, so one that was read long before the rest is no longer in use.
+		funders, err := postgres.All[funder](ctx, q, `
+			SELECT decode(substr(address, 3), 'hex') AS address, amount AS usdc, gas_wei
+			FROM funding_balances JOIN funding_wallets ON address = wallet
+			WHERE network = $1 AND checked_at > (SELECT max(checked_at) FROM funding_balances WHERE network = $1) - interval '1 minute'
+			ORDER BY imported, wallet`, n.Rail.Network)
+		if err != nil {
+			return err
+		}
+		if len(funders) == 0 {
+			d.warn("wallets on "+n.Rail.Name, "their balances have not been read yet",
+				"wait a minute for a worker to read them, or run `teppi wallets status`")
+			continue
+		}
+		funded, err := postgres.Value[int](ctx, q, `
+			SELECT count(*) FROM wallets JOIN balances ON wallet = address WHERE network = $1 AND retired_at IS NULL AND amount >= $2`,
+			n.Rail.Network, needed.dearest)
+		if err != nil {
+			return err
+		}
+		d.probeWallets(n, needed, funded, working)
+		d.funding(n, funders, needed, funded, gasPrice.Times(topUpGas))
+	}
+	return nil
+}
+
+func (d *run) poolSize(ctx context.Context, q postgres.Querier) (need, error) {
+	found, err := plan.ReadCatalog(ctx, q, catalog.NewRules(d.Config.Catalog), money.Amount{})
 	if err != nil {
 		return need{}, err
 	}
-	c, overCap, n := d.config, 0, need{}
-	demands := plan.Demands(found.Paid, func(i int) float64 { return in.Rates().At(found.AddedAt[i], d.clock.Now()) })
+	c, overCap, n := d.Config, 0, need{}
+	rates := draws.Rates{New: c.Probe.DrawsPerDayNew, Established: c.Probe.DrawsPerDay}
+	demands := plan.Demands(found.Paid, func(i int) float64 { return rates.At(found.AddedAt[i], d.Clock.Now()) })
 	for _, demand := range demands {
 		if demand.Quote.Exceeds(c.Budget.PerCall.Amount) {
 			overCap++
@@ -80,41 +107,18 @@ func (d *doctor) poolSize(ctx context.Context, in *install.Installation) (need, 
 	return n, nil
 }
 
-func (d *doctor) money(ctx context.Context, in *install.Installation, pool *wallets.Pool, needed need) error {
-	funders, err := pool.Funders(ctx)
-	if err != nil {
-		return err
-	}
-	all, err := pool.Status(ctx)
-	if err != nil {
-		return err
-	}
-	for _, n := range d.config.RPC.Networks() {
-		funded := 0
-		for _, w := range all {
-			if !w.Retired && !needed.dearest.Exceeds(w.Balances[n.Rail.Network]) {
-				funded++
-			}
-		}
-		var gasPrice hexutil.Big
-		if err := in.Chains[n.Rail.Network].Call(ctx, &gasPrice, "eth_gasPrice"); err != nil {
-			return err
-		}
-		own := slices.DeleteFunc(slices.Clone(funders), func(f wallets.Funder) bool { return f.Network != n.Rail.Network })
-		d.funding(n, own, needed, funded, money.FromBig(gasPrice.ToInt()).Times(topUpGas))
-	}
-	return nil
-}
-
-// funding checks that the probe wallets on a network can pay, or will be topped up so that they can.
-func (d *doctor) funding(n config.Network, funders []wallets.Funder, needed need, funded int, topUpWei money.Amount) {
-	on, lacking := " on "+n.Rail.Name, int64(max(needed.wallets-funded, 0))
+// probeWallets checks that the probe wallets on a network can pay, or will be topped up so that they can.
+func (d *run) probeWallets(n config.Network, needed need, funded int, working bool) {
+	on := " on " + n.Rail.Name
 	able := fmt.Sprintf("%d of the %d wallets needed can pay %s", funded, needed.wallets, needed.dearest.Dollars())
-	automatic := !d.config.Funding.PerDay.IsZero()
+	automatic := !d.Config.Funding.PerDay.IsZero()
 	const turnOn = "set funding.per_day, or send each probe wallet what it needs: `teppi wallets status` lists that"
 	switch {
-	case lacking == 0:
+	case funded >= needed.wallets:
 		d.ok("probe wallets"+on, "%d can pay %s", funded, needed.dearest.Dollars())
+	case automatic && working && funded < schedule.MinEligible:
+		d.warn("probe wallets"+on, fmt.Sprintf("%s, and Teppi pays nothing until %d can", able, schedule.MinEligible),
+			"keep USDC and gas in the funding wallet, and wait for the worker's top-ups")
 	case automatic:
 		d.ok("probe wallets"+on, "%s, and the daemon tops up the rest", able)
 	case funded < schedule.MinEligible:
@@ -122,15 +126,19 @@ func (d *doctor) funding(n config.Network, funders []wallets.Funder, needed need
 	default:
 		d.warn("probe wallets"+on, able, turnOn)
 	}
+}
 
+// funding checks that the funding wallets on a network can make the next top-ups.
+func (d *run) funding(n config.Network, funders []funder, needed need, funded int, topUpWei money.Amount) {
+	on, lacking := " on "+n.Rail.Name, int64(max(needed.wallets-funded, 0))
 	// A funding wallet pays for its own transactions, so the richest one must have gas.
-	best := slices.MaxFunc(funders, func(a, b wallets.Funder) int { return a.USDC.Cmp(b.USDC) })
+	best := slices.MaxFunc(funders, func(a, b funder) int { return a.USDC.Cmp(b.USDC) })
 	var usdc money.Amount
 	for _, f := range funders {
 		usdc = usdc.Add(f.USDC)
 	}
 	report := d.fail
-	if !automatic && funded >= schedule.MinEligible {
+	if d.Config.Funding.PerDay.IsZero() && funded >= schedule.MinEligible {
 		report = d.warn
 	}
 	topUps := max(lacking, 1)
@@ -140,7 +148,7 @@ func (d *doctor) funding(n config.Network, funders []wallets.Funder, needed need
 	} else {
 		d.ok("funding USDC"+on, "%s", usdc.Dollars())
 	}
-	coin, _ := d.config.Funding.Coin(n.Rail)
+	coin, _ := d.Config.Funding.Coin(n.Rail)
 	if want := topUpWei.Times(topUps); want.Exceeds(best.GasWei) || best.GasWei.IsZero() {
 		report("funding gas"+on, fmt.Sprintf("%s, and the next %d top-ups take about %s", coins(best.GasWei, coin), topUps, coins(want, coin)),
 			send(coins(want.Times(2), coin), on, best.Address))
