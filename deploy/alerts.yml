@@ -20,6 +20,38 @@ groups:
           summary: "{{ $labels.instance }} can't read Postgres"
           description: Nothing is signed or published until it is back. The log has the error.
 
+      - alert: TeppiNoWorker
+        expr: max(teppi_processes{role="worker"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No worker is running
+          description: Nothing is probed, paid or settled. Start `teppi serve` with the worker role; its log says why it stopped.
+
+      - alert: TeppiNoAPI
+        expr: max(teppi_processes{role="api"}) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No process serves the public API
+          description: Buyers get no answer from /v1/check. Start `teppi serve` with the api role.
+
+      - alert: TeppiPaymentsStopped
+        expr: max(teppi_problems{stops_payments="true"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A daemon has stopped paying because of a problem
+          description: The console's overview and `teppi doctor` name the problem and its fix.
+
+      - alert: TeppiProblem
+        expr: max(teppi_problems{stops_payments="false"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A daemon has raised a problem
+          description: The console's overview and `teppi doctor` name the problem and its fix.
+
       - alert: TeppiDrawsNotTaken
         expr: max(teppi_draws_overdue) > 0
         for: 10m

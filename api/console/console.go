@@ -1,5 +1,5 @@
-// Package console is the operator's listener: an overview with pause and
-// resume, River's queue pages, and Prometheus metrics.
+// Package console is the operator's listener: an overview that says what needs the
+// operator, a page for each probe, River's queue pages, and Prometheus metrics.
 //
 // It holds no key. What it shows is read from the database, so any process can
 // serve it for all the others.
@@ -26,14 +26,10 @@ import (
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
-// queuePolicy lets River's pages run their own script and styles, from this origin alone.
-const queuePolicy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; " +
-	"base-uri 'none'; frame-ancestors 'none'"
-
 const pingTime = 3 * time.Second
 
-//go:embed templates
-var templates embed.FS
+//go:embed templates assets
+var files embed.FS
 
 // Options are a console's parts.
 type Options struct {
@@ -49,6 +45,7 @@ type Options struct {
 type console struct {
 	Options
 	chains *vitals.Chains
+	checks vitals.Checks
 	pings  singleflight.Group
 }
 
@@ -70,15 +67,17 @@ func New(o Options) (http.Handler, error) {
 	private.HandleFunc("POST /pause", c.setPause(true))
 	private.HandleFunc("POST /resume", c.setPause(false))
 	private.HandleFunc("GET /metrics", c.metrics)
-	private.HandleFunc("/queues/", func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", queuePolicy)
-		queues.ServeHTTP(w, r)
-	})
+	private.HandleFunc("GET /endpoints", c.endpoints)
+	private.HandleFunc("GET /probes", c.search)
+	private.HandleFunc("GET /probes/{id}", c.probe)
+	private.Handle("/queues/", withQueueScript(queues))
 
 	all := http.NewServeMux()
 	for path, asset := range look.Assets() {
 		all.Handle("GET "+path, asset)
 	}
+	all.Handle("GET /assets/refresh.js", http.FileServerFS(files))
+	all.Handle("GET /assets/queues.js", http.FileServerFS(files))
 	all.HandleFunc("GET /healthz", c.health)
 	all.HandleFunc("POST /sign-in", g.signIn)
 	all.HandleFunc("POST /sign-out", g.signOut)
@@ -86,18 +85,25 @@ func New(o Options) (http.Handler, error) {
 	return g.requireOwnSite(all), nil
 }
 
+// settings are those in force now.
+func (c *console) settings() config.Config { return c.Config }
+
 // health needs no token, so it says only whether the database answers, and its
 // callers share one connection.
 func (c *console) health(w http.ResponseWriter, r *http.Request) {
-	_, err, _ := c.pings.Do("", func() (any, error) {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), pingTime)
-		defer cancel()
-		return nil, c.DB.Ping(ctx)
-	})
 	w.Header().Set("Cache-Control", "no-store")
-	if err != nil {
+	if c.ping(r.Context()) != nil {
 		http.Error(w, "unavailable", http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = w.Write([]byte("ok\n"))
+}
+
+func (c *console) ping(ctx context.Context) error {
+	_, err, _ := c.pings.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pingTime)
+		defer cancel()
+		return nil, c.DB.Ping(ctx)
+	})
+	return err
 }

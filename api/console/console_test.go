@@ -193,7 +193,7 @@ func TestTroubleShows(t *testing.T) {
 	if waited := got[`teppi_queue_oldest_seconds{queue="cards"}`]; waited < 3600 {
 		t.Errorf("the oldest job has waited %v s, want an hour", waited)
 	}
-	if page := send(h, "GET", "/", "").Body.String(); !strings.Contains(page, "No worker is running scheduled probes") {
+	if page := send(h, "GET", "/", "").Body.String(); !strings.Contains(page, "No worker is running") {
 		t.Errorf("the overview does not warn:\n%s", page)
 	}
 

@@ -9,28 +9,48 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"strconv"
+	"regexp"
 	"strings"
-	"time"
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
-const (
-	cookieName   = "teppi_console"
-	signedInFor  = 12 * time.Hour
-	maxFormBytes = 4 << 10
-)
+const maxFormBytes = 4 << 10
 
-type signInView struct{ Refused bool }
+// click is a button whose request can arrive after the sign-in has ended.
+type click struct{ NotDone, Redo string }
 
-var signInPage = look.NewPage[signInView](templates, nil, "templates/sign-in.html")
+var clicks = map[string]click{
+	"/pause":  {NotDone: "payments were not paused", Redo: "pause payments"},
+	"/resume": {NotDone: "payments were not resumed", Redo: "resume payments"},
+}
+
+// consolePage matches the pages that a sign-in may lead back to.
+var consolePage = regexp.MustCompile(`^/(probes|endpoints|queues)(/[\w/-]*)?(\?.*)?$`)
+
+type signInView struct {
+	Refused bool
+	// Then is the page or the button that the operator was after.
+	Then string
+}
+
+// Click is nil unless a button's request was turned away.
+func (v signInView) Click() *click {
+	if c, found := clicks[v.Then]; found {
+		return &c
+	}
+	return nil
+}
+
+var signInPage = look.NewPage[signInView](files, nil, "templates/sign-in.html")
 
 // guard decides who may use the console: with a token, whoever holds it, and
 // without one, whoever is on this machine.
 type guard struct {
 	token string
+	db    postgres.Querier
 	clock clock.Clock
 	log   *slog.Logger
 }
@@ -41,7 +61,7 @@ func newGuard(o Options) (guard, error) {
 		const fix = "set api.operator_token, or listen on 127.0.0.1"
 		return guard{}, fmt.Errorf("api.operator_listen is %q, which other machines can reach: %s", api.OperatorListen, fix)
 	}
-	return guard{token: api.OperatorToken, clock: o.Clock, log: o.Log}, nil
+	return guard{token: api.OperatorToken, db: o.DB, clock: o.Clock, log: o.Log}, nil
 }
 
 func isLoopback(hostPort string) bool {
@@ -69,21 +89,37 @@ func (g guard) requireOwnSite(next http.Handler) http.Handler {
 func (g guard) requireToken(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		if g.token == "" || g.hasBearer(r) || g.hasCookie(r) {
-			next.ServeHTTP(w, r)
-			return
+		allowed := g.token == "" || g.hasBearer(r)
+		var err error
+		if !allowed {
+			allowed, err = g.signedIn(r)
 		}
-		g.refuse(w, r, signInView{})
+		switch {
+		case err != nil:
+			g.cannotTell(w, r, err)
+		case allowed:
+			next.ServeHTTP(w, r)
+		case r.Method == http.MethodPost || consolePage.MatchString(r.URL.RequestURI()):
+			g.refuse(w, r, signInView{Then: r.URL.RequestURI()})
+		default:
+			g.refuse(w, r, signInView{})
+		}
 	})
+}
+
+// cannotTell leaves the cause out of the page, since the cookie may be one that was signed out.
+func (g guard) cannotTell(w http.ResponseWriter, r *http.Request, err error) {
+	g.log.Warn("the console could not use the database", "error", err)
+	write(w, troublePage, http.StatusServiceUnavailable, databaseDown(r, header{HasToken: true}))
 }
 
 func (g guard) refuse(w http.ResponseWriter, r *http.Request, view signInView) {
 	w.Header().Set("WWW-Authenticate", `Bearer realm="teppi"`)
 	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		http.Error(w, "Send api.operator_token as a bearer token.", http.StatusUnauthorized)
-	} else if err := signInPage.Write(w, http.StatusUnauthorized, view); err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
 	}
+	write(w, signInPage, http.StatusUnauthorized, view)
 }
 
 func (g guard) hasBearer(r *http.Request) bool {
@@ -95,19 +131,6 @@ func (g guard) isToken(given string) bool {
 	return hmac.Equal([]byte(g.seal(strings.TrimSpace(given))), []byte(g.seal(strings.TrimSpace(g.token))))
 }
 
-// hasCookie accepts an expiry time sealed with the token. Browsers send a cookie
-// to every port of a host, so it must not hold the token itself.
-func (g guard) hasCookie(r *http.Request) bool {
-	for _, cookie := range r.CookiesNamed(cookieName) {
-		until, seal, _ := strings.Cut(cookie.Value, ".")
-		seconds, err := strconv.ParseInt(until, 10, 64)
-		if err == nil && g.clock.Now().Unix() < seconds && hmac.Equal([]byte(seal), []byte(g.seal(until))) {
-			return true
-		}
-	}
-	return false
-}
-
 func (g guard) seal(text string) string {
 	mac := hmac.New(sha256.New, []byte(g.token))
 	mac.Write([]byte(text))
@@ -116,21 +139,30 @@ func (g guard) seal(text string) string {
 
 func (g guard) signIn(w http.ResponseWriter, r *http.Request) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+	view := signInView{Then: r.PostFormValue("then")}
 	if !g.isToken(r.PostFormValue("token")) {
 		g.log.Warn("console sign-in refused", "from", r.RemoteAddr)
-		g.refuse(w, r, signInView{Refused: true})
+		view.Refused = true
+		g.refuse(w, r, view)
 		return
 	}
-	until := strconv.FormatInt(g.clock.Now().Add(signedInFor).Unix(), 10)
-	setCookie(w, r, until+"."+g.seal(until), int(signedInFor.Seconds()))
+	setCookie(w, r, g.newCookieValue(), int(signedInFor.Seconds()))
+	switch {
+	case view.Click() != nil:
+		// This status has the browser send the POST on.
+		http.Redirect(w, r, view.Then, http.StatusTemporaryRedirect)
+	case consolePage.MatchString(view.Then):
+		http.Redirect(w, r, view.Then, http.StatusSeeOther)
+	default:
+		http.Redirect(w, r, "/", http.StatusSeeOther)
+	}
 }
 
-func (g guard) signOut(w http.ResponseWriter, r *http.Request) { setCookie(w, r, "", -1) }
-
-func setCookie(w http.ResponseWriter, r *http.Request, value string, maxAge int) {
-	http.SetCookie(w, &http.Cookie{
-		Name: cookieName, Value: value, Path: "/", MaxAge: maxAge, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https://"),
-	})
+func (g guard) signOut(w http.ResponseWriter, r *http.Request) {
+	if err := g.endSessions(r); err != nil {
+		g.cannotTell(w, r, err)
+		return
+	}
+	setCookie(w, r, "", -1)
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }

@@ -182,3 +182,40 @@ func TestASignInEnds(t *testing.T) {
 		t.Error("the cookie outlived its twelve hours")
 	}
 }
+
+func signIn(t *testing.T, h http.Handler) (cookie string) {
+	t.Helper()
+	cookie, _, _ = strings.Cut(send(h, "POST", "/sign-in", "token="+token).Header().Get("Set-Cookie"), ";")
+	return cookie
+}
+
+func TestSigningOutEndsThatCookieInEveryProcess(t *testing.T) {
+	o := bare(t, token)
+	h, other := open(t, o), open(t, o)
+	ended, kept := signIn(t, h), signIn(t, h)
+	send(h, "POST", "/sign-out", "", "Cookie", ended)
+	for cookie, want := range map[string]int{ended: 401, kept: 200} {
+		if got := send(other, "GET", "/probes", "", "Cookie", cookie).Code; got != want {
+			t.Errorf("status %d, want %d", got, want)
+		}
+	}
+	o.DB.Close()
+	for path, says := range map[string]string{"/sign-out": "still signed in", "/pause": "pause could not be confirmed"} {
+		w := send(h, "POST", path, "", "Cookie", kept)
+		if w.Code != 503 || !strings.Contains(w.Body.String(), says) || w.Header().Get("Set-Cookie") != "" {
+			t.Errorf("%s without a database: %d\n%s", path, w.Code, w.Body)
+		}
+	}
+}
+
+func TestASignInLeadsOnlyToTheConsole(t *testing.T) {
+	h := open(t, bare(t, token))
+	for then, want := range map[string]string{
+		"/probes/prb_a": "/probes/prb_a", "/probes?q=7": "/probes?q=7", "/pause": "/pause",
+		"": "/", "//other.example": "/", "https://other.example/probes": "/", `/probes/../\other.example`: "/", "/sign-out": "/",
+	} {
+		if got := send(h, "POST", "/sign-in", "token="+token+"&then="+url.QueryEscape(then)).Header().Get("Location"); got != want {
+			t.Errorf("%q led to %q, want %q", then, got, want)
+		}
+	}
+}

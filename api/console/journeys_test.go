@@ -83,11 +83,11 @@ func operatorPausesAndResumes(t *testing.T, b browser.Tab, r *rig.Rig, honest ca
 	b.Shows("#draws", "3 paid of 4 scheduled", "free_only")
 	b.Shows("#payments", "1 signed, reserving $0.01", "settles-late")
 
-	b.Click("#state button")
+	b.Click("#pause button")
 	b.Shows("#state", "Payments are paused")
 	r.Probe(honest)
-	b.Click("#state button")
-	b.Shows("#state", "Payments are on")
+	b.Click("#pause button")
+	b.Shows("#pause", "Pause payments")
 	b.Shows("#draws", "Signing was paused")
 	r.Probe(honest)
 	if draws := r.Draws(honest); draws[2].Outcome != "paused" || draws[3].Outcome != "paid" {

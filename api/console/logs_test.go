@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
@@ -50,6 +51,11 @@ func logsNameTheProbe(t *testing.T, r *rig.Rig, path string, honest catalog.Capa
 		}
 		if strings.Contains(line, "capability=") && !strings.Contains(line, "probe=prb_") {
 			t.Errorf("no probe id: %s", line)
+		}
+	}
+	for _, message := range []string{"paid probe judged", "probed without paying"} {
+		if !regexp.MustCompile(message + `.* url="?` + regexp.QuoteMeta(honest.URL) + `\S* verdict=(passed|quoted) `).Match(log) {
+			t.Errorf("no line %q names the URL and the verdict:\n%s", message, log)
 		}
 	}
 	for _, draw := range append(r.Draws(honest), r.Draws(hostile)...) {

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/teppi/teppi/api/internal/vitals"
+	"github.com/teppi/teppi/internal/db/health"
 )
 
 // No label takes its value from a seller, an endpoint or a wallet, so the
@@ -20,6 +21,10 @@ var (
 	capabilities = gauge("capabilities", "Endpoints that are being probed.")
 	logSize      = gauge("log_size", "Documents in the public log.")
 	unpublished  = gauge("entries_unpublished", "Probe results that wait for a scorecard, or are held until their wallet retires.", "state")
+
+	processes   = gauge("processes", "Running daemons that have the role.", "role")
+	problems    = gauge("problems", "Problems that the running daemons have raised.", "stops_payments")
+	sellersHeld = gauge("sellers_held", "Sellers that no probe may visit for now.")
 
 	draws        = gauge("draws_last_day", "Scheduled probes in the last 24 hours, by what became of them.", "outcome")
 	inconclusive = gauge("inconclusive_last_day", "Probes in the last 24 hours that could not judge the seller.", "reason")
@@ -83,6 +88,9 @@ func (c *console) metrics(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		s.addWork(v)
 		s.addMoney(v)
+		s.addDaemons(v.Processes)
+	} else {
+		c.Log.Warn("the console could not use the database", "error", err)
 	}
 	s.addChains(c.chains.Read(r.Context()))
 
@@ -96,6 +104,19 @@ func (c *console) metrics(w http.ResponseWriter, r *http.Request) {
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 }
 
+func (s *scrape) addDaemons(running []health.Process) {
+	for _, role := range []string{health.API, health.Worker, health.Console} {
+		s.add(processes, float64(health.Running(running, role)), role)
+	}
+	counts := map[bool]float64{true: 0, false: 0}
+	for _, p := range health.Distinct(running) {
+		counts[p.StopsPayments]++
+	}
+	for stops, n := range counts {
+		s.add(problems, n, strconv.FormatBool(stops))
+	}
+}
+
 func (s *scrape) addWork(v vitals.Vitals) {
 	s.flag(paused, v.Paused)
 	s.flag(offline, v.Offline)
@@ -103,6 +124,7 @@ func (s *scrape) addWork(v vitals.Vitals) {
 	s.add(logSize, float64(v.LogSize))
 	s.add(unpublished, float64(v.Unpublished), "waiting")
 	s.add(unpublished, float64(v.Held), "held")
+	s.add(sellersHeld, float64(len(v.Holds)))
 	s.add(overdue, float64(v.Draws.Overdue))
 	for _, t := range v.Draws.Outcomes {
 		s.add(draws, float64(t.N), t.Code)

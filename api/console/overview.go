@@ -2,58 +2,51 @@ package console
 
 import (
 	"context"
-	"html/template"
 	"net/http"
-	"strconv"
+	"sync"
 	"time"
 
-	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/vitals"
 	"github.com/teppi/teppi/internal/db/pause"
-	"github.com/teppi/teppi/internal/rules/findings"
+	"github.com/teppi/teppi/internal/operator/checkup"
 )
 
 // readTimeout leaves time to report a stuck database within Prometheus's default of ten seconds.
 const readTimeout = 6 * time.Second
 
 type overviewView struct {
+	header
 	vitals.Vitals
-	Chains   []vitals.Chain
-	HasToken bool
+	vitals.Needs
+	Chains []vitals.Chain
 }
 
-var overviewPage = look.NewPage[overviewView](templates, template.FuncMap{
-	"notPaid":      findings.NotPaid.Get,
-	"inconclusive": findings.OfProbe,
-	"share":        func(part, whole int) float64 { return float64(part) / float64(whole) },
-	"days":         days,
-}, "templates/overview.html")
-
-func days(n float64) string {
-	if n < 10 {
-		return strconv.FormatFloat(n, 'f', 1, 64)
-	}
-	return look.Number(int(n))
-}
+var overviewPage = newPage[overviewView]("overview").Scripted()
 
 func (c *console) read(ctx context.Context) (vitals.Vitals, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	v, err := vitals.Read(ctx, c.DB, c.Config, c.Clock.Now())
-	if err != nil {
-		c.Log.Warn("the console could not read the database", "error", err)
-	}
-	return v, err
+	return vitals.Read(ctx, c.DB, c.settings(), c.Clock.Now())
 }
 
 func (c *console) overview(w http.ResponseWriter, r *http.Request) {
 	v, err := c.read(r.Context())
-	if err == nil {
-		err = overviewPage.Write(w, http.StatusOK, overviewView{v, c.chains.Read(r.Context()), c.Config.API.OperatorToken != ""})
-	}
 	if err != nil {
-		http.Error(w, "The overview could not be read: "+err.Error(), http.StatusServiceUnavailable)
+		c.failed(w, r, err)
+		return
 	}
+	view := overviewView{header: c.header(), Vitals: v}
+	ctx, cancel := context.WithTimeout(r.Context(), 2*readTimeout)
+	defer cancel()
+	var asking sync.WaitGroup
+	asking.Go(func() { view.Chains = c.chains.Read(ctx) })
+	view.Needs, err = c.checks.Read(ctx, c.DB, checkup.Checker{Config: c.settings(), Clock: c.Clock, InDaemon: true})
+	asking.Wait()
+	if err != nil {
+		c.failed(w, r, err)
+		return
+	}
+	write(w, overviewPage, http.StatusOK, view)
 }
 
 func (c *console) setPause(on bool) http.HandlerFunc {
@@ -61,8 +54,7 @@ func (c *console) setPause(on bool) http.HandlerFunc {
 		// A pause waits for a signature under way, and must not be lost to a closed tab.
 		changed, err := pause.Set(context.WithoutCancel(r.Context()), c.DB, on)
 		if err != nil {
-			const says = "The change could not be confirmed, so look at the overview before relying on it: "
-			http.Error(w, says+err.Error(), http.StatusServiceUnavailable)
+			c.failed(w, r, err)
 			return
 		}
 		if changed {

@@ -17,6 +17,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/operator/checkup"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -60,7 +61,8 @@ func TestDoctor(t *testing.T) {
 	}
 	provider, gone := faulty.NewRPC(t, world.URL()), httptest.NewServer(nil)
 	gone.Close()
-	inspectWith(t, pgtest.URL(t), provider.URL+"/secret-key")
+	database := pgtest.URL(t)
+	inspectWith(t, database, provider.URL+"/secret-key")
 	for i, variable := range []string{"TEPPI_WALLET_SEED", "TEPPI_CARD_KEY", "TEPPI_CHECK_KEY"} {
 		t.Setenv(variable, strings.Repeat(fmt.Sprint(i+1), 64))
 	}
@@ -90,6 +92,8 @@ func TestDoctor(t *testing.T) {
 	if got := teppi(t, "doctor"); got.exit != 0 || strings.Contains(got.stdout, "fix:") {
 		t.Fatalf("%+v", got)
 	}
+
+	t.Run("beside running daemons", func(t *testing.T) { doctorBesideDaemons(t, database, keepUp) })
 
 	const rpc = "rpc.base_sepolia[1]"
 	tests := []struct {
@@ -166,5 +170,37 @@ func TestDoctor(t *testing.T) {
 	}
 	if names, _ := doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor", "--config", t.TempDir()+"/none.toml")); names != "settings" {
 		t.Errorf("with no settings, failed: %s", names)
+	}
+}
+
+func doctorBesideDaemons(t *testing.T, database string, keepUp func()) {
+	db, err := postgres.Connect(t.Context(), database)
+	inspectOK(t, err)
+	defer db.Close()
+	defer pgtest.Exec(t, db, `DELETE FROM processes`)
+	t.Setenv("TEPPI_CHECK_KEY", "")
+	for _, tt := range []struct {
+		name, problems, flag, failed string
+		running                      []string
+	}{
+		{name: "a worker's container", running: []string{"worker,console", "api", "console"}},
+		{name: "a worker's container, with the API down", running: []string{"worker,console"}},
+		{name: "a worker that has not started", flag: "worker"},
+		{name: "one process has lost a key", running: []string{"api,worker,console"}, failed: "check_key"},
+		{name: "a key is lost before the start", failed: "check_key"},
+		{name: "no worker", running: []string{"api"}, flag: "worker", failed: "worker"},
+		{name: "two workers raise one problem", running: []string{"worker", "worker"},
+			problems: `{"name": "disk", "says": "It is full.", "fix": "Free some space."}`, failed: "disk"},
+	} {
+		pgtest.Exec(t, db, `DELETE FROM processes`)
+		pgtest.Exec(t, db, `
+			INSERT INTO processes (id, roles, seen_at, problems)
+			SELECT n::text, string_to_array(roles, ','), now(), $2 FROM unnest($1::text[]) WITH ORDINALITY p (roles, n)`,
+			tt.running, "["+tt.problems+"]")
+		keepUp()
+		exit := min(len(tt.failed), 1)
+		if names, fixes := doctorFailures(t, teppiJSON[doctor.Report](t, exit, "doctor", "--roles="+tt.flag)); names != tt.failed {
+			t.Errorf("%s: failed %q, want %q\n%s", tt.name, names, tt.failed, fixes)
+		}
 	}
 }

@@ -7,6 +7,10 @@ tests:
     input_series:
       - {series: 'up{job="teppi"}', values: 1+0x80}
       - {series: 'teppi_database_up', values: 1+0x80}
+      - {series: 'teppi_processes{role="worker"}', values: 1+0x80}
+      - {series: 'teppi_processes{role="api"}', values: 1+0x80}
+      - {series: 'teppi_problems{stops_payments="true"}', values: 0+0x80}
+      - {series: 'teppi_problems{stops_payments="false"}', values: 0+0x80}
       - {series: 'teppi_draws_overdue', values: 0+0x80}
       - {series: 'teppi_offline', values: 0+0x80}
       - {series: 'teppi_payments_oldest_seconds', values: 1200+0x80}
@@ -33,6 +37,10 @@ tests:
     input_series:
       - {series: 'up{job="teppi"}', values: 0+0x80}
       - {series: 'teppi_database_up', values: 0+0x80}
+      - {series: 'teppi_processes{role="worker"}', values: 0+0x80}
+      - {series: 'teppi_processes{role="api"}', values: 0+0x80}
+      - {series: 'teppi_problems{stops_payments="true"}', values: 1+0x80}
+      - {series: 'teppi_problems{stops_payments="false"}', values: 1+0x80}
       - {series: 'teppi_draws_overdue', values: 3+0x80}
       - {series: 'teppi_offline', values: 1+0x80}
       - {series: 'teppi_payments_oldest_seconds', values: 9000+0x80}
@@ -52,7 +60,7 @@ tests:
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"}) or vector(0)
         eval_time: 390m
-        exp_samples: [{labels: '{}', value: 15}]
+        exp_samples: [{labels: '{}', value: 19}]
 
   - name: an instance that buys nothing needs no wallets or gas
     interval: 5m

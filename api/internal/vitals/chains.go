@@ -11,13 +11,6 @@ import (
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
-const (
-	// askEvery keeps the console from running up a provider's bill.
-	askEvery = time.Minute
-	// patience is how long a reader waits before it makes do with the last answer.
-	patience = 3 * time.Second
-)
-
 // Chain is one network as this process sees it.
 type Chain struct {
 	Network string
@@ -33,11 +26,10 @@ type Chain struct {
 type Chains struct {
 	readers chain.Readers
 	clock   clock.Clock
+	rounds  rounds
 
-	mu       sync.Mutex
-	last     map[string]Chain
-	askedAt  time.Time
-	answered chan struct{}
+	mu   sync.Mutex
+	last map[string]Chain
 }
 
 // WatchChains makes no call until it is read.
@@ -47,10 +39,7 @@ func WatchChains(readers chain.Readers, clk clock.Clock) *Chains {
 
 // Read returns every network, in order.
 func (c *Chains) Read(ctx context.Context) []Chain {
-	select {
-	case <-c.ask(ctx):
-	case <-time.After(patience):
-	}
+	c.rounds.await(ctx, c.clock.Now(), c.ask)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var all []Chain
@@ -62,31 +51,16 @@ func (c *Chains) Read(ctx context.Context) []Chain {
 	return all
 }
 
-// ask starts a round of questions if one is due. A round outlives the request,
-// since passing over an endpoint that hangs takes longer than a scrape may.
-func (c *Chains) ask(ctx context.Context) <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (c *Chains) ask(ctx context.Context) {
 	now := c.clock.Now()
-	if c.answered != nil && now.Sub(c.askedAt) < askEvery {
-		return c.answered
+	var round sync.WaitGroup
+	for network, reader := range c.readers {
+		round.Go(func() {
+			block, err := reader.Finalized(ctx)
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.last[network] = Chain{Asked: true, Up: err == nil, Lag: now.Sub(time.Unix(int64(block.Time), 0))}
+		})
 	}
-	answered := make(chan struct{})
-	c.askedAt, c.answered = now, answered
-	go func() {
-		defer close(answered)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), askEvery)
-		defer cancel()
-		var round sync.WaitGroup
-		for network, reader := range c.readers {
-			round.Go(func() {
-				block, err := reader.Finalized(ctx)
-				c.mu.Lock()
-				defer c.mu.Unlock()
-				c.last[network] = Chain{Asked: true, Up: err == nil, Lag: now.Sub(time.Unix(int64(block.Time), 0))}
-			})
-		}
-		round.Wait()
-	}()
-	return answered
+	round.Wait()
 }

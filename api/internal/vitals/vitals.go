@@ -12,18 +12,22 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/operator/outcomes"
 )
 
 // Vitals is the state of an instance at one moment.
 type Vitals struct {
 	At time.Time
 	State
-	Draws    Draws
-	Queues   []Queue
-	Payments Payments
-	Spend    Spend
-	Pools    []Pool
+	Draws     Draws
+	Queues    []Queue
+	Payments  Payments
+	Spend     Spend
+	Pools     []Pool
+	Holds     []outcomes.Hold
+	Processes []health.Process
 }
 
 // State is whether the instance is working, and the size of what it probes and publishes.
@@ -52,6 +56,12 @@ func Read(ctx context.Context, db *pgxpool.Pool, c config.Config, now time.Time)
 			return err
 		}
 		if v.Spend, err = readSpend(ctx, tx, c, now); err != nil {
+			return err
+		}
+		if v.Holds, err = outcomes.Holds(ctx, tx, now); err != nil {
+			return err
+		}
+		if v.Processes, err = health.Processes(ctx, tx); err != nil {
 			return err
 		}
 		v.Pools, err = readPools(ctx, tx, c, now)

@@ -7,6 +7,8 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/operator/checkup"
+	"github.com/teppi/teppi/internal/operator/outcomes"
 )
 
 // The outcomes of a scheduled probe that are not a reason for leaving it unpaid.
@@ -16,9 +18,6 @@ const (
 	// Running stands for a probe that has no outcome yet.
 	Running = "running"
 )
-
-// dispatchGrace is how long a dispatcher may take to notice that a probe was missed.
-const dispatchGrace = 5 * time.Minute
 
 // Draws is what became of the last 24 hours' scheduled probes.
 type Draws struct {
@@ -53,7 +52,7 @@ func (d Draws) With(outcome string) int {
 }
 
 func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time.Time) (d Draws, err error) {
-	since := now.Add(-24 * time.Hour)
+	since := now.Add(-outcomes.Window)
 	if d.Outcomes, err = postgres.All[Tally](ctx, q, `
 		SELECT coalesce(outcome, $2) AS code, sum(draws) AS n FROM probes
 		WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
@@ -64,8 +63,7 @@ func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time
 		WHERE drawn_at > $1 AND inconclusive IS NOT NULL GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
 		return d, err
 	}
-	d.Overdue, err = postgres.Value[int](ctx, q, `SELECT count(*) FROM capabilities WHERE status = 'active' AND next_draw_at < $1`,
-		now.Add(-c.MissedAfter.Duration-dispatchGrace))
+	d.Overdue, err = checkup.Overdue(ctx, q, c, now)
 	return d, err
 }
 

@@ -7,6 +7,7 @@ package browser
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,6 +123,27 @@ func (b Tab) Shows(selector string, texts ...string) {
 	for _, text := range texts {
 		if !strings.Contains(shown, text) {
 			b.t.Errorf("%s does not show %q, but:\n%s", selector, text, shown)
+		}
+	}
+}
+
+// Awaits waits until the first element that a selector finds is visible and shows the text.
+func (b Tab) Awaits(selector, text string) {
+	b.t.Helper()
+	Run(b, chromedp.Evaluate[bool](`window.awaited = setInterval(() => {
+		const e = document.querySelector(`+strconv.Quote(selector)+`);
+		document.body.toggleAttribute("data-awaited", !!e?.checkVisibility() && e.innerText.includes(`+strconv.Quote(text)+`));
+	}, 50); true`))
+	Run(b, chromedp.WaitVisible(chromedp.CSS("body[data-awaited]")))
+	Run(b, chromedp.Evaluate[bool](`clearInterval(window.awaited); document.body.toggleAttribute("data-awaited", false)`))
+}
+
+// Photograph saves a picture of the whole page in the folder that SCREENSHOTS names, if it names one.
+func (b Tab) Photograph(name string) {
+	b.t.Helper()
+	if dir := os.Getenv("SCREENSHOTS"); dir != "" {
+		if err := os.WriteFile(filepath.Join(dir, name+".png"), Run(b, chromedp.FullScreenshot(100)), 0o600); err != nil {
+			b.t.Fatal(err)
 		}
 	}
 }
