@@ -87,6 +87,7 @@ func TestTheTopLine(t *testing.T) {
 	fitsEveryScreen(b, "well")
 
 	r.Health.Raise(health.Problem{Name: "disk", Says: "The disk is <b>full</b>.", Fix: "Free some space.", StopsPayments: true})
+	catchUp()
 	r.Restart() // A daemon reports its problems as it starts.
 	pgtest.Exec(t, r.DB, `UPDATE sellers SET held_until = now() + interval '1 hour', held_because = 'It answered 429.'`)
 	refreshNow(b)
@@ -144,6 +145,7 @@ func TestAnEndedSignInAndALostDatabase(t *testing.T) {
 
 	b.Open(server.URL + "/queues/queues")
 	b.Awaits("tbody", "cards")
+	b.Photograph("queues-before")
 	expire()
 	browser.Run(b, chromedp.Click(chromedp.CSS("tbody button")))
 	b.Awaits("#teppi-bar", "your last click changed nothing")

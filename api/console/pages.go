@@ -10,7 +10,6 @@ import (
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/base/text"
-	"github.com/teppi/teppi/internal/operator/checkup"
 	"github.com/teppi/teppi/internal/rules/findings"
 )
 
@@ -84,7 +83,8 @@ func databaseDown(r *http.Request, h header) troubleView {
 	return troubleView{
 		header: h, Title: "The database is down", Lost: lostClicks[r.URL.Path],
 		Says: "Nothing is paid, signed or published until it is back. No payment is lost meanwhile.",
-		Fix:  "Check the free space on its disk, and run `teppi doctor` for the cause. If it has stopped, " + checkup.StartDatabase + ".",
+		Fix: "If database_url or DATABASE_URL names a server, start it. Teppi restarts its private one by itself, if the disk has room. " +
+			"`teppi doctor` gives the cause.",
 		// Only the overview has a page of the same kind to turn back into.
 		Live: r.Method == http.MethodGet && r.URL.Path == "/",
 	}

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"regexp"
-	"time"
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/internal/base/text"
@@ -34,8 +34,8 @@ type step struct {
 	// Skipped counts the steps before it that are not shown.
 	Skipped int
 	// Status is 0 if there was no response, or if it is withheld.
-	Status int
-	Took   time.Duration
+	Status       int
+	Milliseconds int
 	// Ending is empty if the response was whole.
 	Ending            string
 	Request, Response look.Message
@@ -73,7 +73,7 @@ func (c *console) probe(w http.ResponseWriter, r *http.Request) {
 func (c *console) readSteps(ctx context.Context, title string, exchanges []judge.Exchange, cashable bool) (steps []step, err error) {
 	for i, x := range exchanges {
 		s := step{
-			Title: title, Took: time.Duration(x.ElapsedMS) * time.Millisecond, Ending: findings.Endings.Get(string(x.Ending)).Meaning,
+			Title: title, Milliseconds: int(math.Ceil(x.ElapsedMS)), Ending: findings.Endings.Get(string(x.Ending)).Meaning,
 		}
 		if i > 0 {
 			s.Title = fmt.Sprintf("%s, follow-up %d", title, i)

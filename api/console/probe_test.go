@@ -82,6 +82,7 @@ func TestFromACountToAProbe(t *testing.T) {
 	staysText("open-probe")
 	b.Click(`#steps p:last-child a`)
 	b.Awaits("#teppi-bar", "Open this job's probe")
+	b.Awaits("#root", openID)
 	b.Photograph("job")
 	b.Click("#teppi-bar")
 	b.Shows("#seller", openID, echoing.URL)

@@ -31,7 +31,7 @@ func Run(ctx context.Context, c config.Config, getenv func(string) string, clk c
 	}
 	var stored []checkup.Check
 	if in, err := install.Open(ctx, c, getenv, clk, slog.New(slog.DiscardHandler)); err != nil {
-		stored = failure("database", err, checkup.StartDatabase)
+		stored = failure("database", err, "start the server that database_url or DATABASE_URL names, or leave both empty for a private one")
 	} else {
 		defer in.Close()
 		if held.opensSeed() {

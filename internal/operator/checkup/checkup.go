@@ -26,9 +26,6 @@ const (
 	Failed  Status = "failed"
 )
 
-// StartDatabase is the fix for a database that does not answer.
-const StartDatabase = "start the server that database_url or DATABASE_URL names, or leave both empty for a private one"
-
 // databaseSkew is far more than NTP leaves, and far less than a signature lives.
 const databaseSkew = 5 * time.Second
 
@@ -128,7 +125,8 @@ func (d *run) database(ctx context.Context, q postgres.Querier) error {
 		d.ok("database", "Postgres %s, migrated, with fsync on", db.Version)
 	}
 	if skew > databaseSkew {
-		d.fail("clock against the database", fmt.Sprintf("they are %s apart", skew), "turn on NTP on both machines: `timedatectl set-ntp true`")
+		d.fail("clock against the database", fmt.Sprintf("our clock and the database's are %s apart", skew),
+			"turn on NTP on both machines: `timedatectl set-ntp true`")
 	} else {
 		d.ok("clock against the database", "within %s", databaseSkew)
 	}

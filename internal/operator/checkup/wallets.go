@@ -141,16 +141,20 @@ func (d *run) funding(n config.Network, funders []funder, needed need, funded in
 	if d.Config.Funding.PerDay.IsZero() && funded >= schedule.MinEligible {
 		report = d.warn
 	}
-	topUps := max(lacking, 1)
+	topUps, next := int64(1), "the next top-up takes"
+	if lacking > 1 {
+		topUps, next = lacking, fmt.Sprintf("the next %d top-ups take", lacking)
+	}
 	if want := needed.dearest.Times(2 * topUps); want.Exceeds(usdc) {
-		report("funding USDC"+on, fmt.Sprintf("%s, and the next %d top-ups take %s", usdc.Dollars(), topUps, want.Dollars()),
+		report("funding USDC"+on, fmt.Sprintf("the funding wallets hold %s, and %s %s", usdc.Dollars(), next, want.Dollars()),
 			send(want.Sub(usdc).Dollars()+" of USDC", on, best.Address))
 	} else {
 		d.ok("funding USDC"+on, "%s", usdc.Dollars())
 	}
 	coin, _ := d.Config.Funding.Coin(n.Rail)
 	if want := topUpWei.Times(topUps); want.Exceeds(best.GasWei) || best.GasWei.IsZero() {
-		report("funding gas"+on, fmt.Sprintf("%s, and the next %d top-ups take about %s", coins(best.GasWei, coin), topUps, coins(want, coin)),
+		report("funding gas"+on,
+			fmt.Sprintf("the funding wallet holds %s, and %s about %s", coins(best.GasWei, coin), next, coins(want, coin)),
 			send(coins(want.Times(2), coin), on, best.Address))
 	} else {
 		d.ok("funding gas"+on, "%s", coins(best.GasWei, coin))
