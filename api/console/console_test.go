@@ -196,6 +196,15 @@ func TestTroubleShows(t *testing.T) {
 	if page := send(h, "GET", "/", "").Body.String(); !strings.Contains(page, "No worker is running") {
 		t.Errorf("the overview does not warn:\n%s", page)
 	}
+	pgtest.Exec(t, o.DB, `
+		INSERT INTO processes (id, roles, seen_at, problems) VALUES ('a', '{worker}', now(), '[]');
+		UPDATE instance SET offline_until = '2100-01-01'`)
+	page := send(h, "GET", "/", "").Body.String()
+	for _, says := range []string{"paused queue: cards", "overdue (1)", "network seems to be down", "No process serves the public API"} {
+		if !strings.Contains(page, says) {
+			t.Errorf("with a worker, the overview does not say %q:\n%s", says, page)
+		}
+	}
 
 	o.DB.Close()
 	got = series(send(h, "GET", "/metrics", "").Body.String())
