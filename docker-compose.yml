@@ -53,6 +53,8 @@ services:
     command: [serve, --json, --roles, "worker,console"]
     stop_grace_period: 21m
     environment: *database
+    # The last checkpoint and payment, by which a restored database is noticed.
+    volumes: ["worker-state:/teppi/teppi-data/state"]
     secrets:
       - *settings
       - *passphrase
@@ -108,6 +110,7 @@ services:
 
 volumes:
   postgres:
+  worker-state:
 
 secrets:
   settings: {file: teppi.toml}

@@ -93,7 +93,8 @@ func (s *site) signer(purpose signing.Purpose) *signing.Signer {
 
 func (s *site) rotate(purpose signing.Purpose, digit string) {
 	s.Env[purpose.Secret().Variable()] = strings.Repeat(digit, 64)
-	s.signer(purpose)
+	_, err := signing.Rotate(s.t.Context(), s.DB, s.Secrets, purpose, s.Clock)
+	s.must(err)
 }
 
 // LookupNetIP knows one name, whose address is private.

@@ -18,6 +18,7 @@ if [ "$1" = all ]; then
 	has chromium || need chromium chromium
 	has curl || need curl curl
 	has jq || need jq jq
+	has ssh-agent || need openssh-client openssh
 fi
 
 if [ ${#apt[@]} -gt 0 ]; then
@@ -45,6 +46,9 @@ done
 # The tests that use these are skipped without them.
 if [ ! -d bin/tools ] && has micromamba; then
 	micromamba create -q -y -p "$PWD/bin/tools" -c conda-forge docker-compose seaweedfs
+fi
+if ! has litewitness && [ ! -x bin/litewitness ]; then
+	GOBIN=$PWD/bin go install filippo.io/torchwood/cmd/{litewitness,witnessctl}@v0.6.1
 fi
 # Debian's prometheus is only unpacked, since installing it would start a server.
 if ! has promtool && [ ! -x bin/promtool ] && has apt-get; then

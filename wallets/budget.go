@@ -9,6 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
@@ -21,6 +22,7 @@ func (r Refusal) Error() string { return string(r) }
 const (
 	noBudget          Refusal = "no_budget"
 	paused            Refusal = "paused"
+	databaseBehind    Refusal = "database_behind"
 	overCap           Refusal = "over_per_call_cap"
 	budgetSpent       Refusal = "budget_spent"
 	sellerBudgetSpent Refusal = "seller_budget_spent"
@@ -46,6 +48,8 @@ func (p *Pool) permitted(w Want) error {
 // means is what the database says of a payment that is wanted.
 type means struct {
 	paused bool
+	// behind means that the database may lack payments that were made.
+	behind bool
 	// left counts both what has settled today and what is reserved.
 	left     schedule.Left
 	eligible int
@@ -65,12 +69,15 @@ func (p *Pool) readMeans(ctx context.Context, q postgres.Querier, batch *pgx.Bat
 	postgres.QueueOne(batch, &today, `
 		SELECT paused,
 		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = ''), 0) AS total,
-		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0) AS seller
+		       coalesce((SELECT amount FROM spend WHERE day = $1 AND seller = $2), 0)
+		       + (SELECT coalesce(sum(amount), 0) FROM lost_transfers WHERE day = $1 AND kind = 'payment' AND sellers = '{}') AS seller
 		FROM instance`, now.UTC(), w.Seller)
 	postgres.QueueOne(batch, &canPay, countEligible, p.eligibleArgs(w, now, now.Add(-schedule.SellerGap))...)
+	var standing restore.Standing
+	restore.QueueCheck(ctx, batch, &standing)
 	err := q.SendBatch(ctx, batch).Close()
 	left := schedule.Left{Overall: p.o.Budget.PerDay.Sub(today.Total), Seller: p.o.Budget.PerSellerPerDay.Sub(today.Seller)}
-	return means{paused: today.Paused, left: left, eligible: canPay.Wallets}, err
+	return means{paused: today.Paused, behind: standing.Behind(), left: left, eligible: canPay.Wallets}, err
 }
 
 // afford checks the pause and today's budgets.
@@ -78,6 +85,8 @@ func (m means) afford(w Want) error {
 	switch {
 	case m.paused:
 		return paused
+	case m.behind:
+		return databaseBehind
 	case w.Quote.Exceeds(m.left.Overall):
 		return budgetSpent
 	case w.Quote.Exceeds(m.left.Seller):

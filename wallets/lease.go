@@ -39,6 +39,9 @@ const eligible = `
 	  AND EXISTS (SELECT FROM balances b WHERE b.wallet = w.address AND b.network = $3 AND b.amount >= $4 OFFSET 0)
 	  AND NOT EXISTS (
 	      SELECT FROM receipts r WHERE r.wallet = w.address AND r.opened_at > $5 AND (r.seller = $6 OR r.pay_to = $7) OFFSET 0)
+	  AND NOT EXISTS (
+	      SELECT FROM lost_transfers l WHERE l.payer = w.address AND l.kind = 'payment' AND l.mined_at > $5
+	      AND (l.payee = $7 OR $6 = ANY (l.sellers) OR l.sellers = '{}') OFFSET 0)
 	  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $3 AND t.state = 'open' OFFSET 0)
 	  AND NOT ($8 AND w.serves_until IS NULL AND w.last_used_at > 'epoch')`
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/pay/schedule"
@@ -95,6 +97,7 @@ func (p *Pool) tryOpen(ctx context.Context, o Order, alongside func(pgx.Tx, stri
 	if err != nil {
 		return eip3009.Signed{}, err
 	}
+	restore.From(ctx).Save(ctx)
 	reader.Expect(chain.Authorization{
 		Payer: signed.From, Nonce: signed.Nonce, SignedAt: began, ValidBefore: time.Unix(signed.ValidBefore, 0), StartBlock: uint64(start.Number),
 	})
@@ -112,6 +115,10 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Orde
 	// This is pause.Hold, in one round trip with the reading that it protects.
 	var turn pgx.Batch
 	turn.Queue(`SELECT FROM instance FOR UPDATE`)
+	// A probe that was due before a restore may have been paid since, with a receipt that is lost.
+	var probe struct{ MayBePaid bool }
+	postgres.QueueOne(&turn, &probe, `
+		SELECT EXISTS (SELECT FROM probes p, reconciliations r WHERE p.id = $1 AND p.drawn_at <= r.stopped_at) AS may_be_paid`, o.ProbeID)
 	asked := p.o.Clock.Now()
 	m, err := p.readMeans(ctx, tx, &turn, o.Want, asked)
 	if err := cmp.Or(err, m.afford(o.Want), m.enoughWallets()); err != nil {
@@ -119,6 +126,8 @@ func (p *Pool) reserve(ctx context.Context, tx pgx.Tx, writes *pgx.Batch, o Orde
 	}
 	now := p.o.Clock.Now()
 	switch {
+	case probe.MayBePaid:
+		return eip3009.Signed{}, databaseBehind
 	case now.Day() != asked.Day(), w.ServesUntil != nil && !w.ServesUntil.After(now):
 		return eip3009.Signed{}, errUnfit
 	case w.ServesUntil == nil && p.retiring():

@@ -2,8 +2,11 @@ package wallets
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/internal/db/postgres"
 )
 
 // scanBatch is how many wallets are derived and read at a time.
@@ -62,4 +65,37 @@ func (p *Pool) adopt(ctx context.Context, wallets []common.Address) error {
 		SELECT address, contributor, n - 1, $3, $3 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)
 		ON CONFLICT DO NOTHING`, addresses, contributors, p.o.Clock.Now())
 	return err
+}
+
+// FindLostWallets records, as retired, the wallets that a restored database lacks, up to the
+// last that holds money or is among the given payees. It reports whether there were any.
+func (p *Pool) FindLostWallets(ctx context.Context, payees []common.Address) (found bool, err error) {
+	known, err := postgres.Value[int](ctx, p.o.DB, `SELECT coalesce(max(derivation) + 1, 0) FROM wallets`)
+	if err != nil {
+		return false, err
+	}
+	candidates, err := p.keys.Addresses(known, p.maxSize())
+	if err != nil {
+		return false, err
+	}
+	last := -1
+	for _, reader := range p.o.Chains {
+		amounts, err := reader.Balances(ctx, candidates...)
+		if err != nil {
+			return false, err
+		}
+		for i, amount := range amounts {
+			if !amount.IsZero() || slices.Contains(payees, candidates[i]) {
+				last = max(last, i)
+			}
+		}
+	}
+	if last < 0 {
+		return false, nil
+	}
+	all, err := p.keys.Addresses(0, known+last+1)
+	if err != nil {
+		return false, err
+	}
+	return true, p.adopt(ctx, all)
 }

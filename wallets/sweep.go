@@ -59,6 +59,9 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 	} else if stopped {
 		return transfers.Paused
 	}
+	if err := transfers.UnlessBehind(ctx, p.o.DB); err != nil {
+		return err
+	}
 	if o.Recover {
 		searched, err := p.rediscover(ctx, o.Scan)
 		if err != nil {

@@ -31,14 +31,7 @@ func keysCommand() *cobra.Command {
 				Keys []rotated `json:"keys"`
 			}
 			for _, purpose := range purposes {
-				if err := in.Secrets.Replace(purpose.Secret()); err != nil {
-					return err
-				}
-				signer, err := in.Signer(cmd.Context(), purpose)
-				if err != nil {
-					return err
-				}
-				key, err := signer.Key(cmd.Context(), in.DB)
+				key, err := signing.Rotate(cmd.Context(), in.DB, in.Secrets, purpose, in.Clock)
 				if err != nil {
 					return err
 				}
@@ -46,7 +39,11 @@ func keysCommand() *cobra.Command {
 			}
 			return cli.Print(cmd, result, func(p *cli.Page) {
 				for _, key := range result.Keys {
-					p.Line("The %s key is now %s, in %s.", key.Purpose, key.ID, in.Secrets.Path(key.Purpose.Secret()))
+					place := in.Secrets.Path(key.Purpose.Secret())
+					if variable := key.Purpose.Secret().Variable(); in.Secrets.Getenv(variable) != "" {
+						place = variable + ". Restart each daemon with that value"
+					}
+					p.Line("The %s key is now %s, in %s.", key.Purpose, key.ID, place)
 				}
 				p.Line("A running daemon that reads those files uses the new keys at once. Copy the files to your other machines.")
 			})

@@ -34,7 +34,9 @@ func rootCommand() *cobra.Command {
 		{"Running an instance:", []*cobra.Command{
 			initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand(),
 		}},
-		{"Managing money:", []*cobra.Command{planCommand(), doctorCommand(), walletsCommand(), pauseCommand(), resumeCommand(), auditCommand()}},
+		{"Managing money:", []*cobra.Command{
+			planCommand(), doctorCommand(), walletsCommand(), pauseCommand(), resumeCommand(), auditCommand(), reconcileCommand(),
+		}},
 		{"Managing evidence:", []*cobra.Command{correctCommand(), evidenceCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -63,7 +65,7 @@ func installed(run func(cmd *cobra.Command, args []string, in *install.Installat
 		if err != nil {
 			return err
 		}
-		cmd.SetContext(in.Bucket.Context(cmd.Context()))
+		cmd.SetContext(in.Restore.Context(in.Bucket.Context(cmd.Context())))
 		return errors.Join(run(cmd, args, in), in.Close())
 	}
 }

@@ -113,7 +113,10 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 	} {
 		restored.write(name, s.read(name))
 	}
-	says(t, restored.run(page.next("psql")), "Signing is paused", "Receipts checked: 1.", "Differences: 0.")
+	restored.run(page.next("psql"))
+	// Signing stopped an hour ago, so there is no signature to wait for.
+	restored.run(`teppi database exec psql -c "INSERT INTO reconciliations (stopped_at, noticed) VALUES (now() - interval '1 hour', false)"`)
+	says(t, restored.run(page.next("reconcile")), "now on record: 0.", "is reconciled", "Receipts checked: 1.", "Differences: 0.")
 	restored.start("teppi serve")
 	says(t, restored.run(page.next("keys rotate")), "The card key is now", "The check key is now")
 	keys := decoded[scorecard.Keys](t, get("/.well-known/teppi-keys.json"))

@@ -64,6 +64,10 @@ func verifyCommand() *cobra.Command {
 	cmd.Flags().StringVar(&tier, "tier", "", "verify the scorecard for one kind of evidence: "+
 		"OUTCOME_VERIFIED, DELIVERY_VERIFIED or LIVENESS_VERIFIED (default: the main scorecard)")
 	cmd.Flags().StringVar(&o.CardHash, "card", "", "verify the scorecard with this hash, past or current")
+	cmd.Flags().StringArrayVar(&o.Witnesses, "witness", nil, "demand a cosignature by the witness with this key; repeat it for more")
+	cmd.Flags().IntVar(&o.Quorum, "quorum", 0, "how many of the witnesses must have cosigned (default: all)")
+	cmd.Flags().DurationVar(&o.WitnessMaxAge, "witness-max-age", 0, "ignore cosignatures older than this, such as 2h (default: any age)")
+	cmd.Flags().StringVar(&o.LogName, "log-name", "", "demand that the public log has this name, such as teppi.example/v1/log")
 	cmd.Flags().StringVar(&stateDir, "state-dir", "", "where to remember each log's state (default: teppi/checkpoints in your config folder)")
 	cmd.Flags().BoolVar(&forget, "forget", false, "accept the instance's log as it is now, even if it was rewritten since your last run")
 	return cmd

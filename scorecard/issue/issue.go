@@ -19,6 +19,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -73,7 +74,12 @@ type edition struct {
 }
 
 func issue[T river.JobArgs](ctx context.Context, i issuer, job *river.Job[T], capabilityIDs ...string) error {
+	defer restore.From(ctx).Save(ctx)
 	return pgx.BeginFunc(ctx, i.DB, func(tx pgx.Tx) error {
+		// What waits to be published stays where it is, and the first review after a reconciliation finds it.
+		if behind, err := restore.Behind(ctx, tx); behind || err != nil {
+			return err
+		}
 		histories, err := readHistories(ctx, tx, capabilityIDs, i.Clock)
 		if err != nil {
 			return err
@@ -127,6 +133,10 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, edi
 	if err != nil {
 		return err
 	}
+	logKey, err := i.Signer.LogKey()
+	if err != nil {
+		return err
+	}
 	var cited []string
 	for _, e := range editions {
 		for _, f := range e.fresh {
@@ -148,7 +158,7 @@ func (i issuer) publish(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, edi
 	for _, e := range editions {
 		e.appendTo(log, key)
 	}
-	if err := log.Seal(i.Origin, key.Private); err != nil {
+	if err := log.Seal(i.Origin, logdoc.Keys{Card: key.Private, Log: logKey}); err != nil {
 		return err
 	}
 	if err := log.Flush(ctx); err != nil {

@@ -271,7 +271,7 @@ func TestCardsFollowAKeyRotation(t *testing.T) {
 
 	// Another machine rotates first, so that this one's key is retired.
 	other := secrets.Store{Getenv: func(string) string { return strings.Repeat("3", 64) }}
-	if _, err := signing.NewSigner(t.Context(), r.DB, other, signing.Cards, r.Clock); err != nil {
+	if _, err := signing.Rotate(t.Context(), r.DB, other, signing.Cards, r.Clock); err != nil {
 		t.Fatal(err)
 	}
 	r.Days(1, call{}, c)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
@@ -20,6 +21,9 @@ import (
 const perCommit = 25
 
 func (i issuer) review(ctx context.Context, job *river.Job[jobs.Review]) error {
+	if behind, err := restore.Behind(ctx, i.DB); behind || err != nil {
+		return err
+	}
 	if err := errors.Join(i.seal(ctx), evidence.Sweep(ctx, i.DB, record.Awaited)); err != nil {
 		return err
 	}
@@ -51,16 +55,20 @@ func (i issuer) seal(ctx context.Context) error {
 	if sealed, err := ledger.Sealed(ctx, i.DB); sealed || err != nil {
 		return err
 	}
-	key, err := i.Signer.Key(ctx, i.DB)
+	keys, err := i.Signer.CheckpointKeys(ctx, i.DB)
 	if err != nil {
 		return err
 	}
+	defer restore.From(ctx).Save(ctx)
 	return pgx.BeginFunc(ctx, i.DB, func(tx pgx.Tx) error {
+		if behind, err := restore.Behind(ctx, tx); behind || err != nil {
+			return err
+		}
 		log, err := ledger.Open(ctx, tx)
 		if err != nil {
 			return err
 		}
-		if err := log.Seal(i.Origin, key.Private); err != nil {
+		if err := log.Seal(i.Origin, keys); err != nil {
 			return err
 		}
 		return log.Flush(ctx)

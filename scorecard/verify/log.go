@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -35,7 +36,7 @@ func (r *run) checkHistory(ctx context.Context, c *Check) error {
 	if err != nil {
 		return err
 	}
-	if _, r.tree, err = logdoc.Parse(signed); err != nil {
+	if r.logName, r.tree, err = logdoc.Parse(signed); err != nil {
 		return err
 	}
 	r.report.Checkpoint = string(signed)
@@ -45,15 +46,19 @@ func (r *run) checkHistory(ctx context.Context, c *Check) error {
 	} else if err != nil {
 		r.note(c, Different, "the checkpoint: %v", err)
 	}
+	if r.LogName != "" && r.LogName != r.logName {
+		r.note(c, Different, "the log's name is %.200q, not %.200q", r.logName, r.LogName)
+	}
 	if r.Remembered == "" {
 		return nil
 	}
-	_, before, err := logdoc.Parse([]byte(r.Remembered))
+	formerName, before, err := logdoc.Parse([]byte(r.Remembered))
 	if err != nil {
 		return fmt.Errorf("the remembered one is %w", err)
 	}
 	replaced := r.signedByListedKey(r.Remembered) != nil
-	if replaced && onThisMachine(r.instance.Origin) {
+	restarted := formerName != r.logName && strings.Contains(r.logName, "/v1/log/")
+	if replaced && !restarted && onThisMachine(r.instance.Origin) {
 		c.Says = fmt.Sprintf("a checkpoint of %d leaves, of a new instance on this machine: the remembered one had other keys", r.tree.N)
 		return nil
 	}
@@ -61,7 +66,10 @@ func (r *run) checkHistory(ctx context.Context, c *Check) error {
 	if replaced {
 		r.note(c, Different, "history was rewritten: the key that signed the remembered checkpoint is no longer listed")
 	}
-	return r.checkGrowth(ctx, c, before)
+	if err := r.checkGrowth(ctx, c, before); err != nil || formerName == r.logName {
+		return err
+	}
+	return r.explainRestart(ctx, c)
 }
 
 // onThisMachine is for a demo, which starts with new keys at the same address.
@@ -76,11 +84,8 @@ func (r *run) checkGrowth(ctx context.Context, c *Check, before tlog.Tree) error
 		r.note(c, Different, "history was rewritten: the log has shrunk from %d leaves to %d", before.N, r.tree.N)
 		return nil
 	}
-	if before.N == 0 {
-		return nil
-	}
-	p, err := remote.JSON[logdoc.Consistency](ctx, r.instance, fmt.Sprintf("/v1/log/consistency?from=%d&to=%d", before.N, r.tree.N))
-	if err == nil && tlog.CheckTree(p.Proof.Hashes(), r.tree.N, r.tree.Hash, before.N, before.Hash) != nil {
+	grown, err := r.extends(ctx, before, r.tree)
+	if err == nil && !grown {
 		r.note(c, Different, "history was rewritten: the log's first %d leaves are not the ones that it signed before", before.N)
 	}
 	return err

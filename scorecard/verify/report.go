@@ -55,8 +55,8 @@ type Figure struct {
 	Recomputed json.RawMessage `json:"recomputed"`
 }
 
-// Check is one step: signature, history, log, coverage, verdicts, class, figures
-// or chain.
+// Check is one step: signature, history, log, coverage, verdicts, class, figures,
+// chain or, if any were asked for, witnesses.
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/errgroup"
@@ -45,6 +46,14 @@ type Options struct {
 	All bool
 	// Remembered is the Checkpoint of an earlier report on this origin, if any.
 	Remembered string
+	// Witnesses are the verifier keys of witnesses that the reader trusts. Quorum of them,
+	// or all if that is 0, must have cosigned the log with the card in it.
+	Witnesses []string
+	Quorum    int
+	// WitnessMaxAge, if set, is the age beyond which a cosignature does not count.
+	WitnessMaxAge time.Duration
+	// LogName, if set, is the name that the log must have. Witnesses vouch for one history under each name.
+	LogName string
 }
 
 // run is one verification. Each step leaves what later ones need.
@@ -54,6 +63,9 @@ type run struct {
 	instance *remote.Instance
 	chains   chain.Readers
 	keys     scorecard.Keys
+
+	witnesses []logdoc.Witness
+	logName   string
 
 	document []byte // the card in its RFC 8785 form
 	card     scorecard.Card
@@ -92,12 +104,16 @@ func Card(ctx context.Context, id string, o Options) (Report, error) {
 		return Report{}, err
 	}
 
-	steps := []struct {
+	type step struct {
 		name string
 		run  func(context.Context, *Check) error
-	}{
+	}
+	steps := []step{
 		{"signature", r.checkSignature}, {"history", r.checkHistory}, {"log", r.checkLog}, {"coverage", r.checkCoverage},
 		{"verdicts", r.checkVerdicts}, {"class", r.checkClass}, {"figures", r.checkFigures}, {"chain", r.checkChain},
+	}
+	if len(r.witnesses) > 0 {
+		steps = append(steps, step{"witnesses", r.checkWitnesses})
 	}
 	var stopped error
 	for _, step := range steps {
@@ -128,6 +144,9 @@ func (r *run) readOptions() (err error) {
 		if r.CardHash, ok = digest.Parse(strings.TrimSpace(r.CardHash)); !ok {
 			return errors.New("a card's hash is 64 hex digits, with or without sha256: before them")
 		}
+	}
+	if err := r.readWitnesses(); err != nil {
+		return err
 	}
 	r.instance, err = remote.Open(r.Origin)
 	return err

@@ -120,7 +120,7 @@ func TestEveryCardEverIssuedStillVerifies(t *testing.T) {
 	}
 	remembered := in.expect(c, verify.Options{}, verify.Same).Checkpoint
 	in.Env[secrets.CardKey.Variable()] = strings.Repeat("3", 64)
-	_, err := signing.NewSigner(t.Context(), in.DB, in.Secrets, signing.Cards, in.Clock)
+	_, err := signing.Rotate(t.Context(), in.DB, in.Secrets, signing.Cards, in.Clock)
 	in.must(err)
 
 	if done := in.correct(amend.Faulty{Entry: faulty}); done.SetAside != 1 {

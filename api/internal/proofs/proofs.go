@@ -15,6 +15,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
+	"github.com/teppi/teppi/internal/record/witness"
 )
 
 type routes struct{ db *pgxpool.Pool }
@@ -27,6 +28,9 @@ func Mount(r *rest.Router, db *pgxpool.Pool) {
 	}
 	rest.Bytes(r, get("getCheckpoint", "checkpoint", "Get the public log's signed head, in the C2SP format"),
 		rest.Content{MediaType: "text/plain; charset=utf-8"}, s.checkpoint)
+	rest.Bytes(r, get("getCosignedCheckpoint", "cosigned", "Get the newest checkpoint that a witness has cosigned"),
+		rest.Content{MediaType: "text/plain; charset=utf-8"}, s.cosigned)
+	rest.JSON(r, get("listLogNames", "names", "List the public log's name and key, and any earlier names"), s.names)
 	rest.JSON(r, get("listLeaves", "leaves", "List the public log's leaves in order"), s.leaves)
 	rest.JSON(r, get("proveInclusion", "inclusion", "Prove that a document is in the log"), s.inclusion)
 	rest.JSON(r, get("proveConsistency", "consistency", "Prove that the log has only grown between two sizes"), s.consistency)
@@ -43,6 +47,30 @@ func (s routes) latest(ctx context.Context) (ledger.Checkpoint, error) {
 func (s routes) checkpoint(ctx context.Context, _ *struct{}) (rest.Blob, error) {
 	head, err := s.latest(ctx)
 	return rest.Blob{Data: []byte(head.Note)}, err
+}
+
+type cosignedInput struct {
+	Witness string `query:"witness" maxLength:"500" doc:"A witness's verifier key, for the newest checkpoint that this one has cosigned."`
+}
+
+func (s routes) cosigned(ctx context.Context, in *cosignedInput) (rest.Blob, error) {
+	var key string
+	if in.Witness != "" {
+		w, err := logdoc.ParseWitness(in.Witness)
+		if err != nil {
+			return rest.Blob{}, rest.BadRequest("witness: %v; in a URL, write each + as %%2B", err)
+		}
+		key = w.String()
+	}
+	signed, err := witness.Cosigned(ctx, s.db, key)
+	if err == nil && signed == "" {
+		err = rest.NotFound("no such cosignature of this log is held")
+	}
+	return rest.Blob{Data: []byte(signed)}, err
+}
+
+func (s routes) names(ctx context.Context, _ *struct{}) (logdoc.Names, error) {
+	return ledger.Names(ctx, s.db)
 }
 
 // size returns the size of tree that was asked for, where 0 is the newest.

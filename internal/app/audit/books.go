@@ -28,6 +28,16 @@ type payment struct {
 	StartBlock            uint64
 }
 
+// authorization names a payment on the chain.
+type authorization struct {
+	payer common.Address
+	nonce common.Hash
+}
+
+func (p payment) authorization() authorization {
+	return authorization{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}
+}
+
 const payments = `
 	SELECT probe_id AS subject, wallet AS payer, pay_to AS payee, nonce, CASE WHEN transaction IS NULL THEN quote ELSE amount END AS amount,
 	       s.probe_id IS NULL AS open, coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block,
@@ -37,6 +47,9 @@ const payments = `
 	SELECT kind || ' ' || id, payer, payee, nonce, amount, state = 'open', coalesce(transaction, ''), coalesce(block_number, 0),
 	       opened_at, valid_before, start_block
 	FROM transfers WHERE network = $1
+	UNION ALL
+	SELECT 'lost ' || kind || ' ' || nonce, payer, payee, nonce, amount, false, transaction, block_number, mined_at, mined_at, block_number
+	FROM lost_transfers WHERE network = $1
 	ORDER BY 1`
 
 func (a *audit) chains(ctx context.Context) error {
@@ -50,10 +63,31 @@ func (a *audit) chains(ctx context.Context) error {
 }
 
 func (a *audit) network(ctx context.Context, network string) error {
+	r, err := a.readNetwork(ctx, network)
+	if r != nil {
+		books := a.reconcile(r.books, r.booked, r.flows, r.imported, r.whole)
+		a.Networks = append(a.Networks, a.reconcileRefunds(books, r.refunds, r.flows, r.whole))
+	}
+	return err
+}
+
+// reading is what the database and the chain each say of one network.
+type reading struct {
+	books Books
+	// imported has every wallet of ours.
+	imported map[common.Address]bool
+	booked   []payment
+	refunds  []refund
+	flows    []chain.Outflow
+	whole    bool
+}
+
+// readNetwork returns nil if it has noted the network as unchecked.
+func (a *audit) readNetwork(ctx context.Context, network string) (*reading, error) {
 	reader := a.Chains[network]
 	if reader == nil {
 		a.Unchecked = append(a.Unchecked, network+" has payments on record but no URL under [rpc]")
-		return nil
+		return nil, nil
 	}
 	// An imported funding wallet is the operator's own, and may have other business.
 	type wallet struct {
@@ -64,7 +98,7 @@ func (a *audit) network(ctx context.Context, network string) error {
 		SELECT decode(substr(address, 3), 'hex') AS address, false AS imported FROM wallets
 		UNION ALL SELECT decode(substr(address, 3), 'hex'), imported FROM funding_wallets`)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	imported := map[common.Address]bool{}
 	for _, w := range wallets {
@@ -72,27 +106,25 @@ func (a *audit) network(ctx context.Context, network string) error {
 	}
 	since, earliest, err := a.beginning(ctx, network)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// The blocks are fixed before the books are read. A payment is on record before
 	// its signature leaves us, so one made meanwhile can't look unrecorded.
 	span, err := a.span(ctx, reader, imported, since, earliest)
 	if err != nil {
 		a.Unchecked = append(a.Unchecked, err.Error())
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	booked, err := postgres.All[payment](ctx, a.DB, payments, network)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	refunds, err := a.bookedRefunds(ctx, network)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	flows, whole := a.read(ctx, span, booked, refunds)
-	books := a.reconcile(span.Books, booked, flows, imported, whole)
-	a.Networks = append(a.Networks, a.reconcileRefunds(books, refunds, flows, whole))
-	return ctx.Err()
+	return &reading{span.Books, imported, booked, refunds, flows, whole}, ctx.Err()
 }
 
 // beginning says from when to read, and a block not to start after, if any.
@@ -114,21 +146,17 @@ func (a *audit) beginning(ctx context.Context, network string) (since time.Time,
 
 // reconcile compares the outflows with the books. Unless the chain was read whole, an absent one shows nothing.
 func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, imported map[common.Address]bool, whole bool) Books {
-	type key struct {
-		payer common.Address
-		nonce common.Hash
-	}
-	signed, moved := map[key]payment{}, map[key]bool{}
+	signed, moved := map[authorization]payment{}, map[authorization]bool{}
 	for _, p := range booked {
-		signed[key{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}] = p
+		signed[p.authorization()] = p
 	}
 	for _, f := range flows {
-		p, known := signed[key{f.From, f.Nonce}]
+		p, known := signed[authorization{f.From, f.Nonce}]
 		isImported, ours := imported[f.From]
 		if !known && (isImported || !ours) {
 			continue
 		}
-		moved[key{f.From, f.Nonce}] = true
+		moved[authorization{f.From, f.Nonce}] = true
 		books.Outflows, books.OnChain = books.Outflows+1, books.OnChain.Add(f.Amount)
 		seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), lower(f.To), f.Transaction, f.BlockNumber,
 			books.Network)
@@ -149,7 +177,7 @@ func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, 
 			continue
 		}
 		books.Recorded = books.Recorded.Add(p.Amount)
-		if whole && !moved[key{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}] {
+		if whole && !moved[p.authorization()] {
 			a.differs(MissingOnChain, p.Subject, "on record as %s, but %s shows no such payment", p, books.Network)
 		}
 	}

@@ -14,8 +14,11 @@ var rules = []struct {
 }{
 	{SpendDiffers, `
 		WITH due AS (
-			SELECT (opened_at AT TIME ZONE 'UTC')::date AS day, scope AS seller, sum(coalesce(s.amount, quote)) AS amount
-			FROM receipts LEFT JOIN settlements s USING (probe_id), unnest(ARRAY['', seller]) scope GROUP BY 1, 2)
+			SELECT day, scope AS seller, sum(amount) AS amount FROM (
+				SELECT (opened_at AT TIME ZONE 'UTC')::date AS day, ARRAY[seller] AS sellers, coalesce(s.amount, quote) AS amount
+				FROM receipts LEFT JOIN settlements s USING (probe_id)
+				UNION ALL SELECT day, sellers, amount FROM lost_transfers WHERE kind = 'payment'
+			) paid, unnest(ARRAY[''] || sellers) scope GROUP BY 1, 2)
 		SELECT trim(to_char(day, 'YYYY-MM-DD') || ' ' || seller),
 		       format('the budget counts %s atomic units, and the receipts come to %s', coalesce(spend.amount, 0), coalesce(due.amount, 0))
 		FROM spend FULL JOIN due USING (day, seller) WHERE coalesce(spend.amount, 0) <> coalesce(due.amount, 0)`},

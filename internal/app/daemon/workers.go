@@ -71,7 +71,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 		return err
 	}
 	// Cancelling River's own context would cut paid requests short.
-	if err := client.Start(in.Health.Context(in.Bucket.Context(context.WithoutCancel(ctx)))); err != nil {
+	if err := client.Start(in.Health.Context(in.Bucket.Context(in.Restore.Context(context.WithoutCancel(ctx))))); err != nil {
 		return err
 	}
 	d.stops = append(d.stops, func() error { return client.Stop(context.Background()) })
@@ -92,6 +92,10 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	if err != nil {
 		return nil, err
 	}
+	cosigning, err := d.guardRecord(ctx, workers)
+	if err != nil {
+		return nil, err
+	}
 	if o.Random == nil {
 		o.Random = draws.Unpredictable()
 	}
@@ -102,6 +106,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock,
 			Log: in.Log}),
 		pool.Register(workers),
+		cosigning,
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
 			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext},

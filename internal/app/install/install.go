@@ -18,6 +18,7 @@ import (
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/record/evidence"
@@ -43,6 +44,8 @@ type Installation struct {
 	Log   *slog.Logger
 	// Health holds the problems that this process has noticed.
 	Health *health.Board
+	// Restore notices that the database is behind what was signed. Whatever signs needs it in its context.
+	Restore *restore.Guard
 
 	db *postgres.DB
 }
@@ -67,6 +70,7 @@ func Open(ctx context.Context, c config.Config, getenv func(string) string, clk 
 		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Bucket: bucket, Chains: chain.Readers{},
 		Dial: dial.New(c.Probe.AllowAddresses), Clock: clk, Log: log, Health: health.NewBoard(log), db: db,
 	}
+	in.Restore = restore.NewGuard(in.DB, c.DataDir, clk, in.Health)
 	if err := in.prepare(ctx); err != nil {
 		return nil, errors.Join(err, in.Close())
 	}

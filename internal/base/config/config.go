@@ -35,6 +35,14 @@ type Config struct {
 	Catalog Catalog `toml:"catalog" envPrefix:"CATALOG_"`
 
 	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
+
+	Witnesses []Witness `toml:"witnesses" env:"-" validate:"dive"`
+}
+
+// Witness is a third party that cosigns the public log.
+type Witness struct {
+	URL string `toml:"url" validate:"http_url"`
+	Key string `toml:"key" validate:"required"`
 }
 
 // API is the listeners.

@@ -93,7 +93,7 @@ func (s Store) Replace(name Name) error {
 		return errors.New("the wallet seed is never replaced")
 	}
 	if s.Getenv(name.Variable()) != "" {
-		return fmt.Errorf("the key comes from %s: rotate it by setting that to 64 new hex digits and restarting", name.Variable())
+		return fmt.Errorf("the key comes from %s: set that to 64 new hex digits, and run `teppi keys rotate`", name.Variable())
 	}
 	// Opening the old key proves that the passphrase is the one the daemon has.
 	if _, err := s.Load(name); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -13,6 +13,7 @@ type LockName string
 // Teppi's locks. Work that needs several takes them in this order, so that two processes cannot deadlock.
 const (
 	LockWalletUpkeep   LockName = "wallet upkeep"
+	LockReconciliation LockName = "reconciliation"
 	LockWalletPool     LockName = "wallet pool"
 	LockSigningKeys    LockName = "signing keys"
 	LockListings       LockName = "listings"

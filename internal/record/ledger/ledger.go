@@ -24,6 +24,7 @@ type Writer struct {
 	Batch pgx.Batch
 
 	tx       pgx.Tx
+	identity identity
 	frontier logdoc.Frontier
 	added    struct {
 		kinds, hashes, capabilities, tiers []string
@@ -39,6 +40,7 @@ func Open(ctx context.Context, tx pgx.Tx) (*Writer, error) { return OpenAfter(ct
 func OpenAfter(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) (*Writer, error) {
 	w := &Writer{tx: tx}
 	postgres.QueueLock(batch, postgres.LockLog)
+	postgres.QueueOne(batch, &w.identity, selectIdentity)
 	var subtrees []struct {
 		Level int
 		Nodes []byte
@@ -78,13 +80,16 @@ func (w *Writer) Append(leaf logdoc.Leaf) {
 	a.tiers = append(a.tiers, string(leaf.Tier))
 }
 
-// Seal signs a checkpoint over every leaf so far.
-func (w *Writer) Seal(origin string, key ed25519.PrivateKey) error {
+// Seal signs a checkpoint over every leaf so far. The instance's address names a log that has no name yet.
+func (w *Writer) Seal(origin string, keys logdoc.Keys) error {
+	if err := w.identify(origin, ed25519.PublicKey(keys.Log[ed25519.SeedSize:])); err != nil {
+		return err
+	}
 	tree, err := w.frontier.Tree()
 	if err != nil {
 		return err
 	}
-	signed, err := logdoc.Sign(logdoc.Name(origin), tree, key)
+	signed, err := logdoc.Sign(w.identity.Name, tree, keys.Card, keys.Log)
 	if err != nil {
 		return err
 	}
@@ -117,10 +122,11 @@ func Append(ctx context.Context, tx pgx.Tx, leaves ...logdoc.Leaf) error {
 	return w.Flush(ctx)
 }
 
-// Sealed reports whether the newest checkpoint covers every leaf.
+// Sealed reports whether the newest checkpoint covers every leaf, and the log's own key has signed.
 func Sealed(ctx context.Context, q postgres.Querier) (sealed bool, err error) {
 	return postgres.Value[bool](ctx, q, `
-		SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))`)
+		SELECT EXISTS (SELECT FROM checkpoint WHERE size = (SELECT coalesce(max(position) + 1, 0) FROM log))
+		   AND EXISTS (SELECT FROM log_name WHERE public_key IS NOT NULL)`)
 }
 
 func nodeAt(nodes []byte, level int) (tlog.Hash, error) {

@@ -15,7 +15,7 @@ import (
 // ErrUnlistedKey means that none of the given keys signed a checkpoint.
 var ErrUnlistedKey = errors.New("no listed key signed the checkpoint")
 
-// Name is the log's name on an instance with this public address.
+// Name is the log's first name on an instance with this public address.
 func Name(origin string) string {
 	u, err := url.Parse(origin)
 	if err != nil {
@@ -39,13 +39,20 @@ func verifier(name string, key ed25519.PublicKey) (note.Verifier, error) {
 	return note.NewVerifier(encoded)
 }
 
+// Keys sign a checkpoint. Readers check the card key's signature, and witnesses that of the log's own key.
+type Keys struct{ Card, Log ed25519.PrivateKey }
+
 // Sign returns a checkpoint in the format of c2sp.org/tlog-checkpoint.
-func Sign(name string, tree tlog.Tree, key ed25519.PrivateKey) ([]byte, error) {
-	v, err := verifier(name, ed25519.PublicKey(key[ed25519.SeedSize:]))
-	if err != nil {
-		return nil, fmt.Errorf("%q cannot name the log: %w", name, err)
+func Sign(name string, tree tlog.Tree, keys ...ed25519.PrivateKey) ([]byte, error) {
+	var signers []note.Signer
+	for _, key := range keys {
+		v, err := verifier(name, ed25519.PublicKey(key[ed25519.SeedSize:]))
+		if err != nil {
+			return nil, fmt.Errorf("%q cannot name the log: %w", name, err)
+		}
+		signers = append(signers, signer{v, key})
 	}
-	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", name, tree.N, tree.Hash)}, signer{v, key})
+	return note.Sign(&note.Note{Text: fmt.Sprintf("%s\n%d\n%s\n", name, tree.N, tree.Hash)}, signers...)
 }
 
 // Parse reads a checkpoint without checking its signature.

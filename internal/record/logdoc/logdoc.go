@@ -23,6 +23,7 @@ const (
 	KindCounterProbe Kind = "counter_probe"
 	KindOriginProof  Kind = "origin_proof"
 	KindWithholding  Kind = "withholding"
+	KindRestart      Kind = "restart"
 )
 
 // Leaf puts one document on record. It names the capability and the tier, so
@@ -87,6 +88,7 @@ const (
 	CorrectionSchema  = "teppi.correction.v1"
 	WithholdingSchema = "teppi.withholding.v1"
 	OriginProofSchema = "teppi.origin-proof.v1"
+	RestartSchema     = "teppi.log-restart.v1"
 )
 
 // Correction sets one entry aside.
@@ -113,4 +115,28 @@ type OriginProof struct {
 	CounterProbe string    `json:"counter_probe"`
 	URL          string    `json:"url"`
 	SeenAt       time.Time `json:"seen_at"`
+}
+
+// Restart says why the log goes on under a new name. It follows the leaves that were kept.
+type Restart struct {
+	Schema     string `json:"schema"`
+	Name       string `json:"name"`
+	Previous   string `json:"previous"`
+	KeptLeaves int64  `json:"kept_leaves"`
+	// LostCheckpoint is the largest known checkpoint of the previous log, if one is known.
+	LostCheckpoint string    `json:"lost_checkpoint,omitempty"`
+	Reason         string    `json:"reason"`
+	At             time.Time `json:"at"`
+}
+
+// Names lists the names that the log has had, the current one first.
+type Names struct {
+	Items []Named `json:"items" nullable:"false"`
+}
+
+// Named is the log under one name.
+type Named struct {
+	Name   string `json:"name" doc:"The first line of its checkpoints, which witnesses call the origin."`
+	Key    string `json:"key,omitempty" doc:"The log's own verifier key, to register with a witness."`
+	Notice string `json:"notice,omitempty" doc:"The hash of the document that says why the log before it ended."`
 }

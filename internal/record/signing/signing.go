@@ -7,11 +7,13 @@ package signing
 import (
 	"context"
 	"crypto/ed25519"
+	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -21,6 +23,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/secrets"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/logdoc"
 )
 
 // Purpose is what a key signs.
@@ -61,26 +64,27 @@ type Signer struct {
 
 	mu  sync.Mutex
 	key Key
+	log ed25519.PrivateKey
 }
 
-// NewSigner loads the key for a purpose. A key that the database has not seen
-// comes into force, and the one before it is retired.
+// NewSigner loads the key for a purpose. It puts that key in force only if the database has
+// none for the purpose, or has lost the Rotate that made it. Any other key is refused.
 func NewSigner(ctx context.Context, db *pgxpool.Pool, store secrets.Store, purpose Purpose, clk clock.Clock) (*Signer, error) {
 	s := &Signer{store: store, purpose: purpose}
 	if err := s.load(); err != nil {
 		return nil, err
 	}
 	err := postgres.Locked(ctx, db, postgres.LockSigningKeys, func(tx pgx.Tx) error {
-		known, err := postgres.Value[bool](ctx, tx, `SELECT EXISTS (SELECT FROM signing_keys WHERE id = $1)`, s.key.ID)
-		if known || err != nil {
+		listed, err := s.listed(ctx, tx)
+		if err != nil || slices.Contains(listed, s.key.ID) {
 			return err
 		}
-		now := clk.Now()
-		var batch pgx.Batch
-		batch.Queue(`UPDATE signing_keys SET retired_at = $2 WHERE purpose = $1 AND retired_at IS NULL`, purpose, now)
-		batch.Queue(`INSERT INTO signing_keys (id, purpose, public_key, created_at) VALUES ($1, $2, $3, $4)`,
-			s.key.ID, purpose, []byte(s.key.Private[ed25519.SeedSize:]), now)
-		return tx.SendBatch(ctx, &batch).Close()
+		if len(listed) > 0 {
+			if rotated, err := s.succeeds(listed[len(listed)-1]); err != nil || !rotated {
+				return err
+			}
+		}
+		return s.putInForce(ctx, tx, clk)
 	})
 	if err != nil {
 		return nil, err
@@ -114,8 +118,41 @@ func (s *Signer) Key(ctx context.Context, q postgres.Querier) (Key, error) {
 		}
 	}
 	if name := s.purpose.Secret(); s.key.ID != inForce {
-		return Key{}, fmt.Errorf("the %s key here is %s, but %q is in force: bring %s or %s up to date",
+		return Key{}, fmt.Errorf("the %s key here is %s, but %q is in force: bring %s or %s up to date, "+
+			"or put a new key in force with `teppi keys rotate --purpose %[1]s`",
 			s.purpose, s.key.ID, inForce, s.store.Path(name), name.Variable())
 	}
 	return s.key, nil
+}
+
+// CheckpointKeys returns the keys that sign a checkpoint: this signer's, and the log's own.
+//
+// The log's key is derived from the wallet seed, which every worker holds and which is never
+// rotated. So witnesses can keep it for good, and it needs no file of its own.
+func (s *Signer) CheckpointKeys(ctx context.Context, q postgres.Querier) (logdoc.Keys, error) {
+	card, err := s.Key(ctx, q)
+	if err != nil {
+		return logdoc.Keys{}, err
+	}
+	log, err := s.LogKey()
+	return logdoc.Keys{Card: card.Private, Log: log}, err
+}
+
+// LogKey returns the log's own key.
+func (s *Signer) LogKey() (ed25519.PrivateKey, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.log != nil {
+		return s.log, nil
+	}
+	seed, err := s.store.Load(secrets.WalletSeed)
+	if err != nil {
+		return nil, err
+	}
+	derived, err := hkdf.Key(sha256.New, seed, nil, "teppi log key", ed25519.SeedSize)
+	if err != nil {
+		return nil, err
+	}
+	s.log = ed25519.NewKeyFromSeed(derived)
+	return s.log, nil
 }

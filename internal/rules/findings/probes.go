@@ -64,6 +64,8 @@ var NotPaid = Table{
 	{Code: "missed", Meaning: "No probe started in time: Teppi was down or offline, or the seller's turn never came.",
 		Fix: "Keep a process with workers running."},
 	{Code: "shutting_down", Meaning: "The process was stopping."},
+	{Code: "database_behind", Meaning: "The database was restored from a backup, and may have lacked payments.",
+		Fix: "Run `teppi reconcile`, if you have not yet."},
 	{Code: "paused", Meaning: "Signing was paused.", Fix: "Resume payments."},
 	{Code: "no_budget", Meaning: "budget.per_day is 0.", Fix: "Set a daily budget."},
 	{Code: "budget_spent", Meaning: "The day's budget was spent.", Fix: "Raise budget.per_day."},

@@ -53,8 +53,9 @@ type Record struct {
 func New(t testing.TB, more ...func(*Record, *river.Workers)) *Record {
 	t.Helper()
 	r := &Record{DB: pgtest.New(t), Clock: clock.NewManual(time.Date(2025, 1, 1, 12, 0, 0, 0, time.UTC)), t: t, Env: map[string]string{
-		secrets.CardKey.Variable():  "1111111111111111111111111111111111111111111111111111111111111111",
-		secrets.CheckKey.Variable(): "2222222222222222222222222222222222222222222222222222222222222222",
+		secrets.WalletSeed.Variable(): "5555555555555555555555555555555555555555555555555555555555555555",
+		secrets.CardKey.Variable():    "1111111111111111111111111111111111111111111111111111111111111111",
+		secrets.CheckKey.Variable():   "2222222222222222222222222222222222222222222222222222222222222222",
 	}}
 	r.Secrets = secrets.Store{Getenv: func(name string) string { return r.Env[name] }}
 	var err error

@@ -24,6 +24,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/pause"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 )
@@ -36,6 +37,7 @@ func (o Obstacle) Error() string { return string(o) }
 // The obstacles that name no wallet.
 const (
 	Paused  Obstacle = "signing is paused: `teppi resume` starts it again"
+	Behind  Obstacle = "the database may lack transfers that were made, as after a restore: run `teppi reconcile`"
 	OverCap Obstacle = "today's funding.per_day is spent: raise it, or wait for the next UTC day"
 	Busy    Obstacle = "an earlier transfer of the wallet is not final yet: try again later"
 )
@@ -137,14 +139,27 @@ func (r *Round) open(ctx context.Context, tx pgx.Tx, o Order, now time.Time) (tr
 // signing runs whatever signs, in its turn and unless signing is paused. What it
 // signs may be shown only if it returns nil.
 func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) error) error {
+	defer restore.From(ctx).Save(ctx)
 	return pgx.BeginFunc(ctx, b.DB, func(tx pgx.Tx) error {
 		if paused, err := pause.Hold(ctx, tx); err != nil {
 			return err
 		} else if paused {
 			return Paused
 		}
+		if err := UnlessBehind(ctx, tx); err != nil {
+			return err
+		}
 		return sign(tx, b.Clock.Now())
 	})
+}
+
+// UnlessBehind returns Behind while a restored database has yet to be reconciled.
+func UnlessBehind(ctx context.Context, q postgres.Querier) error {
+	behind, err := restore.Behind(ctx, q)
+	if err == nil && behind {
+		return Behind
+	}
+	return err
 }
 
 // Room is what is left of the day's cap, on all networks together.
