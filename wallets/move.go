@@ -72,6 +72,7 @@ type mover struct {
 // move sees to the transfers that are under way, and makes new ones.
 func (p *Pool) move(ctx context.Context, network string, work dueTransfers, report *Report) error {
 	book := p.book(network)
+	book.Rescue = work.sweep != nil && work.sweep.Recover
 	if open, err := book.Open(ctx); err != nil || open+len(work.low)+len(work.retired) == 0 && work.sweep == nil {
 		return err
 	}

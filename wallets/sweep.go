@@ -59,7 +59,7 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 	} else if stopped {
 		return transfers.Paused
 	}
-	if err := transfers.UnlessBehind(ctx, p.o.DB); err != nil {
+	if err := (transfers.Book{Rescue: o.Recover}).UnlessBehind(ctx, p.o.DB); err != nil {
 		return err
 	}
 	if o.Recover {

@@ -159,6 +159,8 @@ func TestLostTransfersAndWalletsAreFoundUnderARunningDaemon(t *testing.T) {
 	r := rig.New(t, rig.Options{Unfunded: true, Config: func(c *config.Config) {
 		c.Wallets.Size, c.Wallets.MaxSize, c.Funding.PerDay.Amount = 5, 10, money.Units(50e6)
 	}})
+	// The audit reads from the first endpoint on, since the database was made long after the rig's time.
+	r.Add(r.Seller("honest"), catalog.Addition{})
 	funder := common.HexToAddress(pgtest.Value[string](t, r.DB, `SELECT address FROM funding_wallets`))
 	inspectOK(t, errors.Join(r.Chain.Mint(big.NewInt(100e6), funder), r.Chain.SendGas(big.NewInt(1e18), funder)))
 	r.Run(time.Hour)

@@ -99,13 +99,16 @@ func TestTheLogProvesItself(t *testing.T) {
 	}
 
 	// The format of c2sp.org/signed-note, read with no library.
-	key, err := r.Signer.Key(t.Context(), r.DB)
+	keys, err := r.Signer.CheckpointKeys(t.Context(), r.DB)
 	must(err)
 	const name = "teppi.example/v1/log"
 	text := fmt.Sprintf("%s\n21\n%s\n", name, root(leaves))
-	id := sha256.Sum256(slices.Concat([]byte(name+"\n\x01"), key.Private[ed25519.SeedSize:]))
-	signature := base64.StdEncoding.EncodeToString(slices.Concat(id[:4], ed25519.Sign(key.Private, []byte(text))))
-	if got, want := string(get(200, "checkpoint")), text+"\n— "+name+" "+signature+"\n"; got != want {
+	want := text + "\n"
+	for _, key := range []ed25519.PrivateKey{keys.Card, keys.Log} {
+		id := sha256.Sum256(slices.Concat([]byte(name+"\n\x01"), key[ed25519.SeedSize:]))
+		want += "— " + name + " " + base64.StdEncoding.EncodeToString(slices.Concat(id[:4], ed25519.Sign(key, []byte(text)))) + "\n"
+	}
+	if got := string(get(200, "checkpoint")); got != want {
 		t.Errorf("the checkpoint is %q, want %q", got, want)
 	}
 

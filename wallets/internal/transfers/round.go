@@ -113,7 +113,7 @@ func (b Book) Begin(ctx context.Context) (*Round, error) {
 	} else if paused {
 		return nil, Paused
 	}
-	if err := UnlessBehind(ctx, b.DB); err != nil {
+	if err := b.UnlessBehind(ctx, b.DB); err != nil {
 		return nil, err
 	}
 	final, err := b.Chain.Finalized(ctx)

@@ -60,6 +60,8 @@ type Book struct {
 	Funding config.Funding
 	// Keys are those of the funding wallets.
 	Keys []*ecdsa.PrivateKey
+	// Rescue signs even though the database is behind. It is for the sweep that recovers the money of a lost database.
+	Rescue bool
 }
 
 // Order is a transfer to be made.
@@ -146,7 +148,7 @@ func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) e
 		} else if paused {
 			return Paused
 		}
-		if err := UnlessBehind(ctx, tx); err != nil {
+		if err := b.UnlessBehind(ctx, tx); err != nil {
 			return err
 		}
 		return sign(tx, b.Clock.Now())
@@ -154,9 +156,9 @@ func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) e
 }
 
 // UnlessBehind returns Behind while a restored database has yet to be reconciled.
-func UnlessBehind(ctx context.Context, q postgres.Querier) error {
+func (b Book) UnlessBehind(ctx context.Context, q postgres.Querier) error {
 	behind, err := restore.Behind(ctx, q)
-	if err == nil && behind {
+	if err == nil && behind && !b.Rescue {
 		return Behind
 	}
 	return err
