@@ -101,7 +101,8 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 	head := must(ledger.Latest(t.Context(), r.DB))
 	status, _ := r.Get("/v1/check?url=" + c.URL)
 	if paid() != 3 || lastOutcome(r, c) != "database_behind" || head.Note != early || status != http.StatusOK {
-		t.Fatalf("while behind: %d payments, the probe was %q, /v1/check gave %d, and the log is at %d", paid(), lastOutcome(r, c), status, head.Size)
+		t.Fatalf("while behind: %d payments, the probe was %q, /v1/check gave %d, and the log is at %d",
+			paid(), lastOutcome(r, c), status, head.Size)
 	}
 
 	// Another worker's folder shows nothing, and it stops all the same.
@@ -111,7 +112,8 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 		t.Fatal("a worker with another folder paid")
 	}
 	inspectOK(t, r.Daemon.Stop())
-	pgtest.Exec(t, r.DB, `INSERT INTO probes (id, capability_id, drawn_at, state) SELECT 'prb_queued', $1, stopped_at, 'drawn' FROM reconciliations`,
+	pgtest.Exec(t, r.DB, `
+		INSERT INTO probes (id, capability_id, drawn_at, state) SELECT 'prb_queued', $1, stopped_at, 'drawn' FROM reconciliations`,
 		c.ID)
 	report := must(reconcile.Run(t.Context(), r.Installation, reconcile.Options{Reason: "A disk failed.", Progress: func(string) {}}))
 	if len(report.Lost) != 2 || report.NewLog == nil {

@@ -68,7 +68,8 @@ func startWitness(t *testing.T, name string) liteWitness {
 	inspectOK(t, command("ssh-add", keyFile).Run())
 	fingerprint := strings.Fields(string(must(command("ssh-keygen", "-l", "-f", keyFile).Output())))[1]
 	w := liteWitness{db: filepath.Join(dir, "witness.db")}
-	printed := start(command("litewitness", "-name", name, "-db", w.db, "-listen", listen, "-ssh-agent", socket, "-key", fingerprint), "listening")
+	server := command("litewitness", "-name", name, "-db", w.db, "-listen", listen, "-ssh-agent", socket, "-key", fingerprint)
+	printed := start(server, "listening")
 	w.URL, w.Key = "http://"+listen, regexp.MustCompile(`vkey="?([^"\s]+)`).FindStringSubmatch(printed)[1]
 	eventually(t, "the witness listens", func() bool {
 		conn, err := net.Dial("tcp", listen)
@@ -154,7 +155,8 @@ func TestRealWitnessesCosignTheLogAndRefuseAFork(t *testing.T) {
 	expect(0, "2 of 2 witnesses cosigned", both...)
 	_, newest := r.Get("/v1/log/checkpoint")
 	_, cosigned := r.Get("/v1/log/cosigned")
-	if lines, ok := strings.CutPrefix(string(cosigned), string(newest)); !ok || strings.Count(lines, "— ") != 2 || len(r.Health.Problems()) > 0 {
+	lines, ok := strings.CutPrefix(string(cosigned), string(newest))
+	if !ok || strings.Count(lines, "— ") != 2 || len(r.Health.Problems()) > 0 {
 		t.Fatalf("cosigned:\n%s\nnewest:\n%s\n%v", cosigned, newest, r.Health.Problems())
 	}
 	checkReleased(t, r, c)

@@ -68,7 +68,7 @@ func (r *run) checkWitnesses(ctx context.Context, c *Check) error {
 	witnessed := seen[r.Quorum-1]
 	c.Says += fmt.Sprintf(": its first %d leaves, at %s", witnessed.size, witnessed.at.Format(time.RFC3339))
 	if r.card.LogSize >= witnessed.size {
-		r.note(c, Incomplete, "the card is newer than what is witnessed: it is leaf %d, and only the first %d are cosigned; try again in a minute",
+		r.note(c, Incomplete, "the card is newer than what is witnessed: it is leaf %d, and only the first %d are cosigned; try again soon",
 			r.card.LogSize, witnessed.size)
 	}
 	return nil
