@@ -60,7 +60,8 @@ services:
     stop_grace_period: 21m
     environment:
       <<: [*database, *paths]
-    volumes: [*settings]
+    # The second holds the last checkpoint and payment, by which a restored database is noticed.
+    volumes: [*settings, "worker-state:/teppi/teppi-data/state"]
     secrets:
       - *passphrase
       - {source: wallet_seed, target: /teppi/teppi-data/keys/wallet_seed.json}
@@ -115,6 +116,7 @@ services:
 
 volumes:
   postgres:
+  worker-state:
 
 secrets:
   passphrase: {file: teppi.passphrase}

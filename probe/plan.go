@@ -93,14 +93,14 @@ func (p *prober) decide(ctx context.Context, c catalog.Capability, m memory, in 
 		if refusal == "" && lacking {
 			refusal = call.NeedsInput
 		}
-		if refusal == "" && health.From(ctx).StopsPayments() {
-			refusal = unhealthy
-		}
 		if refusal == "" {
 			var err error
 			if refusal, err = asRefusal(p.Wallets.CanPay(ctx, p.want(c, q))); err != nil {
 				return intent{}, err
 			}
+		}
+		if refusal == "" && health.From(ctx).StopsPayments() {
+			refusal = unhealthy
 		}
 		if refusal == "" {
 			decision.networks = append(decision.networks, q.Network)

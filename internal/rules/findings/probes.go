@@ -68,6 +68,8 @@ var NotPaid = Table{
 	{Code: "shutting_down", Meaning: "The process was stopping."},
 	{Code: "needs_operator", Meaning: "A fault of Teppi's own, such as a wrong clock or a full disk, had stopped payments.",
 		Fix: "The console and teppi doctor name the fault and its fix."},
+	{Code: "database_behind", Meaning: "The database was restored from a backup, and may have lacked payments.",
+		Fix: "Run `teppi reconcile`, if you have not yet."},
 	{Code: "paused", Meaning: "Signing was paused.", Fix: "Resume payments."},
 	{Code: "no_budget", Meaning: "budget.per_day is 0.", Fix: "Set a daily budget."},
 	{Code: "budget_spent", Meaning: "The day's budget was spent.", Fix: "Raise budget.per_day."},
