@@ -67,7 +67,8 @@ func (r *run) lookOnly(ctx context.Context) error {
 		r.countKept(batch, r.capability.Seller(), r.handshake.Steps)
 		r.remember(batch)
 		if news && r.before != nil && r.trigger != judge.Confirmation {
-			catalog.QueueExtraProbes(batch, []string{r.capability.ID}, catalog.Extra{Trigger: judge.Confirmation, DueAt: r.started.Add(confirmAfter)})
+			catalog.QueueExtraProbes(batch, []string{r.capability.ID},
+				catalog.Extra{Trigger: judge.Confirmation, DueAt: r.started.Add(confirmAfter)})
 		}
 		outcome := unpaidOnly
 		if r.after == nil {

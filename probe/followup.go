@@ -31,7 +31,8 @@ func (p *prober) followUpGap() time.Duration {
 // planFollowUp asks for a follow-up for as long as an endpoint's paid calls leave it open whether the seller is failing.
 // It runs as a probe ends, with that probe's paid result if there is one. It reads unpublished results too, since
 // one can be held for a day until its wallet retires.
-func (p *prober) planFollowUp(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, capabilityID string, began time.Time, paid *judge.Entry) error {
+func (p *prober) planFollowUp(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, capabilityID string, began time.Time,
+	paid *judge.Entry) error {
 	if p.Settings.FollowUpsPerDay == 0 {
 		return nil
 	}

@@ -116,14 +116,14 @@ func (r *run) decide(ctx context.Context, c catalog.Capability, m memory, in cap
 		if refusal == "" && lacking {
 			refusal = call.NeedsInput
 		}
-		if refusal == "" && health.From(ctx).StopsPayments() {
-			refusal = unhealthy
-		}
 		if refusal == "" {
 			var err error
 			if refusal, err = asRefusal(r.Wallets.CanPay(ctx, r.want(c, q))); err != nil {
 				return intent{}, err
 			}
+		}
+		if refusal == "" && health.From(ctx).StopsPayments() {
+			refusal = unhealthy
 		}
 		if refusal == "" {
 			decision.networks = append(decision.networks, q.Network)

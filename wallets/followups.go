@@ -54,7 +54,8 @@ func (p *Pool) affordFollowUp(w Want, used followUps) error {
 	case !within(used.Total, caps.PerDay.Amount, share), !within(used.OfSeller, caps.PerSellerPerDay.Amount, share),
 		w.Trigger == judge.Recheck && !within(used.Rechecks, caps.PerDay.Amount, share/2):
 		return followUpShareSpent
-	case needs == nil, used.Funded-used.Away <= needs.Wallets(w.CapabilityID), used.Funded-used.Resting <= needs.WalletsFrom(w.Network, w.Quote):
+	case needs == nil, used.Funded-used.Away <= needs.Wallets(w.CapabilityID), used.Funded-used.Resting <= needs.WalletsFrom(w.Network,
+		w.Quote):
 		return noSpareWallet
 	}
 	return nil

@@ -13,10 +13,10 @@ import (
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/daemon"
 	"github.com/teppi/teppi/internal/app/install"
-	"github.com/teppi/teppi/internal/app/plan"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/health"
+	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/internal/rules/findings"
 )
 

@@ -17,6 +17,8 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/operator/checkup"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -34,10 +36,10 @@ func doctorFailures(t *testing.T, report doctor.Report) (names, fixes string) {
 	t.Helper()
 	var failed []string
 	for _, c := range report.Checks {
-		if (c.Fix == "") != (c.Status == doctor.OK) || strings.Contains(c.Says+c.Fix, "secret-key") {
+		if (c.Fix == "") != (c.Status == checkup.OK) || strings.Contains(c.Says+c.Fix, "secret-key") {
 			t.Errorf("%+v", c)
 		}
-		if c.Status == doctor.Failed {
+		if c.Status == checkup.Failed {
 			failed, fixes = append(failed, c.Name), fixes+c.Fix+"\n"
 		}
 	}
@@ -59,7 +61,8 @@ func TestDoctor(t *testing.T) {
 	}
 	provider, gone := faulty.NewRPC(t, world.URL()), httptest.NewServer(nil)
 	gone.Close()
-	inspectWith(t, pgtest.URL(t), provider.URL+"/secret-key")
+	database := pgtest.URL(t)
+	inspectWith(t, database, provider.URL+"/secret-key")
 	for i, variable := range []string{"TEPPI_WALLET_SEED", "TEPPI_CARD_KEY", "TEPPI_CHECK_KEY"} {
 		t.Setenv(variable, strings.Repeat(fmt.Sprint(i+1), 64))
 	}
@@ -89,6 +92,8 @@ func TestDoctor(t *testing.T) {
 	if got := teppi(t, "doctor"); got.exit != 0 || strings.Contains(got.stdout, "fix:") {
 		t.Fatalf("%+v", got)
 	}
+
+	t.Run("beside running daemons", func(t *testing.T) { doctorBesideDaemons(t, database, keepUp) })
 
 	const rpc = "rpc.base_sepolia[1]"
 	tests := []struct {
@@ -140,16 +145,16 @@ func TestDoctor(t *testing.T) {
 	for _, tt := range []struct {
 		gate   faulty.Gate
 		rule   faulty.Rule
-		status doctor.Status
+		status checkup.Status
 		says   string
 	}{
-		{status: doctor.OK,
+		{status: checkup.OK,
 			says: "it can search logs; search old logs; read old balances; list a block's receipts; read many balances in one call"},
-		{gate: faulty.NoLogSearch, status: doctor.OK,
+		{gate: faulty.NoLogSearch, status: checkup.OK,
 			says: "it can't search logs (log search is refused: HTTP 429 Too Many Requests: over rate limit)"},
-		{rule: faulty.TenBlockLogs, status: doctor.OK, says: "search logs, 10 blocks at a time"},
-		{rule: faulty.NoMulticall, status: doctor.OK, says: "it can't read many balances in one call"},
-		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: doctor.Warning, says: "read old balances (missing trie node)"},
+		{rule: faulty.TenBlockLogs, status: checkup.OK, says: "search logs, 10 blocks at a time"},
+		{rule: faulty.NoMulticall, status: checkup.OK, says: "it can't read many balances in one call"},
+		{gate: faulty.NoLogSearch, rule: faulty.Pruned(5), status: checkup.Warning, says: "read old balances (missing trie node)"},
 	} {
 		for range 5 {
 			inspectOK(t, world.Seal())
@@ -158,12 +163,44 @@ func TestDoctor(t *testing.T) {
 		c, err := config.Load(os.Getenv("TEPPI_CONFIG"), os.Environ())
 		inspectOK(t, err)
 		checks := doctor.Run(t.Context(), c, os.Getenv, clock.System{}).Checks
-		got := checks[slices.IndexFunc(checks, func(c doctor.Check) bool { return c.Name == rpc+" abilities" })]
+		got := checks[slices.IndexFunc(checks, func(c checkup.Check) bool { return c.Name == rpc+" abilities" })]
 		if got.Status != tt.status || !strings.Contains(got.Says, tt.says) {
 			t.Errorf("got %+v, want %s and %q", got, tt.status, tt.says)
 		}
 	}
 	if names, _ := doctorFailures(t, teppiJSON[doctor.Report](t, 1, "doctor", "--config", t.TempDir()+"/none.toml")); names != "settings" {
 		t.Errorf("with no settings, failed: %s", names)
+	}
+}
+
+func doctorBesideDaemons(t *testing.T, database string, keepUp func()) {
+	db, err := postgres.Connect(t.Context(), database)
+	inspectOK(t, err)
+	defer db.Close()
+	defer pgtest.Exec(t, db, `DELETE FROM processes`)
+	t.Setenv("TEPPI_CHECK_KEY", "")
+	for _, tt := range []struct {
+		name, problems, flag, failed string
+		running                      []string
+	}{
+		{name: "a worker's container", running: []string{"worker,console", "api", "console"}},
+		{name: "a worker's container, with the API down", running: []string{"worker,console"}},
+		{name: "a worker that has not started", flag: "worker"},
+		{name: "one process has lost a key", running: []string{"api,worker,console"}, failed: "check_key"},
+		{name: "a key is lost before the start", failed: "check_key"},
+		{name: "no worker", running: []string{"api"}, flag: "worker", failed: "worker"},
+		{name: "two workers raise one problem", running: []string{"worker", "worker"},
+			problems: `{"name": "disk", "says": "It is full.", "fix": "Free some space."}`, failed: "disk"},
+	} {
+		pgtest.Exec(t, db, `DELETE FROM processes`)
+		pgtest.Exec(t, db, `
+			INSERT INTO processes (id, roles, seen_at, problems)
+			SELECT n::text, string_to_array(roles, ','), now(), $2 FROM unnest($1::text[]) WITH ORDINALITY p (roles, n)`,
+			tt.running, "["+tt.problems+"]")
+		keepUp()
+		exit := min(len(tt.failed), 1)
+		if names, fixes := doctorFailures(t, teppiJSON[doctor.Report](t, exit, "doctor", "--roles="+tt.flag)); names != tt.failed {
+			t.Errorf("%s: failed %q, want %q\n%s", tt.name, names, tt.failed, fixes)
+		}
 	}
 }

@@ -62,17 +62,17 @@ func (r *run) served(ctx context.Context) (data []byte, err error) {
 
 func (r *run) checkSignature(_ context.Context, c *Check) error {
 	card := r.card
-	c.Says = fmt.Sprintf("the card of %s, by %.40s", card.AsOf.Format(time.RFC3339), card.SigningKeyID)
+	c.Says = fmt.Sprintf("the scorecard of %s, by %.40s", card.AsOf.Format(time.RFC3339), card.SigningKeyID)
 	if _, err := r.keys.Verify(r.document, scorecard.ForCards); errors.Is(err, scorecard.ErrUnverified) {
-		r.note(c, Unverified, "the keys document does not list that key for cards")
+		r.note(c, Unverified, "the keys document does not list that key for scorecards")
 	} else if err != nil {
 		r.note(c, Different, "%v", err)
 	}
 	switch {
 	case card.CapabilityID != r.id, r.Tier != "" && card.Tier != r.Tier:
-		r.note(c, Different, "it is another card than was asked for: that of %.40s in %.40s", card.CapabilityID, card.Tier)
+		r.note(c, Different, "it is another scorecard than was asked for: that of %.40s in %.40s", card.CapabilityID, card.Tier)
 	case r.CardHash != "" && r.CardHash != r.report.CardHash:
-		r.note(c, Different, "it is another card than was asked for: its hash is %s", r.report.CardHash)
+		r.note(c, Different, "it is another scorecard than was asked for: its hash is %s", r.report.CardHash)
 	case capability.Address{Method: card.Method, URL: card.URL}.ID() != r.id:
 		r.note(c, Different, "its method and URL do not give the id %s", r.id)
 	case time.Until(card.AsOf) > clockSlack:

@@ -26,7 +26,7 @@ func (r *run) checkClass(ctx context.Context, c *Check) error {
 	}
 	if list.Day != r.card.AsOf.UTC().Format(time.DateOnly) || list.Tier != r.card.Tier || list.LogSize > r.card.LogSize ||
 		list.Class != nil && (*list.Class != r.card.Class || len(list.Members) < scorecard.SmallestClass) {
-		r.note(c, Different, "the list is not the one for this card's day, tier and class")
+		r.note(c, Different, "the list is not the one for this scorecard's day, tier and class")
 	}
 	listed := map[string]float64{}
 	for _, m := range list.Members {
@@ -36,13 +36,13 @@ func (r *run) checkClass(ctx context.Context, c *Check) error {
 		listed[m.Card] = m.P95MS
 	}
 	if r.All {
-		c.Says = fmt.Sprintf("%d members, against all %d cards that the tier had", len(listed), len(r.peers))
+		c.Says = fmt.Sprintf("%d members, against all %d scorecards of that kind of evidence", len(listed), len(r.peers))
 		return r.checkEveryPeer(ctx, c, listed)
 	}
 	picked := slices.Clone(list.Members)
 	rand.Shuffle(len(picked), func(i, j int) { picked[i], picked[j] = picked[j], picked[i] })
 	picked = picked[:min(len(picked), mostMembers)]
-	c.Says = fmt.Sprintf("%d of %d members, against their cards", len(picked), len(listed))
+	c.Says = fmt.Sprintf("%d of %d members, against their scorecards", len(picked), len(listed))
 	return each(ctx, picked, func(ctx context.Context, m scorecard.Member) error { return r.checkMember(ctx, c, m) })
 }
 
@@ -57,7 +57,7 @@ func (r *run) checkMember(ctx context.Context, c *Check, m scorecard.Member) err
 		return err
 	}
 	if !r.belongs(card) || *card.P95MS != m.P95MS {
-		r.note(c, Different, "member %s is not a rated card of the class with a p95 of %v ms", m.Card, m.P95MS)
+		r.note(c, Different, "member %s is not a rated scorecard of the class with a p95 of %v ms", m.Card, m.P95MS)
 	}
 	leaf, err := r.locate(ctx, m.Card)
 	if err == nil && (leaf == nil || leaf.Position >= r.class.LogSize) {
@@ -73,18 +73,18 @@ func (r *run) checkEveryPeer(ctx context.Context, c *Check, listed map[string]fl
 		delete(strangers, leaf.Hash)
 	}
 	for hash := range strangers {
-		r.note(c, Different, "member %.80s was not a current card when the list was made", hash)
+		r.note(c, Different, "member %.80s was not a current scorecard when the list was made", hash)
 	}
 	err := each(ctx, slices.Collect(maps.Values(r.peers)), func(ctx context.Context, leaf logdoc.Leaf) error {
-		card, _, err := read[scorecard.Card](ctx, r, c, "card", leaf.Hash)
+		card, _, err := read[scorecard.Card](ctx, r, c, "scorecard", leaf.Hash)
 		if card == nil {
 			return err
 		}
 		switch p95, member := listed[leaf.Hash]; {
 		case !member && r.belongs(card):
-			r.note(c, Different, "the list leaves out card %s", leaf.Hash)
+			r.note(c, Different, "the list leaves out scorecard %s", leaf.Hash)
 		case member && (!r.belongs(card) || *card.P95MS != p95):
-			r.note(c, Different, "member %s is not a rated card of the class with a p95 of %v ms", leaf.Hash, p95)
+			r.note(c, Different, "member %s is not a rated scorecard of the class with a p95 of %v ms", leaf.Hash, p95)
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -94,7 +94,7 @@ func (r *run) checkEveryPeer(ctx context.Context, c *Check, listed map[string]fl
 		return nil
 	})
 	if r.class.Class == nil && ofClass >= scorecard.SmallestClass {
-		r.note(c, Different, "the list is the whole tier's, though the class had %d rated cards of its own", ofClass)
+		r.note(c, Different, "the list is the whole tier's, though the class had %d rated scorecards of its own", ofClass)
 	}
 	return err
 }

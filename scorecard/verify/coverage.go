@@ -46,7 +46,7 @@ func (r *run) checkCoverage(ctx context.Context, c *Check) error {
 	r.entries = slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.Entry == nil })
 	r.whole = len(r.entries) == len(all)
 	slices.SortFunc(r.entries, func(a, b *entry) int { return cmp.Or(a.At.Compare(b.At), strings.Compare(a.ID, b.ID)) })
-	c.Says = fmt.Sprintf("%d entries cited, %d due, %d set aside by corrections", len(r.card.EvidenceHashes), len(all), len(setAside))
+	c.Says = fmt.Sprintf("%d probe results cited, %d due, %d set aside by corrections", len(r.card.EvidenceHashes), len(all), len(setAside))
 	return nil
 }
 
@@ -88,11 +88,11 @@ func (r *run) candidates(c *Check, setAside map[string]bool) (all []*entry) {
 	for _, hash := range r.card.EvidenceHashes {
 		switch e := named(hash); {
 		case e.cited:
-			r.note(c, Different, "entry %.80s is cited twice", hash)
+			r.note(c, Different, "probe result %.80s is cited twice", hash)
 		case setAside[hash]:
-			r.note(c, Different, "entry %.80s is cited, though a correction had set it aside", hash)
+			r.note(c, Different, "probe result %.80s is cited, though a correction had set it aside", hash)
 		case e.leaf == nil:
-			r.note(c, Different, "entry %.80s is cited, but is not in the log before the card", hash)
+			r.note(c, Different, "probe result %.80s is cited, but is not in the log before the scorecard", hash)
 		}
 		named(hash).cited = true
 	}
@@ -103,7 +103,7 @@ func (r *run) candidates(c *Check, setAside map[string]bool) (all []*entry) {
 // entry that is logged ahead of it, so only age can excuse leaving one out.
 func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (err error) {
 	var own Check
-	if e.Entry, e.document, err = read[judge.Entry](ctx, r, &own, "entry", e.hash); err != nil {
+	if e.Entry, e.document, err = read[judge.Entry](ctx, r, &own, "probe result", e.hash); err != nil {
 		return err
 	}
 	if e.Entry == nil {
@@ -112,7 +112,7 @@ func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (er
 		}
 		e.counted = true
 		if !e.cited {
-			own.Problems[0] += "; the card leaves it out, which only its date could excuse"
+			own.Problems[0] += "; the scorecard leaves it out, which only its date could excuse"
 		}
 		r.note(c, own.Result, "%s", own.Problems[0])
 		return nil
@@ -120,14 +120,14 @@ func (r *run) place(ctx context.Context, c *Check, e *entry, from time.Time) (er
 	e.counted = e.At.After(from)
 	switch {
 	case e.counted && !e.cited:
-		r.note(c, Different, "entry %s of %s is in the log, and the card leaves it out (%s)", e.hash, e.At.Format(time.RFC3339),
+		r.note(c, Different, "probe result %s of %s is in the log, and the scorecard leaves it out (%s)", e.hash, e.At.Format(time.RFC3339),
 			strings.Join(e.Reasons, ", "))
 	case e.cited && (!e.counted || e.At.After(r.card.AsOf)):
-		r.note(c, Different, "entry %s is cited, but lies outside the card's window", e.hash)
+		r.note(c, Different, "probe result %s is cited, but lies outside the scorecard's window", e.hash)
 	case !e.Trigger.Graded():
 		r.note(c, Different, "probe result %s was not scheduled, and so may not enter a scorecard", e.hash)
 	case e.CapabilityID != r.id || e.Tier != r.card.Tier:
-		r.note(c, Different, "entry %s is of another capability or tier", e.hash)
+		r.note(c, Different, "probe result %s is of another endpoint or kind of evidence", e.hash)
 	}
 	if !e.counted || e.leaf == nil {
 		return nil
@@ -144,6 +144,6 @@ func (r *run) loggedBy(ctx context.Context, e *entry, date time.Time) (bool, err
 	if i < 0 {
 		return false, nil
 	}
-	card, _, err := read[scorecard.Card](ctx, r, new(Check), "card", r.leaves[i].Hash)
+	card, _, err := read[scorecard.Card](ctx, r, new(Check), "scorecard", r.leaves[i].Hash)
 	return card != nil && !card.AsOf.After(date), err
 }

@@ -23,12 +23,12 @@ type derived struct {
 func (r *run) checkFigures(_ context.Context, c *Check) error {
 	c.Says = "none recomputed"
 	if !r.whole || r.class == nil {
-		r.note(c, Incomplete, "scoring needs every entry, and the class")
+		r.note(c, Incomplete, "scoring needs every probe result, and the class")
 		return nil
 	}
 	d, cause := r.derive()
 	if cause != nil {
-		r.note(c, Different, "the entries give no card: %.200s", cause)
+		r.note(c, Different, "the probe results give no scorecard: %.200s", cause)
 		return nil
 	}
 	recomputed, err := digest.Canonical(d)
@@ -73,5 +73,5 @@ func (r *run) derive() (d derived, err error) {
 			return d, nil
 		}
 	}
-	return d, fmt.Errorf("a card in %s needs a settled payment", card.Tier)
+	return d, fmt.Errorf("a scorecard in %s needs a settled payment", card.Tier)
 }

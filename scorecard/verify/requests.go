@@ -71,7 +71,7 @@ func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 		return nil
 	}
 	if paid.method != r.card.Method || quotedAt != nil && !paid.isTo(quotedAt) {
-		return fmt.Errorf("its paid request is not to this capability, but %s", paid)
+		return fmt.Errorf("its paid request is not to this endpoint, but %s", paid)
 	}
 	if e.payment, err = readAuthorization(paid.header); err != nil || e.VerifierVersion != judge.Version || len(a.Exchanges) == 1 {
 		return err
@@ -92,7 +92,7 @@ func (r *run) checkHandshake(exchanges []judge.Exchange, transcripts map[string]
 		}
 		if i == 0 {
 			if at, err = url.Parse(address.Origin() + q.target); err != nil || !q.isFor(address) {
-				return nil, fmt.Errorf("its request is not to this capability, but %s", q)
+				return nil, fmt.Errorf("its request is not to this endpoint, but %s", q)
 			}
 			continue
 		}

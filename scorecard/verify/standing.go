@@ -32,7 +32,7 @@ func (r *run) checkStanding(ctx context.Context, c *Check) error {
 		stated = *r.card.Previous
 	}
 	if stated != previous {
-		r.note(c, Different, "previous is %.80q, but the log has %q before this card", stated, previous)
+		r.note(c, Different, "previous is %.80q, but the log has %q before this scorecard", stated, previous)
 	}
 	if r.CardHash != "" {
 		return nil
@@ -54,7 +54,7 @@ func (r *run) checkStanding(ctx context.Context, c *Check) error {
 		return nil
 	}
 	if err == nil && digest.Of(again) == r.report.CardHash {
-		r.note(c, Different, "this is not the card in force: the log has the %s %s, in %s", due.Kind, due.Hash, due.Tier)
+		r.note(c, Different, "this is not the scorecard in force: the log has the %s %s, in %s", due.Kind, due.Hash, due.Tier)
 	}
 	return err
 }
@@ -69,7 +69,7 @@ func (r *run) dueCard(ctx context.Context, c *Check, newest map[scoring.Tier]log
 		if leaf.Kind != logdoc.KindCard {
 			continue
 		}
-		card, _, err := read[scorecard.Card](ctx, r, c, "card", leaf.Hash)
+		card, _, err := read[scorecard.Card](ctx, r, c, "scorecard", leaf.Hash)
 		if card == nil {
 			return logdoc.Leaf{}, err
 		}
@@ -86,7 +86,7 @@ func (r *run) checkUpToDate(ctx context.Context, c *Check, tier scoring.Tier, ne
 	if newest.Kind == logdoc.KindCard {
 		for _, leaf := range slices.Concat(entries, r.logged(logdoc.KindCorrection, tier, r.tree.N)) {
 			if leaf.Position > newest.Position {
-				r.note(c, Different, "%s %s is in the log, and no card in %s follows it", leaf.Kind, leaf.Hash, tier)
+				r.note(c, Different, "%s %s is in the log, and no scorecard in %s follows it", leaf.Kind, leaf.Hash, tier)
 			}
 		}
 		return nil
@@ -100,9 +100,9 @@ func (r *run) checkUpToDate(ctx context.Context, c *Check, tier scoring.Tier, ne
 		if setAside[leaf.Hash] {
 			return nil
 		}
-		e, _, err := read[judge.Entry](ctx, r, new(Check), "entry", leaf.Hash)
+		e, _, err := read[judge.Entry](ctx, r, new(Check), "probe result", leaf.Hash)
 		if e != nil && e.Settlement != nil && e.At.After(from) {
-			r.note(c, Different, "entry %s is a settled payment in the window, yet %s has no card", leaf.Hash, tier)
+			r.note(c, Different, "probe result %s is a settled payment in the window, yet %s has no scorecard", leaf.Hash, tier)
 		}
 		return err
 	})

@@ -24,13 +24,13 @@ func (r *run) checkVerdicts(ctx context.Context, c *Check) error {
 			continue
 		}
 		if first, seen := paidFor[*e.payment]; seen {
-			r.note(c, Different, "entries %s and %s claim the same payment", first, e.hash)
+			r.note(c, Different, "probe results %s and %s claim the same payment", first, e.hash)
 		}
 		paidFor[*e.payment] = e.hash
 	}
-	c.Says = fmt.Sprintf("%d of %d entries judged again from their transcripts", judged, len(r.entries))
+	c.Says = fmt.Sprintf("%d of %d probe results judged again from their transcripts", judged, len(r.entries))
 	if !r.whole {
-		r.note(c, Incomplete, "an entry that cannot be read cannot be judged")
+		r.note(c, Incomplete, "a probe result that cannot be read cannot be judged")
 	}
 	return err
 }
@@ -48,7 +48,7 @@ func (r *run) judgeAll(ctx context.Context, c *Check, entries []*entry) (int64, 
 			transcripts[hash], all = data, all && data != nil
 		}
 		if err := r.checkRequests(e, transcripts); err != nil {
-			r.note(c, Different, "entry %s: %v", e.hash, err)
+			r.note(c, Different, "probe result %s: %v", e.hash, err)
 		}
 		if all && r.judgeAgain(c, e, transcripts) {
 			judged.Add(1)
@@ -71,19 +71,19 @@ func (r *run) judgeAgain(c *Check, e *entry, transcripts map[string][]byte) bool
 		again = verdict.Free
 	}
 	if err == nil && again == nil {
-		err = errors.New("its transcripts give no entry")
+		err = errors.New("its transcripts give no probe result")
 	}
 	var document []byte
 	if err == nil {
 		document, err = digest.Canonical(again)
 	}
 	if err != nil {
-		r.note(c, Different, "entry %s: %.200s", e.hash, err)
+		r.note(c, Different, "probe result %s: %.200s", e.hash, err)
 		return true
 	}
 	e.Entry = again
 	if !bytes.Equal(document, e.document) {
-		r.note(c, Different, "entry %s is not what its transcripts give: %s", e.hash, differences(e.document, document))
+		r.note(c, Different, "probe result %s is not what its transcripts give: %s", e.hash, differences(e.document, document))
 	}
 	return true
 }

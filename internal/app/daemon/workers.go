@@ -70,7 +70,7 @@ func (d *Daemon) startWorkers(ctx context.Context, o Options) error {
 		settings.PeriodicJobs, settings.FetchCooldown, settings.FetchPollInterval = nil, time.Millisecond, 100*time.Millisecond
 	}
 	// Cancelling River's own context would cut paid requests short.
-	working := in.Health.Context(in.Bucket.Context(context.WithoutCancel(ctx)))
+	working := in.Health.Context(in.Bucket.Context(in.Restore.Context(context.WithoutCancel(ctx))))
 	var client *jobs.Client
 	if d.clockDoubt() == "" {
 		if client, err = d.startQueues(working, settings, furthestSnooze); err != nil {
@@ -146,6 +146,10 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 	if err != nil {
 		return nil, err
 	}
+	cosigning, err := d.guardRecord(ctx, workers)
+	if err != nil {
+		return nil, err
+	}
 	if o.Random == nil {
 		o.Random = draws.Unpredictable()
 	}
@@ -160,6 +164,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		catalog.Register(workers, catalog.SyncOptions{DB: in.DB, Dial: in.Dial, Settings: in.Config.Catalog, Rates: in.Rates(), Clock: in.Clock,
 			Log: in.Log}),
 		pool.Register(workers),
+		cosigning,
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
 			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext, Stalls: in.Stalls, Memory: memory},

@@ -36,7 +36,15 @@ type Config struct {
 
 	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
 
+	Witnesses []Witness `toml:"witnesses" env:"-" validate:"dive"`
+
 	file *File
+}
+
+// Witness is a third party that cosigns the public log.
+type Witness struct {
+	URL string `toml:"url" validate:"http_url"`
+	Key string `toml:"key" validate:"required"`
 }
 
 // API is the listeners.

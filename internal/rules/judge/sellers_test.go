@@ -341,13 +341,13 @@ func TestErrorsUnderAStatusOfSuccess(t *testing.T) {
 	}
 	const speller = `{"corrected":"the","errors":[]}`
 	check(t, append(sellers,
-		seller{name: "errors as the product", example: speller, replies: says(`{"corrected":"the","errors":["teh"]}`), want: passes},
+		seller{name: "errors as the product", example: speller, replies: says(`{"corrected":"the","errors":["thhe"]}`), want: passes},
 		seller{name: "the errors without the product", example: speller, replies: says(`{"errors":["down"]}`), want: keptMoney},
 		seller{name: "a declared error beside an echo", schema: tides, replies: says(`{"port":"Aldport","error":"down"}`), want: keptMoney},
 		seller{name: "a declared flag", example: `{"success":true,"message":"sent"}`, replies: says(`{"success":false,"message":"no"}`),
 			want: keptMoney},
 		seller{name: "declared under a wrapper", schema: `{"properties":{"data":{"properties":{"corrected":{},"errors":{}}}}}`,
-			replies: says(`{"data":{"corrected":"the","errors":["teh"]}}`), want: passes},
+			replies: says(`{"data":{"corrected":"the","errors":["thhe"]}}`), want: passes},
 		seller{name: "a linter", example: `{"errors":[{"line":1}]}`, replies: says(`{"errors":[{"line":3}]}`), want: passes},
 	))
 }
