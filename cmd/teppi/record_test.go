@@ -160,13 +160,13 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 				x.RequestHash = l.forge(bytes.Replace(must(l.bytes(x.RequestHash)), []byte("/weather"), []byte("/broken"), 1))
 			}
 			l.rejudge(hash, e.Observed)
-		}, nil, 1, "verdicts", "not to this capability"},
+		}, nil, 1, "verdicts", "not to this endpoint"},
 		{"a payment for another path", func(l *liar) {
 			hash, e := l.bad()
 			x := &e.Observed.Purchase.Attempt.Exchanges[0]
 			x.RequestHash = l.forge(bytes.Replace(must(l.bytes(x.RequestHash)), []byte("/weather"), []byte("/broken"), 1))
 			l.rejudge(hash, e.Observed)
-		}, nil, 1, "verdicts", "paid request is not to this capability"},
+		}, nil, 1, "verdicts", "paid request is not to this endpoint"},
 		{"a poll that no answer pointed to", func(l *liar) {
 			hash, e := l.bad()
 			_, good := l.first(judge.Passed, judge.Charged)
@@ -186,25 +186,25 @@ func testLies(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		{"a dropped sample", func(l *liar) {
 			hash, _ := l.bad()
 			l.drop(hash)
-		}, nil, 1, "coverage figures", "the card leaves it out (breaks_schema, charged)"},
+		}, nil, 1, "coverage figures", "the scorecard leaves it out (breaks_schema, charged)"},
 		{"a dropped sample that is not listed, with no replay", dropHidden, nil, 0, "", ""},
-		{"a dropped sample that is not listed", dropHidden, all, 1, "coverage figures", "the card leaves it out"},
+		{"a dropped sample that is not listed", dropHidden, all, 1, "coverage figures", "the scorecard leaves it out"},
 		{"a log_size that disowns the newest entries", func(l *liar) { l.card.LogSize-- }, nil, 1, "log", "log_size"},
 		{"a date in the future", func(l *liar) { l.card.AsOf = l.card.AsOf.AddDate(0, 0, 7) }, nil, 1, "signature class", "future"},
 		{"the class median", func(l *liar) {
 			l.card.ClassMedianMS *= 10
 			l.rescore()
 		}, nil, 1, "figures", ""},
-		{"a member's latency", relist(func(list *scorecard.Class) { list.Members[0].P95MS += 500 }), nil, 1, "class", "is not a rated card"},
+		{"a member's latency", relist(func(list *scorecard.Class) { list.Members[0].P95MS += 500 }), nil, 1, "class", "is not a rated scorecard"},
 		{"a member left out", emptyClass, all, 1, "class", "the list leaves out"},
-		{"an earlier card", func(l *liar) { l.document = must(l.bytes(*l.card.Previous)) }, nil, 1, "log", "not the card in force"},
-		{"the free card as the leading one", leadWithFree, nil, 1, "log", "not the card in force"},
+		{"an earlier card", func(l *liar) { l.document = must(l.bytes(*l.card.Previous)) }, nil, 1, "log", "not the scorecard in force"},
+		{"the free card as the leading one", leadWithFree, nil, 1, "log", "not the scorecard in force"},
 		{"a withdrawal with no cause", func(l *liar) {
 			l.append(logdoc.KindWithdrawal, digest.Of(nil))
 			leadWithFree(l)
-		}, nil, 1, "log", "yet OUTCOME_VERIFIED has no card"},
+		}, nil, 1, "log", "yet OUTCOME_VERIFIED has no scorecard"},
 		{"no card after a new entry", func(l *liar) { l.append(logdoc.KindEntry, digest.Of(nil)) },
-			nil, 1, "log", "no card in OUTCOME_VERIFIED follows"},
+			nil, 1, "log", "no scorecard in OUTCOME_VERIFIED follows"},
 		{"a card for this reader alone", func(l *liar) {
 			l.card.Name = "another"
 			l.document = l.sign(l.key)

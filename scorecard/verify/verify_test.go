@@ -126,7 +126,7 @@ func TestEveryCardEverIssuedStillVerifies(t *testing.T) {
 	if done := in.correct(amend.Faulty{Entry: faulty}); done.SetAside != 1 {
 		t.Errorf("correcting one entry: %+v", done)
 	}
-	in.expect(c, verify.Options{Tier: scoring.Outcome, Remembered: remembered}, verify.Same, "1 entries cited, 1 due, 1 set aside",
+	in.expect(c, verify.Options{Tier: scoring.Outcome, Remembered: remembered}, verify.Same, "1 probe results cited, 1 due, 1 set aside",
 		"against the remembered one")
 	if done := in.correct(amend.Faulty{Version: judge.Version}); done.SetAside != 10 || done.Already != 1 ||
 		in.Card(c, scoring.Liveness) != nil {
@@ -134,7 +134,7 @@ func TestEveryCardEverIssuedStillVerifies(t *testing.T) {
 	}
 	in.Days(1, good, c)
 	in.Review()
-	in.expect(c, verify.Options{}, verify.Same, "1 entries cited, 1 due, 4 set aside")
+	in.expect(c, verify.Options{}, verify.Same, "1 probe results cited, 1 due, 4 set aside")
 
 	cards, err := postgres.Column[string](t.Context(), in.DB, `SELECT hash FROM cards WHERE band IS NOT NULL`)
 	if in.must(err); len(cards) < 15 {
@@ -156,7 +156,7 @@ func TestWithheldEvidenceIsNamedAndNeverTheSame(t *testing.T) {
 	}
 	before, response := in.Card(c, scoring.Outcome), *recordtest.Read[judge.Entry](in.Record, entries[1]).ResponseHash
 	in.withhold(response)
-	report := in.expect(c, verify.Options{}, verify.Incomplete, response+" is withheld: personal data", "2 of 3 entries judged")
+	report := in.expect(c, verify.Options{}, verify.Incomplete, response+" is withheld: personal data", "2 of 3 probe results judged")
 	if len(report.Figures) == 0 || in.Card(c, scoring.Outcome).Signature != before.Signature {
 		t.Errorf("withholding a transcript left %d figures to check, or changed the card", len(report.Figures))
 	}
@@ -237,11 +237,11 @@ func TestAnInstanceThatIsBusyOrMovesOnIsNoLiar(t *testing.T) {
 		in.Review()
 		return false
 	})
-	in.expect(c, verify.Options{All: true}, verify.Same, "2 entries cited")
+	in.expect(c, verify.Options{All: true}, verify.Same, "2 probe results cited")
 
 	entry := "/v1/evidence/" + in.Card(c, scoring.Outcome).EvidenceHashes[0]
 	once(entry, answers(http.StatusServiceUnavailable, "0"))
-	in.expect(c, verify.Options{}, verify.Same, "3 entries cited")
+	in.expect(c, verify.Options{}, verify.Same, "3 probe results cited")
 	once(entry, answers(http.StatusBadGateway, ""))
 	in.expect(c, verify.Options{}, verify.Incomplete, "HTTP 502", "not reached")
 	once(entry, answers(http.StatusNotFound, ""))

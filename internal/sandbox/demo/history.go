@@ -38,6 +38,10 @@ func (d *Demo) replay(ctx context.Context) (err error) {
 	for _, p := range cast() {
 		urls[p.Name] = d.world.Market.Add(p.Seller)
 	}
+	// Follow-ups enter no grade, and would only make the replay longer. They begin when the demo goes live.
+	live := d.in.Config.Probe.FollowUpsPerDay
+	d.in.Config.Probe.FollowUpsPerDay = 0
+	defer func() { d.in.Config.Probe.FollowUpsPerDay = live }()
 	workers, err := daemon.Start(ctx, d.in, daemon.Options{
 		Roles: []daemon.Role{daemon.Worker}, Origin: d.Origin, Driven: true, Random: rand.New(rand.NewPCG(drawSeed, drawSeed)),
 	})
