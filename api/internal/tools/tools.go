@@ -50,7 +50,7 @@ func Mount(r *rest.Router, checker *check.Checker) {
 		err = json.Unmarshal(signed.Data, &answer)
 		return nil, answer, err
 	})
-	mcp.AddTool(server, &mcp.Tool{Name: "ask_for_recheck", Title: "Ask for a recheck", Description: recheckDescription},
+	mcp.AddTool(server, &mcp.Tool{Name: "recheck", Title: "Ask for a recheck", Description: recheckDescription},
 		func(ctx context.Context, _ *mcp.CallToolRequest, in scorecard.RecheckRequest) (*mcp.CallToolResult, scorecard.Recheck, error) {
 			ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
 			defer cancel()
