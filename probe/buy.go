@@ -59,6 +59,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	// The money is committed. Whatever happens now, what came back is kept.
 	var steps call.Steps
 	r.gate.outside(func() { steps = r.caller.Buy(ctx, r.handshake, offer, signed) })
+	answeredAt := r.endOf(*steps.Last())
 	if r.Wire.Stalls.Since(signing) {
 		// The payment may have grown old in our hands.
 		steps.Last().Ending = judge.OurFailure
@@ -81,7 +82,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 	attempt.Exchanges = steps.Exchanges()
 	r.log.Info("paid request sent", "capability", r.capability.ID, "quote", order.Quote.Dollars(), "status", steps.Last().Reply.Status)
 	follower := r.follower(ctx, steps)
-	return r.persist(ctx, order.ProbeID, func() error { return r.finishPaying(ctx, steps, unstored, follower) })
+	return r.persist(ctx, order.ProbeID, func() error { return r.finishPaying(ctx, steps, unstored, follower, answeredAt) })
 }
 
 // follower returns nil unless the paid answer points to a job or a download.
@@ -101,7 +102,7 @@ func (r *run) follower(ctx context.Context, steps call.Steps) *call.Follower {
 }
 
 // finishPaying stores the answer, releases the seller, and queues whatever follows.
-func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]byte, follower *call.Follower) error {
+func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]byte, follower *call.Follower, answeredAt time.Time) error {
 	id := r.job.Args.ProbeID
 	// No row changes if the answer has been given up as lost.
 	const answered = `UPDATE probes SET observation = $2, state = $3, follower = $4, follow_at = $5 WHERE id = $1 AND state = 'paying'`
@@ -112,7 +113,7 @@ func (r *run) finishPaying(ctx context.Context, steps call.Steps, unstored [][]b
 			batch.Queue(answered, id, r.observation, "answered", nil, nil)
 			return nil
 		}
-		batch.Queue(answered, id, r.observation, "following", follower, r.Clock.Now().Add(follower.Pause))
+		batch.Queue(answered, id, r.observation, "following", follower, answeredAt.Add(follower.Pause))
 		return jobs.Enqueue(ctx, tx, jobs.Follow{ProbeID: id})
 	})
 }

@@ -78,6 +78,15 @@ func (p *prober) follow(ctx context.Context, job *river.Job[jobs.Follow]) error 
 	return nil
 }
 
+// endOf is when an exchange ended, which is earlier than now if its answer had to wait for memory. The next
+// request is due from then, so that any wait of ours, for memory or for the database, makes that request late.
+func (p *prober) endOf(step call.Step) time.Time {
+	if step.Started.IsZero() {
+		return p.Clock.Now()
+	}
+	return p.Clock.Now().Add(-(time.Since(step.Started) - step.Elapsed).Truncate(time.Second))
+}
+
 // step makes one request and commits what it brought. It reports whether another is due.
 // If trail is nil, it is read once the answer is in.
 func (f *following) step(ctx context.Context, next judge.Request, trail *judge.Trail) (more bool, err error) {
@@ -87,6 +96,7 @@ func (f *following) step(ctx context.Context, next judge.Request, trail *judge.T
 	ctx, release := f.leaseMemory(ctx, f.Seller, began)
 	defer release()
 	step := f.caller.Fetch(ctx, f.Follower, next, began.Sub(f.Due) > lateAfter)
+	now := f.endOf(step)
 	if trail == nil {
 		// Reading may have to wait, and our network must be tested before that.
 		f.testNetworkOnce(ctx, &step.Result, f.Seller, began)
@@ -98,7 +108,6 @@ func (f *following) step(ctx context.Context, next judge.Request, trail *judge.T
 		}
 	}
 	news := f.Follower.Take(trail, step)
-	now := f.Clock.Now()
 	more = f.Follower.Plan(trail, step, now, f.Observation.At.Add(pollFor).Sub(now))
 	if !more || !next.Poll {
 		f.checkOurNetwork(ctx, &step, f.Seller, began)

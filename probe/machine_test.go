@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"net/http"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
@@ -134,12 +136,37 @@ func TestAProbeThatLosesItsJobsIsStillFinished(t *testing.T) {
 func TestAPaidAnswerIsKeptForAsLongAsTheDiskIsFull(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{})
+	c := r.Add(r.Seller("honest"), catalog.Addition{})
+	probeWithAFullDisk(t, r, c)
+	wantResults(t, r, c, passed)
+}
+
+func TestAResultThatExpiresWhileTheDiskIsFullIsOurFailure(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	r.Driver.PollOnTime = true
+	c := r.Add(byJob(r, "expires", func(c *sellers.Call, age time.Duration) {
+		if age < time.Hour {
+			c.Deliver()
+			return
+		}
+		c.Fail(http.StatusGone, "no such job")
+	}), catalog.Addition{})
+	probeWithAFullDisk(t, r, c)
+	if e := onlyPaidEntry(t, r, c); e.Reasons[0] != string(judge.OurFailure) {
+		t.Errorf("it is judged %v", e.Reasons)
+	}
+}
+
+// probeWithAFullDisk has the database refuse the paid answer for five hours.
+func probeWithAFullDisk(t *testing.T, r *rig.Rig, c catalog.Capability) {
+	t.Helper()
 	pgtest.Exec(t, r.DB, `
 		CREATE SEQUENCE refusals;
 		CREATE FUNCTION disk_full() RETURNS trigger LANGUAGE plpgsql AS $$
 			BEGIN PERFORM nextval('refusals'); RAISE disk_full; END $$;
-		CREATE TRIGGER disk_full BEFORE UPDATE ON probes FOR EACH ROW WHEN (NEW.state = 'answered') EXECUTE FUNCTION disk_full()`)
-	c := r.Add(r.Seller("honest"), catalog.Addition{})
+		CREATE TRIGGER disk_full BEFORE UPDATE ON probes FOR EACH ROW WHEN (NEW.state IN ('answered', 'following'))
+			EXECUTE FUNCTION disk_full()`)
 	r.Draw(c)
 	_, err := r.Queue.Insert(t.Context(), jobs.Dispatch{}, &river.InsertOpts{Queue: jobs.ChoreQueue})
 	must(t, err)
@@ -155,5 +182,4 @@ func TestAPaidAnswerIsKeptForAsLongAsTheDiskIsFull(t *testing.T) {
 	pgtest.Exec(t, r.DB, `DROP TRIGGER disk_full ON probes`)
 	r.Run(time.Hour)
 	r.Run(time.Hour)
-	wantResults(t, r, c, passed)
 }
