@@ -56,7 +56,9 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 		return r.finishUnpaid(ctx, refusal)
 	}
 
-	// The money is committed. Whatever happens now, what came back is kept.
+	// The money is committed. Whatever happens now, what came back is kept, however long it has to wait for memory.
+	r.unstored.Store(order.ProbeID, true)
+	defer r.unstored.Delete(order.ProbeID)
 	var steps call.Steps
 	r.gate.outside(func() { steps = r.caller.Buy(ctx, r.handshake, offer, signed) })
 	answeredAt := r.endOf(*steps.Last())
@@ -64,8 +66,6 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 		// The payment may have grown old in our hands.
 		steps.Last().Ending = judge.OurFailure
 	}
-	r.unstored.Store(order.ProbeID, true)
-	defer r.unstored.Delete(order.ProbeID)
 	ctx = context.WithoutCancel(ctx)
 	unstored := steps.Transcripts()
 	if steps.Refused() || steps.Last().Silent() {

@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -182,4 +183,33 @@ func probeWithAFullDisk(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	pgtest.Exec(t, r.DB, `DROP TRIGGER disk_full ON probes`)
 	r.Run(time.Hour)
 	r.Run(time.Hour)
+}
+
+// A paid request that has not returned looks the same to the settlement job whether it waits for the seller or for memory.
+func TestAPaidAnswerThatIsStillAwaitedIsNotGivenUp(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	var charged atomic.Bool
+	blocked, release := context.WithCancel(t.Context())
+	defer release()
+	c := r.Add(sellers.Seller{Name: "awaited", Behaviour: sellers.Behaviour{Paid: func(c *sellers.Call) {
+		charged.Store(c.Charge())
+		<-blocked.Done()
+		c.Deliver()
+	}}}, catalog.Addition{})
+	r.Draw(c)
+	_, err := r.Queue.Insert(t.Context(), jobs.Dispatch{}, &river.InsertOpts{Queue: jobs.ChoreQueue})
+	must(t, err)
+	waitUntil(t, "the seller has charged", charged.Load)
+
+	must(t, r.Driver.MoveTo(t.Context(), r.Clock.Now().Add(5*time.Hour)))
+	id := pgtest.Value[string](t, r.DB, `SELECT probe_id FROM receipts`)
+	settle, err := r.Queue.Insert(t.Context(), jobs.Settle{ProbeID: id}, nil)
+	must(t, err)
+	waitUntil(t, "the settlement job has run", func() bool {
+		return pgtest.Value[bool](t, r.DB, `SELECT attempted_at IS NOT NULL AND state <> 'running' FROM river_job WHERE id = $1`, settle.Job.ID)
+	})
+	if state := pgtest.Value[string](t, r.DB, `SELECT state FROM probes WHERE id = $1`, id); state != "paying" {
+		t.Errorf("the probe is %s before its answer is in", state)
+	}
 }
