@@ -155,6 +155,10 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 	if !r.Health.StopsPayments() {
 		t.Error("a second restore of the same backup went unnoticed")
 	}
+	// This time the backup lacks the very name of the lost log.
+	if report := reconciled(t, r, reconcile.Options{}); report.NewLog == nil || r.Health.StopsPayments() {
+		t.Errorf("after the second reconciliation: %+v, and %v", report, r.Health.Problems())
+	}
 }
 
 func TestLostTransfersAndWalletsAreFoundUnderARunningDaemon(t *testing.T) {
