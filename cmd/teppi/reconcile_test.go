@@ -115,9 +115,15 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 	pgtest.Exec(t, r.DB, `
 		INSERT INTO probes (id, capability_id, drawn_at, state) SELECT 'prb_queued', $1, stopped_at, 'drawn' FROM reconciliations`,
 		c.ID)
+	pgtest.Exec(t, r.DB, `
+		INSERT INTO extra_probes (capability_id, trigger, may_pay, due_at, at_random, times)
+		SELECT $1, 'operator', true, stopped_at, false, 2 FROM reconciliations`, c.ID)
 	report := must(reconcile.Run(t.Context(), r.Installation, reconcile.Options{Reason: "A disk failed.", Progress: func(string) {}}))
 	if len(report.Lost) != 2 || report.NewLog == nil {
 		t.Fatalf("reconciled: %+v", report)
+	}
+	if pgtest.Value[bool](t, r.DB, `SELECT EXISTS (SELECT FROM extra_probes WHERE may_pay)`) {
+		t.Fatal("a paid probe that the backup had as waiting will be made again")
 	}
 	r.Config.Probe.MissedAfter.Duration = 24 * time.Hour
 	restartIn(r, r.Config.DataDir)

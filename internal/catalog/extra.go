@@ -34,6 +34,13 @@ func QueueNoFollowUp(batch *pgx.Batch, id string) {
 	batch.Queue(`DELETE FROM extra_probes WHERE capability_id = $1 AND trigger = $2`, id, judge.FollowUp)
 }
 
+// DropPaidExtraProbes takes back the extra probes that may pay, and were due by the given time. A restored
+// backup lists them as waiting, although they may have been paid since.
+func DropPaidExtraProbes(ctx context.Context, q postgres.Querier, dueBy time.Time) error {
+	_, err := q.Exec(ctx, `DELETE FROM extra_probes WHERE may_pay AND due_at <= $1`, dueBy)
+	return err
+}
+
 // StartingExtra is an extra probe whose time and turn have come.
 type StartingExtra struct {
 	CapabilityID, Seller string

@@ -16,6 +16,7 @@ import (
 
 	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/pay/eip3009"
@@ -110,6 +111,9 @@ func Run(ctx context.Context, in *install.Installation, o Options) (Report, erro
 			return err
 		} else if !finished {
 			return errors.New("another process has reported a further loss, or has reconciled meanwhile: run this again")
+		}
+		if err := catalog.DropPaidExtraProbes(ctx, tx, begun.StoppedAt); err != nil {
+			return err
 		}
 		if err := record(ctx, tx, report.Lost); err != nil || !newLog {
 			return err
