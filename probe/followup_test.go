@@ -183,6 +183,21 @@ func TestRechecksCannotFarmOurMoney(t *testing.T) {
 	}
 }
 
+func TestPaymentsThatARestoreLostCountAgainstTheShareOfRechecks(t *testing.T) {
+	t.Parallel()
+	f := newFollowing(t, func(c *config.Config) { c.Budget.PerDay.Amount = money.Units(16 * sellers.DefaultPrice) })
+	c := f.Add(sellers.Seller{Name: "one"}, catalog.Addition{})
+	f.Probe(c)
+	pgtest.Exec(t, f.DB, `
+		INSERT INTO lost_transfers (network, payer, nonce, kind, payee, sellers, amount, gas, transaction, block_number, mined_at)
+		SELECT network, wallet, 'lost', 'payment', pay_to, ARRAY[seller], 2 * quote, 0, 'lost', 1, opened_at FROM receipts`)
+	f.recheck(c)
+	f.runOut(nil)
+	if f.count(c, judge.Recheck, "follow_up_share_spent") != 1 {
+		t.Errorf("the recheck was not refused: %v", f.Draws(c))
+	}
+}
+
 func TestABuyerWithANewPayeeHasTheSellerAskedAgain(t *testing.T) {
 	t.Parallel()
 	f := newFollowing(t, func(*config.Config) {})

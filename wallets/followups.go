@@ -15,6 +15,7 @@ import (
 // followUps is what the follow-ups and paid rechecks have used.
 type followUps struct {
 	// These are today's, settled or reserved. Rechecks are part of the other two.
+	// A payment that a restore has lost may have been a recheck, and counts as one.
 	Total, OfSeller, Rechecks money.Amount
 	// Resting wallets have lately paid for one. Away are those, and the ones that cannot pay this seller because of one.
 	Resting, Away int
@@ -24,9 +25,12 @@ type followUps struct {
 
 func (p *Pool) queueFollowUps(batch *pgx.Batch, into *followUps, w Want, now time.Time) {
 	postgres.QueueOne(batch, into, `
-		SELECT coalesce(sum(cost) FILTER (WHERE today), 0) AS total,
-		       coalesce(sum(cost) FILTER (WHERE today AND seller = $2), 0) AS of_seller,
-		       coalesce(sum(cost) FILTER (WHERE today AND trigger = 'recheck'), 0) AS rechecks,
+		WITH lost AS (
+			SELECT coalesce(sum(amount), 0) AS total, coalesce(sum(amount) FILTER (WHERE $2 = ANY (sellers) OR sellers = '{}'), 0) AS of_seller
+			FROM lost_transfers WHERE day = ($4::timestamptz AT TIME ZONE 'UTC')::date AND kind = 'payment')
+		SELECT coalesce(sum(cost) FILTER (WHERE today), 0) + (SELECT total FROM lost) AS total,
+		       coalesce(sum(cost) FILTER (WHERE today AND seller = $2), 0) + (SELECT of_seller FROM lost) AS of_seller,
+		       coalesce(sum(cost) FILTER (WHERE today AND trigger = 'recheck'), 0) + (SELECT total FROM lost) AS rechecks,
 		       count(DISTINCT wallet) FILTER (WHERE in_service AND opened_at > $5) AS resting,
 		       count(DISTINCT wallet) FILTER (WHERE in_service AND (opened_at > $5 OR seller = $2 OR pay_to = $3)) AS away,
 		       (SELECT count(*) FROM wallets w JOIN balances b ON b.wallet = w.address
