@@ -239,3 +239,13 @@ func TestTheStateOfTheDataFolder(t *testing.T) {
 		t.Errorf("with nothing lost: %+v, and %v", report, r.Health.Problems())
 	}
 }
+
+func TestAStopDatedByAWrongClockIsNotWaitedFor(t *testing.T) {
+	r := rig.New(t, rig.Options{})
+	r.Probe(r.Add(r.Seller("honest"), catalog.Addition{}))
+	must(restore.Stop(t.Context(), r.DB, r.Clock.Now().AddDate(1, 0, 0)))
+	reconciled(t, r, reconcile.Options{})
+	if must(restore.Behind(t.Context(), r.DB)) {
+		t.Error("signing is still stopped")
+	}
+}

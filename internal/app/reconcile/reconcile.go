@@ -86,7 +86,7 @@ func Run(ctx context.Context, in *install.Installation, o Options) (Report, erro
 	if err := in.Restore.Sync(ctx); err != nil {
 		return Report{}, err
 	}
-	begun, err := restore.Stop(ctx, in.DB, in.Clock.Now())
+	begun, err := stop(ctx, in)
 	if err != nil {
 		return Report{}, err
 	}
@@ -126,6 +126,29 @@ func Run(ctx context.Context, in *install.Installation, o Options) (Report, erro
 		return Report{}, err
 	}
 	return report, in.Restore.Sync(ctx)
+}
+
+// stop ends all signing. If a clock that was ahead dated an earlier stop, that date is
+// corrected, since the wait for it could last for years. Both our clock and the chains must be against it.
+func stop(ctx context.Context, in *install.Installation) (restore.Reconciliation, error) {
+	now := in.Clock.Now()
+	begun, err := restore.Stop(ctx, in.DB, now)
+	if err != nil || begun.StoppedAt.Sub(now) <= restore.Slack {
+		return begun, err
+	}
+	for _, reader := range in.Chains {
+		head, err := reader.Head(ctx)
+		if err != nil {
+			return begun, err
+		}
+		if head.At().After(now) {
+			now = head.At()
+		}
+	}
+	if err := restore.Redate(ctx, in.DB, now); err != nil {
+		return begun, err
+	}
+	return restore.Stop(ctx, in.DB, now)
 }
 
 // restartLog returns nil if no log is known to have been begun.

@@ -99,6 +99,12 @@ func stop(ctx context.Context, q postgres.Querier, now time.Time, lost marks) (R
 		now, lost.SignedAt, lost.Checkpoint, lost.Size, lost != marks{})
 }
 
+// Redate moves the stop of the reconciliation that is under way back to now, if it lies in the future.
+func Redate(ctx context.Context, q postgres.Querier, now time.Time) error {
+	_, err := q.Exec(ctx, `UPDATE reconciliations SET stopped_at = $1 WHERE finished_at IS NULL AND stopped_at > $1`, now)
+	return err
+}
+
 // Finish lets signing begin again. It reports false if the reconciliation has changed since it was read.
 //
 // The reconciliation takes the place of the last payment, so that restoring the same backup again is noticed too.
