@@ -1,6 +1,8 @@
 package probe_test
 
 import (
+	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"sync/atomic"
@@ -15,6 +17,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
@@ -134,12 +137,37 @@ func TestAProbeThatLosesItsJobsIsStillFinished(t *testing.T) {
 func TestAPaidAnswerIsKeptForAsLongAsTheDiskIsFull(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{})
+	c := r.Add(r.Seller("honest"), catalog.Addition{})
+	probeWithAFullDisk(t, r, c)
+	wantResults(t, r, c, passed)
+}
+
+func TestAResultThatExpiresWhileTheDiskIsFullIsOurFailure(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	r.Driver.PollOnTime = true
+	c := r.Add(byJob(r, "expires", func(c *sellers.Call, age time.Duration) {
+		if age < time.Hour {
+			c.Deliver()
+			return
+		}
+		c.Fail(http.StatusGone, "no such job")
+	}), catalog.Addition{})
+	probeWithAFullDisk(t, r, c)
+	if e := onlyPaidEntry(t, r, c); e.Reasons[0] != string(judge.OurFailure) {
+		t.Errorf("it is judged %v", e.Reasons)
+	}
+}
+
+// probeWithAFullDisk has the database refuse the paid answer for five hours.
+func probeWithAFullDisk(t *testing.T, r *rig.Rig, c catalog.Capability) {
+	t.Helper()
 	pgtest.Exec(t, r.DB, `
 		CREATE SEQUENCE refusals;
 		CREATE FUNCTION disk_full() RETURNS trigger LANGUAGE plpgsql AS $$
 			BEGIN PERFORM nextval('refusals'); RAISE disk_full; END $$;
-		CREATE TRIGGER disk_full BEFORE UPDATE ON probes FOR EACH ROW WHEN (NEW.state = 'answered') EXECUTE FUNCTION disk_full()`)
-	c := r.Add(r.Seller("honest"), catalog.Addition{})
+		CREATE TRIGGER disk_full BEFORE UPDATE ON probes FOR EACH ROW WHEN (NEW.state IN ('answered', 'following'))
+			EXECUTE FUNCTION disk_full()`)
 	r.Draw(c)
 	_, err := r.Queue.Insert(t.Context(), jobs.Dispatch{}, &river.InsertOpts{Queue: jobs.ChoreQueue})
 	must(t, err)
@@ -155,5 +183,33 @@ func TestAPaidAnswerIsKeptForAsLongAsTheDiskIsFull(t *testing.T) {
 	pgtest.Exec(t, r.DB, `DROP TRIGGER disk_full ON probes`)
 	r.Run(time.Hour)
 	r.Run(time.Hour)
-	wantResults(t, r, c, passed)
+}
+
+// A paid request that has not returned looks the same to the settlement job whether it waits for the seller or for memory.
+func TestAPaidAnswerThatIsStillAwaitedIsNotGivenUp(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, rig.Options{})
+	var charged atomic.Bool
+	blocked, release := context.WithCancel(t.Context())
+	defer release()
+	c := r.Add(sellers.Seller{Name: "awaited", Behaviour: sellers.Behaviour{Paid: func(c *sellers.Call) {
+		charged.Store(c.Charge())
+		<-blocked.Done()
+		c.Deliver()
+	}}}, catalog.Addition{})
+	r.Draw(c)
+	_, err := r.Queue.Insert(t.Context(), jobs.Dispatch{}, &river.InsertOpts{Queue: jobs.ChoreQueue})
+	must(t, err)
+	waitUntil(t, "the seller has charged", charged.Load)
+
+	must(t, r.Driver.MoveTo(t.Context(), r.Clock.Now().Add(5*time.Hour)))
+	id := pgtest.Value[string](t, r.DB, `SELECT probe_id FROM receipts`)
+	settle, err := r.Queue.Insert(t.Context(), jobs.Settle{ProbeID: id}, nil)
+	must(t, err)
+	waitUntil(t, "the settlement job has run", func() bool {
+		return pgtest.Value[bool](t, r.DB, `SELECT attempted_at IS NOT NULL AND state <> 'running' FROM river_job WHERE id = $1`, settle.Job.ID)
+	})
+	if state := pgtest.Value[string](t, r.DB, `SELECT state FROM probes WHERE id = $1`, id); state != "paying" {
+		t.Errorf("the probe is %s before its answer is in", state)
+	}
 }

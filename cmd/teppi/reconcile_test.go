@@ -115,9 +115,15 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 	pgtest.Exec(t, r.DB, `
 		INSERT INTO probes (id, capability_id, drawn_at, state) SELECT 'prb_queued', $1, stopped_at, 'drawn' FROM reconciliations`,
 		c.ID)
+	pgtest.Exec(t, r.DB, `
+		INSERT INTO extra_probes (capability_id, trigger, may_pay, due_at, at_random, times)
+		SELECT $1, 'operator', true, stopped_at, false, 2 FROM reconciliations`, c.ID)
 	report := must(reconcile.Run(t.Context(), r.Installation, reconcile.Options{Reason: "A disk failed.", Progress: func(string) {}}))
 	if len(report.Lost) != 2 || report.NewLog == nil {
 		t.Fatalf("reconciled: %+v", report)
+	}
+	if pgtest.Value[bool](t, r.DB, `SELECT EXISTS (SELECT FROM extra_probes WHERE may_pay)`) {
+		t.Fatal("a paid probe that the backup had as waiting will be made again")
 	}
 	r.Config.Probe.MissedAfter.Duration = 24 * time.Hour
 	restartIn(r, r.Config.DataDir)
@@ -154,6 +160,10 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 	restartIn(r, r.Config.DataDir)
 	if !r.Health.StopsPayments() {
 		t.Error("a second restore of the same backup went unnoticed")
+	}
+	// This time the backup lacks the very name of the lost log.
+	if report := reconciled(t, r, reconcile.Options{}); report.NewLog == nil || r.Health.StopsPayments() {
+		t.Errorf("after the second reconciliation: %+v, and %v", report, r.Health.Problems())
 	}
 }
 
@@ -227,5 +237,15 @@ func TestTheStateOfTheDataFolder(t *testing.T) {
 	}
 	if report := reconciled(t, r, reconcile.Options{}); len(report.Lost) > 0 || report.NewLog != nil || r.Health.StopsPayments() {
 		t.Errorf("with nothing lost: %+v, and %v", report, r.Health.Problems())
+	}
+}
+
+func TestAStopDatedByAWrongClockIsNotWaitedFor(t *testing.T) {
+	r := rig.New(t, rig.Options{})
+	r.Probe(r.Add(r.Seller("honest"), catalog.Addition{}))
+	must(restore.Stop(t.Context(), r.DB, r.Clock.Now().AddDate(1, 0, 0)))
+	reconciled(t, r, reconcile.Options{})
+	if must(restore.Behind(t.Context(), r.DB)) {
+		t.Error("signing is still stopped")
 	}
 }

@@ -29,14 +29,17 @@ type marks struct {
 }
 
 // compare has one row, which says what the database lacks. A payment that a reconciliation has
-// accounted for is not lacking, and nor is a checkpoint of a log that has been replaced.
+// accounted for is not lacking, and nor is a checkpoint of a log that has been replaced, even if the database has lost its name.
 const compare = `
 	SELECT $1::text <> '' AND NOT EXISTS (SELECT FROM receipts WHERE payload_hash = $1)
 	       AND NOT EXISTS (SELECT FROM transfers WHERE nonce = $1)
 	       AND NOT EXISTS (SELECT FROM reconciliations WHERE finished_at IS NOT NULL AND stopped_at >= $2) AS lost_payment,
 	       $4::bigint > 0 AND NOT EXISTS (
 	           SELECT FROM log_names n, log_name newest WHERE n.name = split_part($3::text, E'\n', 1)
-	           AND (n.generation < newest.generation OR encode(log_edge($4), 'hex') = $5)) AS lost_leaves,
+	           AND (n.generation < newest.generation OR encode(log_edge($4), 'hex') = $5))
+	       AND NOT EXISTS (
+	           SELECT FROM reconciliations WHERE finished_at IS NOT NULL
+	           AND split_part(lost_checkpoint, E'\n', 1) = split_part($3, E'\n', 1)) AS lost_leaves,
 	       $1 = '' AND $4 = 0 AND EXISTS (SELECT FROM last_payment WHERE table_oid <> tableoid) AS unvouched,
 	       EXISTS (SELECT FROM reconciliations WHERE finished_at IS NULL) AS stopped`
 
@@ -94,6 +97,12 @@ func stop(ctx context.Context, q postgres.Querier, now time.Time, lost marks) (R
 			lost_checkpoint = CASE WHEN $4 > r.lost_size THEN $3 ELSE r.lost_checkpoint END
 		RETURNING id, stopped_at, noticed, coalesce(lost_checkpoint, '') AS lost_checkpoint`,
 		now, lost.SignedAt, lost.Checkpoint, lost.Size, lost != marks{})
+}
+
+// Redate moves the stop of the reconciliation that is under way back to now, if it lies in the future.
+func Redate(ctx context.Context, q postgres.Querier, now time.Time) error {
+	_, err := q.Exec(ctx, `UPDATE reconciliations SET stopped_at = $1 WHERE finished_at IS NULL AND stopped_at > $1`, now)
+	return err
 }
 
 // Finish lets signing begin again. It reports false if the reconciliation has changed since it was read.
