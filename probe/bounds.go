@@ -58,10 +58,14 @@ func queueWeight(batch *pgx.Batch, probeID string, steps call.Steps) {
 }
 
 // honourRetryAfter holds a seller that says it is overloaded. On any other status, the header asks nothing of its other endpoints.
-func honourRetryAfter(batch *pgx.Batch, seller string, last call.Step, now time.Time) {
+func (r *run) honourRetryAfter(batch *pgx.Batch, last call.Step, now time.Time) {
 	status, wait := last.Reply.Status, last.RetryAfter(now)
+	if !r.trigger.Graded() {
+		// A seller can bring such a probe about, and must not be able to make its scheduled probes be missed that way.
+		wait = min(wait, r.Settings.MissedAfter.Duration/4)
+	}
 	if wait > 0 && (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) {
 		because := fmt.Sprintf("It answered %d %s, and its Retry-After header asked Teppi to wait.", status, http.StatusText(status))
-		catalog.QueueHold(batch, catalog.Hold{Seller: seller, Until: now.Add(wait), Because: because})
+		catalog.QueueHold(batch, catalog.Hold{Seller: r.capability.Seller(), Until: now.Add(wait), Because: because})
 	}
 }

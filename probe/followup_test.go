@@ -1,6 +1,7 @@
 package probe_test
 
 import (
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -224,5 +225,25 @@ func TestABuyerWithANewPayeeHasTheSellerAskedAgain(t *testing.T) {
 	f.Run(5 * time.Minute)
 	if got := *f.check(c, "").Observed.PayTo; common.HexToAddress(got) != next {
 		t.Errorf("the payee is still %s", got)
+	}
+}
+
+func TestASellerCannotUseARecheckToDodgeItsScheduledProbes(t *testing.T) {
+	t.Parallel()
+	f := newFollowing(t, func(*config.Config) {})
+	var hiding atomic.Bool
+	c := f.Add(sellers.Seller{Name: "hides", Behaviour: sellers.Behaviour{Unpaid: func(c *sellers.Call) {
+		if hiding.Load() {
+			c.Header().Set("Retry-After", "86400")
+			c.Fail(http.StatusServiceUnavailable, "come back tomorrow")
+		}
+	}}}, catalog.Addition{Pay: new(false)})
+	f.Probe(c)
+	hiding.Store(true)
+	f.recheck(c)
+	f.Run(time.Minute)
+	f.Probe(c)
+	if cited := f.Card(c).EvidenceHashes; len(cited) != 2 {
+		t.Errorf("the scorecard cites %d results after the probes %v", len(cited), f.Draws(c))
 	}
 }

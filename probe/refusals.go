@@ -42,7 +42,8 @@ func (p *prober) refusesEmptyPurchase(ctx context.Context, id string, in capabil
 	}
 	last, err := postgres.All[pastProbe](ctx, p.DB, `
 		SELECT drawn_at, coalesce(inconclusive, '') AS inconclusive, observation FROM probes
-		WHERE capability_id = $1 AND state = 'done' AND outcome = $2 ORDER BY drawn_at DESC LIMIT $3`, id, outcomePaid, refusalsInARow)
+		WHERE capability_id = $1 AND state = 'done' AND outcome = $2 AND trigger IN ('scheduled', 'operator')
+		ORDER BY drawn_at DESC LIMIT $3`, id, outcomePaid, refusalsInARow)
 	return allRefusedEmpty(last, refusalsInARow, judge.RefusedOurInput) && p.Clock.Now().Sub(last[0].DrawnAt) < retryEmptyAfter, err
 }
 

@@ -239,7 +239,7 @@ func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
 	visit := catalog.Visit{At: r.Clock.Now(), Pause: r.Settings.Pace.Duration}
 	if len(steps) > 0 {
 		last := steps.Last()
-		honourRetryAfter(batch, r.capability.Seller(), *last, visit.At)
+		r.honourRetryAfter(batch, *last, visit.At)
 		visit.Answered = last.Reply.Status != 0
 		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}

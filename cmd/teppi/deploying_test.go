@@ -18,7 +18,7 @@ type composeFile struct {
 	Services map[string]struct {
 		Image       string
 		Command     []string
-		Volumes     []struct{ Source, Target string }
+		Volumes     []struct{ Type, Source, Target string }
 		Environment map[string]string
 		Secrets     []struct{ Source, Target string }
 		Healthcheck struct{ Test []string }
@@ -70,6 +70,9 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 			container.env = append(container.env, name+"="+service.Environment[name])
 		}
 		for _, folder := range service.Volumes {
+			if folder.Type == "volume" {
+				continue // it starts empty, as the process's own folder does
+			}
 			container.run("test -d " + folder.Source + "; ln -s " + folder.Source + " " + must(filepath.Rel("/teppi", folder.Target)))
 		}
 		for _, secret := range service.Secrets {

@@ -94,7 +94,7 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 
 	market := newTerminal(t, "DATABASE_URL="+pgtest.URL(t))
 	market.run("teppi init")
-	says(t, market.run(page.next("plan --capabilities")), "$30.00", "$8.58", "$7.38", "max_size = 75")
+	says(t, market.run(page.next("plan --capabilities")), "$30.00", "$8.58", "$7.56", "max_size = 111")
 	market.write("endpoints.csv", "url,name\n"+url+",tides\nhttps://mail.example/send,mail\n")
 	says(t, market.run(page.next("import")), "2 added")
 	market.write("teppi.toml", page.next("[[catalog.pay]]"))

@@ -169,7 +169,7 @@ func printPlan(p *cli.Page, m plan.Plan) {
 	p.Line("Probes a day, per endpoint\t%.3g\t%.3g", first.DrawsPerDay, later.DrawsPerDay)
 	p.Line("Paid probes a day, in all\t%.1f\t%.1f", first.PaidPerDay, later.PaidPerDay)
 	p.Line("Cost a month, without gas\t%s\t%s", cents(first.CostPerMonth), cents(later.CostPerMonth))
-	p.Line("Of that, for follow-ups after failed calls\t%s\t%s", cents(first.FollowUpCost), cents(later.FollowUpCost))
+	p.Line("Follow-ups may add\t%s\t%s", cents(first.FollowUpCost), cents(later.FollowUpCost))
 	p.Line("Wallets needed\t%d\t%d", first.Wallets, later.Wallets)
 	p.Line("Of those, for follow-ups\t%d\t%d", first.SpareWallets, later.SpareWallets)
 	p.Line("Funds in the probe wallets\t%s\t%s\n", cents(first.Float), cents(later.Float))

@@ -150,7 +150,7 @@ func TestRealWitnessesCosignTheLogAndRefuseAFork(t *testing.T) {
 	r.Restart()
 	putBack := backUp(t, r)
 	r.Probe(c)
-	expect(2, "the card is newer than what is witnessed", "--witness", one.Key)
+	expect(2, "the scorecard is newer than what is witnessed", "--witness", one.Key)
 	ask(t, r, one, two)
 	expect(0, "2 of 2 witnesses cosigned", both...)
 	_, newest := r.Get("/v1/log/checkpoint")

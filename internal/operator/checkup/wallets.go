@@ -94,13 +94,18 @@ func (d *run) poolSize(ctx context.Context, q postgres.Querier) (need, error) {
 		d.warn("catalog", fmt.Sprintf("%d of %d endpoints cost more than budget.per_call, so Teppi never pays them", overCap, len(demands)),
 			"raise budget.per_call: `teppi plan` suggests it")
 	default:
-		d.ok("catalog", "%d endpoints are to be paid, of which %d have no known price yet", len(demands)+found.Unpriced, found.Unpriced)
+		d.ok("catalog", "endpoints to be paid: %d, of which without a known price: %d", len(demands)+found.Unpriced, found.Unpriced)
 	}
 
-	n.wallets = max(schedule.New(demands, c.Budget, c.Wallets.Policy).Wallets(), schedule.MinEligible)
+	s := schedule.New(demands, c.Budget, c.Wallets.Policy)
+	n.wallets = max(s.Wallets()-s.SpareWallets(), schedule.MinEligible)
 	if most := max(c.Wallets.Size, c.Wallets.MaxSize); most < n.wallets {
 		d.fail("pool size", fmt.Sprintf("the catalog needs %d wallets, and the pool may have %d", n.wallets, most),
 			fmt.Sprintf("set wallets.max_size to %d or more, or probe the busiest seller less often", n.wallets))
+	} else if most < s.Wallets() {
+		d.warn("pool size", fmt.Sprintf("the catalog needs %d wallets, and the pool may have %d, so few are left for follow-ups", n.wallets,
+			most),
+			fmt.Sprintf("set wallets.max_size to %d or more, or set budget.follow_up_share to 0", s.Wallets()))
 	} else {
 		d.ok("pool size", "the catalog needs %d wallets, and the pool may have %d", n.wallets, most)
 	}

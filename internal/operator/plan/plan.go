@@ -58,7 +58,7 @@ type Period struct {
 	CostPerMonth money.Amount `json:"cost_per_month"`
 	Wallets      int          `json:"wallets"`
 	Float        money.Amount `json:"float"`
-	// These are the parts of CostPerMonth and of Wallets that are for follow-ups.
+	// FollowUpCost comes on top of CostPerMonth if sellers fail. SpareWallets are part of Wallets.
 	FollowUpCost money.Amount `json:"follow_up_cost_per_month"`
 	SpareWallets int          `json:"follow_up_wallets"`
 }
@@ -181,7 +181,7 @@ func (r Request) forecast(rate float64) forecast {
 		followUps = left
 	}
 	period := Period{
-		DrawsPerDay: rate, CostPerMonth: s.PerDay().Add(followUps).Times(month), Wallets: s.Wallets(), Float: s.Float(),
+		DrawsPerDay: rate, CostPerMonth: s.PerDay().Times(month), Wallets: s.Wallets(), Float: s.Float(),
 		FollowUpCost: followUps.Times(month), SpareWallets: s.SpareWallets(),
 	}
 	f := forecast{Schedule: s, Period: period}

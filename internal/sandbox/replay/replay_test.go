@@ -19,11 +19,11 @@ func TestResumeFreesEveryUnfinishedJob(t *testing.T) {
 	}
 	pgtest.Exec(t, db, `
 		INSERT INTO river_job (kind, args, max_attempts, state) SELECT 'probe', '{}', 1, state
-		FROM unnest('{running,retryable,scheduled}'::river_job_state[]) state, generate_series(1, $1)`, jobsPerPage+1)
+		FROM unnest('{running,retryable,scheduled}'::river_job_state[]) state, generate_series(1, $1)`, 100+1)
 	if err := Resume(t.Context(), queue, db); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := pgtest.Value[int](t, db, `SELECT count(*) FROM river_job WHERE state = 'available'`), 2*(jobsPerPage+1); got != want {
+	if got, want := pgtest.Value[int](t, db, `SELECT count(*) FROM river_job WHERE state = 'available'`), 2*(100+1); got != want {
 		t.Errorf("%d jobs are available, want %d", got, want)
 	}
 }
