@@ -50,6 +50,8 @@ type Options struct {
 	// Ready says whether /readyz may answer 200, if the database does.
 	Ready func() bool
 	Dial  *dial.Guard
+	// FollowUpsPerDay returns probe.follow_ups_per_day, for estimates of recovery. Nil means its default.
+	FollowUpsPerDay func() float64
 }
 
 // New returns the handler of every public route.
@@ -70,11 +72,15 @@ func New(o Options) (http.Handler, error) {
 	checker.Mount(r)
 	tools.Mount(r, checker)
 	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})
-	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
+	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}, o.Origin)
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterroutes.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
-	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin})
+	if o.FollowUpsPerDay == nil {
+		rate := config.Default().Probe.FollowUpsPerDay
+		o.FollowUpsPerDay = func() float64 { return rate }
+	}
+	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin, Checker: checker, FollowUpsPerDay: o.FollowUpsPerDay})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
 }

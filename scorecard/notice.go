@@ -30,6 +30,16 @@ const (
 	DefectAppeared Change = "defect_appeared"
 	// PayeeChanged has two addresses.
 	PayeeChanged Change = "payee_changed"
+	// DefectCleared has the defect's code, and an empty To.
+	DefectCleared Change = "defect_cleared"
+	// BandRose has two bands of one tier.
+	BandRose Change = "band_rose"
+	// BandEarned has UNRATED, and a first grade of A, B or C.
+	BandEarned Change = "band_earned"
+	// BandLapsed has a band, and UNRATED.
+	BandLapsed Change = "band_lapsed"
+	// PriceChanged has two amounts in atomic units.
+	PriceChanged Change = "price_changed"
 )
 
 // Notice tells a watcher of one change. It is signed with a key whose purpose is
@@ -39,12 +49,19 @@ type Notice struct {
 	NoticeID     string `json:"notice_id"`
 	WatcherID    string `json:"watcher_id"`
 	CapabilityID string `json:"capability_id"`
-	// Tier and Scorecard, a hash, name the card that fell, or else the leading one.
+	// Tier and Scorecard, a hash, name the card whose band changed, or else the leading one.
 	Tier       *scoring.Tier `json:"tier"`
 	Change     Change        `json:"change"`
 	From       *string       `json:"from"`
 	To         string        `json:"to"`
 	ObservedAt time.Time     `json:"observed_at"`
 	Scorecard  *string       `json:"scorecard"`
+	// ChangeID names the same change in /v1/changes. It is 0 for an endpoint that is not public.
+	ChangeID int64  `json:"change_id,omitempty"`
+	Method   string `json:"method,omitempty"`
+	URL      string `json:"url,omitempty"`
+	// Code is the defect's code, or else the same as Change. Says is the change as a sentence.
+	Code string `json:"code,omitempty"`
+	Says string `json:"says,omitempty"`
 	Signed
 }

@@ -29,7 +29,7 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"For anyone, with no config:", []*cobra.Command{
-			demoCommand(), checkCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand(),
+			demoCommand(), checkCommand(), explainCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand(),
 		}},
 		{"Running an instance:", []*cobra.Command{
 			initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand(),

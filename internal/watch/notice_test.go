@@ -30,16 +30,18 @@ func TestChanges(t *testing.T) {
 		want          []told
 	}{
 		{"a fall", free("A"), free("B"), []told{{change: "band_fell", from: "A", to: "B", scorecard: "free"}}},
-		{"a rise", free("F"), free("D"), nil},
-		{"a first grade of C", free("UNRATED"), free("C"), nil},
+		{"a rise", free("F"), free("D"), []told{{change: "band_rose", from: "F", to: "D", scorecard: "free"}}},
+		{"a first grade of C", free("UNRATED"), free("C"), []told{{change: "band_earned", from: "UNRATED", to: "C", scorecard: "free"}}},
 		{"a first grade of D", state{}, free("D"), []told{{change: "band_fell", from: "UNRATED", to: "D", scorecard: "free"}}},
-		{"too little evidence is no fall", free("A"), free("UNRATED"), nil},
-		{"a withdrawal is no fall", both("A", "A"), free("A"), nil},
-		{"tiers are not compared", free("A"), both("A", "B"), nil},
+		{"too little evidence is no fall", free("A"), free("UNRATED"),
+			[]told{{change: "band_lapsed", from: "A", to: "UNRATED", scorecard: "free"}}},
+		{"a withdrawal is no fall", both("A", "A"), free("A"), []told{{change: "band_lapsed", from: "A", to: "UNRATED"}}},
+		{"tiers are not compared", free("A"), both("A", "B"), []told{{change: "band_earned", from: "UNRATED", to: "B", scorecard: "paid"}}},
 		{"a card that does not lead", both("A", "B"), both("C", "B"), []told{{change: "band_fell", from: "A", to: "C", scorecard: "free"}}},
 		{"only the new defect", with(both("A", "F"), "0x1", "not_delivering"), with(both("A", "F"), "0x1", "not_delivering", "kept_money"),
 			[]told{{change: "defect_appeared", to: "kept_money", scorecard: "paid"}}},
-		{"a defect that ends", with(free("A"), "0x1", "unreachable"), with(free("A"), "0x1"), nil},
+		{"a defect that ends", with(free("A"), "0x1", "unreachable"), with(free("A"), "0x1"),
+			[]told{{change: "defect_cleared", from: "unreachable", scorecard: "free"}}},
 		{"a first payee", free("A"), with(free("A"), "0x1"), nil},
 		{"another payee", with(free("A"), "0x1"), with(free("A"), "0x2"),
 			[]told{{change: "payee_changed", from: "0x1", to: "0x2", scorecard: "free"}}},
@@ -48,6 +50,9 @@ func TestChanges(t *testing.T) {
 		for _, n := range changes(tt.before, tt.after) {
 			if n.From == nil {
 				n.From = new("")
+			}
+			if n.Scorecard == nil {
+				n.Scorecard = new("")
 			}
 			got = append(got, told{change: string(n.Change), from: *n.From, to: n.To, scorecard: *n.Scorecard})
 		}

@@ -172,4 +172,5 @@ func (e *edition) appendTo(log *ledger.Writer, key signing.Key) {
 	}
 	log.Batch.Queue(`UPDATE standings SET leads = NOT leads WHERE capability_id = $1 AND leads <> (tier::text = $2)`,
 		e.capability.ID, leading.Tier(current))
+	e.watch.After(&log.Batch)
 }

@@ -8,16 +8,18 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/standings"
+	"github.com/teppi/teppi/internal/standings/explain"
 	"github.com/teppi/teppi/scorecard"
 )
 
-var capabilityPage = newPage[capabilityView]("capability")
+var capabilityPage = look.NewPage[capabilityView](templates, funcs, "templates/shared.html", "templates/capability.html", "templates/mend.html")
 
 type capabilityView struct {
 	standings.Endpoint
@@ -28,8 +30,11 @@ type capabilityView struct {
 	Why       string
 	Ungraded  standings.Ungraded
 	// Shown is nil if there is no card.
-	Shown  *cardView
-	Probes strip
+	Shown       *cardView
+	Probes      strip
+	Explanation explain.Explanation
+	// Rechecked says what will happen, if the reader has just asked for a recheck.
+	Rechecked string
 }
 
 // Verify is the command that recomputes the card that is shown.
@@ -41,7 +46,7 @@ func (v capabilityView) Verify() string {
 }
 
 // Check is the command that sends the unpaid request again.
-func (v capabilityView) Check() string { return checkCommand(v.Address) }
+func (v capabilityView) Check() string { return explain.CheckCommand(v.Address) }
 
 func verifyCommand(id, origin string) string {
 	return "teppi verify " + id + " --origin " + text.Quote(origin)
@@ -55,26 +60,40 @@ func (v capabilityView) Notes() (notes []scorecard.Finding) {
 	return notes
 }
 
+// NeedsMending reports whether there is anything to explain.
+func (v capabilityView) NeedsMending() bool {
+	e := v.Explanation
+	return len(e.Failures)+len(e.Defects)+len(e.Warnings)+len(e.Grade.Steps) > 0
+}
+
 func (x *explorer) capability(ctx context.Context, c echo.Context) error {
-	tier, err := parseTier(c.QueryParam("tier"))
+	v, err := x.readCapability(ctx, c)
 	if err != nil {
 		return err
 	}
-	v := capabilityView{Origin: x.Origin}
+	return capabilityPage.Write(c.Response(), http.StatusOK, v)
+}
+
+func (x *explorer) readCapability(ctx context.Context, c echo.Context) (v capabilityView, err error) {
+	tier, err := parseTier(c.QueryParam("tier"))
+	if err != nil {
+		return v, err
+	}
+	v.Origin = x.Origin
 	if v.Endpoint, err = x.readEndpoint(ctx, c.Param("id")); err != nil {
-		return err
+		return v, err
 	}
 	if v.Standings, v.Main, err = standings.Current(ctx, x.DB, v.ID); err != nil {
-		return err
+		return v, err
 	}
 	if v.Ungraded, err = standings.GetUngraded(ctx, x.DB, v.ID); err != nil {
-		return err
+		return v, err
 	}
 	v.Why = advise(v.Endpoint, v.Main, v.Ungraded.PaidCalls)
 	if tier == "" && failsUnpaid(v.Warnings) {
 		// The failed calls come before the scorecard for unpaid requests.
 		if tier, err = standings.TierOfLastFailure(ctx, x.DB, v.ID); err != nil {
-			return err
+			return v, err
 		}
 	}
 	if tier == "" {
@@ -83,14 +102,15 @@ func (x *explorer) capability(ctx context.Context, c echo.Context) error {
 	for _, s := range v.Standings {
 		if s.Tier == tier {
 			if v.Shown, err = x.readCard(ctx, s); err != nil {
-				return err
+				return v, err
 			}
 		}
 	}
 	if v.Probes, err = x.readStrip(ctx, v.ID, tier, c.Request().URL); err != nil {
-		return err
+		return v, err
 	}
-	return capabilityPage.Write(c.Response(), http.StatusOK, v)
+	v.Explanation, err = x.explainer.Explain(ctx, v.Endpoint, v.Main)
+	return v, err
 }
 
 func (x *explorer) readEndpoint(ctx context.Context, id string) (standings.Endpoint, error) {

@@ -17,9 +17,11 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
+	"github.com/teppi/teppi/api/internal/check"
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 const (
@@ -37,12 +39,16 @@ type Options struct {
 	DB    *pgxpool.Pool
 	Clock clock.Clock
 	// Origin is this instance's public address.
-	Origin string
+	Origin  string
+	Checker *check.Checker
+	// FollowUpsPerDay returns the rate that is in force.
+	FollowUpsPerDay func() float64
 }
 
 type explorer struct {
 	Options
-	router *rest.Router
+	router    *rest.Router
+	explainer *explain.Explainer
 	// unpacking has a place for each page that is reading transcripts.
 	unpacking chan struct{}
 }
@@ -50,6 +56,8 @@ type explorer struct {
 // Mount adds the pages.
 func Mount(r *rest.Router, o Options) {
 	x := &explorer{Options: o, router: r, unpacking: make(chan struct{}, mostUnpacking)}
+	x.explainer = explain.New(o.DB, o.Origin, o.FollowUpsPerDay)
+	x.mountMending(r)
 	reads := []string{http.MethodGet, http.MethodHead}
 	for path, show := range map[string]page{
 		"/":                 x.ranking,

@@ -5,17 +5,16 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/standings"
+	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 var (
@@ -125,8 +124,11 @@ func (v probeView) Result() result { return mark{v.Probe}.Result() }
 func (v probeView) Happened() string { return happened(v.Entry) }
 func (v probeView) Blame() string    { return blame(v.Result(), v.Entry) }
 
+// Unscheduled says why the probe was made outside the schedule, and is empty if it was not.
+func (v probeView) Unscheduled() string { return mark{v.Probe}.Unscheduled() }
+
 // Check is the command that sends the unpaid request again.
-func (v probeView) Check() string { return checkCommand(v.Subject.Address) }
+func (v probeView) Check() string { return explain.CheckCommand(v.Subject.Address) }
 
 // Verify is the command that judges the entry again, with all the others of its card.
 func (v probeView) Verify() string {
@@ -139,12 +141,7 @@ func (v probeView) File() string {
 	if !v.Attempted() {
 		return command
 	}
-	limit := `"$PRICE"`
-	if v.Entry != nil && v.Entry.Quote != nil {
-		quote, _ := money.Parse(*v.Entry.Quote) // a paid offer's amount is sound
-		limit = strings.TrimPrefix(quote.Dollars(), "$")
-	}
-	return command + " --pay --max-price " + limit + ` --rpc "$RPC_URL" --key-file payer.key`
+	return command + explain.PayFlags(v.Entry)
 }
 
 // Attempted reports whether a payment was signed. Of a withheld entry, only its summary can tell.
@@ -170,10 +167,10 @@ func (v probeView) Input() string { return inputWords[v.Entry.InputSource] }
 // Remarks are the defects and warnings that did not decide the result.
 func (v probeView) Remarks() (remarks []remark) {
 	for _, d := range v.Entry.Defects {
-		remarks = append(remarks, remark{d.Code, explain(d.Code)})
+		remarks = append(remarks, remark{d.Code, meaning(d.Code)})
 	}
 	for _, code := range v.Entry.Warnings {
-		remarks = append(remarks, remark{code, explain(code)})
+		remarks = append(remarks, remark{code, meaning(code)})
 	}
 	return slices.DeleteFunc(remarks, func(r remark) bool { return r.Says == v.Happened() })
 }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
-	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/standings"
+	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 const maxWords = 8
@@ -120,17 +120,9 @@ func (x *explorer) searchAddress(ctx context.Context, v *searchView) (link strin
 		if !whole {
 			found.Asked, _ = capability.Parse(method, urls[0])
 		}
-		v.Check = checkCommand(found.Asked)
+		v.Check = explain.CheckCommand(found.Asked)
 	default:
 		v.Filter.Words = words
 	}
 	return "", nil
-}
-
-func checkCommand(a capability.Address) string {
-	command := "teppi check " + text.Quote(a.URL)
-	if a.Method != http.MethodGet {
-		command += " --method " + a.Method
-	}
-	return command
 }

@@ -23,9 +23,9 @@ type strip struct {
 	Marks  []mark
 	Faults []fault
 	// Key lists the results that occur among the marks.
-	Key           []result
-	Answered      bool
-	Older, Newest string
+	Key                   []result
+	Answered, Unscheduled bool
+	Older, Newest         string
 }
 
 // mark is one probe in the strip.
@@ -65,6 +65,7 @@ func (x *explorer) readStrip(ctx context.Context, id string, tier scoring.Tier, 
 		m := mark{p}
 		s.Marks = append(s.Marks, m)
 		s.Answered = s.Answered || m.Answered
+		s.Unscheduled = s.Unscheduled || !m.Trigger.Graded()
 		if r := m.Result(); (r == failed || r == kept || r == refunded) && len(s.Faults) < faultsListed {
 			entry, _, err := x.readEntry(ctx, m.Hash)
 			if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 // result is how a probe came out. Each has a sign, so that colour is never alone.
@@ -72,14 +73,26 @@ func happened(e *judge.Entry) string {
 	case len(e.Reasons) == 0:
 		return ""
 	}
-	reason := e.Reasons[0]
-	if i := slices.IndexFunc(e.Defects, func(d judge.Defect) bool { return d.SellersFault }); reason == judge.Quoted && i >= 0 {
-		reason = e.Defects[i].Code
-	}
-	return explain(reason)
+	return meaning(explain.Cause(e))
 }
 
-func explain(code string) string { return cmp.Or(findings.OfProbe(code).Meaning, code) }
+func meaning(code string) string { return cmp.Or(findings.OfProbe(code).Meaning, code) }
+
+var triggerWords = map[judge.Trigger]string{
+	judge.FollowUp:     "a follow-up to a failed call",
+	judge.Recheck:      "a recheck that someone asked for",
+	judge.AfterImport:  "the first request after an import",
+	judge.FreeCheck:    "a free check between scheduled probes",
+	judge.Confirmation: "a request to confirm a change",
+}
+
+// Unscheduled says why a probe was made outside the schedule, and is empty for one that enters a grade.
+func (m mark) Unscheduled() string {
+	if m.Trigger.Graded() {
+		return ""
+	}
+	return cmp.Or(triggerWords[m.Trigger], string(m.Trigger))
+}
 
 var inputWords = map[string]string{
 	"operator": "Chosen by Teppi's operator",

@@ -1,4 +1,4 @@
-// Package watch holds the routes that add and delete watchers.
+// Package watch holds the routes that list changes, and that add and delete watchers.
 package watch
 
 import (
@@ -22,11 +22,13 @@ var (
 type routes struct {
 	watch.Options
 	limiter *rest.Limiter
+	origin  string
 }
 
-// Mount adds the routes.
-func Mount(r *rest.Router, o watch.Options) {
-	s := routes{o, rest.NewLimiter(o.Clock, eachCaller, allCallers)}
+// Mount adds the routes. The origin is this instance's public address.
+func Mount(r *rest.Router, o watch.Options, origin string) {
+	s := routes{Options: o, limiter: rest.NewLimiter(o.Clock, eachCaller, allCallers), origin: origin}
+	s.mountChanges(r)
 	rest.JSON(r, huma.Operation{
 		OperationID: "watch", Method: http.MethodPost, Path: "/v1/watchers", DefaultStatus: http.StatusCreated, MaxBodyBytes: 64 << 10,
 		Summary: "Have signed notices posted to a receiver, which must first echo a challenge",
@@ -39,7 +41,9 @@ func Mount(r *rest.Router, o watch.Options) {
 
 type subscription struct {
 	URL           string   `json:"url" doc:"The receiver."`
-	CapabilityIDs []string `json:"capability_ids,omitempty" minItems:"1" maxItems:"1000" doc:"Every endpoint if left out."`
+	CapabilityIDs []string `json:"capability_ids,omitempty" minItems:"1" maxItems:"1000" doc:"With no list, every endpoint is watched."`
+	URLs          []string `json:"urls,omitempty" minItems:"1" maxItems:"100" doc:"Endpoints by URL, with any method and query."`
+	Hosts         []string `json:"hosts,omitempty" minItems:"1" maxItems:"100" doc:"Every endpoint on these hosts."`
 }
 
 type watcher struct {
@@ -48,7 +52,7 @@ type watcher struct {
 }
 
 func (s routes) subscribe(ctx context.Context, in *struct{ Body subscription }) (watcher, error) {
-	wanted, err := s.Check(ctx, in.Body.URL, in.Body.CapabilityIDs)
+	wanted, err := s.Check(ctx, in.Body.URL, watch.Wanted{CapabilityIDs: in.Body.CapabilityIDs, URLs: in.Body.URLs, Hosts: in.Body.Hosts})
 	if err != nil {
 		return watcher{}, problem(err)
 	}

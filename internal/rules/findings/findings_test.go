@@ -16,7 +16,7 @@ var update = flag.Bool("update", false, "rewrite the manual's tables")
 
 var tables = map[string]Table{
 	"TermsDefects": TermsDefects, "TermsWarnings": TermsWarnings, "Reasons": Reasons, "Endings": Endings, "NotPaid": NotPaid,
-	"Defects": Defects, "Warnings": Warnings, "Flags": Flags, "Refusals": Refusals,
+	"Defects": Defects, "Warnings": Warnings, "Flags": Flags, "Refusals": Refusals, "Changes": Changes,
 }
 
 func markdown(table Table) string {
@@ -91,6 +91,7 @@ func TestEveryCodeHasAnEntry(t *testing.T) {
 		{dir: "internal/rules/findings", near: PriceTooLow, in: TermsWarnings},
 		{dir: "internal/rules/findings", near: KeptMoney, in: append(Defects, Warnings...)},
 		{dir: "scorecard", near: "paid_calls_failed", in: Warnings},
+		{dir: "scorecard", near: "band_fell", in: Changes},
 		{dir: "scoring", near: "evidence_limited", in: Flags},
 		{dir: "client", near: "low_band", in: Refusals},
 		{dir: "wallets", near: "no_budget", in: NotPaid},

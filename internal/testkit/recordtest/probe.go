@@ -36,6 +36,8 @@ type Call struct {
 	Quote, Listed int
 	// Query is the operator's own input. Without one, the seller's example is sent.
 	Query string
+	// Trigger is empty for a scheduled probe.
+	Trigger judge.Trigger
 	// MS is how long each answer takes: 100 unless set.
 	MS float64
 
@@ -130,7 +132,7 @@ func (p *probe) observe(c catalog.Capability) judge.Observation {
 	target, _ := url.Parse(c.URL)
 	o := judge.Observation{
 		ProbeID: fmt.Sprintf("probe_%06d", p.number), CapabilityID: c.ID, At: p.at, InputSource: "example",
-		Networks: []string{rail.Network}, Listed: strconv.Itoa(p.Listed),
+		Networks: []string{rail.Network}, Listed: strconv.Itoa(p.Listed), Trigger: p.Trigger,
 	}
 	if p.Query != "" {
 		o.InputSource, target.RawQuery = "operator", p.Query

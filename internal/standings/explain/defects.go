@@ -1,0 +1,102 @@
+package explain
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/rules/alarm"
+	"github.com/teppi/teppi/internal/rules/findings"
+	"github.com/teppi/teppi/internal/standings"
+)
+
+const notProbed = "Teppi is not probing it now, so nothing will change until the operator resumes."
+
+// Recovery is what it takes for a defect to clear, once its cause is fixed.
+type Recovery struct {
+	Passes          int      `json:"passes" doc:"How many probes in a row must pass."`
+	Days            *float64 `json:"days" doc:"Null if it can't be estimated."`
+	DaysWithRecheck *float64 `json:"days_with_recheck"`
+	Says            string   `json:"says"`
+}
+
+// rates are how many paid calls a day an endpoint gets of each kind. scheduled is 0 if it is unknown.
+type rates struct{ scheduled, followUps float64 }
+
+func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, drawsPerDay float64, defects []Problem) error {
+	if len(defects) == 0 {
+		return nil
+	}
+	calls, err := postgres.All[alarm.Call](ctx, x.db, `
+		SELECT at, NOT delivered AS failed, coalesce(honesty < 1, false) AS kept_money FROM counted
+		WHERE capability_id = $1 AND delivered IS NOT NULL AND at > (SELECT max(at) FROM counted WHERE capability_id = $1) - $2::interval
+		ORDER BY at, id COLLATE "C"`, e.ID, alarm.Window)
+	if err != nil {
+		return err
+	}
+	state := alarm.Run(calls)
+	r := rates{scheduled: drawsPerDay, followUps: x.followUpsPerDay()}
+	for i, d := range defects {
+		recovery := Recovery{
+			Passes: 1, DaysWithRecheck: new(0.0),
+			Says: "It clears at the first unpaid request that is answered well. A recheck brings one within minutes.",
+		}
+		switch d.Code {
+		case findings.NotDelivering:
+			recovery = r.recovery(state.Failing.PassesToClear(), state.Undecided())
+		case findings.KeptMoney:
+			recovery = r.recovery(state.Keeping.PassesToClear(), state.Undecided())
+		}
+		if e.Status != catalog.Active {
+			recovery = Recovery{Passes: recovery.Passes, Says: notProbed}
+		}
+		defects[i].Recovery = &recovery
+	}
+	return nil
+}
+
+// recovery allows for follow-ups, which a flagged seller gets only once it has passed a call.
+func (r rates) recovery(passes int, followedUp bool) Recovery {
+	passes = max(passes, 1)
+	out := Recovery{Passes: passes, Says: "It clears after " + count(passes, "good paid call") + " in a row."}
+	together := r.scheduled + r.followUps
+	switch {
+	case together == 0:
+	case followedUp, r.followUps == 0:
+		out.Days = new(float64(passes) / together)
+		out.Says += " That takes " + about(*out.Days) + "."
+	default:
+		afterFirst := float64(passes-1) / together
+		// A paid recheck comes at a random time within the hour, or within the mean gap between follow-ups.
+		out.DaysWithRecheck = new(min(1.0/24, 1/r.followUps)/2 + afterFirst)
+		out.Says += " That takes " + about(*out.DaysWithRecheck) + " if you ask for a recheck"
+		if r.scheduled > 0 {
+			out.Days = new(1/r.scheduled + afterFirst)
+			out.Says += ", and " + about(*out.Days) + " if you wait for a scheduled probe"
+		}
+		out.Says += "."
+	}
+	return out
+}
+
+// about words a number of days, no more exactly than an estimate deserves.
+func about(days float64) string {
+	switch {
+	case days < 1.0/24:
+		return "less than an hour"
+	case days < 2:
+		return "about " + count(int(math.Round(days*24)), "hour")
+	case days < 21:
+		return "about " + count(int(math.Round(days)), "day")
+	}
+	return "about " + count(int(math.Round(days/7)), "week")
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
