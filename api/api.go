@@ -6,6 +6,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -50,8 +51,8 @@ type Options struct {
 	// Ready says whether /readyz may answer 200, if the database does.
 	Ready func() bool
 	Dial  *dial.Guard
-	// FollowUpsPerDay returns probe.follow_ups_per_day, for estimates of recovery. Nil means its default.
-	FollowUpsPerDay func() float64
+	// FollowUpsPerDay is probe.follow_ups_per_day, for estimates of recovery. Nil means its default.
+	FollowUpsPerDay *float64
 }
 
 // New returns the handler of every public route.
@@ -76,11 +77,8 @@ func New(o Options) (http.Handler, error) {
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterroutes.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
-	if o.FollowUpsPerDay == nil {
-		rate := config.Default().Probe.FollowUpsPerDay
-		o.FollowUpsPerDay = func() float64 { return rate }
-	}
-	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin, Checker: checker, FollowUpsPerDay: o.FollowUpsPerDay})
+	followUps := cmp.Or(o.FollowUpsPerDay, new(config.Default().Probe.FollowUpsPerDay))
+	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin, Checker: checker, FollowUpsPerDay: *followUps})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
 }

@@ -16,7 +16,7 @@ func (s *site) explain(address string) explain.Explanation {
 }
 
 func TestEstimatesOfRecoveryComeTrue(t *testing.T) {
-	s := newSite(t, func(s *site) { s.options.FollowUpsPerDay = func() float64 { return 24 } })
+	s := newSite(t, func(s *site) { s.options.FollowUpsPerDay = new(24.0) })
 	c := s.Add("https://mended.example/a", "")
 	s.Days(31, good, c)
 	s.Review()
@@ -76,7 +76,7 @@ func TestFailuresAreRepeatedAsTheyWereSent(t *testing.T) {
 		t.Fatalf("want two causes and one defect: %s", encode(e))
 	}
 	equal(t, "the unpaid command", e.Failures[0].Command, "teppi check "+c.URL)
-	equal(t, "our input is repeated from the transcript",
-		strings.HasPrefix(e.Failures[1].Command, "teppi counter-probe "+e.Failures[1].Entry+" --origin "+recordtest.Origin+" --dry-run --pay"), true)
+	replay := "teppi counter-probe " + e.Failures[1].Entry + " --origin " + recordtest.Origin + " --dry-run --pay"
+	equal(t, "our input is repeated from the transcript", strings.HasPrefix(e.Failures[1].Command, replay), true)
 	equal(t, "passes to clear", e.Defects[0].Recovery.Passes, 1)
 }

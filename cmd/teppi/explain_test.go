@@ -17,17 +17,18 @@ func TestExplain(t *testing.T) {
 		r.Draw(c)
 		r.Run(2 * time.Hour)
 	}
-	got := teppi(t, "explain", c.URL, "--origin", r.Origin)
+	got := teppi(t, "explain", c.URL, "--origin", r.Daemon.Origin)
 	t.Log(got.stdout, got.stderr)
 	for _, want := range []string{"(server_error)", "Fix the error", "teppi check " + c.URL, "--pay", "It has no grade yet.", c.ID} {
 		if got.exit != 0 || !strings.Contains(got.stdout, want) {
 			t.Errorf("exit %d, want 0 and %q", got.exit, want)
 		}
 	}
-	if found := teppiJSON[explain.Explanation](t, 0, "explain", c.URL, "--origin", r.Origin); found.CapabilityID != c.ID {
+	if found := teppiJSON[explain.Explanation](t, 0, "explain", c.URL, "--origin", r.Daemon.Origin); found.CapabilityID != c.ID {
 		t.Errorf("--json explains %q, want %s", found.CapabilityID, c.ID)
 	}
-	if got := teppi(t, "explain", r.Origin+"/other", "--origin", r.Origin); got.exit != 1 || !strings.Contains(got.stderr, "does not probe") {
+	got = teppi(t, "explain", r.Daemon.Origin+"/other", "--origin", r.Daemon.Origin)
+	if got.exit != 1 || !strings.Contains(got.stderr, "does not probe") {
 		t.Errorf("an unknown URL: %+v", got)
 	}
 }

@@ -39,7 +39,8 @@ func queueChange(batch *pgx.Batch, n *scorecard.Notice, payTo *string) {
 	// No later id can be taken until this one has committed, so a cursor skips nothing. The issuer holds this lock already.
 	postgres.QueueLock(batch, postgres.LockLog)
 	batch.Queue(`
-		INSERT INTO changes (capability_id, change, code, says, was, became, tier, card_hash, observed_at, host, authority, pay_to, former_pay_to)
+		INSERT INTO changes (capability_id, change, code, says, was, became, tier, card_hash, observed_at,
+			host, authority, pay_to, former_pay_to)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id`,
 		n.CapabilityID, n.Change, n.Code, n.Says, n.From, n.To, n.Tier, n.Scorecard, n.ObservedAt, a.Host(), authority(a), payTo, formerPayTo,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&n.ChangeID) })

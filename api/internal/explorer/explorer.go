@@ -41,8 +41,8 @@ type Options struct {
 	// Origin is this instance's public address.
 	Origin  string
 	Checker *check.Checker
-	// FollowUpsPerDay returns the rate that is in force.
-	FollowUpsPerDay func() float64
+	// FollowUpsPerDay is for estimates of recovery.
+	FollowUpsPerDay float64
 }
 
 type explorer struct {

@@ -124,8 +124,7 @@ func (d *Daemon) startAPI(ctx context.Context, o Options) error {
 	ready := func() bool { return o.Ready == nil || o.Ready() }
 	handler, err := api.New(api.Options{
 		DB: db, Signer: signer, Settings: in.Config.API, Origin: d.Origin, Queue: in.Queue,
-		Ready: ready, Dial: in.Dial, Clock: in.Clock, Log: in.Log,
-		FollowUpsPerDay: func() float64 { return in.Config.Probe.FollowUpsPerDay },
+		Ready: ready, Dial: in.Dial, Clock: in.Clock, Log: in.Log, FollowUpsPerDay: &in.Config.Probe.FollowUpsPerDay,
 	})
 	if err == nil {
 		d.serve(listener, handler)

@@ -37,7 +37,7 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 		return err
 	}
 	state := alarm.Run(calls)
-	r := rates{scheduled: drawsPerDay, followUps: x.followUpsPerDay()}
+	r := rates{scheduled: drawsPerDay, followUps: x.followUpsPerDay}
 	for i, d := range defects {
 		recovery := Recovery{
 			Passes: 1, DaysWithRecheck: new(0.0),

@@ -61,13 +61,13 @@ type Failure struct {
 type Explainer struct {
 	db              postgres.Querier
 	origin          string
-	followUpsPerDay func() float64
+	followUpsPerDay float64
 	// outlooks are by scorecard, since working one out takes many scorings.
 	outlooks *otter.Cache[string, Outlook]
 }
 
-// New takes the instance's public address, and its current probe.follow_ups_per_day.
-func New(db postgres.Querier, origin string, followUpsPerDay func() float64) *Explainer {
+// New takes the instance's public address, and its probe.follow_ups_per_day.
+func New(db postgres.Querier, origin string, followUpsPerDay float64) *Explainer {
 	outlooks := otter.Must(&otter.Options[string, Outlook]{MaximumSize: 10_000})
 	return &Explainer{db: db, origin: origin, followUpsPerDay: followUpsPerDay, outlooks: outlooks}
 }
@@ -137,8 +137,10 @@ func (x *Explainer) failures(ctx context.Context, e standings.Endpoint) ([]Failu
 			continue
 		}
 		known := findings.OfProbe(code)
-		f := Failure{Entry: hash, At: entry.At, Paid: entry.Delivered != nil, Code: code, Says: known.Meaning, Detail: entry.Detail, Fix: known.Fix}
-		f.Command = CheckCommand(e.Address)
+		f := Failure{
+			Entry: hash, At: entry.At, Paid: entry.Delivered != nil, Code: code, Says: known.Meaning, Detail: entry.Detail,
+			Fix: known.Fix, Command: CheckCommand(e.Address),
+		}
 		if f.Paid {
 			f.Command = x.paidCommand(e.Address, hash, &entry)
 		}
