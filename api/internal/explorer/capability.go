@@ -19,7 +19,8 @@ import (
 	"github.com/teppi/teppi/scorecard"
 )
 
-var capabilityPage = look.NewPage[capabilityView](templates, funcs, "templates/shared.html", "templates/capability.html", "templates/mend.html")
+var capabilityPage = look.NewPage[capabilityView](templates, funcs,
+	"templates/shared.html", "templates/capability.html", "templates/mend.html")
 
 type capabilityView struct {
 	standings.Endpoint

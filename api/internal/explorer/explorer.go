@@ -9,11 +9,13 @@ import (
 	"embed"
 	"errors"
 	"html/template"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
@@ -98,6 +100,9 @@ func (x *explorer) serve(show page) echo.HandlerFunc {
 		problem, ok := errors.AsType[*rest.Problem](x.router.Public(c.Path(), err))
 		if !ok {
 			return err
+		}
+		if later, ok := errors.AsType[huma.HeadersError](err); ok {
+			maps.Copy(c.Response().Header(), later.GetHeaders())
 		}
 		return problemPage.Write(c.Response(), problem.GetStatus(), problemView{http.StatusText(problem.GetStatus()), problem.Error()})
 	}

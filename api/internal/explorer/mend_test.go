@@ -52,11 +52,21 @@ func TestASellerFindsTheWayBack(t *testing.T) {
 		}
 	})
 
+	press := func() *httptest.ResponseRecorder {
+		w := httptest.NewRecorder()
+		s.handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, pathOf(c), nil))
+		return w
+	}
+	for range 20 {
+		press()
+	}
+	if w := press(); w.Code != http.StatusTooManyRequests || w.Header().Get("Retry-After") == "" {
+		t.Errorf("the 21st press got %d, with the headers %v", w.Code, w.Header())
+	}
+
 	pgtest.Exec(t, s.DB, `UPDATE capabilities SET status = 'retired'`)
 	s.get(t, pathOf(c), 200).lacks(`id="recheck"`).section("mend").shows("Teppi is not probing it now")
-	w := httptest.NewRecorder()
-	s.handler.ServeHTTP(w, httptest.NewRequest(http.MethodPost, pathOf(c), nil))
-	if w.Code != http.StatusConflict {
+	if w := press(); w.Code != http.StatusConflict {
 		t.Errorf("a recheck of a retired endpoint got %d", w.Code)
 	}
 }
