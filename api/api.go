@@ -6,6 +6,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -50,6 +51,8 @@ type Options struct {
 	// Ready says whether /readyz may answer 200, if the database does.
 	Ready func() bool
 	Dial  *dial.Guard
+	// FollowUpsPerDay is probe.follow_ups_per_day, for estimates of recovery. Nil means its default.
+	FollowUpsPerDay *float64
 }
 
 // New returns the handler of every public route.
@@ -70,11 +73,12 @@ func New(o Options) (http.Handler, error) {
 	checker.Mount(r)
 	tools.Mount(r, checker)
 	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})
-	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial})
+	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}, o.Origin)
 	grades.Mount(r, o.DB)
 	proofs.Mount(r, o.DB)
 	counterroutes.Mount(r, counterprobe.Options{DB: o.DB, Clock: o.Clock, Log: o.Log, Dial: o.Dial}, o.Queue)
-	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin})
+	followUps := cmp.Or(o.FollowUpsPerDay, new(config.Default().Probe.FollowUpsPerDay))
+	explorer.Mount(r, explorer.Options{DB: o.DB, Clock: o.Clock, Origin: o.Origin, Checker: checker, FollowUpsPerDay: *followUps})
 	mountHealth(r, o)
 	return r.Echo, mountDescriptions(r, o.Origin)
 }

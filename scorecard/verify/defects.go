@@ -24,7 +24,7 @@ func (r *run) checkDefects(ctx context.Context, c *Check) error {
 		c.Says = "left out: defects are recomputed only beside a current scorecard that verifies"
 		return nil
 	}
-	all, err := r.allEntries(ctx, c)
+	all, unread, err := r.allEntries(ctx, c)
 	if err != nil || len(all) == 0 {
 		return err
 	}
@@ -32,6 +32,16 @@ func (r *run) checkDefects(ctx context.Context, c *Check) error {
 	if newest.Trigger == "" || r.card.AsOf.Sub(newest.At) > scoring.Span-alarm.Window {
 		c.Says = "left out: the newest probe result is from an earlier method, or too old to give defects"
 		return nil
+	}
+	for _, e := range unread {
+		// Reading it again reports why it cannot be read, which matters only if it may lie within the window.
+		expired, err := r.loggedBy(ctx, e, newest.At.Add(-alarm.Window))
+		if err == nil && !expired {
+			_, _, err = read[judge.Entry](ctx, r, c, "probe result", e.hash)
+		}
+		if err != nil {
+			return err
+		}
 	}
 
 	var unpaid []judge.Entry
@@ -67,12 +77,12 @@ func (r *run) checkDefects(ctx context.Context, c *Check) error {
 	return r.compareDefects(ctx, c, due)
 }
 
-// allEntries reads the endpoint's probe results that no correction has set aside, the oldest first.
-func (r *run) allEntries(ctx context.Context, c *Check) (all []*entry, err error) {
+// allEntries reads the endpoint's probe results that no correction has set aside, the oldest first, and lists those that it cannot.
+func (r *run) allEntries(ctx context.Context, c *Check) (all, unread []*entry, err error) {
 	for _, tier := range leading.Tiers {
 		setAside, err := r.corrections(ctx, c, tier, r.tree.N)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, leaf := range slices.Concat(r.logged(logdoc.KindEntry, tier, r.tree.N), r.logged(logdoc.KindExtraEntry, tier, r.tree.N)) {
 			if !setAside[leaf.Hash] {
@@ -81,15 +91,16 @@ func (r *run) allEntries(ctx context.Context, c *Check) (all []*entry, err error
 		}
 	}
 	err = each(ctx, all, func(ctx context.Context, e *entry) (err error) {
-		e.Entry, e.document, err = read[judge.Entry](ctx, r, c, "probe result", e.hash)
+		e.Entry, e.document, err = read[judge.Entry](ctx, r, new(Check), "probe result", e.hash)
 		if e.Entry != nil && (e.CapabilityID != r.id || e.Trigger.Graded() != (e.leaf.Kind == logdoc.KindEntry)) {
 			r.note(c, Different, "probe result %s is logged under the wrong endpoint or kind of leaf", e.hash)
 		}
 		return err
 	})
+	unread = slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.Entry != nil })
 	all = slices.DeleteFunc(all, func(e *entry) bool { return e.Entry == nil })
 	slices.SortFunc(all, func(a, b *entry) int { return cmp.Or(a.At.Compare(b.At), strings.Compare(a.ID, b.ID)) })
-	return all, err
+	return all, unread, err
 }
 
 func (r *run) compareDefects(ctx context.Context, c *Check, due []string) error {

@@ -34,5 +34,6 @@ func ExampleCard() {
 	// verdicts same
 	// class same
 	// figures same
+	// defects same
 	// chain skipped
 }

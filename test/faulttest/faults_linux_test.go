@@ -58,7 +58,7 @@ var commitSteps = []struct{ step, sql, stores string }{
 	{"storing the handshake", "INSERT INTO evidence", "HTTP/1.1 402"},
 	{"the receipt", "INSERT INTO receipts", ""},
 	{"storing the answer", "INSERT INTO evidence", saleHeader},
-	{"handing back the seller's turn", "UPDATE sellers SET next_slot_at = $2, answered_origin", ""},
+	{"handing back the seller's turn", "answered_origin = CASE", ""},
 	{"the settlement", "INSERT INTO settlements", ""},
 	{"the entry", "INSERT INTO entries", ""},
 	{"the card", "INSERT INTO cards", ""},

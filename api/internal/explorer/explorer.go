@@ -9,17 +9,21 @@ import (
 	"embed"
 	"errors"
 	"html/template"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/labstack/echo/v4"
 
+	"github.com/teppi/teppi/api/internal/check"
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 const (
@@ -37,12 +41,16 @@ type Options struct {
 	DB    *pgxpool.Pool
 	Clock clock.Clock
 	// Origin is this instance's public address.
-	Origin string
+	Origin  string
+	Checker *check.Checker
+	// FollowUpsPerDay is for estimates of recovery.
+	FollowUpsPerDay float64
 }
 
 type explorer struct {
 	Options
-	router *rest.Router
+	router    *rest.Router
+	explainer *explain.Explainer
 	// unpacking has a place for each page that is reading transcripts.
 	unpacking chan struct{}
 }
@@ -50,6 +58,8 @@ type explorer struct {
 // Mount adds the pages.
 func Mount(r *rest.Router, o Options) {
 	x := &explorer{Options: o, router: r, unpacking: make(chan struct{}, mostUnpacking)}
+	x.explainer = explain.New(o.DB, o.Origin, o.FollowUpsPerDay)
+	x.mountMending(r)
 	reads := []string{http.MethodGet, http.MethodHead}
 	for path, show := range map[string]page{
 		"/":                 x.ranking,
@@ -90,6 +100,9 @@ func (x *explorer) serve(show page) echo.HandlerFunc {
 		problem, ok := errors.AsType[*rest.Problem](x.router.Public(c.Path(), err))
 		if !ok {
 			return err
+		}
+		if later, ok := errors.AsType[huma.HeadersError](err); ok {
+			maps.Copy(c.Response().Header(), later.GetHeaders())
 		}
 		return problemPage.Write(c.Response(), problem.GetStatus(), problemView{http.StatusText(problem.GetStatus()), problem.Error()})
 	}
