@@ -59,9 +59,16 @@ func queueWeight(batch *pgx.Batch, probeID string, steps call.Steps) {
 
 // honourRetryAfter holds a seller that says it is overloaded. On any other status, the header asks nothing of its other endpoints.
 func honourRetryAfter(batch *pgx.Batch, seller string, last call.Step, now time.Time) {
-	status, wait := last.Reply.Status, last.RetryAfter(now)
-	if wait > 0 && (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) {
+	if wait := askedToWait(last, now); wait > 0 {
+		status := last.Reply.Status
 		because := fmt.Sprintf("It answered %d %s, and its Retry-After header asked Teppi to wait.", status, http.StatusText(status))
 		catalog.QueueHold(batch, catalog.Hold{Seller: seller, Until: now.Add(wait), Because: because})
 	}
+}
+
+func askedToWait(last call.Step, now time.Time) time.Duration {
+	if status := last.Reply.Status; status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
+		return 0
+	}
+	return last.RetryAfter(now)
 }

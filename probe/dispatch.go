@@ -3,6 +3,7 @@ package probe
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,11 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		if err != nil {
 			return err
 		}
-		return jobs.Enqueue(ctx, tx, append(probes, extra...)...)
+		checks, err := p.dispatchFreeChecks(ctx, tx, now)
+		if err != nil {
+			return err
+		}
+		return jobs.Enqueue(ctx, tx, slices.Concat(probes, extra, checks)...)
 	})
 }
 

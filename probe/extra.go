@@ -23,13 +23,20 @@ import (
 const confirmAfter = 2 * time.Minute
 
 // dispatchExtra starts a probe outside the schedule for each seller that no scheduled probe has taken.
-func (p *prober) dispatchExtra(ctx context.Context, tx pgx.Tx, now time.Time) (probes []river.JobArgs, err error) {
+func (p *prober) dispatchExtra(ctx context.Context, tx pgx.Tx, now time.Time) ([]river.JobArgs, error) {
 	if err := catalog.PlaceRechecks(ctx, tx, min(time.Hour, p.followUpGap())); err != nil {
 		return nil, err
 	}
 	starting, err := catalog.TakeExtraProbes(ctx, tx, now, drawsPerRound)
-	if err != nil || len(starting) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	return startExtra(ctx, tx, starting, now)
+}
+
+func startExtra(ctx context.Context, tx pgx.Tx, starting []catalog.StartingExtra, now time.Time) (probes []river.JobArgs, err error) {
+	if len(starting) == 0 {
+		return nil, nil
 	}
 	var writes pgx.Batch
 	for _, x := range starting {
@@ -38,6 +45,9 @@ func (p *prober) dispatchExtra(ctx context.Context, tx pgx.Tx, now time.Time) (p
 		writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state, trigger, may_pay) VALUES ($1, $2, $3, 'drawn', $4, $5)`,
 			id, x.CapabilityID, now, x.Trigger, x.MayPay)
 		catalog.QueueReserveSeller(&writes, x.Seller, now.Add(JobTimeout))
+		if x.Trigger == judge.Confirmation {
+			catalog.QueuePutOffFreeChecks(&writes, x.Seller, now.Add(catalog.FreeCheckGap))
+		}
 	}
 	return probes, tx.SendBatch(ctx, &writes).Close()
 }
@@ -67,7 +77,8 @@ func (r *run) lookOnly(ctx context.Context) error {
 		r.countKept(batch, r.capability.Seller(), r.handshake.Steps)
 		r.remember(batch)
 		if news && r.before != nil && r.trigger != judge.Confirmation {
-			catalog.QueueExtraProbes(batch, []string{r.capability.ID}, catalog.Extra{Trigger: judge.Confirmation, DueAt: r.started.Add(confirmAfter)})
+			due := r.started.Add(max(confirmAfter, askedToWait(*r.handshake.Last(), r.started)))
+			catalog.QueueExtraProbes(batch, []string{r.capability.ID}, catalog.Extra{Trigger: judge.Confirmation, DueAt: due})
 		}
 		outcome := unpaidOnly
 		if r.after == nil {
@@ -104,18 +115,24 @@ func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
 	}
 	// A seller that names a new payee each time would otherwise be news at every request.
 	delete(payees, "")
-	rotates := len(payees) == 3
-	differs := func(e judge.Entry) bool { return gist(e) != gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
+	rotates := len(payees) == 3 && payeeOf(*now) != payeeOf(earlier[0])
+	differs := func(e judge.Entry) bool { return r.gist(e) != r.gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
 	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
 }
 
 // gist is what a buyer learns from an unpaid request, apart from the payee.
-func gist(e judge.Entry) string {
+func (r *run) gist(e judge.Entry) string {
 	var price string
-	if e.Offer != nil {
+	// Each of several inputs may have its own price, so then only a price unlike that input's last one tells anything.
+	if e.Offer != nil && (len(r.capability.Inputs) < 2 || *e.Quote != *e.Listed) {
 		price = *e.Quote
 	}
-	return fmt.Sprint(e.Defects, price, e.SchemaHash)
+	// A defect's wording may quote the seller, and differ at each request.
+	var codes []string
+	for _, d := range e.Defects {
+		codes = append(codes, d.Code)
+	}
+	return fmt.Sprintf("%q %q %q", codes, price, e.SchemaHash)
 }
 
 func payeeOf(e judge.Entry) string {

@@ -70,8 +70,10 @@ func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	river.AddWorker(workers, river.WorkFunc(p.settle))
 	river.AddWorker(workers, river.WorkFunc(p.fold))
 	river.AddWorker(workers, river.WorkFunc(p.rescue))
+	river.AddWorker(workers, river.WorkFunc(p.planFreeChecks))
 	return []*river.PeriodicJob{
 		jobs.Every(time.Second, jobs.Dispatch{}), jobs.Every(30*time.Second, jobs.Rescue{}), jobs.Every(time.Hour, jobs.Fold{}),
+		jobs.Every(planChecksEvery, jobs.PlanFreeChecks{}),
 	}
 }
 

@@ -205,6 +205,9 @@ func (r *run) earlierSchema(ctx context.Context, known memory) (string, error) {
 
 // finishUnpaid ends a probe that opened no receipt.
 func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
+	if r.trigger == judge.FreeCheck {
+		return r.lookOnly(ctx) // it was denied or came too late, and leaves nothing behind
+	}
 	var verdict judge.Verdict
 	if r.after != nil {
 		var err error
@@ -238,7 +241,7 @@ func (r *run) releaseSeller(batch *pgx.Batch, steps call.Steps) {
 	visit := catalog.Visit{At: r.Clock.Now(), Pause: r.Settings.Pace.Duration}
 	if len(steps) > 0 {
 		last := steps.Last()
-		honourRetryAfter(batch, r.capability.Seller(), *last, visit.At)
+		r.backOff(batch, *last, visit.At)
 		visit.Answered = last.Reply.Status != 0
 		visit.Silent = !visit.Answered && last.Ending != judge.OurFailure
 	}

@@ -49,6 +49,7 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 	must(admin.Exec(b, "CREATE DATABASE "+name))
 	w := &world{bench: b, market: m, env: []string{
 		"DATABASE_URL=" + b.cluster.URL(name), "TEPPI_DATA_DIR=" + b.dir, "TEPPI_API_LISTEN=127.0.0.1:0", "TEPPI_RPC_BASE_SEPOLIA=" + m.node.URL,
+		"TEPPI_PROBE_WATCH_EVERY=0s",
 		"TEPPI_BUDGET_PER_DAY=100000", "TEPPI_PROBE_ALLOW_ADDRESSES=127.0.0.1/32", fmt.Sprint("TEPPI_WALLETS_SIZE=", wallets),
 	}}
 	for _, secret := range []secrets.Name{secrets.WalletSeed, secrets.CardKey, secrets.CheckKey} {

@@ -90,6 +90,7 @@ func (l launch) settings() config.Config {
 	c.Wallets.Size, c.Wallets.MaxSize = l.Sellers*3/2+4, 0
 	// With few workers each, a round is spread over all the daemons.
 	c.Probe.Workers = max(2, l.Sellers/6)
+	c.Probe.WatchEvery.Duration = 0
 	c.Probe.AllowAddresses = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	return c
 }

@@ -38,6 +38,7 @@ size = 10
 [funding]
 per_day = "1000"
 [probe]
+watch_every = "0s"
 allow_addresses = ["127.0.0.1/32"]
 draws_per_day_new = 0.001
 draws_per_day = 0.001

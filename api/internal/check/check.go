@@ -18,6 +18,7 @@ import (
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/catalog/interest"
 	"github.com/teppi/teppi/internal/catalog/lookups"
 	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/standings"
@@ -51,6 +52,7 @@ type Checker struct {
 	rechecks *rest.Limiter
 	// rechecked spares the database the buyers who all hold the same new payee.
 	rechecked *otter.Cache[string, time.Time]
+	interest  *interest.Counter
 	matcher   *standings.Matcher
 	key       atomic.Pointer[keyInForce]
 	cache     *otter.Cache[scorecard.Question, cached]
@@ -66,11 +68,13 @@ type cached struct {
 	blob  rest.Blob
 	keyID string
 	since time.Time
+	// capabilityID is nil for a URL that is not in the catalog.
+	capabilityID *string
 }
 
 // New returns a checker with an empty cache.
 func New(o Options) *Checker {
-	c := &Checker{Options: o, matcher: standings.NewMatcher(o.DB, rest.WorkTime)}
+	c := &Checker{Options: o, matcher: standings.NewMatcher(o.DB, rest.WorkTime), interest: interest.NewCounter(o.DB, o.Clock)}
 	c.cache = otter.Must(&otter.Options[scorecard.Question, cached]{
 		MaximumWeight: cacheBytes,
 		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
@@ -95,6 +99,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err != nil {
 		return rest.Blob{}, err
 	}
+	c.noteInterest(ctx, found.CapabilityID)
 	unlisted := found.CapabilityID == nil
 	private := unlisted && matchPrivate(q, &found)
 	answer, err := newAnswer(q, &found, c.Origin)
@@ -132,7 +137,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	case c.CacheFor > 0 && answer.Matched != scorecard.MatchNone:
 		// The question's text may be part of a far larger request.
 		own := scorecard.Question{URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method), PayTo: strings.Clone(sent.PayTo)}
-		c.cache.Set(own, cached{blob, key.ID, now})
+		c.cache.Set(own, cached{blob, key.ID, now, found.CapabilityID})
 	}
 	return blob, nil
 }
@@ -140,7 +145,17 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 func (c *Checker) cached(ctx context.Context, sent scorecard.Question) (rest.Blob, bool) {
 	hit, ok := c.cache.GetIfPresent(sent)
 	now := c.Clock.Now()
-	return hit.blob, ok && now.Sub(hit.since).Abs() < c.CacheFor && hit.keyID == c.recentKey(ctx, now)
+	if !ok || now.Sub(hit.since).Abs() >= c.CacheFor || hit.keyID != c.recentKey(ctx, now) {
+		return rest.Blob{}, false
+	}
+	c.noteInterest(ctx, hit.capabilityID)
+	return hit.blob, true
+}
+
+func (c *Checker) noteInterest(ctx context.Context, capabilityID *string) {
+	if capabilityID != nil {
+		c.interest.Note(*capabilityID, rest.CallerOf(ctx))
+	}
 }
 
 // keyNamed follows a rotation, at the cost of a second query only then.

@@ -44,7 +44,7 @@ func NewLimiter(clk clock.Clock, each, all Rate) *Limiter {
 // Take counts one use by the request's caller and returns 0, or counts nothing
 // and returns how long to wait.
 func (l *Limiter) Take(ctx context.Context) (wait time.Duration) {
-	who := callerOf(ctx)
+	who := CallerOf(ctx)
 	now := l.clock.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -59,7 +59,8 @@ func (l *Limiter) Take(ctx context.Context) (wait time.Duration) {
 	return wait
 }
 
-func callerOf(ctx context.Context) string {
+// CallerOf names the caller of the request that a context belongs to.
+func CallerOf(ctx context.Context) string {
 	address, ok := ctx.Value(callerKey{}).(func() string)
 	if !ok {
 		return ""

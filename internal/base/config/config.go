@@ -134,6 +134,7 @@ type Probe struct {
 	DrawsPerDayNew  float64        `toml:"draws_per_day_new" validate:"gt=0,max=86400"`
 	DrawsPerDay     float64        `toml:"draws_per_day" validate:"gt=0,max=86400"`
 	FollowUpsPerDay float64        `toml:"follow_ups_per_day" validate:"min=0,max=86400"`
+	WatchEvery      Duration       `toml:"watch_every"`
 	Pace            Duration       `toml:"pace"`
 	MissedAfter     Duration       `toml:"missed_after"`
 	Workers         int            `toml:"workers" validate:"min=1,max=10000"`

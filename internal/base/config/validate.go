@@ -59,6 +59,9 @@ func (c Config) validate() error {
 	if c.Probe.MissedAfter.Duration < time.Minute {
 		problems = append(problems, errors.New(`probe.missed_after must be at least "1m"`))
 	}
+	if every := c.Probe.WatchEvery.Duration; every != 0 && every < time.Minute {
+		problems = append(problems, errors.New(`probe.watch_every must be at least "1m", or "0s" for no free checks`))
+	}
 	if c.Catalog.SyncEvery.Duration < time.Minute {
 		problems = append(problems, errors.New(`catalog.sync_every must be at least "1m"`))
 	}

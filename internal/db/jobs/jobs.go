@@ -44,6 +44,12 @@ type Fold struct{}
 // Kind implements river.JobArgs.
 func (Fold) Kind() string { return "fold" }
 
+// PlanFreeChecks updates the list of endpoints that get free checks.
+type PlanFreeChecks struct{}
+
+// Kind implements river.JobArgs.
+func (PlanFreeChecks) Kind() string { return "plan_free_checks" }
+
 // Rescue gives a job to each unfinished probe that has lost its own.
 type Rescue struct{}
 

@@ -70,5 +70,6 @@ per_day = "10"
 size = 80
 
 [probe]
+watch_every = "0s"
 allow_addresses = ["127.0.0.1/32"]
 `

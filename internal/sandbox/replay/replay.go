@@ -59,8 +59,10 @@ func (d *Driver) RunTo(ctx context.Context, end time.Time) error {
 				FROM capabilities JOIN sellers USING (seller), instance WHERE status = 'active'
 				UNION ALL SELECT greatest(due_at, next_slot_at, offline_until, $1)
 				FROM extra_probes JOIN capabilities ON id = capability_id JOIN sellers USING (seller), instance
+				UNION ALL SELECT greatest(next_at, next_slot_at, offline_until, $1) FROM free_check_turns JOIN sellers USING (seller), instance WHERE $5
 				UNION ALL SELECT greatest(follow_at, $1) FROM probes WHERE $4 AND state = 'following')
-			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`, now, end, d.Gather, d.PollOnTime)
+			SELECT max(at) FROM due WHERE at <= $2 AND at <= (SELECT min(at) FROM due) + $3`,
+			now, end, d.Gather, d.PollOnTime, d.In.Config.Probe.WatchEvery.Duration > 0)
 		if err != nil {
 			return err
 		}
@@ -126,7 +128,7 @@ func Resume(ctx context.Context, queue *jobs.Client, db *pgxpool.Pool) error {
 // Chores runs the periodic work, and waits until every queue is idle.
 func (d *Driver) Chores(ctx context.Context) error {
 	d.lastMaintained = d.In.Clock.Now()
-	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}, jobs.Rescue{}); err != nil {
+	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}, jobs.Rescue{}, jobs.PlanFreeChecks{}); err != nil {
 		return err
 	}
 	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)

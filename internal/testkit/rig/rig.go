@@ -112,6 +112,7 @@ func (r *Rig) settings(o Options) config.Config {
 	c.Wallets.Size = 40
 	// A test sees only the probes that it asks for.
 	c.Probe.FollowUpsPerDay, c.Budget.FollowUpShare = 0, 0
+	c.Probe.WatchEvery.Duration = 0
 	c.Probe.AllowAddresses = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	if o.Config != nil {
 		o.Config(&c)

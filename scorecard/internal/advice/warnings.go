@@ -29,7 +29,9 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 	}
 	if len(r.handshakes) > 0 {
 		for _, d := range r.handshakes[0].Defects {
-			add(finding(d.Code))
+			if r.confirmed(d) {
+				add(finding(d.Code))
+			}
 		}
 	}
 	for _, f := range slices.Concat(r.ofCalls(), r.ofQuotes()) {
@@ -47,6 +49,12 @@ func (r recent) warnings(defects []scorecard.Finding) []scorecard.Finding {
 		add(finding(findings.UnchangingAnswer))
 	}
 	return found[len(defects):]
+}
+
+// confirmed reports whether a defect of the newest unpaid request may be reported. One that only a free check has seen may not.
+func (r recent) confirmed(d judge.Defect) bool {
+	same := func(other judge.Defect) bool { return other.Code == d.Code }
+	return r.handshakes[0].Trigger != judge.FreeCheck || len(r.handshakes) > 1 && slices.ContainsFunc(r.handshakes[1].Defects, same)
 }
 
 func (r recent) ofQuotes() (found []scorecard.Finding) {
