@@ -1,4 +1,4 @@
--- Free checks between scheduled probes, and which endpoints buyers ask about.
+-- Free checks between scheduled probes, which endpoints buyers ask about, and boosts.
 
 -- +goose Up
 
@@ -28,3 +28,16 @@ CREATE INDEX ON free_check_turns (next_at);
 
 CREATE INDEX running_free_checks ON probes (id) WHERE state = 'drawn' AND trigger IN ('watch', 'confirmation');
 CREATE INDEX waiting_confirmations ON extra_probes (due_at) WHERE trigger = 'confirmation';
+
+-- The UTC days whose boosts are fixed, even if they have none.
+CREATE TABLE boost_days (
+    day timestamptz PRIMARY KEY
+);
+
+-- Scheduled probes that an endpoint gets on one day, on average, beyond its usual rate.
+CREATE TABLE boosts (
+    capability_id text NOT NULL REFERENCES capabilities ON DELETE CASCADE,
+    day           timestamptz NOT NULL REFERENCES boost_days ON DELETE CASCADE,
+    per_day       double precision NOT NULL CHECK (per_day > 0),
+    PRIMARY KEY (capability_id, day)
+);

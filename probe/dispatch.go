@@ -48,10 +48,14 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		if err != nil {
 			return err
 		}
+		boosts, err := boostsOf(ctx, tx, due)
+		if err != nil {
+			return err
+		}
 		var writes pgx.Batch
 		var probes []river.JobArgs
 		for _, d := range due {
-			next, missed := p.advance(d, now)
+			next, missed := p.advance(d, boosts[d.CapabilityID], now)
 			if !d.At.Before(tooLate) {
 				missed--
 				id := newProbeID()
@@ -83,12 +87,23 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 
 // advance walks a capability's draws from the due one to the first that is still
 // to come. All but the one that fires are missed, so nothing comes in a burst.
-func (p *prober) advance(d dueDraw, now time.Time) (next time.Time, passed int) {
+func (p *prober) advance(d dueDraw, boosts draws.Boosts, now time.Time) (next time.Time, passed int) {
 	rates := p.rates(d.OwnRate)
 	for next = d.At; !next.After(now); passed++ {
-		next = rates.Next(d.AddedAt, next, p.Random)
+		next = boosts.Sooner(rates.Next(d.AddedAt, next, p.Random), next, p.Random)
 	}
 	return next, passed
+}
+
+// boostsOf takes draws in time order.
+func boostsOf(ctx context.Context, tx pgx.Tx, due []dueDraw) (map[string]draws.Boosts, error) {
+	var ids []string
+	var earliest time.Time
+	for _, d := range slices.Backward(due) {
+		ids = append(ids, d.CapabilityID)
+		earliest = d.At
+	}
+	return catalog.BoostsOf(ctx, tx, ids, earliest)
 }
 
 func (p *prober) rates(own *float64) draws.Rates {

@@ -38,10 +38,11 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 			return p.maintainPool(ctx)
 		})
 	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, _ *river.Job[jobs.PlanBoosts]) error { return p.planBoosts(ctx) }))
 	// A round leaves everything that the next needs in the database, so none is retried.
 	return []*river.PeriodicJob{river.NewPeriodicJob(river.PeriodicInterval(upkeepEvery), func() (river.JobArgs, *river.InsertOpts) {
 		return jobs.Balances{}, &river.InsertOpts{Queue: jobs.ChoreQueue, MaxAttempts: 1}
-	}, &river.PeriodicJobOpts{RunOnStart: true})}
+	}, &river.PeriodicJobOpts{RunOnStart: true}), jobs.Every(time.Hour, jobs.PlanBoosts{})}
 }
 
 // Tend runs one round of upkeep now: it retires wallets, grows the pool, books

@@ -36,7 +36,13 @@ func Reschedule(ctx context.Context, db *pgxpool.Pool, t Timing) (moved int64, e
 		for _, c := range waiting {
 			ids = append(ids, c.ID)
 			before = append(before, c.NextDrawAt)
-			after = append(after, t.Rates.Next(c.AddedAt, t.Now, t.Random))
+		}
+		boosts, err := BoostsOf(ctx, tx, ids, t.Now)
+		if err != nil {
+			return err
+		}
+		for _, c := range waiting {
+			after = append(after, boosts[c.ID].Sooner(t.Rates.Next(c.AddedAt, t.Now, t.Random), t.Now, t.Random))
 		}
 		// A time that has changed meanwhile stays, since the operator may have just asked for a probe.
 		tag, err := tx.Exec(ctx, `

@@ -1,7 +1,7 @@
 // Package catalog keeps the list of endpoints to probe, and the operator's choice of which ones are paid.
 //
 // The code calls an endpoint, which is a method and a URL, a capability. None is ever deleted, since its probe results and
-// scorecards outlive its probing. Only this package writes the tables capabilities, sellers, listings and cadence.
+// scorecards outlive its probing. Only this package writes the tables that say what is probed, and when.
 package catalog
 
 import (

@@ -37,7 +37,8 @@ func PlanFreeChecks(ctx context.Context, q postgres.Querier, every time.Duration
 		now, every); err != nil {
 		return err
 	}
-	if _, err := q.Exec(ctx, `DELETE FROM free_checks f USING capabilities c WHERE c.id = f.capability_id AND c.status <> 'active'`); err != nil {
+	if _, err := q.Exec(ctx, `
+		DELETE FROM free_checks f USING capabilities c WHERE c.id = f.capability_id AND c.status <> 'active'`); err != nil {
 		return err
 	}
 	_, err = q.Exec(ctx, `

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -68,7 +69,7 @@ func (i issuer) grade(ctx context.Context, tx pgx.Tx, r *history, tier scoring.T
 	g := &grade{reviewAt: reviewAt(r.asOf, tier, samples), card: scorecard.Card{
 		Schema: scorecard.CardSchema, CapabilityID: c.ID, Name: c.Name, URL: c.URL, Method: c.Method, Class: c.Class,
 		Tier: tier, AsOf: r.asOf, ClassMedianMS: 1, ClassHash: median.Hash, EvidenceHashes: hashes,
-		DrawsPerDay:    i.Rates.For(c.DrawsPerDay).At(c.AddedAt, r.asOf),
+		DrawsPerDay:    i.Rates.For(c.DrawsPerDay).At(c.AddedAt, r.asOf) + draws.Boosts(r.boosts).At(r.asOf),
 		WeightsVersion: scoring.WeightsVersion, VerifierVersion: judge.Version,
 		MethodURL: i.Origin + "/method/" + scorecard.MethodVersion,
 	}}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/record/evidence"
@@ -29,6 +30,7 @@ type history struct {
 	entries []advice.Entry
 	last    []lastCard
 	medians []median
+	boosts  []draws.Boost
 	read    bool
 }
 
@@ -80,6 +82,7 @@ func (r *history) queueRead(batch *pgx.Batch, id string) {
 		SELECT hash, tier, id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,
 		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen, trigger, NULL::json AS whole
 		FROM counted WHERE capability_id = $1 AND at > $2 ORDER BY at, id COLLATE "C"`, id, r.asOf.Add(-scoring.Span))
+	postgres.QueueAll(batch, &r.boosts, `SELECT day, per_day FROM boosts WHERE capability_id = $1 ORDER BY day`, id)
 	postgres.QueueAll(batch, &r.medians, selectMedians, dayOf(r.asOf), id)
 }
 

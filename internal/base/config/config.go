@@ -90,6 +90,7 @@ type Budget struct {
 	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
 	PerCall         Dollars `toml:"per_call"`
 	FollowUpShare   float64 `toml:"follow_up_share" validate:"min=0,max=1"`
+	BoostShare      float64 `toml:"boost_share" validate:"min=0,max=1"`
 
 	file *File
 }

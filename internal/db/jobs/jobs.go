@@ -50,6 +50,12 @@ type PlanFreeChecks struct{}
 // Kind implements river.JobArgs.
 func (PlanFreeChecks) Kind() string { return "plan_free_checks" }
 
+// PlanBoosts fixes the higher rates that some endpoints get on a day to come.
+type PlanBoosts struct{}
+
+// Kind implements river.JobArgs.
+func (PlanBoosts) Kind() string { return "plan_boosts" }
+
 // Rescue gives a job to each unfinished probe that has lost its own.
 type Rescue struct{}
 

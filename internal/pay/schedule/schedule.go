@@ -39,6 +39,8 @@ type Demand struct {
 	Network     string
 	Quote       money.Amount
 	DrawsPerDay float64
+	// Boost is how many scheduled probes it gets today beyond DrawsPerDay.
+	Boost float64
 }
 
 // cost is what paying every scheduled probe would come to in a day.
@@ -52,6 +54,7 @@ type Schedule struct {
 	// its paid scheduled probes a day within the whole budget.
 	claims, paid   []float64
 	followUpBudget money.Amount
+	boosts         setAside
 }
 
 // New shares the budget among the demands, one for each endpoint.
@@ -59,7 +62,7 @@ func New(demands []Demand, budget config.Budget, policy string) Schedule {
 	s := Schedule{
 		demands: demands, retiring: policy == config.RetireBeforePublish,
 		claims: make([]float64, len(demands)), paid: make([]float64, len(demands)),
-		followUpBudget: Part(budget.PerDay.Amount, budget.FollowUpShare),
+		followUpBudget: Part(budget.PerDay.Amount, budget.FollowUpShare), boosts: newSetAside(demands, budget),
 	}
 	costs := map[string][]float64{}
 	for i, d := range demands {
@@ -68,17 +71,18 @@ func New(demands []Demand, budget config.Budget, policy string) Schedule {
 			costs[d.Seller] = append(costs[d.Seller], d.cost())
 		}
 	}
+	perDay, perSeller := units(budget.PerDay.Amount), units(budget.PerSellerPerDay.Amount)
 	levels := map[string]float64{}
 	for seller, own := range costs {
-		levels[seller] = level(own, units(budget.PerSellerPerDay.Amount))
+		levels[seller] = level(own, max(0, perSeller-s.boosts.bySeller[seller]))
 	}
 	for i, d := range demands {
 		s.claims[i] = min(s.claims[i], levels[d.Seller])
 	}
-	overall := level(s.claims, units(budget.PerDay.Amount))
+	overall := level(s.claims, max(0, perDay-s.boosts.overall))
 	for i, d := range demands {
-		if s.claims[i] > 0 {
-			s.paid[i] = min(s.claims[i], overall) / units(d.Quote)
+		if boost, _, _ := s.boosts.split(d, perDay, perSeller); s.claims[i]+boost > 0 {
+			s.paid[i] = (min(s.claims[i], overall) + boost) / units(d.Quote)
 		}
 	}
 	return s

@@ -53,6 +53,7 @@ type Shares struct {
 	bySeller map[string]rivals
 	stakes   map[string]stake
 	needs    []need
+	boosts   setAside
 }
 
 // stake is what an endpoint claims of its seller's budget, and of the whole.
@@ -60,7 +61,7 @@ type stake struct{ ofSeller, overall float64 }
 
 // Shares sorts the schedule's claims.
 func (s Schedule) Shares() Shares {
-	shares := Shares{newRivals(s.claims), map[string]rivals{}, make(map[string]stake, len(s.demands)), s.needs()}
+	shares := Shares{newRivals(s.claims), map[string]rivals{}, make(map[string]stake, len(s.demands)), s.needs(), s.boosts}
 	costs := map[string][]float64{}
 	for i, d := range s.demands {
 		if cost := d.cost(); s.claims[i] > 0 {
@@ -85,6 +86,7 @@ func (s Shares) Chance(d Demand, left Left, now time.Time) float64 {
 		return 1
 	}
 	restOfDay, own := days(now.Truncate(day).Add(day).Sub(now)), s.stakes[d.CapabilityID]
-	ofSeller := s.bySeller[d.Seller].room(own.ofSeller, units(left.Seller)/restOfDay)
-	return min(cost, ofSeller, s.overall.room(own.overall, units(left.Overall)/restOfDay)) / cost
+	boost, overall, ofSeller := s.boosts.split(d, units(left.Overall)/restOfDay, units(left.Seller)/restOfDay)
+	usual := min(cost, s.bySeller[d.Seller].room(own.ofSeller, ofSeller), s.overall.room(own.overall, overall))
+	return (usual + boost) / (cost + s.boosts.byCapability[d.CapabilityID])
 }

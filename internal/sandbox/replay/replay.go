@@ -128,7 +128,7 @@ func Resume(ctx context.Context, queue *jobs.Client, db *pgxpool.Pool) error {
 // Chores runs the periodic work, and waits until every queue is idle.
 func (d *Driver) Chores(ctx context.Context) error {
 	d.lastMaintained = d.In.Clock.Now()
-	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}, jobs.Rescue{}, jobs.PlanFreeChecks{}); err != nil {
+	if err := d.enqueue(ctx, jobs.Balances{}, jobs.Review{}, jobs.Rescue{}, jobs.PlanFreeChecks{}, jobs.PlanBoosts{}); err != nil {
 		return err
 	}
 	return d.await(ctx, jobs.ChoreQueue, jobs.ProbeQueue, jobs.FollowQueue, jobs.SettleQueue, jobs.CardQueue, jobs.OutboundQueue)
