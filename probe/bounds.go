@@ -59,13 +59,20 @@ func queueWeight(batch *pgx.Batch, probeID string, steps call.Steps) {
 
 // honourRetryAfter holds a seller that says it is overloaded. On any other status, the header asks nothing of its other endpoints.
 func (r *run) honourRetryAfter(batch *pgx.Batch, last call.Step, now time.Time) {
-	status, wait := last.Reply.Status, last.RetryAfter(now)
+	status, wait := last.Reply.Status, askedToWait(last, now)
 	if !r.trigger.Graded() {
 		// A seller can bring such a probe about, and must not be able to make its scheduled probes be missed that way.
 		wait = min(wait, r.Settings.MissedAfter.Duration/4)
 	}
-	if wait > 0 && (status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable) {
+	if wait > 0 {
 		because := fmt.Sprintf("It answered %d %s, and its Retry-After header asked Teppi to wait.", status, http.StatusText(status))
 		catalog.QueueHold(batch, catalog.Hold{Seller: r.capability.Seller(), Until: now.Add(wait), Because: because})
 	}
+}
+
+func askedToWait(last call.Step, now time.Time) time.Duration {
+	if status := last.Reply.Status; status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable {
+		return 0
+	}
+	return last.RetryAfter(now)
 }

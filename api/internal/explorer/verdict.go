@@ -6,7 +6,6 @@ import (
 
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/standings/explain"
 )
 
 // result is how a probe came out. Each has a sign, so that colour is never alone.
@@ -70,7 +69,7 @@ func happened(e *judge.Entry) string {
 	if e == nil {
 		return "Its result is withheld."
 	}
-	return meaning(explain.Cause(e))
+	return meaning(e.Reason())
 }
 
 func meaning(code string) string { return cmp.Or(findings.OfProbe(code).Meaning, code) }

@@ -98,6 +98,7 @@ type Budget struct {
 	PerSellerPerDay Dollars `toml:"per_seller_per_day"`
 	PerCall         Dollars `toml:"per_call"`
 	FollowUpShare   float64 `toml:"follow_up_share" validate:"min=0,max=1"`
+	BoostShare      float64 `toml:"boost_share" validate:"min=0,max=1"`
 
 	file *File
 }
@@ -142,6 +143,7 @@ type Probe struct {
 	DrawsPerDayNew  float64        `toml:"draws_per_day_new" validate:"gt=0,max=86400"`
 	DrawsPerDay     float64        `toml:"draws_per_day" validate:"gt=0,max=86400"`
 	FollowUpsPerDay float64        `toml:"follow_ups_per_day" validate:"min=0,max=86400"`
+	WatchEvery      Duration       `toml:"watch_every"`
 	Pace            Duration       `toml:"pace"`
 	MissedAfter     Duration       `toml:"missed_after"`
 	Workers         int            `toml:"workers" validate:"min=1,max=10000"`

@@ -44,6 +44,18 @@ type Fold struct{}
 // Kind implements river.JobArgs.
 func (Fold) Kind() string { return "fold" }
 
+// PlanFreeChecks updates the list of endpoints that get free checks.
+type PlanFreeChecks struct{}
+
+// Kind implements river.JobArgs.
+func (PlanFreeChecks) Kind() string { return "plan_free_checks" }
+
+// PlanBoosts fixes the higher rates that some endpoints get on a day to come.
+type PlanBoosts struct{}
+
+// Kind implements river.JobArgs.
+func (PlanBoosts) Kind() string { return "plan_boosts" }
+
 // Rescue gives a job to each unfinished probe that has lost its own.
 type Rescue struct{}
 

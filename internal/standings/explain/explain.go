@@ -132,7 +132,7 @@ func (x *Explainer) failures(ctx context.Context, e standings.Endpoint) ([]Failu
 		if err := json.Unmarshal(documents[hash], &entry); err != nil {
 			return nil, err
 		}
-		code := Cause(&entry)
+		code := entry.Reason()
 		if slices.ContainsFunc(all, func(f Failure) bool { return f.Code == code }) {
 			continue
 		}
@@ -147,15 +147,4 @@ func (x *Explainer) failures(ctx context.Context, e standings.Endpoint) ([]Failu
 		all = append(all, f)
 	}
 	return all, nil
-}
-
-// Cause is the code that decided a probe result.
-func Cause(e *judge.Entry) string {
-	if len(e.Reasons) == 0 {
-		return ""
-	}
-	if i := slices.IndexFunc(e.Defects, func(d judge.Defect) bool { return d.SellersFault }); e.Reasons[0] == judge.Quoted && i >= 0 {
-		return e.Defects[i].Code
-	}
-	return e.Reasons[0]
 }
