@@ -65,6 +65,7 @@ linters:
             - github.com/teppi/teppi/internal/net
             - github.com/teppi/teppi/internal/db
             - github.com/teppi/teppi/internal/pay
+            - github.com/teppi/teppi/scoring
         catalog:
           files: ["${base-path}/internal/catalog/**", "!$test"]
           list-mode: lax

@@ -32,6 +32,7 @@ test-quick:
 
 # The packages that start goroutines or share state between them. The sandbox's chain is not ours to check, and is slow under the detector.
 CONCURRENT := ./probe ./wallets ./client ./scorecard/verify ./api/internal/check ./api/internal/rest ./internal/pay/chain \
+	./internal/base/clock ./internal/base/config ./internal/net/wire ./internal/standings \
 	./internal/db/postgres ./internal/record/evidence ./assay/internal/host ./assay/internal/onchain ./assay/internal/runner
 UNWATCHED := github.com/ethereum/... github.com/cockroachdb/... github.com/consensys/... github.com/decred/... golang.org/x/crypto/...
 

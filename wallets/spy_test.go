@@ -83,8 +83,9 @@ func TestASpyKnowsRotatedWalletsButNoneThatRetireFirst(t *testing.T) {
 			if tally.Paid < 5 || len(known) < 3 {
 				t.Fatalf("the spy had no fair chance: %d paid calls, %d wallets found", tally.Paid, len(known))
 			}
-			if len(tally.Unread) > 0 {
-				t.Errorf("the spy never read %v: teach it their parameters", tally.Unread)
+			// With no witness there is no cosigned checkpoint. It would be an earlier one of those that the spy has read.
+			if unread := slices.DeleteFunc(tally.Unread, func(route string) bool { return route == "/v1/log/cosigned" }); len(unread) > 0 {
+				t.Errorf("the spy never read %v: teach it their parameters", unread)
 			}
 			for _, pages := range []string{"/capabilities/", "/sellers/", "/probes/"} {
 				if !slices.ContainsFunc(tally.Read, func(path string) bool { return strings.HasPrefix(path, pages) }) {

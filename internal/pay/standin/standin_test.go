@@ -66,7 +66,8 @@ func newOrder(key *ecdsa.PrivateKey, version int, signedAt time.Time) (string, c
 }
 
 func post[T any](url, body string) (answer T) {
-	response := must(http.Post(url, "application/json", strings.NewReader(body)))
+	response, err := http.Post(url, "application/json", strings.NewReader(body))
+	must(response, err) //nolint:bodyclose // It is closed below.
 	defer response.Body.Close()
 	return must(answer, json.NewDecoder(response.Body).Decode(&answer))
 }

@@ -10,12 +10,12 @@ package judge
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
 	"math/big"
 
-	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/rules/transcript"
 	"github.com/teppi/teppi/scoring"
 )
@@ -86,7 +86,7 @@ func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
 	if h.rules.describesProbe {
 		e.Trigger = cmp.Or(h.Trigger, Scheduled)
 		if schema := h.reading.OutputSchema; schema != nil {
-			e.SchemaHash = digest.Of(schema.Raw())
+			e.SchemaHash = fmt.Sprintf("sha256:%x", sha256.Sum256(schema.Raw()))
 		}
 	}
 	if h.quote != nil {
