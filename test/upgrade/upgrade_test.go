@@ -68,6 +68,7 @@ func TestEveryReleaseOpensVerifiesAndProbesOn(t *testing.T) {
 			dir, databaseURL := restore(t, fixture)
 			r := startRig(t, ended, func(c *config.Config) {
 				c.DataDir, c.PassphraseFile, c.DatabaseURL = dir, filepath.Join(dir, "passphrase"), databaseURL
+				c.Probe.FollowUpsPerDay, c.Budget.FollowUpShare = 1, 0.25
 			})
 			stored := cardsOf(t, r, "standings", "card_hash")
 			if len(stored) < 2*len(sellerNames) || pgtest.Value[int](t, r.DB, `SELECT count(*) FROM signing_keys`) != 2 {
@@ -76,7 +77,8 @@ func TestEveryReleaseOpensVerifiesAndProbesOn(t *testing.T) {
 			verifyAll(t, r, stored)
 			checkReleasedVerifier(t, r, stored, verify.Same)
 
-			r.Run(time.Hour)
+			recheckThief(t, r)
+			checkReleasedVerifier(t, r, stored, verify.Same)
 			if open := pgtest.Value[int](t, r.DB, `SELECT count(*) FROM probes WHERE state <> 'done'`); open != 0 {
 				t.Errorf("%d probes that the release began are still open", open)
 			}
@@ -90,7 +92,21 @@ func TestEveryReleaseOpensVerifiesAndProbesOn(t *testing.T) {
 	}
 }
 
+// recheckThief logs a kind of leaf that the release did not have, with no scorecard after it.
+func recheckThief(t *testing.T, r *rig.Rig) {
+	r.Market.Add(r.Seller("thief"))
+	found, err := catalog.List(t.Context(), r.DB, catalog.Filter{Text: "//thief."})
+	must(t, err)
+	_, err = catalog.GrantRecheck(t.Context(), r.DB, found[0].ID, true, r.Clock.Now())
+	must(t, err)
+	r.Run(2 * time.Hour)
+	if _, paid := r.Entries(found[0]); paid[len(paid)-1].Trigger != judge.Recheck {
+		t.Errorf("the recheck was not paid: %v", r.Draws(found[0]))
+	}
+}
+
 func probeOn(t *testing.T, r *rig.Rig) {
+	isExtra := func(e judge.Entry) bool { return !e.Trigger.Graded() }
 	for _, name := range sellerNames {
 		r.Market.Add(r.Seller(name))
 		found, err := catalog.List(t.Context(), r.DB, catalog.Filter{Text: "//" + name + "."})
@@ -110,7 +126,7 @@ func probeOn(t *testing.T, r *rig.Rig) {
 		if len(after) != len(before)+1 || after[len(before)].VerifierVersion != judge.Version || after[len(before)].Settlement == nil {
 			t.Errorf("%s was not paid again: %v", name, r.Draws(found[0]))
 		}
-		if card := r.Card(found[0]); len(card.EvidenceHashes) != len(after) {
+		if card := r.Card(found[0]); len(card.EvidenceHashes) != len(slices.DeleteFunc(after, isExtra)) {
 			t.Errorf("the card of %s cites %d of its %d entries", name, len(card.EvidenceHashes), len(after))
 		}
 	}
