@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -26,6 +27,8 @@ func serveCommand() *cobra.Command {
 			for _, name := range names {
 				roles = append(roles, daemon.Role(strings.TrimSpace(name)))
 			}
+			// The private Postgres reports its restarts there.
+			slog.SetDefault(in.Log)
 			// Paid requests go on after Ctrl-C, and so must the watch.
 			in.Stalls = clock.WatchStalls(context.WithoutCancel(cmd.Context()))
 			go daemon.FollowSettings(cmd.Context(), in, hangups)
