@@ -28,16 +28,17 @@ real-stack: tools
 
 # The tests that need no Postgres, Node or browser.
 test-quick:
-	go test -vet=off -short $(ARGS) $$(scripts/quick-packages.sh)
+	go test -vet=off $(ARGS) $$(scripts/quick-packages.sh)
 
-# The packages that start goroutines or share state between them. The sandbox's chain is not ours to check, and is slow under the detector.
-CONCURRENT := ./probe ./wallets ./client ./scorecard/verify ./api/internal/check ./api/internal/rest ./internal/pay/chain \
-	./internal/base/clock ./internal/base/config ./internal/net/wire ./internal/standings \
-	./internal/db/postgres ./internal/record/evidence ./assay/internal/host ./assay/internal/onchain ./assay/internal/runner
-UNWATCHED := github.com/ethereum/... github.com/cockroachdb/... github.com/consensys/... github.com/decred/... golang.org/x/crypto/...
+# The packages that start goroutines or share state between them.
+CONCURRENT := ./client ./scorecard/verify ./api/internal/check ./internal/base/clock ./internal/base/config ./internal/net/wire \
+	./internal/standings ./internal/db/postgres ./internal/pay/chain ./assay/internal/host ./assay/internal/runner
+# The detector makes a whole installation several times slower, so in these two it runs the tests in which much happens at once.
+CONCURRENT_TESTS := AcrossProcesses|ProcessesTogether|Shutdown|WrongClock|DiskIsFull|StillAwaited|PauseWaits|UnderWay|ReadersThatWait|CountsItsCaller
 
 test-race: tools
-	CGO_ENABLED=1 go test -race -short -vet=off -timeout 14m $(foreach p,$(UNWATCHED),'-gcflags=$p=-race=false -dwarf=false') $(ARGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 10m $(ARGS) $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -vet=off -timeout 10m -run '$(CONCURRENT_TESTS)' $(ARGS) ./probe ./wallets
 
 compat: tools
 	scripts/compat.sh

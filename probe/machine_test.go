@@ -80,6 +80,8 @@ func TestNothingIsSignedOrScheduledByAWrongClock(t *testing.T) {
 			job, err := r.Queue.JobGet(t.Context(), putOff.Job.ID)
 			return err == nil && job.State == rivertype.JobStateCompleted && !saysSo()
 		})
+		// The probe that was held back must end before the test moves the clock.
+		must(t, r.Driver.Dispatch(t.Context()))
 		r.Run(2 * time.Hour)
 	}
 	wantResults(t, r, c, passed, passed, passed)
