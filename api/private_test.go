@@ -122,7 +122,7 @@ func TestWhatA402MakesPublic(t *testing.T) {
 		{name: "a broken template", seller: v2(`"bazaar":{"routeTemplate":"diligence/:name"}`)},
 		{name: "a refusal", seller: v2(`"bazaar":{"info":{"input":{"discoverable":false}}}`)},
 		{name: "another extension", seller: v2(`"other":{}`)},
-		{name: "v1, discoverable", seller: v1(`,"discoverable":true`), public: secretPath},
+		{name: "v1, discoverable by default", seller: v1(`,"discoverable":true`)},
 		{name: "v1, not discoverable", seller: v1(`,"discoverable":false`)},
 		{name: "v1, silent", seller: v1("")},
 	} {
@@ -180,4 +180,15 @@ func TestWhatTheFirstReleaseLookedUpIsNoLongerListed(t *testing.T) {
 	s.must(err)
 	equal(t, "its status once it is declared", again.Status, catalog.Active)
 	equal(t, "listed then", bytes.Contains(s.get("/v1/capabilities").body, []byte(c.ID)), true)
+}
+
+func TestAPrivateURLCanBeCheckedWithAnotherPayee(t *testing.T) {
+	s := newSite(t)
+	origin := s.host(func(w http.ResponseWriter, _ *http.Request) { demand(w, recordtest.Payee, "1000", "") })
+	s.check(origin + secretPath)
+	s.must(s.Run())
+	answer := s.ask(scorecard.Question{URL: origin + secretPath, PayTo: "0x00000000000000000000000000000000000000cc"})
+	if answer.Observed.PayTo == nil {
+		t.Errorf("its last offer is not given: %+v", answer)
+	}
 }

@@ -27,12 +27,15 @@ func (p *prober) dispatchExtra(ctx context.Context, tx pgx.Tx, now time.Time) ([
 	if err := catalog.PlaceRechecks(ctx, tx, min(time.Hour, p.followUpGap())); err != nil {
 		return nil, err
 	}
-	starting, err := catalog.TakeExtraProbes(ctx, tx, now, drawsPerRound)
+	starting, err := catalog.TakeExtraProbes(ctx, tx, now, drawsPerRound, p.halfAllowance())
 	if err != nil {
 		return nil, err
 	}
 	return startExtra(ctx, tx, starting, now)
 }
+
+// halfAllowance is the bytes of a seller's daily allowance beyond which the rest is kept for its scheduled probes and follow-ups.
+func (p *prober) halfAllowance() int64 { return int64(p.Settings.SellerMBPerDay) * 1e6 / 2 }
 
 func startExtra(ctx context.Context, tx pgx.Tx, starting []catalog.StartingExtra, now time.Time) (probes []river.JobArgs, err error) {
 	if len(starting) == 0 {

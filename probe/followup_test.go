@@ -247,3 +247,20 @@ func TestASellerCannotUseARecheckToDodgeItsScheduledProbes(t *testing.T) {
 		t.Errorf("the scorecard cites %d results after the probes %v", len(cited), f.Draws(c))
 	}
 }
+
+func TestRechecksLeaveHalfOfASellersAllowanceToItsScheduledProbes(t *testing.T) {
+	t.Parallel()
+	f := newFollowing(t, func(*config.Config) {})
+	c := f.Add(sellers.Seller{Name: "padded"}, catalog.Addition{})
+	f.Probe(c)
+	pgtest.Exec(t, f.DB, `UPDATE sellers SET bytes_kept = $1`, f.Config.Probe.SellerMBPerDay*1e6/2)
+	before := len(f.Market.Record("padded").Requests)
+	f.recheck(c)
+	f.runOut(nil)
+	if sent := len(f.Market.Record("padded").Requests) - before; sent != 0 {
+		t.Errorf("the recheck sent %d requests", sent)
+	}
+	if f.Probe(c); f.count(c, judge.Scheduled, "paid") != 2 {
+		t.Errorf("a scheduled probe went unpaid: %v", f.Draws(c))
+	}
+}

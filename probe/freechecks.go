@@ -41,7 +41,7 @@ func (p *prober) dispatchFreeChecks(ctx context.Context, tx pgx.Tx, now time.Tim
 	longest := JobTimeout + p.Settings.Pace.Duration
 	ids, sellers, err := catalog.TakeFreeChecks(ctx, tx, catalog.FreeCheckRound{
 		Now: now, Every: p.Settings.WatchEvery.Duration, Limit: room, Rules: p.Rules,
-		ProbesBefore: now.Add(longest - p.Settings.MissedAfter.Duration), MostBytes: int64(p.Settings.SellerMBPerDay) * 1e6 / 2,
+		ProbesBefore: now.Add(longest - p.Settings.MissedAfter.Duration), MostBytes: p.halfAllowance(),
 	})
 	if err != nil {
 		return nil, err

@@ -49,10 +49,12 @@ type StartingExtra struct {
 }
 
 // TakeExtraProbes returns at most one due probe for each seller that is free. The caller holds postgres.LockDispatch, and starts them.
-func TakeExtraProbes(ctx context.Context, tx pgx.Tx, now time.Time, limit int) ([]StartingExtra, error) {
+// A seller can bring rechecks and confirmations about, so those are dropped once it has stored mostBytes today.
+func TakeExtraProbes(ctx context.Context, tx pgx.Tx, now time.Time, limit int, mostBytes int64) ([]StartingExtra, error) {
 	return postgres.All[StartingExtra](ctx, tx, `
 		WITH turns AS (
-			SELECT DISTINCT ON (c.seller) x.capability_id, c.seller, x.trigger, x.may_pay, x.times
+			SELECT DISTINCT ON (c.seller) x.capability_id, c.seller, x.trigger, x.may_pay, x.times,
+				x.trigger IN ('recheck', 'confirmation') AND s.bytes_day = $3 AND s.bytes_kept >= $4 AS dropped
 			FROM extra_probes x JOIN capabilities c ON c.id = x.capability_id JOIN sellers s USING (seller)
 			WHERE x.due_at <= $1 AND NOT x.at_random AND s.next_slot_at <= $1 AND (SELECT offline_until FROM instance) <= $1
 			ORDER BY c.seller, x.trigger IN ('import', 'watch'), x.due_at LIMIT $2),
@@ -62,7 +64,7 @@ func TakeExtraProbes(ctx context.Context, tx pgx.Tx, now time.Time, limit int) (
 		counted_down AS (
 			UPDATE extra_probes x SET times = x.times - 1, due_at = $1 FROM turns t
 			WHERE (x.capability_id, x.trigger, x.may_pay) = (t.capability_id, t.trigger, t.may_pay) AND t.times > 1)
-		SELECT capability_id, seller, trigger, may_pay FROM turns`, now, limit)
+		SELECT capability_id, seller, trigger, may_pay FROM turns WHERE dropped IS NOT TRUE`, now, limit, now.UTC(), mostBytes)
 }
 
 // PlaceRechecks puts each paid recheck that has no time yet at a random one within this long of being asked for.

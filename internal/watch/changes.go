@@ -2,6 +2,7 @@ package watch
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/rules/findings"
@@ -11,10 +12,10 @@ import (
 
 // state is what buyers are told of an endpoint at one moment.
 type state struct {
-	Cards   []card
-	Defects []scorecard.Finding
-	PayTo   *string
-	Amount  *money.Amount
+	Cards        []card
+	Defects      []scorecard.Finding
+	PayTo, Asset *string
+	Amount       *money.Amount
 }
 
 type card struct {
@@ -59,7 +60,9 @@ func changes(before, after state) []scorecard.Notice {
 			add(scorecard.DefectCleared, d.Defect, &d.Defect, "", wording(scorecard.DefectCleared).Say(d.Defect))
 		}
 	}
-	if before.Amount != nil && after.Amount != nil && before.Amount.Cmp(*after.Amount) != 0 {
+	// Prices on two networks may differ although the seller has changed nothing.
+	sameAsset := before.Asset == nil || after.Asset == nil || strings.EqualFold(*before.Asset, *after.Asset)
+	if sameAsset && before.Amount != nil && after.Amount != nil && before.Amount.Cmp(*after.Amount) != 0 {
 		f := wording(scorecard.PriceChanged)
 		says := f.Say(before.Amount.Dollars(), after.Amount.Dollars())
 		add(scorecard.PriceChanged, f.Code, new(before.Amount.String()), after.Amount.String(), says)

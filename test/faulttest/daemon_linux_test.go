@@ -30,9 +30,9 @@ const launchVariable = "FAULTTEST_LAUNCH"
 
 // launch is all that a daemon is told.
 type launch struct {
-	ClockFile, Database string
-	RPC                 []string
-	Sellers             int
+	ClockFile, Database, DataDir string
+	RPC                          []string
+	Sellers                      int
 	// Source is the address that it calls sellers from, so that they can tell who it is.
 	Source string
 }
@@ -82,6 +82,7 @@ func perDay(sellers int) int64 { return int64(sellers) * price * 26 / 10 }
 
 func (l launch) settings() config.Config {
 	c := config.Default()
+	c.DataDir = l.DataDir
 	c.DatabaseURL, c.RPC.BaseSepolia = l.Database, l.RPC
 	c.Budget.PerCall.Amount = money.Units(perCall)
 	c.Budget.PerSellerPerDay.Amount = money.Units(perSeller)

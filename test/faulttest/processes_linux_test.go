@@ -54,6 +54,7 @@ func (w *world) live(ctx context.Context, slot int) error {
 	p.kill = func() { p.dead.Store(true); cancel(); <-gone }
 	n := w.lives.Add(1)
 	l := launch{ClockFile: w.clockFile, Sellers: w.sellers, Source: fmt.Sprintf("127.1.%d.%d", n/250, n%250+1)}
+	l.DataDir = filepath.Join(filepath.Dir(w.clockFile), fmt.Sprint("daemon-", slot))
 	w.processes.Store(l.Source, p)
 	w.current[slot].Store(p)
 

@@ -108,6 +108,7 @@ func newWorld(t *testing.T, seed uint64, sellers int) *world {
 // open opens the installation as a command would, with no proxy in between.
 func (w *world) open() *install.Installation {
 	l := launch{Database: w.postgres.cluster.URL("postgres"), RPC: []string{w.Chain.URL()}, Sellers: w.sellers}
+	l.DataDir = filepath.Join(filepath.Dir(w.clockFile), "daemon-0")
 	in, err := install.Open(w.t.Context(), l.settings(), secret, w.clock, slog.New(slog.DiscardHandler))
 	w.check(err)
 	return in

@@ -20,6 +20,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog/interest"
 	"github.com/teppi/teppi/internal/catalog/lookups"
+	"github.com/teppi/teppi/internal/net/caller"
 	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
@@ -112,8 +113,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 			return rest.Blob{}, err
 		}
 		answer.Queued = waiting && !private
-	}
-	if err := c.recheckPayee(ctx, q.PayTo, &found, now); err != nil {
+	} else if err := c.recheckPayee(ctx, q.PayTo, &found, now); err != nil {
 		return rest.Blob{}, err
 	}
 	answer.Why = Why(&answer, found.PaidCalls)
@@ -154,7 +154,7 @@ func (c *Checker) cached(ctx context.Context, sent scorecard.Question) (rest.Blo
 
 func (c *Checker) noteInterest(ctx context.Context, capabilityID *string) {
 	if capabilityID != nil {
-		c.interest.Note(*capabilityID, rest.CallerOf(ctx))
+		c.interest.Note(*capabilityID, caller.Site(rest.CallerOf(ctx)))
 	}
 }
 

@@ -47,7 +47,8 @@ func publicRoute(address capability.Address, reading terms.Reading) (route capab
 	switch {
 	case says(bazaar, "false"), says(bazaar.Get("info", "input"), "false"), says(v1, "false"):
 		return route, false
-	case (!bazaar.IsObject() || bazaar.Empty()) && !says(v1, "true"):
+	case !bazaar.IsObject() || bazaar.Empty():
+		// The official v1 middleware says "discoverable: true" unless told otherwise, and gives no template, so that declares nothing.
 		return route, false
 	case reading.RouteTemplate == "" && !bazaar.Get("routeTemplate").Present():
 		return address, true

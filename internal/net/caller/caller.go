@@ -31,6 +31,15 @@ func Of(address string) string {
 	return ip.String()
 }
 
+// Site widens what Of returns to an IPv6 /48, since one customer is often given that many networks.
+func Site(caller string) string {
+	network, err := netip.ParsePrefix(caller)
+	if err != nil {
+		return caller
+	}
+	return netip.PrefixFrom(network.Addr(), 48).Masked().String()
+}
+
 // RetryAfter writes a wait for the Retry-After header: in seconds, rounded up, and at least one.
 func RetryAfter(wait time.Duration) string {
 	return strconv.Itoa(max(1, int(math.Ceil(wait.Seconds()))))
