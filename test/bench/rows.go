@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/testkit/tools"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -77,8 +77,7 @@ func (b *bench) probe() {
 	official := func() (rate float64, skipped string) {
 		node := exec.CommandContext(b, "node", "--input-type=module", "--eval", officialScript, w.market.sellers.URL+"/quote",
 			fmt.Sprint(window.Seconds()/4))
-		_, source, _, _ := runtime.Caller(0)
-		node.Dir = filepath.Join(filepath.Dir(source), "..", "interop")
+		node.Dir = tools.Path("test/interop")
 		return baseline(node, "@x402/fetch is not installed: it needs node, and `npm ci` in test/interop")
 	}
 	before, skipped := official()

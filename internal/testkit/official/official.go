@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
 // Purchase is a request that a seller will serve.
@@ -100,8 +100,7 @@ func Buy(t testing.TB, buyer evm.Account, purchases ...Purchase) []Result {
 // test's log, and it is killed when the test ends.
 func Node(t testing.TB, script string, args ...string) *exec.Cmd {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	dir := filepath.Join(filepath.Dir(here), "..", "..", "..", "test", "interop")
+	dir := tools.Path("test/interop")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		t.Fatalf("the official x402 packages are not installed; run `make test`, which installs them: %v", err)
 	}

@@ -1,9 +1,10 @@
-// Package tools finds the outside programs that some tests need.
+// Package tools finds the outside programs and the folders that some tests need.
 package tools
 
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 )
 
@@ -19,3 +20,18 @@ func Find(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// root is found before any test can change the working directory.
+var root = func() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}()
+
+// Path returns the absolute form of a path that is relative to the repository's top folder.
+func Path(relative string) string { return filepath.Join(root, relative) }

@@ -4,16 +4,15 @@ package gradetest
 
 import (
 	"os"
-	"path/filepath"
-	"runtime"
 	"testing"
+
+	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
 // Vectors returns the folder that holds them, or skips the test.
 func Vectors(t testing.TB) string {
 	t.Helper()
-	_, here, _, _ := runtime.Caller(0)
-	dir := filepath.Join(filepath.Dir(here), "../../../../../shared/assay/vectors")
+	dir := tools.Path("../shared/assay/vectors")
 	if _, err := os.Stat(dir); err != nil {
 		t.Skipf("Assay's published vectors are absent: %v", err)
 	}
