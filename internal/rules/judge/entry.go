@@ -65,6 +65,10 @@ type Offer struct {
 	Network string `json:"network"`
 	Asset   string `json:"asset"`
 	PayTo   string `json:"pay_to"`
+	// Method is how the offer is paid: "solana", "permit2" or "upto". It is absent for EIP-3009.
+	Method string `json:"method,omitempty"`
+	// Decimals are the token's. They are absent if there are six, as with USDC.
+	Decimals int `json:"decimals,omitempty"`
 }
 
 // Defect is one thing wrong with the handshake.
