@@ -75,7 +75,7 @@ func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
 		return receipt.Receipt{}, unsigned("upstream returned something other than JSON")
 	}
 	reply := readCompletion(body)
-	if pinned := h.config.Upstream.Provider; pinned != "" && openrouter.Provider(reply.Provider) != openrouter.Provider(pinned) {
+	if pinned := h.config.Upstream.Provider; pinned != "" && !(openrouter.Endpoint{Tag: pinned}).Named(reply.Provider) {
 		return receipt.Receipt{}, unsigned(fmt.Sprintf("upstream served by %q, not the pinned provider %s", reply.Provider, pinned))
 	}
 	output, ok := receipt.Output(body)

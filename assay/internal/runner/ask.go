@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/dialect"
 	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/suite"
@@ -45,7 +46,6 @@ type attempt struct {
 
 func (a *attempt) unanswered(status int, reason string) {
 	a.HTTP, a.Reason = &status, reason
-	a.again = status == http.StatusTooManyRequests || status >= 500
 }
 
 // ask repeats a request while the obstacle may pass. An answer is never asked
@@ -63,6 +63,10 @@ func (r *Runner) ask(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 
 func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 	a := attempt{Line: bundle.Line{Case: c.Name, Tag: e.Tag}}
+	if e.unsupported.spares(e, c) {
+		a.unanswered(0, "not sent: the reference refused this case")
+		return a
+	}
 	var salt common.Hash
 	rand.Read(salt[:])
 	began := r.Clock.Now()
@@ -77,23 +81,23 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 	}
 	a.pause, _ = fetch.RetryAfter(header, r.Clock.Now())
 	a.detail = fmt.Sprintf("%.300s", body)
-	var code int
 	if json.Valid([]byte(body)) {
-		// OpenRouter sends 200 early, and puts a later error's status in the body.
-		code = int(max(gjson.Get(body, "error.code").Int(), gjson.Get(body, "choices.0.error.code").Int()))
-		a.ServedBy = gjson.Get(body, "provider").Str
+		a.ServedBy = openrouter.ServedBy(body)
 	}
+	failure := dialect.Failed(status, header, body)
+	code := failure.Status
+	a.again = failure.Passing
 	signed := header.Get(receipt.ReceiptHeader)
 	switch impostor := e.impostor(a.ServedBy, signed); {
 	case status != http.StatusOK:
-		a.unanswered(status, fmt.Sprint("HTTP ", status))
+		a.unanswered(code, fmt.Sprint("HTTP ", status))
 	case code == http.StatusUnauthorized, code == http.StatusPaymentRequired, code == http.StatusForbidden, code == http.StatusTooManyRequests:
 		a.unanswered(code, fmt.Sprint("error ", code, " inside an HTTP 200"))
 	case impostor != "":
 		a.unanswered(http.StatusMisdirectedRequest, impostor)
 	default:
 		a.HTTP, a.Response, a.Reason = &status, &body, c.Fault(body)
-		a.OK, a.again = a.Reason == "", code >= 500
+		a.OK = a.Reason == ""
 		if usage := gjson.Get(body, "usage"); usage.IsObject() && len(usage.Raw) < 1000 && json.Valid([]byte(usage.Raw)) {
 			a.Usage = json.RawMessage(usage.Raw)
 		}
@@ -101,15 +105,12 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 			a.Receipt, a.Salt = signed, salt.Hex()
 		}
 	}
+	e.unsupported.note(e, c, *a.HTTP)
 	return a
 }
 
-// send returns the body as it will be kept, so that a recount judges the same text.
-func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (status int, header http.Header, body string, err error) {
-	chat := c.Request(e.model)
-	if e.pinned() {
-		chat.Provider = openrouter.Only(e.Tag)
-	}
+// post returns the body as it will be kept, so that a recount judges the same text.
+func (e *Endpoint) post(ctx context.Context, chat chat, salt common.Hash) (status int, header http.Header, body string, err error) {
 	data, err := json.Marshal(chat)
 	if err != nil {
 		return 0, nil, "", err
@@ -122,7 +123,9 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 	if e.key != "" {
 		request.Header.Set("Authorization", "Bearer "+e.key)
 	}
-	if !e.pinned() {
+	if e.pinned() {
+		openrouter.AskWhoServes(request.Header)
+	} else {
 		request.Header.Set(receipt.SaltHeader, salt.Hex())
 	}
 	// Following a redirect would grade whoever it leads to.
@@ -142,7 +145,7 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 // impostor says how an answer shows that it is not of this host and model, or returns "".
 func (e *Endpoint) impostor(servedBy, header string) string {
 	if e.pinned() {
-		if by := openrouter.Provider(servedBy); by != "" && by != openrouter.Provider(e.Tag) && by != openrouter.Provider(e.provider) {
+		if servedBy != "" && !e.listed.Named(servedBy) {
 			return fmt.Sprintf("served by %.80q", servedBy)
 		}
 		return ""

@@ -3,17 +3,17 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/dialect"
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/internal/net/fetch"
 )
 
@@ -23,7 +23,7 @@ const (
 )
 
 // ErrUnlisted means that OpenRouter does not have the model or the tag.
-var ErrUnlisted = errors.New("OpenRouter does not list")
+var ErrUnlisted = openrouter.ErrUnlisted
 
 // Endpoint is a host, ready to be asked.
 type Endpoint struct {
@@ -31,10 +31,13 @@ type Endpoint struct {
 	// Problem is why the host cannot be asked, if it cannot.
 	Problem error
 
-	url, model, provider string
-	keyVariable, key     string
-	price                *price
-	client               *http.Client
+	url, model       string
+	keyVariable, key string
+	price            *price
+	client           *http.Client
+	listed           openrouter.Endpoint // of a pinned host
+	dialect          *dialect.Learned
+	unsupported      *unsupported // shared by the endpoints of a run
 }
 
 func (e *Endpoint) pinned() bool { return strings.HasPrefix(e.Name, openRouterPrefix) }
@@ -60,15 +63,19 @@ func (r *Runner) Resolve(ctx context.Context, plan Plan) ([]Endpoint, error) {
 			endpoints = append(endpoints, r.resolve(ctx, t, cmp.Or(t.model, plan.Model)))
 		}
 	}
-	if !slices.ContainsFunc(targets, func(t target) bool { return t.name == everyEndpoint }) {
-		return endpoints, nil
+	var listing openrouter.Listing
+	if slices.ContainsFunc(targets, func(t target) bool { return t.name == everyEndpoint }) {
+		listing, err = openrouter.List(ctx, r.Typed, r.OpenRouter, plan.Model)
 	}
-	listed, err := r.listing(ctx, plan.Model)
-	for _, l := range listed {
+	for _, l := range listing.Endpoints {
 		name := openRouterPrefix + l.Tag
 		if grade.IsHostName(name) && !slices.ContainsFunc(endpoints, func(e Endpoint) bool { return e.Name == name || e.Tag == l.Tag }) {
 			endpoints = append(endpoints, r.routed(l, plan.Model))
 		}
+	}
+	shared := &unsupported{reference: endpoints[0].Name}
+	for i := range endpoints {
+		endpoints[i].dialect, endpoints[i].unsupported = new(dialect.Learned), shared
 	}
 	return endpoints, err
 }
@@ -80,7 +87,7 @@ func (r *Runner) resolve(ctx context.Context, t target, model string) Endpoint {
 	}
 	var err error
 	if tag, routed := strings.CutPrefix(t.name, openRouterPrefix); routed {
-		var l listed
+		var l openrouter.Endpoint
 		l, err = r.find(ctx, model, tag)
 		e = r.routed(l, model)
 	} else if t.url == "" {
@@ -93,56 +100,20 @@ func (r *Runner) resolve(ctx context.Context, t target, model string) Endpoint {
 	return e
 }
 
-// listed is one of OpenRouter's endpoints for a model.
-type listed struct {
-	Tag          string `json:"tag"`
-	Provider     string `json:"provider_name"`
-	Quantization string `json:"quantization"`
-	Pricing      struct {
-		Prompt     string `json:"prompt"`
-		Completion string `json:"completion"`
-	} `json:"pricing"`
-}
-
-func (r *Runner) routed(l listed, model string) Endpoint {
+func (r *Runner) routed(l openrouter.Endpoint, model string) Endpoint {
 	return Endpoint{
 		Host: bundle.Host{Tag: l.Tag, Name: openRouterPrefix + l.Tag, Quantization: l.Quantization},
-		url:  strings.TrimRight(r.OpenRouter, "/") + "/chat/completions", model: model, provider: l.Provider,
+		url:  strings.TrimRight(r.OpenRouter, "/") + "/chat/completions", model: model, listed: l,
 		keyVariable: openRouterKey, key: strings.TrimSpace(r.Getenv(openRouterKey)),
 		price: newPrice(l.Pricing.Prompt, l.Pricing.Completion, big.NewRat(1, 1)), client: r.Typed,
 	}
 }
 
-func (r *Runner) find(ctx context.Context, model, tag string) (listed, error) {
-	all, err := r.listing(ctx, model)
-	var tags []string
-	for _, l := range all {
-		if l.Tag == tag {
-			return l, nil
-		}
-		tags = append(tags, l.Tag)
-	}
-	return listed{Tag: tag}, cmp.Or(err, fmt.Errorf("%w that tag for %s; it lists: %s", ErrUnlisted, model, strings.Join(tags, ", ")))
+func (r *Runner) find(ctx context.Context, model, tag string) (openrouter.Endpoint, error) {
+	listing, err := openrouter.List(ctx, r.Typed, r.OpenRouter, model)
+	l, unlisted := listing.Tagged(tag)
+	return l, cmp.Or(err, unlisted)
 }
-
-func (r *Runner) listing(ctx context.Context, model string) ([]listed, error) {
-	path := url.URL{Path: "/models/" + model + "/endpoints"}
-	data, err := get(ctx, r.Typed, strings.TrimRight(r.OpenRouter, "/")+path.EscapedPath())
-	if errors.Is(err, errNotFound) {
-		return nil, fmt.Errorf("%w the model %s", ErrUnlisted, model)
-	}
-	var reply struct {
-		Data struct {
-			Endpoints []listed `json:"endpoints"`
-		} `json:"data"`
-	}
-	if err = cmp.Or(err, json.Unmarshal(data, &reply)); err != nil {
-		return nil, fmt.Errorf("list OpenRouter's endpoints: %w", err)
-	}
-	return reply.Data.Endpoints, nil
-}
-
-var errNotFound = errors.New("HTTP 404")
 
 func get(ctx context.Context, client *http.Client, address string) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -154,11 +125,7 @@ func get(ctx context.Context, client *http.Client, address string) ([]byte, erro
 		return nil, err
 	}
 	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotFound:
-		return nil, errNotFound
-	default:
+	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
 	}
 	data, err := fetch.Read(response.Body, maxDocument)
