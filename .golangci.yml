@@ -77,6 +77,17 @@ linters:
             - github.com/teppi/teppi/internal/db
             - github.com/teppi/teppi/internal/pay
             - github.com/teppi/teppi/internal/catalog
+        prober:
+          files: ["${base-path}/internal/prober/**", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/teppi/teppi}]
+          allow:
+            - github.com/teppi/teppi/internal/base
+            - github.com/teppi/teppi/internal/rules
+            - github.com/teppi/teppi/internal/net
+            - github.com/teppi/teppi/internal/pay
+            - github.com/teppi/teppi/internal/catalog
+            - github.com/teppi/teppi/internal/prober
         record:
           files: ["${base-path}/internal/record/**", "!$test"]
           list-mode: lax

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/internal/standings/explanation"
 	"github.com/teppi/teppi/internal/testkit/recordtest"
 )
 
-func (s *site) explain(address string) explain.Explanation {
-	return read[explain.Explanation](s.get("/v1/explain?url=" + url.QueryEscape(address)))
+func (s *site) explain(address string) explanation.Explanation {
+	return read[explanation.Explanation](s.get("/v1/explain?url=" + url.QueryEscape(address)))
 }
 
 func TestEstimatesOfRecoveryComeTrue(t *testing.T) {

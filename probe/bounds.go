@@ -10,8 +10,8 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 // leaseMemory counts a job's answers against probe.memory_mb until release is called. If a silent seller's answer has to

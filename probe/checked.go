@@ -3,7 +3,7 @@ package probe
 import (
 	"context"
 
-	"github.com/teppi/teppi/probe/internal/check"
+	"github.com/teppi/teppi/internal/prober/check"
 )
 
 type (
@@ -22,9 +22,5 @@ var ErrNotPaid = check.ErrNotPaid
 // Check makes the unpaid request. With no method it tries GET and then POST, or
 // POST alone if there is a body. An error means that the request is malformed.
 func Check(ctx context.Context, method, url, body string) (*Checked, error) {
-	request, err := check.NewRequest(method, url, body)
-	if err != nil {
-		return nil, err
-	}
-	return check.Unpaid(ctx, request)
+	return check.URL(ctx, method, url, body)
 }

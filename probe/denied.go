@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/internal/prober/call"
 )
 
 // unpaidCaller makes the handshake, which is the only request that may go to a denied route that the operator added by hand.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 const (

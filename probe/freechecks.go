@@ -11,8 +11,8 @@ import (
 	"github.com/teppi/teppi/internal/catalog/interest"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 // planChecksEvery is how soon free checks follow a change of the catalog, or of what buyers ask about.

@@ -11,7 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
-	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/internal/prober/call"
 )
 
 // published is how long a seller is held to a schema or an example that it has

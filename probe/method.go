@@ -9,8 +9,8 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 // sellsByPost reports whether a capability whose GET was only our guess turns

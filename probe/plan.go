@@ -11,7 +11,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
 	"github.com/teppi/teppi/internal/db/health"
-	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/wallets"
 )
 

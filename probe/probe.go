@@ -24,7 +24,7 @@ import (
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/pay/chain"
-	"github.com/teppi/teppi/probe/internal/call"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/wallets"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 const (

@@ -15,10 +15,10 @@ import (
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 // run is one attempt at steps 1 to 5 of a probe.

@@ -10,8 +10,8 @@ import (
 	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 const (

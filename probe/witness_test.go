@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 func TestAWitnessAskedLateProvesNothing(t *testing.T) {

@@ -83,7 +83,7 @@ func catalogListCommand() *cobra.Command {
 			return cli.Print(cmd, struct {
 				Capabilities []listedRow           `json:"capabilities"`
 				WantedFields []catalog.WantedField `json:"wanted_fields"`
-			}{rows, list(fields)}, func(p *cli.Page) {
+			}{rows, cli.List(fields)}, func(p *cli.Page) {
 				switch {
 				case len(found) == 0:
 					p.Line("The catalog has no such endpoints. Add some with `teppi catalog add` or `teppi catalog import`.")

@@ -73,7 +73,7 @@ func importListing(cmd *cobra.Command, args []string, in *install.Installation) 
 		cli.Progress(cmd, "%s", note)
 	}
 	report := importReport{
-		Format: l.Format, Capabilities: []importedCapability{}, Rejected: list(l.Rejected), Partial: l.Partial, Repeated: l.Repeated,
+		Format: l.Format, Capabilities: []importedCapability{}, Rejected: cli.List(l.Rejected), Partial: l.Partial, Repeated: l.Repeated,
 	}
 	for _, e := range l.Entries {
 		name, class := catalog.Shown(e)

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/pay/standin"
 	"github.com/teppi/teppi/internal/sandbox/evm"
@@ -31,7 +32,7 @@ func fileHolding(t *testing.T, content string) string {
 }
 
 // outcomes gives each call's result, with the reasons if it was paid.
-func (r rehearsalReport) outcomes() (all []string) {
+func callOutcomes(r standalone.RehearsalReport) (all []string) {
 	for _, c := range r.Calls {
 		words := []string{c.Result}
 		if c.Purchase != nil {
@@ -77,8 +78,8 @@ func TestRehearsingTheOfficialMiddleware(t *testing.T) {
 		{name: "no such route", args: []string{origin + "/absent"}, exit: 1, want: []string{"failed"}},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			report := teppiJSON[rehearsalReport](t, tt.exit, append([]string{"check", "--rehearse", standIn}, tt.args...)...)
-			if got := report.outcomes(); !slices.Equal(got, tt.want) {
+			report := teppiJSON[standalone.RehearsalReport](t, tt.exit, append([]string{"check", "--rehearse", standIn}, tt.args...)...)
+			if got := callOutcomes(report); !slices.Equal(got, tt.want) {
 				t.Errorf("got %q, want %q: %+v", got, tt.want, report)
 			}
 		})
@@ -132,18 +133,18 @@ func carelessSeller(t *testing.T, starting int32, body string) (url string, paym
 
 func TestRehearsingACarelessSeller(t *testing.T) {
 	url, payments := carelessSeller(t, 6, `{"height": 2}`)
-	report := teppiJSON[rehearsalReport](t, 0, "check", url, "--rehearse", unusedLoopback())
+	report := teppiJSON[standalone.RehearsalReport](t, 0, "check", url, "--rehearse", unusedLoopback())
 	if p := report.Calls[0].Purchase; p.Accepted || p.Settled || payments.Load() != 1 {
 		t.Errorf("after a slow start and %d payments: %+v", payments.Load(), p)
 	}
-	strict := teppiJSON[rehearsalReport](t, 1, "check", url, "--rehearse", unusedLoopback(), "--strict")
+	strict := teppiJSON[standalone.RehearsalReport](t, 1, "check", url, "--rehearse", unusedLoopback(), "--strict")
 	if why := strict.Calls[0].Why; !strings.Contains(why, "did not settle") {
 		t.Errorf("with --strict: %s", why)
 	}
 	// A grade would leave this one unjudged.
 	url, _ = carelessSeller(t, 0, `{}`)
-	empty := teppiJSON[rehearsalReport](t, 1, "check", url, "--rehearse", unusedLoopback())
-	if got := empty.outcomes(); !slices.Equal(got, []string{"failed empty_output"}) {
+	empty := teppiJSON[standalone.RehearsalReport](t, 1, "check", url, "--rehearse", unusedLoopback())
+	if got := callOutcomes(empty); !slices.Equal(got, []string{"failed empty_output"}) {
 		t.Errorf("an empty answer: %q", got)
 	}
 }

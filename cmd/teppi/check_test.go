@@ -17,6 +17,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/sandbox"
@@ -107,7 +108,7 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	if err := world.Chain.Mint(big.NewInt(35_000), buyer.Address); err != nil {
 		t.Fatal(err)
 	}
-	t.Setenv(payerKeyVariable, "0x"+hex.EncodeToString(crypto.FromECDSA(buyer.Key))+"\n")
+	t.Setenv(standalone.PayerKeyVariable, "0x"+hex.EncodeToString(crypto.FromECDSA(buyer.Key))+"\n")
 	pay := func(name, limit string) []string {
 		s, _ := sellers.Find(name)
 		return []string{
@@ -118,7 +119,7 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	if got := teppi(t, pay("honest", "0.009")...); got.exit != 1 || !strings.Contains(got.stderr, "above the limit of $0.009") {
 		t.Errorf("over the limit: %+v", got)
 	}
-	paid := teppiJSON[checkReport](t, 0, pay("honest", "0.01")...).Paid
+	paid := teppiJSON[standalone.CheckReport](t, 0, pay("honest", "0.01")...).Paid
 	record := world.Market.Record("honest")
 	if record.Paid != 1 || paid.Receipt.Transaction != record.Charges[0].Hex() || paid.Receipt.Amount != "10000" ||
 		*paid.Entry.Correctness != 1 {
@@ -131,18 +132,20 @@ func TestCheckPaysOnceFromTheUsersKey(t *testing.T) {
 	}
 
 	// It is a POST, found without --method.
-	if e := teppiJSON[checkReport](t, 1, pay("thief", "1")...).Paid.Entry; !slices.Equal(e.Reasons, []string{"breaks_schema", "charged"}) {
+	e := teppiJSON[standalone.CheckReport](t, 1, pay("thief", "1")...).Paid.Entry
+	if !slices.Equal(e.Reasons, []string{"breaks_schema", "charged"}) {
 		t.Errorf("the thief was judged %v", e.Reasons)
 	}
 	// Until the signature expires, no charge on the chain is not "not charged".
-	if paid := teppiJSON[checkReport](t, 2, pay("no-hash-free", "1")...).Paid; paid.Receipt.State != "unknown" || paid.Entry != nil {
+	paid = teppiJSON[standalone.CheckReport](t, 2, pay("no-hash-free", "1")...).Paid
+	if paid.Receipt.State != "unknown" || paid.Entry != nil {
 		t.Errorf("an open payment was judged: %+v", paid)
 	}
 	if got := teppi(t, pay("refuses-input-free", "1")...); got.exit != 1 ||
 		!strings.HasPrefix(got.stdout, `The seller answered 400: {"error":"unknown city"}`) {
 		t.Errorf("a refusal is not shown first: %+v", got)
 	}
-	teppiJSON[checkReport](t, 0, pay("polls", "1")...)
+	teppiJSON[standalone.CheckReport](t, 0, pay("polls", "1")...)
 	if got := teppi(t, pay("brotli", "1")...); got.exit != 1 || !strings.Contains(got.stderr, "holds $0.005") ||
 		world.Market.Record("brotli").Paid != 0 {
 		t.Errorf("with too little money: %+v", got)

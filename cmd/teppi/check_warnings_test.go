@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"github.com/teppi/teppi/internal/app/standalone"
 )
 
 func TestCheckWarns(t *testing.T) {
@@ -30,7 +32,7 @@ func TestCheckWarns(t *testing.T) {
 					tt.price, 1, tt.description, tt.input)
 			}))
 			defer seller.Close()
-			report := teppiJSON[checkReport](t, 0, "check", "--strict", seller.URL)
+			report := teppiJSON[standalone.CheckReport](t, 0, "check", "--strict", seller.URL)
 			if strings.Join(report.Warnings, " ") != tt.want || report.Warnings == nil || len(report.Defects) > 0 {
 				t.Errorf("warnings %q, defects %q", report.Warnings, report.Defects)
 			}

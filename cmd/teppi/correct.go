@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
@@ -11,18 +9,9 @@ import (
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/install"
-	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/record/amend"
 )
-
-func hashArgument(text string) (string, error) {
-	hash, ok := digest.Parse(strings.TrimSpace(text))
-	if !ok {
-		return "", cli.Refused(fmt.Errorf("a hash is 64 hex digits, with or without sha256: before them, not %.100q", text))
-	}
-	return hash, nil
-}
 
 var errDryRun = errors.New("a dry run")
 
@@ -62,7 +51,7 @@ func correctCommand() *cobra.Command {
 				return cli.Refused(errors.New("give either a probe result's hash or --verifier-version"))
 			}
 			if len(args) == 1 {
-				if faulty.Entry, err = hashArgument(args[0]); err != nil {
+				if faulty.Entry, err = cli.Hash(args[0]); err != nil {
 					return err
 				}
 			}
@@ -73,7 +62,7 @@ func correctCommand() *cobra.Command {
 			}); err != nil {
 				return err
 			}
-			done.Capabilities = list(done.Capabilities)
+			done.Capabilities = cli.List(done.Capabilities)
 			return cli.Print(cmd, done, func(p *cli.Page) {
 				p.Line("Probe results excluded\t%d\nAlready excluded\t%d", done.SetAside, done.Already)
 				p.Line("Endpoints to be graded again\t%d", len(done.Capabilities))

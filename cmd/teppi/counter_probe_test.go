@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/testkit/rig"
 )
@@ -20,7 +21,7 @@ func testAnsweringPaidWithUnpaid(t *testing.T, r *rig.Rig) {
 		t.Fatalf("with neither --pay nor --unpaid: %+v", got)
 	}
 
-	saved := teppiJSON[counterProbeReport](t, 0, append(probe, "--dry-run")...)
+	saved := teppiJSON[standalone.CounterProbeReport](t, 0, append(probe, "--dry-run")...)
 	send := []string{"counter-probe", "--file", saved.File, "--origin", r.Daemon.Origin}
 	if got := teppi(t, send...); got.exit != 1 || !strings.Contains(got.stderr, "--unpaid") {
 		t.Errorf("sending a saved unpaid request: %+v", got)
@@ -29,11 +30,11 @@ func testAnsweringPaidWithUnpaid(t *testing.T, r *rig.Rig) {
 		t.Errorf("before it was asked for, the filing answers %d", status)
 	}
 
-	filed := teppiJSON[counterProbeReport](t, 0, append(send, "--unpaid")...)
-	if again := teppiJSON[counterProbeReport](t, 0, send...); filed.ID == "" || again.ID != filed.ID {
+	filed := teppiJSON[standalone.CounterProbeReport](t, 0, append(send, "--unpaid")...)
+	if again := teppiJSON[standalone.CounterProbeReport](t, 0, send...); filed.ID == "" || again.ID != filed.ID {
 		t.Errorf("filed as %q, and again as %q", filed.ID, again.ID)
 	}
-	if direct := teppiJSON[counterProbeReport](t, 0, append(probe, "--unpaid")...); direct.ID == "" {
+	if direct := teppiJSON[standalone.CounterProbeReport](t, 0, append(probe, "--unpaid")...); direct.ID == "" {
 		t.Error("with --unpaid, nothing was filed")
 	}
 }

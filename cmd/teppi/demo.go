@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/sandbox/demo"
 )
@@ -94,7 +95,7 @@ func (r demoReport) print(p *cli.Page) {
 		for _, d := range g.Defects {
 			notes = append(notes, d.Defect)
 		}
-		kind := evidenceKinds[g.Tier]
+		kind := standalone.EvidenceKinds[g.Tier]
 		p.Line("%s\t%s\t%s\t%s\t%d\t%s", g.Name, kind, g.Figures.Band, composite, g.Figures.SampleCount, strings.Join(notes, ", "))
 	}
 	p.Line("\nExplorer and API\t%s\nOperator's console\t%s\n\nTry, in another terminal:", r.Origin, r.Console)

@@ -34,7 +34,7 @@ func goneCommand() *cobra.Command {
 			"answers 410 with your reason, and `teppi verify` reports scorecards that need it as incomplete.\n" +
 			"No grade changes. This cannot be undone.",
 		RunE: installed(func(cmd *cobra.Command, args []string, in *install.Installation) (err error) {
-			if gone.Hash, err = hashArgument(args[0]); err != nil {
+			if gone.Hash, err = cli.Hash(args[0]); err != nil {
 				return err
 			}
 			var done amend.Withheld

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/internal/standings/explanation"
 	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
@@ -24,7 +24,7 @@ func TestExplain(t *testing.T) {
 			t.Errorf("exit %d, want 0 and %q", got.exit, want)
 		}
 	}
-	if found := teppiJSON[explain.Explanation](t, 0, "explain", c.URL, "--origin", r.Daemon.Origin); found.CapabilityID != c.ID {
+	if found := teppiJSON[explanation.Explanation](t, 0, "explain", c.URL, "--origin", r.Daemon.Origin); found.CapabilityID != c.ID {
 		t.Errorf("--json explains %q, want %s", found.CapabilityID, c.ID)
 	}
 	got = teppi(t, "explain", r.Daemon.Origin+"/other", "--origin", r.Daemon.Origin)

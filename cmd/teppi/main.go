@@ -11,6 +11,7 @@ import (
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 )
@@ -29,7 +30,8 @@ func rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"For anyone, with no config:", []*cobra.Command{
-			demoCommand(), checkCommand(), explainCommand(), verifyCommand(), counterProbeCommand(), scoreCommand(), versionCommand(),
+			demoCommand(), standalone.Check(), standalone.Explain(), standalone.Verify(), standalone.CounterProbe(),
+			scoreCommand(), standalone.Version(),
 		}},
 		{"Running an instance:", []*cobra.Command{
 			initCommand(), serveCommand(), catalogCommand(), keysCommand(), databaseCommand(), healthCommand(),

@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/big"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/crypto"
 
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/catalog"
@@ -274,7 +276,7 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 	operate(t, r)
 	origin, card, nothing := r.Daemon.Origin, r.Card(c), digest.Of([]byte("nothing"))
 	damaged := t.TempDir()
-	_ = must(0, durable.Replace(string(must(memoryOf(origin, damaged))), []byte("junk")))
+	_ = must(0, durable.Replace(filepath.Join(damaged, url.QueryEscape(origin)), []byte("junk")))
 	for _, tt := range []struct {
 		args []string
 		exit int
@@ -312,12 +314,12 @@ func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
 		catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
 	r.Probe(c)
 	answered := rig.GetJSON[scorecard.Card](r, "/v1/trust/"+c.ID+"?tier="+string(scoring.Liveness))
-	report := teppiJSON[counterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out",
+	report := teppiJSON[standalone.CounterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out",
 		t.TempDir(), "--dry-run")
 	if status, _ := r.Get("/v1/evidence/" + report.EvidenceHash); status != http.StatusNotFound {
 		t.Errorf("after a dry run, the filing answers %d", status)
 	}
-	filed := teppiJSON[counterProbeReport](t, 0, "counter-probe", "--file", report.File, "--origin", r.Daemon.Origin)
+	filed := teppiJSON[standalone.CounterProbeReport](t, 0, "counter-probe", "--file", report.File, "--origin", r.Daemon.Origin)
 	request := rig.GetJSON[logdoc.Filing](r, "/v1/evidence/"+report.EvidenceHash).Request
 	if digest.Of(request) != *answered.RequestHash || !bytes.Contains(request, []byte("chosen")) || filed.ProofURL != report.ProofURL {
 		t.Errorf("filed %+v, with the request %s", filed, request)

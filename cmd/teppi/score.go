@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/cli"
+	"github.com/teppi/teppi/internal/app/standalone"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -40,15 +41,8 @@ func readFile(cmd *cobra.Command, path string) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
-// evidenceKinds says what was done to earn a grade of each tier.
-var evidenceKinds = map[scoring.Tier]string{
-	scoring.Outcome:  "paid, and checked against its schema",
-	scoring.Delivery: "paid, and checked for delivery",
-	scoring.Liveness: "unpaid requests only",
-}
-
 func printFigures(p *cli.Page, tier scoring.Tier, f scoring.Figures) {
-	p.Line("Grade %s, from %d samples (%s).", f.Band, f.SampleCount, evidenceKinds[tier])
+	p.Line("Grade %s, from %d samples (%s).", f.Band, f.SampleCount, standalone.EvidenceKinds[tier])
 	if f.Composite != nil {
 		p.Line("The score is %.6f. With as many samples, a flawless seller would score %.6f.", *f.Composite, *f.Ceiling)
 	}

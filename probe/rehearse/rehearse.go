@@ -14,7 +14,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/pay/standin"
-	"github.com/teppi/teppi/probe/internal/check"
+	"github.com/teppi/teppi/internal/prober/check"
 )
 
 const askSellerEvery = 250 * time.Millisecond

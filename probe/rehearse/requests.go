@@ -13,8 +13,8 @@ import (
 	"github.com/teppi/teppi/internal/catalog/inputfile"
 	"github.com/teppi/teppi/internal/catalog/listing"
 	"github.com/teppi/teppi/internal/net/dial"
-	"github.com/teppi/teppi/probe/internal/call"
-	"github.com/teppi/teppi/probe/internal/check"
+	"github.com/teppi/teppi/internal/prober/call"
+	"github.com/teppi/teppi/internal/prober/check"
 )
 
 // request is a call that is yet to be made.

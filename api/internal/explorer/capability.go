@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/internal/standings/explanation"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -33,7 +34,7 @@ type capabilityView struct {
 	// Shown is nil if there is no card.
 	Shown       *cardView
 	Probes      strip
-	Explanation explain.Explanation
+	Explanation explanation.Explanation
 	// Rechecked says what will happen, if the reader has just asked for a recheck.
 	Rechecked string
 }

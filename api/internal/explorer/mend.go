@@ -11,7 +11,7 @@ import (
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/standings"
-	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/internal/standings/explanation"
 	"github.com/teppi/teppi/scorecard"
 )
 
@@ -20,7 +20,7 @@ func (x *explorer) mountMending(r *rest.Router) {
 	rest.Bytes(r, huma.Operation{
 		OperationID: "explain", Method: http.MethodGet, Path: "/v1/explain",
 		Summary: "Learn what failed at a URL, how to fix and repeat it, and about how long recovery takes",
-	}, rest.Document[explain.Explanation](), x.explainURL)
+	}, rest.Document[explanation.Explanation](), x.explainURL)
 	r.Echo.POST("/capabilities/:id", x.serve(x.recheck))
 }
 

@@ -1,4 +1,4 @@
-// Package counterprobe builds, takes and publishes counter-probes: sellers' own probes, in answer to our probe results.
+// Package counterprobe takes and publishes counter-probes: sellers' own probes, in answer to our probe results.
 //
 // Anyone may file, so a filing is only ever its own bytes: no hash in it makes
 // anything else public, and unproven filings share a fixed allowance of disk.

@@ -10,6 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/record/dispute"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -25,8 +26,6 @@ const (
 	provenPerSeller       = 8 << 20
 	day                   = 24 * time.Hour
 )
-
-const whereResultsAre = "a scorecard lists its probe results in evidence_hashes"
 
 var errNoRoom = errors.New("the allowance is used up")
 
@@ -49,7 +48,7 @@ func (o Options) File(ctx context.Context, queue *jobs.Client, body []byte) (log
 		WHERE e.hash = $1`, f.answers)
 	switch {
 	case errors.Is(err, pgx.ErrNoRows):
-		return logdoc.Filed{}, refuse(Unknown, "answers: no published probe result has the hash %s; "+whereResultsAre, f.answers)
+		return logdoc.Filed{}, refuse(Unknown, "answers: no published probe result has the hash %s; %s", f.answers, dispute.WhereResultsAre)
 	case err != nil:
 		return logdoc.Filed{}, err
 	case f.capabilityID != to.CapabilityID:

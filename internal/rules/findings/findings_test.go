@@ -96,7 +96,7 @@ func TestEveryCodeHasAnEntry(t *testing.T) {
 		{dir: "client", near: "low_band", in: Refusals},
 		{dir: "wallets", near: "no_budget", in: NotPaid},
 		{dir: "probe", near: "no_rail", in: NotPaid, except: "paid"},
-		{dir: "probe/internal/call", near: "needs_input", in: NotPaid},
+		{dir: "internal/prober/call", near: "needs_input", in: NotPaid},
 		{dir: "api/internal/vitals", near: "running", in: NotPaid, except: "paid"},
 	} {
 		var codes [][]string

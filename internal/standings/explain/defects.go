@@ -10,22 +10,15 @@ import (
 	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/standings"
+	"github.com/teppi/teppi/internal/standings/explanation"
 )
 
 const notProbed = "Teppi is not probing it now, so nothing will change until the operator resumes."
 
-// Recovery is what it takes for a defect to clear, once its cause is fixed.
-type Recovery struct {
-	Passes          int      `json:"passes" doc:"How many probes in a row must pass."`
-	Days            *float64 `json:"days" doc:"Null if it can't be estimated."`
-	DaysWithRecheck *float64 `json:"days_with_recheck"`
-	Says            string   `json:"says"`
-}
-
 // rates are how many paid calls a day an endpoint gets of each kind. scheduled is 0 if it is unknown.
 type rates struct{ scheduled, followUps float64 }
 
-func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, drawsPerDay float64, defects []Problem) error {
+func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, drawsPerDay float64, defects []explanation.Problem) error {
 	if len(defects) == 0 {
 		return nil
 	}
@@ -39,7 +32,7 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 	state := alarm.Run(calls)
 	r := rates{scheduled: drawsPerDay, followUps: x.followUpsPerDay}
 	for i, d := range defects {
-		recovery := Recovery{
+		recovery := explanation.Recovery{
 			Passes: 1, DaysWithRecheck: new(0.0),
 			Says: "It clears at the first unpaid request that is answered well. A recheck brings one within minutes.",
 		}
@@ -50,7 +43,7 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 			recovery = r.recovery(state.Keeping.PassesToClear(), state.Undecided())
 		}
 		if e.Status != catalog.Active {
-			recovery = Recovery{Passes: recovery.Passes, Says: notProbed}
+			recovery = explanation.Recovery{Passes: recovery.Passes, Says: notProbed}
 		}
 		defects[i].Recovery = &recovery
 	}
@@ -58,9 +51,9 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 }
 
 // recovery allows for follow-ups, which a flagged seller gets only once it has passed a call.
-func (r rates) recovery(passes int, followedUp bool) Recovery {
+func (r rates) recovery(passes int, followedUp bool) explanation.Recovery {
 	passes = max(passes, 1)
-	out := Recovery{Passes: passes, Says: "It clears after " + count(passes, "good paid call") + " in a row."}
+	out := explanation.Recovery{Passes: passes, Says: "It clears after " + count(passes, "good paid call") + " in a row."}
 	together := r.scheduled + r.followUps
 	switch {
 	case together == 0:

@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/standings"
+	"github.com/teppi/teppi/internal/standings/explanation"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
@@ -19,22 +20,10 @@ import (
 // mostProbes bounds the work of a forecast at a very high rate of probes.
 const mostProbes = 1000
 
-// Outlook is how the main scorecard's grade would recover if every scheduled probe passed from now on.
-type Outlook struct {
-	Band  scoring.Band `json:"band"`
-	Steps []Step       `json:"steps" nullable:"false" doc:"The better grades within reach, up to that of a flawless seller today."`
-	Says  string       `json:"says"`
-}
-
-// Step is when a grade would be reached, counted from the date of the scorecard.
-type Step struct {
-	Band   scoring.Band `json:"band"`
-	Probes int          `json:"probes"`
-	Days   float64      `json:"days"`
-}
-
-func (x *Explainer) outlook(ctx context.Context, e standings.Endpoint, main standings.Standing, card scorecard.Card) (Outlook, error) {
-	o := Outlook{Band: main.Band, Steps: []Step{}}
+func (x *Explainer) outlook(
+	ctx context.Context, e standings.Endpoint, main standings.Standing, card scorecard.Card,
+) (explanation.Outlook, error) {
+	o := explanation.Outlook{Band: main.Band, Steps: []explanation.Step{}}
 	switch {
 	case main.Band == scoring.Unrated:
 		o.Says = "It has no grade yet."
@@ -45,7 +34,7 @@ func (x *Explainer) outlook(ctx context.Context, e standings.Endpoint, main stan
 	case slices.Contains(card.Flags, scoring.FlagStale), card.DrawsPerDay <= 0:
 		o.Says = "No recent probe has entered its scorecard, so we can't say when its grade would recover."
 	default:
-		return x.outlooks.Get(ctx, main.Hash, otter.LoaderFunc[string, Outlook](func(ctx context.Context, _ string) (Outlook, error) {
+		load := func(ctx context.Context, _ string) (explanation.Outlook, error) {
 			samples, err := postgres.All[scoring.Sample](ctx, x.db, `
 				SELECT id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,
 				       price_stability::float8, latency_ms, unseen
@@ -54,14 +43,15 @@ func (x *Explainer) outlook(ctx context.Context, e standings.Endpoint, main stan
 				return o, err
 			}
 			return forecast(card, samples)
-		}))
+		}
+		return x.outlooks.Get(ctx, main.Hash, otter.LoaderFunc[string, explanation.Outlook](load))
 	}
 	return o, nil
 }
 
 // forecast scores the card's samples with ever more good ones after them. More good probes hardly ever lower a score, so it bisects.
-func forecast(card scorecard.Card, samples []scoring.Sample) (o Outlook, err error) {
-	o = Outlook{Band: card.Band, Steps: []Step{}}
+func forecast(card scorecard.Card, samples []scoring.Sample) (o explanation.Outlook, err error) {
+	o = explanation.Outlook{Band: card.Band, Steps: []explanation.Step{}}
 	horizon := min(mostProbes, int(card.DrawsPerDay*scoring.Span.Hours()/24))
 	future := goodSamples(card, samples, horizon)
 	bands := map[int]scoring.Band{}
@@ -82,10 +72,10 @@ func forecast(card scorecard.Card, samples []scoring.Sample) (o Outlook, err err
 			continue
 		}
 		if probes := 1 + sort.Search(horizon, func(i int) bool { return bandAfter(i+1) <= band }); probes <= horizon {
-			o.Steps = append(o.Steps, Step{Band: band, Probes: probes, Days: float64(probes) / card.DrawsPerDay})
+			o.Steps = append(o.Steps, explanation.Step{Band: band, Probes: probes, Days: float64(probes) / card.DrawsPerDay})
 		}
 	}
-	o.Says = o.describe()
+	o.Says = describe(o)
 	return o, err
 }
 
@@ -119,7 +109,7 @@ func goodSamples(card scorecard.Card, past []scoring.Sample, n int) []scoring.Sa
 	return future
 }
 
-func (o Outlook) describe() string {
+func describe(o explanation.Outlook) string {
 	says := fmt.Sprintf("Its grade is %s. ", o.Band)
 	if len(o.Steps) == 0 {
 		return says + "Passing every probe would not raise it soon, at this rate of probes and with its present latency."

@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"errors"
@@ -16,7 +16,15 @@ import (
 // mostProblems is how many problems of one check a person is shown.
 const mostProblems = 10
 
-func verifyCommand() *cobra.Command {
+// EvidenceKinds says what was done to earn a grade of each tier.
+var EvidenceKinds = map[scoring.Tier]string{
+	scoring.Outcome:  "paid, and checked against its schema",
+	scoring.Delivery: "paid, and checked for delivery",
+	scoring.Liveness: "unpaid requests only",
+}
+
+// Verify returns the command that recomputes a scorecard.
+func Verify() *cobra.Command {
 	var o verify.Options
 	var tier, stateDir string
 	var forget bool
@@ -74,7 +82,7 @@ func verifyCommand() *cobra.Command {
 }
 
 func printVerified(p *cli.Page, r verify.Report) {
-	p.Line("%s %s\n%s (%s), scorecard %s", r.Method, r.URL, r.CapabilityID, evidenceKinds[r.Tier], r.CardHash)
+	p.Line("%s %s\n%s (%s), scorecard %s", r.Method, r.URL, r.CapabilityID, EvidenceKinds[r.Tier], r.CardHash)
 	if len(r.Figures) > 0 {
 		p.Line("\nFIGURE\tRESULT\tRECOMPUTED")
 	}

@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"runtime"
@@ -12,7 +12,8 @@ import (
 	"github.com/teppi/teppi/scoring"
 )
 
-func versionCommand() *cobra.Command {
+// Version returns the command that prints the versions of the build and of its rules.
+func Version() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version of this build, and of its rules", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -25,7 +26,7 @@ func versionCommand() *cobra.Command {
 				Method   string `json:"method_version"`
 			}{build.Main.Version, runtime.Version(), scoring.WeightsVersion, judge.Version, scorecard.MethodVersion}
 			return cli.Print(cmd, v, func(p *cli.Page) {
-				p.Line("teppi %s (%s)", v.Version, v.Go)
+				p.Line("%s %s (%s)", cmd.Root().Name(), v.Version, v.Go)
 				p.Line("weights %s, verifier %s, method %s", v.Weights, v.Verifier, v.Method)
 			})
 		},

@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"context"
@@ -14,13 +14,14 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/base/text"
-	"github.com/teppi/teppi/internal/record/counterprobe"
+	"github.com/teppi/teppi/internal/prober/check"
+	"github.com/teppi/teppi/internal/record/dispute"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/remote"
-	"github.com/teppi/teppi/probe"
 )
 
-type counterProbeReport struct {
+// CounterProbeReport is what counter-probe prints.
+type CounterProbeReport struct {
 	// ID is empty after a dry run.
 	logdoc.Filed
 	File string `json:"file"`
@@ -28,12 +29,13 @@ type counterProbeReport struct {
 	Theirs []string `json:"their_reasons,omitempty"`
 	Yours  []string `json:"your_reasons,omitempty"`
 
-	origin string
+	program, origin string
 	// unpaid means that the user asked to answer a paid call with an unpaid request.
 	unpaid bool
 }
 
-func counterProbeCommand() *cobra.Command {
+// CounterProbe returns the command with which a seller disputes a probe result.
+func CounterProbe() *cobra.Command {
 	var origin, file string
 	var dryRun, unpaid bool
 	var pay payFlags
@@ -56,7 +58,7 @@ func counterProbeCommand() *cobra.Command {
 				return cli.Refused(fmt.Errorf("--origin: %w", err))
 			}
 			defer instance.Close()
-			report := counterProbeReport{File: file, origin: instance.Origin, unpaid: unpaid}
+			report := CounterProbeReport{File: file, program: cmd.Root().Name(), origin: instance.Origin, unpaid: unpaid}
 			if file == "" {
 				if err := report.probe(cmd, instance, args[0], &pay, dryRun); err != nil {
 					return refusedByInstance(err)
@@ -85,7 +87,7 @@ var errUnpaidAnswer = errors.New("nothing was filed: that probe result is of a p
 	"Probe with --pay, --max-price, --rpc and --key-file, or add --unpaid to publish the unpaid request for good")
 
 // checkSaved refuses a saved probe that would need --unpaid if it were made now.
-func (r *counterProbeReport) checkSaved(ctx context.Context, instance *remote.Instance) error {
+func (r *CounterProbeReport) checkSaved(ctx context.Context, instance *remote.Instance) error {
 	if r.unpaid {
 		return nil
 	}
@@ -93,7 +95,7 @@ func (r *counterProbeReport) checkSaved(ctx context.Context, instance *remote.In
 	if err != nil {
 		return err
 	}
-	mismatched, err := counterprobe.NewlyAnswersPaidWithUnpaid(ctx, instance, filing)
+	mismatched, err := dispute.NewlyAnswersPaidWithUnpaid(ctx, instance, filing)
 	if mismatched {
 		return cli.Refused(errUnpaidAnswer)
 	}
@@ -101,19 +103,19 @@ func (r *counterProbeReport) checkSaved(ctx context.Context, instance *remote.In
 }
 
 func refusedByInstance(err error) error {
-	if errors.As(err, new(*remote.Refusal)) || errors.As(err, new(*counterprobe.Refusal)) {
+	if errors.As(err, new(*remote.Refusal)) || errors.Is(err, dispute.ErrNotAResult) {
 		return cli.Refused(err)
 	}
 	return err
 }
 
 // probe runs the seller's own probe and saves its filing.
-func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance, argument string, pay *payFlags, dryRun bool) error {
-	hash, err := hashArgument(argument)
+func (r *CounterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance, argument string, pay *payFlags, dryRun bool) error {
+	hash, err := cli.Hash(argument)
 	if err != nil {
 		return err
 	}
-	theirs, err := counterprobe.ReadTarget(cmd.Context(), instance, hash)
+	theirs, err := dispute.ReadTarget(cmd.Context(), instance, hash)
 	if err != nil {
 		return err
 	}
@@ -129,7 +131,7 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 			"and filing it needs --unpaid.")
 	}
 	cli.Progress(cmd, "Probing %s %s", theirs.Address.Method, theirs.URL)
-	checked, err := probe.Check(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body)
+	checked, err := check.URL(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body)
 	if err != nil {
 		return cli.Refused(err)
 	} else if checked.Unread != nil {
@@ -166,7 +168,7 @@ func (r *counterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 	return durable.Replace(r.File, filing)
 }
 
-func (r *counterProbeReport) send(ctx context.Context, instance *remote.Instance) error {
+func (r *CounterProbeReport) send(ctx context.Context, instance *remote.Instance) error {
 	filing, err := os.ReadFile(r.File)
 	if err == nil {
 		r.Filed, err = remote.Post[logdoc.Filed](ctx, instance, "/v1/counter-probe", filing)
@@ -174,7 +176,7 @@ func (r *counterProbeReport) send(ctx context.Context, instance *remote.Instance
 	return err
 }
 
-func (r counterProbeReport) print(p *cli.Page) {
+func (r CounterProbeReport) print(p *cli.Page) {
 	if r.Yours != nil {
 		p.Line("Their result\t%s\nYour result\t%s\nSaved as\t%s\n", strings.Join(r.Theirs, ", "), strings.Join(r.Yours, ", "), r.File)
 	}
@@ -189,7 +191,7 @@ func (r counterProbeReport) print(p *cli.Page) {
 	}
 	p.Line("To prove that it is yours, serve this line at %s\n\n%s\n", r.ProofURL, r.EvidenceHash)
 	p.Line("The instance looks for that line for seven days after each filing. Once it is in place, this files and has it look at once:")
-	command := "teppi counter-probe --file " + text.Quote(r.File) + " --origin " + text.Quote(r.origin)
+	command := r.program + " counter-probe --file " + text.Quote(r.File) + " --origin " + text.Quote(r.origin)
 	if r.unpaid {
 		command += " --unpaid"
 	}

@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"errors"
@@ -38,14 +38,15 @@ func (f *rehearseFlags) register(cmd *cobra.Command) {
 	cmd.Flag("wait").Usage += "; with --rehearse: how long to wait for the seller to start (30s unless given)"
 }
 
-type rehearsalReport struct {
+// RehearsalReport is what check prints with --rehearse.
+type RehearsalReport struct {
 	Calls []rehearsedCall `json:"calls"`
 	// Rejected says why each bad entry of a listing was left out.
 	Rejected []string `json:"rejected"`
 }
 
 type rehearsedCall struct {
-	checkReport
+	CheckReport
 	// Input is the input's place in the file of --inputs, from 1.
 	Input  int    `json:"input,omitempty"`
 	Result string `json:"result"`
@@ -84,7 +85,7 @@ func (f *rehearseFlags) run(cmd *cobra.Command, target string, wait time.Duratio
 	} else if err != nil {
 		return err
 	}
-	report := rehearsalReport{Calls: []rehearsedCall{}, Rejected: list(rejected)}
+	report := RehearsalReport{Calls: []rehearsedCall{}, Rejected: cli.List(rejected)}
 	for _, c := range calls {
 		report.Calls = append(report.Calls, newRehearsedCall(c, f.strict))
 	}
@@ -92,7 +93,7 @@ func (f *rehearseFlags) run(cmd *cobra.Command, target string, wait time.Duratio
 }
 
 func newRehearsedCall(c rehearse.Call, strict bool) rehearsedCall {
-	r := rehearsedCall{checkReport: newCheckReport(c.Checked), Input: c.Input}
+	r := rehearsedCall{CheckReport: newCheckReport(c.Checked), Input: c.Input}
 	if c.NotPaid == nil {
 		r.Purchase = &rehearsedPurchase{
 			Answer: readAnswer(c.Answer), Reasons: []string{c.Verdict.Inconclusive}, Warnings: []string{},
@@ -130,7 +131,7 @@ func (r rehearsedCall) decide(c rehearse.Call, strict bool) (result, why string)
 	return callPassed, meaning
 }
 
-func (r rehearsalReport) count(result string) (n int) {
+func (r RehearsalReport) count(result string) (n int) {
 	for _, c := range r.Calls {
 		if c.Result == result {
 			n++
@@ -139,7 +140,7 @@ func (r rehearsalReport) count(result string) (n int) {
 	return n
 }
 
-func (r rehearsalReport) verdict() error {
+func (r RehearsalReport) verdict() error {
 	switch {
 	case r.count(callFailed) > 0 || len(r.Rejected) > 0:
 		return cli.ErrFinding
@@ -149,7 +150,7 @@ func (r rehearsalReport) verdict() error {
 	return nil
 }
 
-func (r rehearsalReport) print(p *cli.Page) {
+func (r RehearsalReport) print(p *cli.Page) {
 	for _, c := range r.Calls {
 		if c.Input > 0 {
 			p.Line("Input %d:", c.Input)

@@ -16,9 +16,9 @@ import (
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/net/wire"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 // Checked is one probe that a person asked for. It sends what the scheduled
@@ -70,6 +70,15 @@ func NewRequest(method, url, body string) (Request, error) {
 		return r, errors.New("a GET carries no body: use POST")
 	}
 	return r, nil
+}
+
+// URL makes the unpaid request that NewRequest describes. An error means that the request is malformed.
+func URL(ctx context.Context, method, url, body string) (*Checked, error) {
+	request, err := NewRequest(method, url, body)
+	if err != nil {
+		return nil, err
+	}
+	return Unpaid(ctx, request)
 }
 
 // Unpaid makes the unpaid request.

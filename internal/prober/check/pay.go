@@ -19,9 +19,9 @@ import (
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe/internal/call"
 )
 
 const askChainEvery = 2 * time.Second

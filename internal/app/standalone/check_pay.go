@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"cmp"
@@ -20,14 +20,15 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
-	"github.com/teppi/teppi/probe"
 )
 
 const (
-	payerKeyVariable = "TEPPI_PAYER_KEY"
+	// PayerKeyVariable is the environment variable that may hold the key for --pay.
+	PayerKeyVariable = "TEPPI_PAYER_KEY"
 	// waitAfterError is short, because a seller that answers with an error has seldom charged.
 	waitAfterError = 10 * time.Second
 	// shownAnswerRunes is how much of the seller's answer is printed.
@@ -45,21 +46,21 @@ func (f *payFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.on, "pay", false, "also pay once from your own key, and judge the answer")
 	cmd.Flags().StringVar(&f.maxPrice, "max-price", "", "with --pay: the most to pay, in dollars")
 	cmd.Flags().StringVar(&f.rpc, "rpc", "", "with --pay: a JSON-RPC URL of the network to pay on")
-	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+payerKeyVariable+")")
+	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+PayerKeyVariable+")")
 	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where to create the folder that holds the request and the response")
 	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute,
 		"with --pay: how long to wait for the payment to appear on the chain (10s after an error status)")
 }
 
 // payer is nil without --pay.
-func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
+func (f *payFlags) payer(cmd *cobra.Command) (*check.Payer, error) {
 	if !f.on {
 		return nil, nil
 	}
 	if f.maxPrice == "" || f.rpc == "" {
 		return nil, cli.Refused(errors.New("--pay needs --max-price, such as 0.05, and --rpc, so that the amount comes from the chain"))
 	}
-	p := &probe.Payer{Wait: f.wait, Clock: clock.System{}}
+	p := &check.Payer{Wait: f.wait, Clock: clock.System{}}
 	if !cmd.Flags().Changed("wait") {
 		p.WaitAfterError = waitAfterError
 	}
@@ -67,7 +68,7 @@ func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
 	if p.MaxPrice, err = money.ParseDollars(f.maxPrice); err != nil {
 		return nil, cli.Refused(fmt.Errorf("--max-price: %w", err))
 	}
-	key := []byte(os.Getenv(payerKeyVariable))
+	key := []byte(os.Getenv(PayerKeyVariable))
 	if f.keyFile != "" {
 		if key, err = os.ReadFile(f.keyFile); err != nil {
 			return nil, err
@@ -75,7 +76,7 @@ func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
 	}
 	// The library's error would quote part of the key.
 	if p.Key, err = crypto.HexToECDSA(strings.TrimPrefix(strings.Trim(string(key), "\ufeff \t\r\n"), "0x")); err != nil {
-		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, in --key-file or %s", payerKeyVariable))
+		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, in --key-file or %s", PayerKeyVariable))
 	}
 	if p.Chain, err = chain.Detect(cmd.Context(), f.rpc, p.Clock); err != nil {
 		return nil, fmt.Errorf("--rpc: %w", err)
@@ -84,7 +85,7 @@ func (f *payFlags) payer(cmd *cobra.Command) (*probe.Payer, error) {
 }
 
 type paidReport struct {
-	Receipt probe.Receipt `json:"receipt"`
+	Receipt check.Receipt `json:"receipt"`
 	// Answer is the seller's last answer, or null if none came.
 	Answer *paidAnswer `json:"answer"`
 	// Entry is null if the chain has not spoken, or if the probe is inconclusive
@@ -122,11 +123,11 @@ func (a *paidAnswer) show(cmd *cobra.Command) error {
 	return cli.Print(cmd, a, func(p *cli.Page) { p.Line(format, a.Status, a.Body) })
 }
 
-func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.Payer) (*paidReport, error) {
+func (f *payFlags) run(cmd *cobra.Command, checked *check.Checked, payer check.Payer) (*paidReport, error) {
 	defer payer.Chain.Close()
 	var dir string
 	var answer *paidAnswer
-	payer.Keep = func(r probe.Receipt) error {
+	payer.Keep = func(r check.Receipt) error {
 		dir = filepath.Join(f.out, "teppi-check-"+r.Nonce[2:14])
 		err := saveCheck(dir, checked, r)
 		if newest := readAnswer(checked.Answer); err == nil && newest != nil && (answer == nil || *newest != *answer) {
@@ -136,7 +137,7 @@ func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.P
 		return err
 	}
 	receipt, err := checked.Pay(cmd.Context(), payer)
-	if errors.Is(err, probe.ErrNotPaid) {
+	if errors.Is(err, check.ErrNotPaid) {
 		return nil, cli.Refused(err)
 	} else if err != nil && receipt.Nonce != "" {
 		return nil, fmt.Errorf("the payment was sent, and its receipt is in %s: %w", dir, err)
@@ -146,7 +147,7 @@ func (f *payFlags) run(cmd *cobra.Command, checked *probe.Checked, payer probe.P
 
 // saveCheck writes the receipt, each transcript under its hash, and the entry
 // once there is one. The folder is private, as a paid request holds a signature.
-func saveCheck(dir string, c *probe.Checked, r probe.Receipt) error {
+func saveCheck(dir string, c *check.Checked, r check.Receipt) error {
 	receipt, err := json.MarshalIndent(r, "", "  ")
 	errs := []error{err, os.MkdirAll(dir, 0o700)}
 	write := func(name string, data []byte) {

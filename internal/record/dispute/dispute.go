@@ -1,10 +1,13 @@
-package counterprobe
+// Package dispute builds a seller's counter-probe from what an instance publishes. It needs no database.
+// The package counterprobe is the instance's side, which takes it in.
+package dispute
 
 import (
 	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -14,6 +17,12 @@ import (
 	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
+
+// WhereResultsAre tells someone who gave the wrong hash where to find the right one.
+const WhereResultsAre = "a scorecard lists its probe results in evidence_hashes"
+
+// ErrNotAResult means that a hash names some other kind of evidence.
+var ErrNotAResult = errors.New("not a probe result")
 
 // Target is the probe result that a seller answers, and the request that repeats its probe.
 type Target struct {
@@ -31,7 +40,7 @@ func ReadTarget(ctx context.Context, instance *remote.Instance, hash string) (e 
 		return e, err
 	}
 	if json.Unmarshal(data, &e.Entry) != nil || e.Schema != judge.EntrySchema {
-		return e, refuse(Invalid, "%s is not a probe result: "+whereResultsAre, hash)
+		return e, fmt.Errorf("%s is %w: %s", hash, ErrNotAResult, WhereResultsAre)
 	}
 	card, err := remote.JSON[struct{ Method, URL string }](ctx, instance, "/v1/trust/"+e.CapabilityID)
 	if err != nil {

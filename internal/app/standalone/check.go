@@ -1,4 +1,6 @@
-package main
+// Package standalone holds the commands that teppi and teppi-check share. They need no config, and must import no database
+// or Ethereum node, so that teppi-check stays small.
+package standalone
 
 import (
 	"errors"
@@ -10,11 +12,12 @@ import (
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe"
 )
 
-type checkReport struct {
+// CheckReport is what check prints.
+type CheckReport struct {
 	URL             string         `json:"url"`
 	Method          string         `json:"method"`
 	Status          int            `json:"status"`
@@ -40,7 +43,8 @@ type checkRail struct {
 	PayTo   string `json:"pay_to"`
 }
 
-func checkCommand() *cobra.Command {
+// Check returns the command that sends one probe and judges the answer.
+func Check() *cobra.Command {
 	var method, body string
 	var strict bool
 	var pay payFlags
@@ -64,7 +68,7 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			checked, err := probe.Check(cmd.Context(), method, args[0], body)
+			checked, err := check.URL(cmd.Context(), method, args[0], body)
 			if err != nil {
 				return cli.Refused(err)
 			}
@@ -93,12 +97,12 @@ func checkCommand() *cobra.Command {
 	return cmd
 }
 
-func newCheckReport(c *probe.Checked) checkReport {
+func newCheckReport(c *check.Checked) CheckReport {
 	terms := c.Reading
-	r := checkReport{
+	r := CheckReport{
 		URL: c.URL, Method: c.Method, Status: c.Status, HasOutputSchema: terms.OutputSchema != nil,
-		Defects: terms.Codes(), DefectDetails: list(terms.Defects), Offers: list(terms.Offers), MissingInput: list(c.MissingInput),
-		ExampleStatus: c.ExampleStatus, Warnings: []string{}, WarningDetails: list(checkWarnings(c)),
+		Defects: terms.Codes(), DefectDetails: cli.List(terms.Defects), Offers: cli.List(terms.Offers), MissingInput: cli.List(c.MissingInput),
+		ExampleStatus: c.ExampleStatus, Warnings: []string{}, WarningDetails: cli.List(checkWarnings(c)),
 	}
 	for _, w := range r.WarningDetails {
 		r.Warnings = append(r.Warnings, w.Code)
@@ -113,14 +117,11 @@ func newCheckReport(c *probe.Checked) checkReport {
 }
 
 // fails reports whether the unpaid request alone fails the check.
-func (r checkReport) fails(strict bool) bool {
+func (r CheckReport) fails(strict bool) bool {
 	return !r.Payable || strict && (len(r.Defects) > 0 || r.ExampleStatus != nil)
 }
 
-// list keeps an empty list from being printed as null.
-func list[T any](items []T) []T { return append([]T{}, items...) }
-
-func (r checkReport) print(p *cli.Page) {
+func (r CheckReport) print(p *cli.Page) {
 	r.printTerms(p)
 	if r.Paid != nil {
 		r.Paid.print(p)
@@ -129,7 +130,7 @@ func (r checkReport) print(p *cli.Page) {
 	}
 }
 
-func (r checkReport) printTerms(p *cli.Page) {
+func (r CheckReport) printTerms(p *cli.Page) {
 	p.Line("%s %s answered %d.", r.Method, r.URL, r.Status)
 	if len(r.Offers) > 0 {
 		p.Line("\nOffers, in x402 v%d:", *r.X402Version)

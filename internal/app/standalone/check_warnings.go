@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"net/http"
@@ -9,10 +9,10 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/rules/terms"
-	"github.com/teppi/teppi/probe"
 )
 
 // Coinbase's facilitator refuses payments past these limits, with errors that name neither cause.
@@ -29,7 +29,7 @@ type checkWarning struct {
 	Fix  string `json:"fix"`
 }
 
-func checkWarnings(c *probe.Checked) []checkWarning {
+func checkWarnings(c *check.Checked) []checkWarning {
 	var warnings []checkWarning
 	warn := func(code string, args ...any) {
 		f := findings.TermsWarnings.Get(code)
@@ -62,7 +62,7 @@ func costsTooLittle(o terms.Offer) bool {
 }
 
 // neededInput names the required inputs for which the terms give no value, whatever was sent.
-func neededInput(c *probe.Checked) []string {
+func neededInput(c *check.Checked) []string {
 	address := capability.Address{Method: c.Method, URL: c.URL}
 	declared := inputs.FromTerms(c.Reading, address, nil)
 	switch {

@@ -1,4 +1,4 @@
-package main
+package standalone
 
 import (
 	"errors"
@@ -9,10 +9,11 @@ import (
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/record/remote"
-	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/internal/standings/explanation"
 )
 
-func explainCommand() *cobra.Command {
+// Explain returns the command that asks an instance what failed at an endpoint.
+func Explain() *cobra.Command {
 	var origin, method string
 	cmd := &cobra.Command{
 		Use: "explain URL --origin ORIGIN", Short: "Say what failed at an endpoint, how to fix it, and how long recovery takes",
@@ -28,7 +29,7 @@ func explainCommand() *cobra.Command {
 			}
 			defer instance.Close()
 			query := url.Values{"url": {args[0]}, "method": {method}}
-			found, err := remote.JSON[explain.Explanation](cmd.Context(), instance, "/v1/explain?"+query.Encode())
+			found, err := remote.JSON[explanation.Explanation](cmd.Context(), instance, "/v1/explain?"+query.Encode())
 			if _, refused := errors.AsType[*remote.Refusal](err); refused {
 				return cli.Refused(err)
 			} else if err != nil {
@@ -43,7 +44,7 @@ func explainCommand() *cobra.Command {
 	return cmd
 }
 
-func printExplanation(p *cli.Page, e explain.Explanation) {
+func printExplanation(p *cli.Page, e explanation.Explanation) {
 	p.Line("%s %s", e.Method, e.URL)
 	if len(e.Failures)+len(e.Defects)+len(e.Warnings) == 0 {
 		p.Line("\nIt has no defect and no warning, and no recent probe failed.")
@@ -66,7 +67,7 @@ func printExplanation(p *cli.Page, e explain.Explanation) {
 	p.Line("See its probes, or ask for a recheck, at %s", e.Page)
 }
 
-func printProblems(p *cli.Page, kind string, problems []explain.Problem) {
+func printProblems(p *cli.Page, kind string, problems []explanation.Problem) {
 	for _, problem := range problems {
 		p.Line("\n%s %s: %s", kind, problem.Code, problem.Says)
 		p.Line("  Fix:\t%s", problem.Fix)
