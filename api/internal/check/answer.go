@@ -19,6 +19,10 @@ func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer,
 		Schema: scorecard.CheckSchema, URL: q.URL, Method: cmp.Or(q.Method, m.Method, q.route.Method),
 		Matched: scorecard.MatchNone, CapabilityID: m.CapabilityID, Scorecard: m.CardHash, Band: scoring.Unrated, Tier: m.Tier,
 		Flags: []string{}, Defects: m.Defects, Warnings: m.Warnings, Observed: scorecard.Observed{PayTo: m.PayTo},
+		PaidPayees: []string{}, Rails: []scorecard.Rail{},
+	}
+	if q.Network != "" {
+		a.Network = &q.Network
 	}
 	probed := q.route
 	if m.CapabilityID != nil {

@@ -136,7 +136,9 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	// An unknown URL may be known in a moment, and is not worth a place.
 	case c.CacheFor > 0 && answer.Matched != scorecard.MatchNone:
 		// The question's text may be part of a far larger request.
-		own := scorecard.Question{URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method), PayTo: strings.Clone(sent.PayTo)}
+		own := scorecard.Question{
+			URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method), PayTo: strings.Clone(sent.PayTo), Network: strings.Clone(sent.Network),
+		}
 		c.cache.Set(own, cached{blob, key.ID, now, found.CapabilityID})
 	}
 	return blob, nil

@@ -17,7 +17,9 @@ func (c *Checker) Mount(r *rest.Router) {
 		Summary: "Get a signed answer on whether to pay a URL"}, rest.Document[scorecard.Answer](), c.one)
 	if c.CacheFor > 0 {
 		r.Shortcut("/v1/check", func(ctx context.Context, query url.Values) (rest.Blob, bool) {
-			return c.cached(ctx, scorecard.Question{URL: query.Get("url"), Method: query.Get("method"), PayTo: query.Get("pay_to")})
+			return c.cached(ctx, scorecard.Question{
+				URL: query.Get("url"), Method: query.Get("method"), PayTo: query.Get("pay_to"), Network: query.Get("network"),
+			})
 		})
 	}
 	rest.JSON(r, huma.Operation{OperationID: "checkMany", Method: http.MethodPost, Path: "/v1/check", MaxBodyBytes: 256 << 10,
@@ -26,9 +28,10 @@ func (c *Checker) Mount(r *rest.Router) {
 }
 
 type oneInput struct {
-	URL    string `query:"url" required:"true" doc:"The URL that asks for payment, percent-encoded. Its query string is never kept."`
-	Method string `query:"method" doc:"If left out, whichever HTTP method the catalog has, GET first."`
-	PayTo  string `query:"pay_to" doc:"The payee in the quote that you hold."`
+	URL     string `query:"url" required:"true" doc:"The URL that asks for payment, percent-encoded. Its query string is never kept."`
+	Method  string `query:"method" doc:"If left out, whichever HTTP method the catalog has, GET first."`
+	PayTo   string `query:"pay_to" doc:"The payee in the quote that you hold."`
+	Network string `query:"network" doc:"Where you would pay: a CAIP-2 id such as eip155:8453, or a short name such as base."`
 }
 
 func (c *Checker) one(ctx context.Context, in *oneInput) (rest.Blob, error) {

@@ -20,21 +20,23 @@ import (
 // requests as with signing.Sign and digest.Canonical (10,100 a second against
 // 4,300, on two cores). A test checks that both give the same bytes.
 func sign(key signing.Key, a *scorecard.Answer) []byte {
-	var room [3072]byte
+	var room [4096]byte
 	w := form(room[:0]).time(`{"answered_at":`, a.AnsweredAt).text(`,"band":`, string(a.Band)).
 		maybeText(`,"capability_id":`, a.CapabilityID).maybeNumber(`,"ceiling":`, a.Ceiling).
 		component(`,"components":{"correctness":`, a.Components.Correctness).component(`,"honesty":`, a.Components.Honesty).
 		component(`,"latency_p95":`, a.Components.LatencyP95).component(`,"liveness":`, a.Components.Liveness).
 		component(`,"price_stability":`, a.Components.PriceStability).component(`,"schema_conformance":`, a.Components.SchemaConformance).
 		maybeNumber(`},"composite":`, a.Composite).findings(`,"defects":`, a.Defects).time(`,"expires_at":`, a.ExpiresAt).
-		texts(`,"flags":`, a.Flags).text(`,"matched":`, string(a.Matched)).text(`,"method":`, a.Method).
+		texts(`,"flags":`, a.Flags).maybeText(`,"inherited_from":`, a.InheritedFrom).text(`,"matched":`, string(a.Matched)).
+		text(`,"method":`, a.Method).maybeText(`,"network":`, a.Network).
 		price(`,"observed":{"advertised":`, a.Observed.Advertised).maybeText(`,"pay_to":`, a.Observed.PayTo).
-		maybeText(`},"pay_to":`, a.PayTo).payee(`,"payee":`, a.Payee).raw(`,"queued":`).raw(strconv.FormatBool(a.Queued)).
+		texts(`},"paid_payees":`, a.PaidPayees).maybeText(`,"pay_to":`, a.PayTo).payee(`,"payee":`, a.Payee).
+		truth(`,"payee_rotates":`, a.PayeeRotates).truth(`,"queued":`, a.Queued).rails(`,"rails":`, a.Rails).
 		maybeText(`,"recompute":`, a.Recompute).text(`,"reproduce":`, a.Reproduce).count(`,"sample_count":`, a.SampleCount).
 		text(`,"schema":`, a.Schema).maybeText(`,"scorecard":`, a.Scorecard)
 	place := len(w)
-	w = w.text(`,"signing_key_id":`, key.ID).maybeText(`,"tier":`, (*string)(a.Tier)).text(`,"url":`, a.URL).
-		findings(`,"warnings":`, a.Warnings).text(`,"why":`, a.Why).raw(`}`)
+	w = w.text(`,"signing_key_id":`, key.ID).truth(`,"stale":`, a.Stale).maybeText(`,"tier":`, (*string)(a.Tier)).
+		truth(`,"unseen":`, a.Unseen).text(`,"url":`, a.URL).findings(`,"warnings":`, a.Warnings).text(`,"why":`, a.Why).raw(`}`)
 
 	signature := signing.Prefix + base64.StdEncoding.EncodeToString(ed25519.Sign(key.Private, w))
 	return slices.Concat(w[:place], form(nil).text(`,"signature":`, signature), w[place:])
@@ -74,6 +76,8 @@ func (w form) time(before string, t time.Time) form {
 	return w.text(before, t.Format(time.RFC3339Nano))
 }
 
+func (w form) truth(before string, b bool) form { return strconv.AppendBool(w.raw(before), b) }
+
 func (w form) count(before string, n int) form { return strconv.AppendInt(w.raw(before), int64(n), 10) }
 
 func (w form) number(before string, n float64) form {
@@ -100,6 +104,26 @@ func (w form) findings(before string, all []scorecard.Finding) form {
 	w = w.raw(before).raw("[")
 	for i, f := range all {
 		w = w.raw(comma(i)).text(`{"defect":`, f.Defect).text(`,"says":`, f.Says).raw("}")
+	}
+	return w.raw("]")
+}
+
+func (w form) rails(before string, all []scorecard.Rail) form {
+	w = w.raw(before).raw("[")
+	for i, r := range all {
+		w = w.raw(comma(i)).text(`{"asset":`, r.Asset)
+		if r.Atomic != "" {
+			w = w.text(`,"atomic":`, r.Atomic)
+		}
+		w = w.count(`,"calls":`, r.Calls).count(`,"decimals":`, r.Decimals).findings(`,"defects":`, r.Defects).
+			text(`,"method":`, r.Method).text(`,"network":`, r.Network).count(`,"passed":`, r.Passed)
+		if r.PayTo != "" {
+			w = w.text(`,"pay_to":`, r.PayTo)
+		}
+		if r.PayeeRotates {
+			w = w.raw(`,"payee_rotates":true`)
+		}
+		w = w.raw("}")
 	}
 	return w.raw("]")
 }

@@ -19,17 +19,19 @@ import (
 const path = "/mcp"
 
 const description = `Call this when a URL answers 402 and before you pay it. It returns Teppi's signed answer on that x402 seller.
-Do not pay if "defects" has any item, if the grade in "band" is D or F, if your quote's payee is not "observed.pay_to", or if
-its price is over five times "observed.advertised". UNRATED means too little evidence, not a bad grade. "tier" is the kind of
-evidence: LIVENESS_VERIFIED means unpaid requests only, so nothing was bought. "why" sums the answer up in a sentence.`
+Do not pay if "defects" has any item, if the grade in "band" is D or F, if "unseen" is true, or if your quote's price is over
+five times "observed.advertised". Its payee must be "observed.pay_to" or one of "paid_payees", unless "payee_rotates" is true.
+Give "network", since a seller may work on one and fail on another. UNRATED means too little evidence, not a bad grade.
+"tier" is the kind of evidence: LIVENESS_VERIFIED means unpaid requests only, so nothing was bought. "why" sums the answer up.`
 
 const recheckDescription = `Call this when a seller that you paid did not deliver, or when you think that a defect no longer holds. Teppi
 probes the URL again with its own money. Nothing that you say counts as evidence, and a recheck never changes a grade.`
 
 type input struct {
-	URL    string `json:"url" jsonschema:"The URL that asks for payment. Leave out a query string that holds a secret."`
-	Method string `json:"method,omitempty" jsonschema:"The HTTP method that you will use."`
-	PayTo  string `json:"pay_to,omitempty" jsonschema:"The payTo address in the 402."`
+	URL     string `json:"url" jsonschema:"The URL that asks for payment. Leave out a query string that holds a secret."`
+	Method  string `json:"method,omitempty" jsonschema:"The HTTP method that you will use."`
+	PayTo   string `json:"pay_to,omitempty" jsonschema:"The payTo address in the 402."`
+	Network string `json:"network,omitempty" jsonschema:"The network of the offer that you would pay, such as eip155:8453 or base."`
 }
 
 // Mount adds the endpoint.
