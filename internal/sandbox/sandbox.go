@@ -22,7 +22,8 @@ import (
 type Options struct {
 	Dir   string
 	Clock *clock.Manual
-	Port  int // the sellers' port; 0 for any
+	Port  int      // the sellers' port; 0 for any
+	Code  evm.Code // for the genesis of a new chain
 }
 
 // Sandbox is a running world. It is safe for concurrent use.
@@ -34,6 +35,9 @@ type Sandbox struct {
 	chainClock  *leading
 	facilitator *httptest.Server
 	moving      sync.Mutex
+
+	chainsMu sync.Mutex
+	chains   []*evm.Chain // Chain, then those added
 }
 
 // leading is a clock that reaches a moment just before the one it follows does.
@@ -56,17 +60,39 @@ func Start(o Options) (*Sandbox, error) {
 		return nil, errors.New("the sandbox needs a clock")
 	}
 	chainClock := &leading{Clock: o.Clock}
-	chain, err := evm.Start(evm.Options{Dir: o.Dir, Clock: chainClock})
+	chain, err := evm.Start(evm.Options{Dir: o.Dir, Clock: chainClock, Code: o.Code})
 	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{Chain: chain, clock: o.Clock, chainClock: chainClock, facilitator: httptest.NewServer(facilitator.Handler(chain))}
+	s.chains = []*evm.Chain{chain}
 	s.Market, err = sellers.Open(sellers.Options{Port: o.Port, Facilitator: s.facilitator.URL, Chain: chain, Clock: o.Clock})
 	if err != nil {
 		s.facilitator.Close()
 		return nil, errors.Join(err, chain.Close())
 	}
 	return s, nil
+}
+
+// AddChain starts another network's chain in dir. It moves and closes with the sandbox, whose own sellers do not use it.
+func (s *Sandbox) AddChain(dir string, network evm.Network, code evm.Code) (*evm.Chain, error) {
+	chain, err := evm.Start(evm.Options{Dir: dir, Clock: s.chainClock, Network: network, Code: code})
+	if err != nil {
+		return nil, err
+	}
+	s.chainsMu.Lock()
+	defer s.chainsMu.Unlock()
+	s.chains = append(s.chains, chain)
+	return chain, nil
+}
+
+func (s *Sandbox) eachChain(f func(*evm.Chain) error) (err error) {
+	s.chainsMu.Lock()
+	defer s.chainsMu.Unlock()
+	for _, chain := range s.chains {
+		err = errors.Join(err, f(chain))
+	}
+	return err
 }
 
 // FacilitatorURL is where /verify, /settle and /supported are served.
@@ -98,15 +124,15 @@ func (s *Sandbox) Tick() error {
 	if err := s.Market.SettleDue(); err != nil {
 		return err
 	}
-	if err := s.Chain.Seal(); err != nil {
+	if err := s.eachChain((*evm.Chain).Seal); err != nil {
 		return err
 	}
-	return s.Chain.Finalize()
+	return s.eachChain((*evm.Chain).Finalize)
 }
 
 // Close stops everything. The chain stays in its directory.
 func (s *Sandbox) Close() error {
 	err := s.Market.Close()
 	s.facilitator.Close()
-	return errors.Join(err, s.Chain.Close())
+	return errors.Join(err, s.eachChain((*evm.Chain).Close))
 }

@@ -13,7 +13,7 @@ import (
 )
 
 //go:generate npm ci
-//go:generate node build.mjs compiled Token.sol Batcher.sol
+//go:generate node build.mjs compiled Token.sol Batcher.sol Proxies.sol
 
 // Contract is one file written by build.mjs.
 type Contract struct {
@@ -27,11 +27,19 @@ var (
 	tokenJSON []byte
 	//go:embed compiled/Batcher.json
 	batcherJSON []byte
+	//go:embed compiled/ExactProxy.json
+	exactProxyJSON []byte
+	//go:embed compiled/UptoProxy.json
+	uptoProxyJSON []byte
 
-	// Token is the EIP-3009 token.
+	// Token is the EIP-3009 and EIP-2612 token.
 	Token = mustLoad(tokenJSON)
 	// Batcher makes many calls in one transaction.
 	Batcher = mustLoad(batcherJSON)
+	// ExactProxy stands in for x402's contract that settles `exact` through Permit2.
+	ExactProxy = mustLoad(exactProxyJSON)
+	// UptoProxy stands in for x402's contract that settles `upto`.
+	UptoProxy = mustLoad(uptoProxyJSON)
 )
 
 // Overload is the name under which the ABI lists the method of this name with

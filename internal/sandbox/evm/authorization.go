@@ -8,19 +8,11 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/sandbox/contracts"
 )
 
-// The hashing is spelled out, not taken from the library that the wallets
-// sign with, so that the two check each other.
-var (
-	domainSeparator = crypto.Keccak256(
-		hashText("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"),
-		hashText(Rail.TokenName), hashText(rails.TokenVersion), word(big.NewInt(Rail.ChainID)), word(Rail.Token.Big()))
-	transferType = hashText("TransferWithAuthorization(address from,address to,uint256 value," +
-		"uint256 validAfter,uint256 validBefore,bytes32 nonce)")
-)
+var transferType = hashText("TransferWithAuthorization(address from,address to,uint256 value," +
+	"uint256 validAfter,uint256 validBefore,bytes32 nonce)")
 
 func hashText(s string) []byte { return crypto.Keccak256([]byte(s)) }
 
@@ -31,7 +23,8 @@ type Authorization struct {
 	From, To                       common.Address
 	Value, ValidAfter, ValidBefore *big.Int
 	Nonce                          common.Hash
-	Signature                      []byte // r, s, then v as 27 or 28
+	Signature                      []byte  // r, s, then v as 27 or 28
+	Network                        Network // whose token it is signed for
 }
 
 // Authorize signs a transfer, under a fresh nonce, that is good until the given time.
@@ -54,7 +47,7 @@ func (a Account) Sign(auth Authorization) (Authorization, error) {
 func (a Authorization) digest() []byte {
 	fields := crypto.Keccak256(transferType, word(a.From.Big()), word(a.To.Big()),
 		word(a.Value), word(a.ValidAfter), word(a.ValidBefore), a.Nonce[:])
-	return crypto.Keccak256([]byte{0x19, 0x01}, domainSeparator, fields)
+	return crypto.Keccak256([]byte{0x19, 0x01}, a.Network.orDefault().domainSeparator(), fields)
 }
 
 // Genuine reports whether the payer signed it, in a form that the token accepts.
@@ -78,7 +71,7 @@ func (a Authorization) callData() ([]byte, error) {
 // Settle submits the authorizations in one transaction, all or none, and
 // returns its hash. One goes straight to the token; more go through the batcher.
 func (c *Chain) Settle(auths ...Authorization) (common.Hash, error) {
-	call, err := settlement(auths)
+	call, err := c.settlement(auths)
 	if err != nil {
 		return common.Hash{}, err
 	}
@@ -89,10 +82,10 @@ func (c *Chain) Settle(auths ...Authorization) (common.Hash, error) {
 	return receipt.TxHash, err
 }
 
-func settlement(auths []Authorization) (Call, error) {
+func (c *Chain) settlement(auths []Authorization) (Call, error) {
 	if len(auths) == 1 {
 		data, err := auths[0].callData()
-		return Call{To: &Rail.Token, Data: data}, err
+		return Call{To: &c.network.Token, Data: data}, err
 	}
 	type batched struct {
 		Target   common.Address
@@ -104,7 +97,7 @@ func settlement(auths []Authorization) (Call, error) {
 		if err != nil {
 			return Call{}, err
 		}
-		calls[i] = batched{Rail.Token, data}
+		calls[i] = batched{c.network.Token, data}
 	}
 	data, err := contracts.Batcher.ABI.Pack("tryAggregate", true, calls)
 	return Call{To: &batcherAddress, Data: data}, err

@@ -1,5 +1,6 @@
 // Package evm runs a real go-ethereum chain in this process, behind JSON-RPC
-// on loopback, with Base Sepolia's chain id and a token at its USDC's address.
+// on loopback, with Base Sepolia's chain id and a token at its USDC's address,
+// or with those of another Network.
 //
 // Nothing happens unasked: a block is made by Seal, Transact or AutoSeal, and
 // becomes final by Finalize. A block is on disk before the call that made it
@@ -27,7 +28,7 @@ import (
 	"github.com/teppi/teppi/internal/base/rails"
 )
 
-// Rail is the network and token that the chain stands in for.
+// Rail is the network and token that a chain stands in for by default.
 var Rail, _ = rails.Find("base-sepolia")
 
 // batcherAddress is where Multicall3 lives on public chains.
@@ -39,14 +40,19 @@ var errClosed = errors.New("the sandbox chain is closed")
 type Options struct {
 	Dir   string
 	Clock clock.Clock
+	// Network must be the same each time that Dir is opened.
+	Network Network
+	// Code is placed in the genesis of a new chain.
+	Code Code
 }
 
 // Chain is a running chain. It is safe for concurrent use.
 type Chain struct {
-	clock  clock.Clock
-	node   *node.Node
-	eth    *eth.Ethereum
-	client *ethclient.Client
+	clock   clock.Clock
+	network Network
+	node    *node.Node
+	eth     *eth.Ethereum
+	client  *ethclient.Client
 
 	// mu is held while the head or the finalized tag moves, and around the
 	// pool's Sync, which forgets a caller if a second one comes.
@@ -65,6 +71,10 @@ func Start(o Options) (*Chain, error) {
 	if o.Dir == "" || o.Clock == nil {
 		return nil, errors.New("the sandbox chain needs a directory and a clock")
 	}
+	network := o.Network.orDefault()
+	if err := network.validate(); err != nil {
+		return nil, err
+	}
 	stack, err := node.New(&node.Config{
 		Name:             "geth",
 		DataDir:          o.Dir,
@@ -77,21 +87,21 @@ func Start(o Options) (*Chain, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the sandbox chain in %s: %w", o.Dir, err)
 	}
-	c := &Chain{clock: o.Clock, node: stack}
-	if err := c.run(); err != nil {
+	c := &Chain{clock: o.Clock, network: network, node: stack}
+	if err := c.run(o.Code); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the sandbox chain in %s: %w", o.Dir, err), stack.Close())
 	}
 	return c, nil
 }
 
-func (c *Chain) run() error {
-	config := ethConfig()
+func (c *Chain) run(code Code) error {
+	config := ethConfig(c.network.ChainID)
 	begun, err := c.begun()
 	if err != nil {
 		return err
 	}
 	if !begun {
-		config.Genesis = genesis(c.clock.Now())
+		config.Genesis = genesis(c.clock.Now(), c.network, code)
 	}
 	if c.eth, err = eth.New(c.node, &config); err != nil {
 		return err
@@ -117,9 +127,9 @@ func (c *Chain) begun() (bool, error) {
 	return rawdb.ReadCanonicalHash(db, 0) != common.Hash{}, db.Close()
 }
 
-func ethConfig() ethconfig.Config {
+func ethConfig(chainID int64) ethconfig.Config {
 	config := ethconfig.Defaults
-	config.NetworkId = uint64(Rail.ChainID)
+	config.NetworkId = uint64(chainID)
 	config.SyncMode = ethconfig.FullSync
 	config.EthDiscoveryURLs, config.SnapDiscoveryURLs = nil, nil
 	// Every block's state goes straight to disk, so it can be read at any

@@ -41,13 +41,19 @@ func NamedAccount(name string) Account {
 	return Account{key, crypto.PubkeyToAddress(key.PublicKey)}
 }
 
-func genesis(now time.Time) *core.Genesis {
+// Code is the runtime code of contracts, by their addresses.
+type Code map[common.Address][]byte
+
+func genesis(now time.Time, network Network, code Code) *core.Genesis {
 	config := *params.AllDevChainProtocolChanges
-	config.ChainID = big.NewInt(Rail.ChainID)
+	config.ChainID = big.NewInt(network.ChainID)
 	config.BogotaTime = nil // it reprices gas, unlike any chain that Teppi pays on
 
 	alloc := core.SystemContractAllocs()
-	alloc[Rail.Token] = types.Account{Code: contracts.Token.Runtime, Nonce: 1, Balance: common.Big0}
+	for address, runtime := range code {
+		alloc[address] = types.Account{Code: runtime, Nonce: 1, Balance: common.Big0}
+	}
+	alloc[network.Token] = types.Account{Code: contracts.Token.Runtime, Storage: network.tokenStorage(), Nonce: 1, Balance: common.Big0}
 	alloc[batcherAddress] = types.Account{Code: contracts.Batcher.Runtime, Nonce: 1, Balance: common.Big0}
 	for _, a := range []Account{Treasury, Settler, Guest} {
 		alloc[a.Address] = types.Account{Balance: new(big.Int).Lsh(common.Big1, 128)}

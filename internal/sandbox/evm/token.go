@@ -22,7 +22,7 @@ func (c *Chain) Mint(amount *big.Int, to ...common.Address) error {
 		if err != nil {
 			return err
 		}
-		if _, err := c.Transact(Treasury, Call{To: &Rail.Token, Data: data}); err != nil {
+		if _, err := c.Transact(Treasury, Call{To: &c.network.Token, Data: data}); err != nil {
 			return fmt.Errorf("mint %s: %w", amount, err)
 		}
 	}
@@ -60,7 +60,7 @@ func (c *Chain) readWord(data []byte, packErr error) (*big.Int, error) {
 	if packErr != nil {
 		return nil, packErr
 	}
-	word, err := c.client.CallContract(context.Background(), ethereum.CallMsg{To: &Rail.Token, Data: data}, nil)
+	word, err := c.client.CallContract(context.Background(), ethereum.CallMsg{To: &c.network.Token, Data: data}, nil)
 	if err != nil {
 		return nil, fmt.Errorf("read the token: %w", err)
 	}
@@ -78,7 +78,7 @@ type Transfer struct {
 // Transfers lists every Transfer in the chain's logs, oldest first.
 func (c *Chain) Transfers() ([]Transfer, error) {
 	logs, err := c.client.FilterLogs(context.Background(), ethereum.FilterQuery{
-		Addresses: []common.Address{Rail.Token},
+		Addresses: []common.Address{c.network.Token},
 		Topics:    [][]common.Hash{{contracts.Token.ABI.Events["Transfer"].ID}},
 	})
 	if err != nil {
