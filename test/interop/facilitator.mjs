@@ -3,9 +3,11 @@ import { once } from "node:events";
 import { x402Facilitator } from "@x402/core/facilitator";
 import { toFacilitatorEvmSigner } from "@x402/evm";
 import { registerExactEvmScheme } from "@x402/evm/exact/facilitator";
+import { UptoEvmScheme } from "@x402/evm/upto/facilitator";
 import express from "express";
 import { createWalletClient, defineChain, http, publicActions } from "viem";
 import { privateKeyToAccount } from "viem/accounts";
+import { followClock } from "./clock.mjs";
 
 export const network = "eip155:84532";
 
@@ -16,26 +18,42 @@ export async function listen(app) {
   return server.address().port;
 }
 
-export function wallet(rpcURL, key) {
+export function wallet(rpcURL, key, id = 84532) {
   // Not viem's baseSepolia, which carries a public RPC address.
   const chain = defineChain({
-    id: 84532,
+    id,
     name: "Sandbox",
     nativeCurrency: { name: "Ether", symbol: "ETH", decimals: 18 },
     rpcUrls: { default: { http: [rpcURL] } },
   });
   const account = privateKeyToAccount(key);
-  return createWalletClient({ account, chain, transport: http(rpcURL), pollingInterval: 25 }).extend(publicActions);
+  // viem's cache would never expire while Date.now is set back.
+  return createWalletClient({ account, chain, transport: http(rpcURL), pollingInterval: 25, cacheTime: 0 }).extend(publicActions);
 }
 
-function signer(rpcURL, key) {
-  const client = wallet(rpcURL, key);
+function signer(rpcURL, key, chainId) {
+  const client = wallet(rpcURL, key, chainId);
   return toFacilitatorEvmSigner({ ...client, address: client.account.address });
 }
 
+// facilitatorApp settles `exact` on Base Sepolia, by the machine's clock.
 export function facilitatorApp(rpcURL, key) {
-  const facilitator = registerExactEvmScheme(new x402Facilitator(), { signer: signer(rpcURL, key), networks: network });
+  return serveFacilitator(registerExactEvmScheme(new x402Facilitator(), { signer: signer(rpcURL, key), networks: network }));
+}
 
+// evmFacilitatorApp settles `exact` and `upto` on any network, by a test's clock.
+export function evmFacilitatorApp({ rpc, key, clock, network: { chainId } }) {
+  const settler = signer(rpc, key, chainId);
+  const networks = `eip155:${chainId}`;
+  const facilitator = registerExactEvmScheme(new x402Facilitator(), { signer: settler, networks })
+    .register(networks, new UptoEvmScheme(settler))
+    .registerExtension({ key: "eip2612GasSponsoring" });
+  return express()
+    .use((_req, _res, next) => followClock(clock).then(() => next(), next))
+    .use(serveFacilitator(facilitator));
+}
+
+export function serveFacilitator(facilitator) {
   // One key sends every transaction, so settlements take turns at its nonce.
   let last = Promise.resolve();
   function settle({ paymentPayload, paymentRequirements }) {

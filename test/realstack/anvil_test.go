@@ -16,6 +16,8 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/ethereum/go-ethereum/ethclient"
+
+	"github.com/teppi/teppi/internal/testkit/official"
 )
 
 const accountsFile = "../../../shared/x402/chain/accounts.json"
@@ -69,6 +71,9 @@ func startAnvil(t *testing.T) anvil {
 		for slot, value := range state.Storage {
 			check(t, a.client.Client().CallContext(t.Context(), nil, "anvil_setStorageAt", account, slot, value))
 		}
+	}
+	for account, code := range official.Permit2Code(t) {
+		check(t, a.client.Client().CallContext(t.Context(), nil, "anvil_setCode", account, hexutil.Bytes(code)))
 	}
 	return a
 }

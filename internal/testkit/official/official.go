@@ -1,7 +1,8 @@
 // Package official runs the official x402 npm packages against the sandbox
 // chain, for tests.
 //
-// They read the wall clock, so the chain's clock must be the system's or released.
+// Under Start and Buy they read the wall clock, so the chain's clock must be the
+// system's or released. Under StartEVM and BuyOn they keep the chain's time.
 package official
 
 import (
@@ -71,7 +72,7 @@ func Serve[T any](t testing.TB, cmd *exec.Cmd, ready *T) {
 	t.Cleanup(func() { _ = cmd.Wait() }) // it reports the kill that ends it
 
 	if err := json.NewDecoder(output).Decode(ready); err != nil {
-		t.Fatalf("the official sellers did not start: %v", err)
+		t.Fatalf("%s did not start: %v", cmd.Args[1], err)
 	}
 }
 
@@ -80,14 +81,21 @@ type Result struct {
 	Status      int    `json:"status"`
 	Body        string `json:"body"`
 	Transaction string `json:"transaction"` // as the seller reported it
+	Amount      string `json:"amount"`      // as the seller reported it, if it did
 }
 
 // Buy makes the purchases in turn with the official client.
 func Buy(t testing.TB, buyer evm.Account, purchases ...Purchase) []Result {
 	t.Helper()
+	return BuyAs(t, evmBuyer{Access{Key: hexKey(buyer)}}, purchases)
+}
+
+// BuyAs is Buy for any buyer that buy.mjs knows.
+func BuyAs[T any](t testing.TB, buyer T, purchases []Purchase) []Result {
+	t.Helper()
 	input, err := json.Marshal(purchases)
 	check(t, err)
-	cmd := Node(t, "buy.mjs", hexKey(buyer))
+	cmd := NodeWith(t, "buy.mjs", buyer)
 	cmd.Stdin = bytes.NewReader(input)
 	output, err := cmd.Output()
 	check(t, err)
@@ -110,6 +118,14 @@ func Node(t testing.TB, script string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "node", append([]string{script}, args...)...)
 	cmd.Dir, cmd.Stderr = dir, t.Output()
 	return cmd
+}
+
+// NodeWith is Node for a script that takes its settings as JSON.
+func NodeWith[T any](t testing.TB, script string, settings T) *exec.Cmd {
+	t.Helper()
+	text, err := json.Marshal(settings)
+	check(t, err)
+	return Node(t, script, string(text))
 }
 
 func hexKey(a evm.Account) string { return hexutil.Encode(crypto.FromECDSA(a.Key)) }

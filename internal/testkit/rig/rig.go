@@ -24,6 +24,7 @@ import (
 	"github.com/teppi/teppi/internal/base/secrets"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox"
+	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/replay"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
@@ -41,6 +42,10 @@ type Options struct {
 	Patience time.Duration
 	// KeyFiles keeps the secrets in files, where they can be rotated, and not in Env.
 	KeyFiles bool
+	// Code is placed on the sandbox's chain.
+	Code evm.Code
+	// Beside starts other chains and sellers, before Config is called. The rig has only its Clock and Sandbox by then.
+	Beside func(*Rig)
 }
 
 // Rig is a running installation.
@@ -65,9 +70,12 @@ func New(t testing.TB, o Options) *Rig {
 	}
 	r := &Rig{Clock: clock.NewManual(o.Start), Env: map[string]string{}, t: t}
 	var err error
-	r.Sandbox, err = sandbox.Start(sandbox.Options{Dir: t.TempDir(), Clock: r.Clock})
+	r.Sandbox, err = sandbox.Start(sandbox.Options{Dir: t.TempDir(), Clock: r.Clock, Code: o.Code})
 	r.check(err)
 	t.Cleanup(func() { r.check(r.Sandbox.Close()) })
+	if o.Beside != nil {
+		o.Beside(r)
+	}
 
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	r.Installation, err = install.Open(t.Context(), r.settings(o), func(name string) string { return r.Env[name] }, r.Clock, log)
