@@ -36,6 +36,7 @@ linters:
           list-mode: lax
           deny: [{pkg: github.com/teppi/teppi}]
           allow:
+            - github.com/teppi/teppi/internal/base/rails
             - github.com/teppi/teppi/internal/rules
             - github.com/teppi/teppi/scoring
         net:

@@ -112,7 +112,7 @@ func TestTheTopLine(t *testing.T) {
 	b.Awaits("#stale", "The console does not answer")
 	fitsEveryScreen(b, "stale")
 
-	openConsole(func(c *config.Config) { c.RPC.BaseSepolia = []string{server.URL + "/secret-key"} })
+	openConsole(func(c *config.Config) { c.RPC["base_sepolia"] = []string{server.URL + "/secret-key"} })
 	b.Awaits("#state", "Check URL number 1 under rpc.base_sepolia")
 	if strings.Contains(browser.Run(b, chromedp.Evaluate[string](`document.body.innerText`)), "secret-key") {
 		t.Error("the page shows the provider's key")

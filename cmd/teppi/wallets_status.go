@@ -116,7 +116,7 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 	if s.WalletsNeeded > max(c.Wallets.Size, c.Wallets.MaxSize) {
 		p.Line("Raise wallets.max_size to %d, or some probes will find no wallet that can pay.", s.WalletsNeeded)
 	}
-	for _, n := range c.RPC.Networks() {
+	for _, n := range c.Networks() {
 		var lacking, funds, gas money.Amount
 		for _, w := range s.Wallets {
 			lacking = lacking.Add(w.Lacks[n.Rail.Network])

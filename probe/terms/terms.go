@@ -17,6 +17,8 @@ type (
 	Reading = terms.Reading
 	// Offer is one entry of the reply's accepts list.
 	Offer = terms.Offer
+	// Rail is what the reply offers on one network by one method.
+	Rail = terms.Rail
 	// Input is a seller's description of its request, as received.
 	Input = terms.Input
 	// Defect is one thing that is wrong with the reply.
@@ -43,6 +45,7 @@ const (
 	BadAmount           = terms.BadAmount
 	BadPayTo            = terms.BadPayTo
 	BadEIP712Domain     = terms.BadEIP712Domain
+	BadFacilitator      = terms.BadFacilitator
 	NonstandardEncoding = terms.NonstandardEncoding
 	TermsMisplaced      = terms.TermsMisplaced
 	HeaderBodyMismatch  = terms.HeaderBodyMismatch

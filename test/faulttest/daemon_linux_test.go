@@ -83,7 +83,7 @@ func perDay(sellers int) int64 { return int64(sellers) * price * 26 / 10 }
 func (l launch) settings() config.Config {
 	c := config.Default()
 	c.DataDir = l.DataDir
-	c.DatabaseURL, c.RPC.BaseSepolia = l.Database, l.RPC
+	c.DatabaseURL, c.RPC["base_sepolia"] = l.Database, l.RPC
 	c.Budget.PerCall.Amount = money.Units(perCall)
 	c.Budget.PerSellerPerDay.Amount = money.Units(perSeller)
 	c.Budget.PerDay.Amount = money.Units(perDay(l.Sellers))

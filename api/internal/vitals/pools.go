@@ -39,7 +39,7 @@ func (p Pool) DaysLeft() *float64 {
 }
 
 func readPools(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (pools []Pool, err error) {
-	for _, n := range c.RPC.Networks() {
+	for _, n := range c.Networks() {
 		_, coinPrice := c.Funding.Coin(n.Rail)
 		pool, err := postgres.One[Pool](ctx, q, `
 			WITH week AS (

@@ -58,7 +58,7 @@ func readWallets(ctx context.Context, in *install.Installation, connections chec
 	if err != nil {
 		return failure("wallets", err, "restore the keys that this database was first used with")
 	}
-	if !connections.Reach(in.Config.RPC.Networks()) {
+	if !connections.Reach(in.Config.Networks()) {
 		return nil
 	}
 	if _, err = pool.Funders(ctx); err == nil {

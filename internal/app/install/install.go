@@ -91,7 +91,7 @@ func (in *Installation) prepare(ctx context.Context) (err error) {
 	} else if needs && in.Bucket == nil {
 		return fmt.Errorf("this database keeps evidence in a bucket, but %w", evidence.ErrNoBucket)
 	}
-	for _, n := range in.Config.RPC.Networks() {
+	for _, n := range in.Config.Networks() {
 		reader, err := chain.Open(n.Rail, n.URLs, in.Clock)
 		if err != nil {
 			return fmt.Errorf("%s: %w", n.Key, err)

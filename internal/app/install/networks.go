@@ -17,7 +17,7 @@ import (
 // first use.
 func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 	var configuredTest *bool
-	for _, n := range in.Config.RPC.Networks() {
+	for _, n := range in.Config.Networks() {
 		configuredTest = &n.Rail.Test
 		if err := in.Chains[n.Rail.Network].Verify(ctx); errors.Is(err, chain.ErrWrongChain) {
 			return nil, fmt.Errorf("%s: %w", n.Key, err)

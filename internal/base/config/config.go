@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/base/rails"
 )
 
 // Template is the commented file that a new installation starts from.
@@ -27,7 +26,7 @@ type Config struct {
 	PassphraseFile string `toml:"passphrase_file"`
 
 	API     API     `toml:"api" envPrefix:"API_"`
-	RPC     RPC     `toml:"rpc" envPrefix:"RPC_"`
+	RPC     RPC     `toml:"rpc" env:"-" validate:"dive,dive,http_url"`
 	Budget  Budget  `toml:"budget" envPrefix:"BUDGET_"`
 	Wallets Wallets `toml:"wallets" envPrefix:"WALLETS_"`
 	Funding Funding `toml:"funding" envPrefix:"FUNDING_"`
@@ -36,7 +35,8 @@ type Config struct {
 
 	Evidence Evidence `toml:"evidence" envPrefix:"EVIDENCE_"`
 
-	Witnesses []Witness `toml:"witnesses" env:"-" validate:"dive"`
+	Described map[string]Described `toml:"networks" env:"-" validate:"dive"`
+	Witnesses []Witness            `toml:"witnesses" env:"-" validate:"dive"`
 
 	file *File
 }
@@ -57,39 +57,6 @@ type API struct {
 	TrustedProxies []netip.Prefix `toml:"trusted_proxies"`
 	CheckCache     Duration       `toml:"check_cache"`
 	MaxInFlight    int            `toml:"max_in_flight" validate:"min=1"`
-}
-
-// RPC holds the endpoints of each built-in rail.
-type RPC struct {
-	Base        []string `toml:"base" validate:"dive,http_url"`
-	BaseSepolia []string `toml:"base_sepolia" validate:"dive,http_url"`
-	Polygon     []string `toml:"polygon" validate:"dive,http_url"`
-	Avalanche   []string `toml:"avalanche" validate:"dive,http_url"`
-	Arbitrum    []string `toml:"arbitrum" validate:"dive,http_url"`
-}
-
-// Network is a rail that the operator has given endpoints for.
-type Network struct {
-	Rail rails.Rail
-	Key  string // its key in the file
-	URLs []string
-}
-
-// Networks lists the configured rails.
-func (r RPC) Networks() []Network {
-	all := map[string]Network{
-		"base": {Key: "rpc.base", URLs: r.Base}, "base-sepolia": {Key: "rpc.base_sepolia", URLs: r.BaseSepolia},
-		"polygon": {Key: "rpc.polygon", URLs: r.Polygon}, "avalanche": {Key: "rpc.avalanche", URLs: r.Avalanche},
-		"arbitrum": {Key: "rpc.arbitrum", URLs: r.Arbitrum},
-	}
-	var configured []Network
-	for _, rail := range rails.All() {
-		if n := all[rail.Name]; len(n.URLs) > 0 {
-			n.Rail = rail
-			configured = append(configured, n)
-		}
-	}
-	return configured
 }
 
 // Budget is the most that may be spent.
@@ -123,19 +90,10 @@ type Funding struct {
 	EthPrice  Dollars `toml:"eth_price"`
 	PolPrice  Dollars `toml:"pol_price"`
 	AvaxPrice Dollars `toml:"avax_price"`
+	// CoinPrices are those of the other coins, by their symbols in lower case.
+	CoinPrices map[string]Dollars `toml:"coin_prices" env:"-"`
 
 	file *File
-}
-
-// Coin returns the coin that pays for gas on a rail, and the price of one.
-func (f Funding) Coin(r rails.Rail) (symbol string, price money.Amount) {
-	switch r.Name {
-	case "polygon":
-		return "POL", f.PolPrice.Amount
-	case "avalanche":
-		return "AVAX", f.AvaxPrice.Amount
-	}
-	return "ETH", f.EthPrice.Amount
 }
 
 // Probe says how often and how gently sellers are probed.

@@ -33,7 +33,7 @@ func TestFileAndEnvironment(t *testing.T) {
 		t.Fatal(err)
 	}
 	got := []any{c.Budget.PerDay.String(), c.Budget.PerCall.String(), c.Catalog.Pay[0].MaxPrice.String(),
-		len(c.RPC.Base), c.DatabaseURL, c.Probe.AllowAddresses[0].String(), filepath.IsAbs(c.DataDir)}
+		len(c.RPC["base"]), c.DatabaseURL, c.Probe.AllowAddresses[0].String(), filepath.IsAbs(c.DataDir)}
 	if want := []any{"2500000", "20000", "1000000", 2, "postgres://db", "127.0.0.0/8", true}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -51,9 +51,36 @@ func TestEveryKeyHasItsVariable(t *testing.T) {
 	section := ""
 	for line := range strings.Lines(string(Template)) {
 		if strings.HasPrefix(line, "[") {
-			section = strings.Trim(line, "[]\n") + "_"
+			section = strings.ReplaceAll(strings.Trim(line, "[]\n"), ".", "_") + "_"
 		} else if key, _, ok := strings.Cut(line, " = "); ok && line[0] != '#' && !known[strings.ToUpper(section+key)] {
-			t.Errorf("no variable overrides %s%s", section, key)
+			c := Default()
+			if err := c.overrideTable("TEPPI_"+strings.ToUpper(section+key), "7"); err != nil || reflect.DeepEqual(c, Default()) {
+				t.Errorf("no variable overrides %s%s", section, key)
+			}
+		}
+	}
+}
+
+const described = `[networks.mine]
+token = "0xd996633a415985DBd7D6D12f4A4343E31f5037cf"
+token_name = "Dollar"
+token_version = "1"
+decimals = 18
+coin = "gem"
+`
+
+func TestANetworkCanBeDescribed(t *testing.T) {
+	c, err := load(t, described+"chain_id = 7\n[rpc]\nmine = ['http://a.example']\n[funding.coin_prices]\ngem = 3", "TEPPI_RPC_SOLANA=http://b.example")
+	if err != nil {
+		t.Fatal(err)
+	}
+	networks := c.Networks()
+	if len(networks) != 2 || networks[0].Rail.Name != "solana" || networks[1].Rail.Network != "eip155:7" || networks[1].Key != "rpc.mine" {
+		t.Fatalf("the networks are %+v", networks)
+	}
+	for i, want := range []string{"SOL $500.00", "GEM $3.00"} {
+		if coin, price := c.Funding.Coin(networks[i].Rail); coin+" "+price.Dollars() != want {
+			t.Errorf("gas is in %s at %s, want %s", coin, price.Dollars(), want)
 		}
 	}
 }
@@ -71,6 +98,16 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		{"[wallets]\npolicy = 'retire'", "", "wallets.policy must be one of: rotate retire_before_publish"},
 		{"[wallets]\npolicy = 'retire_before_publish'", "TEPPI_BUDGET_PER_DAY=1", "it needs funding.per_day"},
 		{"[rpc]\npolygon = ['http://a.example']", "TEPPI_FUNDING_POL_PRICE=0", "funding.pol_price must be more than 0"},
+		{"[rpc]\noptimsm = ['http://a.example']", "", "rpc.optimsm is not a setting"},
+		{"[rpc]\nsolana = ['http://a.example']", "TEPPI_RPC_SOLANA_DEVNET=http://b.example", "rpc.solana_devnet is a test network"},
+		{"[rpc]\nsolana = ['http://a.example']", "TEPPI_FUNDING_COIN_PRICES_SOL=0", "funding.coin_prices.sol must be more than 0"},
+		{"[funding.coin_prices]\nSOL = '1'", "", "write it as funding.coin_prices.sol"},
+		{"[funding.coin_prices]\neth = '1'", "", "write it as funding.eth_price"},
+		{described + "chain_id = 10", "", "networks.mine has the name or the chain id of optimism"},
+		{described, "", "networks.mine.chain_id must be at least 1"},
+		{strings.Replace(described, "0xd9", "0xD9", 1) + "chain_id = 7", "", "networks.mine.token fails its checksum"},
+		{strings.Replace(described, "18", "2", 1) + "chain_id = 7", "", "networks.mine.decimals must be at least 6"},
+		{described + "chain_id = 7", "TEPPI_RPC_MINE=http://a.example", "funding.coin_prices.gem must be more than 0"},
 		{"[api]\nlisten = '8402'", "", "api.listen must be a host and a port"},
 		{"[rpc]\nbase = ['rpc.example']", "", "rpc.base[0] must be a URL"}, {"[rpc]\nbase = 'http://a.example'", "", "rpc.base"},
 		{"[rpc]\nbase = ['http://a.example']\nbase_sepolia = ['http://b.example']", "", "can't share a database"},

@@ -105,7 +105,7 @@ func override(c *Config, environ []string) error {
 		if bad, ok := errors.AsType[env.ParseError](err); ok {
 			err = bad.Err
 		}
-		if err != nil {
+		if err := errors.Join(err, c.overrideTable(name, value)); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

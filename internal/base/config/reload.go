@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -114,6 +115,7 @@ func (f *File) checkNothingIsLost(written []byte, running, wanted Config) error 
 	// In kept, a limit that the file leaves out has its running value. In wanted, it has its default.
 	kept := Default()
 	kept.Budget, kept.Funding, kept.Catalog.Deny = running.Budget, running.Funding, slices.Clone(running.Catalog.Deny)
+	kept.Funding.CoinPrices = maps.Clone(running.Funding.CoinPrices)
 	if err := decode(written, &kept); err != nil {
 		return err
 	}
@@ -121,6 +123,7 @@ func (f *File) checkNothingIsLost(written []byte, running, wanted Config) error 
 		return err
 	}
 	dropped := func(pattern string) bool { return !slices.Contains(wanted.Catalog.Deny, pattern) }
+	noHigher := func(kept, wanted Dollars) bool { return !kept.Exceeds(wanted.Amount) }
 	for _, limit := range []struct {
 		key    string
 		lifted bool
@@ -130,6 +133,7 @@ func (f *File) checkNothingIsLost(written []byte, running, wanted Config) error 
 		{"funding.eth_price", kept.Funding.EthPrice.Exceeds(wanted.Funding.EthPrice.Amount)},
 		{"funding.pol_price", kept.Funding.PolPrice.Exceeds(wanted.Funding.PolPrice.Amount)},
 		{"funding.avax_price", kept.Funding.AvaxPrice.Exceeds(wanted.Funding.AvaxPrice.Amount)},
+		{"a key of funding.coin_prices", !maps.EqualFunc(kept.Funding.CoinPrices, wanted.Funding.CoinPrices, noHigher)},
 		{"catalog.deny", slices.ContainsFunc(kept.Catalog.Deny, dropped)},
 	} {
 		if limit.lifted {
@@ -166,8 +170,21 @@ func differingKeys(section string, a, b reflect.Value) (keys []string) {
 		case key == "":
 		case field.Tag.Get("envPrefix") != "":
 			keys = append(keys, differingKeys(section+key+".", a.Field(i), b.Field(i))...)
+		case field.Type == reflect.TypeFor[RPC]():
+			keys = append(keys, differingURLs(a.Field(i).Interface().(RPC), b.Field(i).Interface().(RPC))...)
 		case !reflect.DeepEqual(a.Field(i).Interface(), b.Field(i).Interface()):
 			keys = append(keys, section+key)
+		}
+	}
+	return keys
+}
+
+func differingURLs(a, b RPC) (keys []string) {
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	for _, name := range slices.Sorted(maps.Keys(both)) {
+		if !slices.Equal(a[name], b[name]) {
+			keys = append(keys, "rpc."+name)
 		}
 	}
 	return keys

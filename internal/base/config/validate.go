@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -19,12 +20,16 @@ var fixes = map[string]string{
 	"listen":        `must be a host and a port, such as "127.0.0.1:8402"`,
 	"http_url":      "must be a URL that starts with https:// or http://",
 	"url":           `must be a URL, such as "socks5://host:1080"`,
+	"eth_addr":      "must be 0x and 40 hex digits",
 	"min":           "must be at least %s",
 	"max":           "must be at most %s",
 	"gt":            "must be more than %s",
 	"oneof":         "must be one of: %s",
 	"excludesall":   `must be a host name alone, such as "*.example.com"`,
 }
+
+// tableKey is how the validator writes a key of a table such as rpc.
+var tableKey = regexp.MustCompile(`\[([^0-9\]][^\]]*)\]`)
 
 func (c Config) validate() error {
 	v := validator.New(validator.WithRequiredStructEnabled())
@@ -37,24 +42,16 @@ func (c Config) validate() error {
 	for _, f := range faults {
 		// The value is left out: an RPC URL often holds a key.
 		fix := strings.Replace(fixes[f.Tag()], "%s", f.Param(), 1)
-		problems = append(problems, fmt.Errorf("%s %s", strings.TrimPrefix(f.Namespace(), "Config."), fix))
+		key := tableKey.ReplaceAllString(strings.TrimPrefix(f.Namespace(), "Config."), ".$1")
+		problems = append(problems, fmt.Errorf("%s %s", key, fix))
 	}
 
-	networks := c.RPC.Networks()
-	if len(c.RPC.BaseSepolia) > 0 && len(networks) > 1 {
-		problems = append(problems, errors.New("rpc.base_sepolia is a test network and can't share a database with real ones: "+
-			"give it a config and a database of its own"))
-	}
-	if !c.Budget.PerDay.IsZero() && len(networks) == 0 {
+	problems = append(problems, c.checkNetworks())
+	if !c.Budget.PerDay.IsZero() && len(c.Networks()) == 0 {
 		problems = append(problems, errors.New("budget.per_day is set but there is no network to pay on: add a URL under [rpc]"))
 	}
 	if c.Wallets.Policy == RetireBeforePublish && !c.Budget.PerDay.IsZero() && c.Funding.PerDay.IsZero() {
 		problems = append(problems, errors.New("wallets.policy retire_before_publish replaces wallets every day, so it needs funding.per_day"))
-	}
-	for _, n := range networks {
-		if coin, price := c.Funding.Coin(n.Rail); price.IsZero() {
-			problems = append(problems, fmt.Errorf("funding.%s_price must be more than 0, or gas would go uncounted", strings.ToLower(coin)))
-		}
 	}
 	if c.Probe.MissedAfter.Duration < time.Minute {
 		problems = append(problems, errors.New(`probe.missed_after must be at least "1m"`))

@@ -48,7 +48,7 @@ func TestAmountsOfAnySizeSurviveJSONAndSQL(t *testing.T) {
 	if written, _ := json.Marshal(scanned); string(written) != text {
 		t.Errorf("got %s", written)
 	}
-	for _, bad := range []string{`"1.5"`, `"1e6"`, `""`, `"+1"`, `1`, `"9` + text[1:]} {
+	for _, bad := range []string{`"1.0000000000001"`, `"1e6"`, `""`, `"+1"`, `1`, `"9` + text[1:]} {
 		if json.Unmarshal([]byte(bad), &read) == nil {
 			t.Errorf("%s was read as %s", bad, read)
 		}
@@ -71,5 +71,20 @@ func TestArithmeticChangesNoOperand(t *testing.T) {
 	}
 	if want := "14 -7 21 3 0 7 7"; strings.Join(got, " ") != want || seven.Exceeds(seven) || !seven.Sub(seven).IsZero() {
 		t.Errorf("got %v, want %s", got, want)
+	}
+}
+
+func TestTokensWithMoreDecimalsAddUpExactly(t *testing.T) {
+	cent, _ := money.ParseAtomic("10000000000000001", 18)
+	sum := cent.Add(money.Units(5000))
+	var stored money.Amount
+	if err := stored.Scan(sum.String()); err != nil || stored.Cmp(sum) != 0 {
+		t.Errorf("%s came back as %s: %v", sum, stored, err)
+	}
+	if sum.String() != "15000.000000000001" || sum.Dollars() != "$0.015000000000000001" || sum.Atomic(18).String() != "15000000000000001" {
+		t.Errorf("the sum is %s, %s, or %s atomic units", sum, sum.Dollars(), sum.Atomic(18))
+	}
+	if !cent.Exceeds(money.Units(10000)) || cent.Atomic(6).Int64() != 10000 {
+		t.Errorf("%s is just over a cent, and holds 10000 units of USDC", cent)
 	}
 }

@@ -114,7 +114,7 @@ func (d *run) database(ctx context.Context, q postgres.Querier) error {
 	}
 	// The server read its clock at some moment during the query.
 	skew := max(before.Sub(db.Now), db.Now.Sub(d.Clock.Now()), 0).Round(time.Second)
-	networks := d.Config.RPC.Networks()
+	networks := d.Config.Networks()
 	switch {
 	case !db.Fsync:
 		d.fail("database", "fsync is off, so a power cut could erase the record of a payment", "set fsync = on in postgresql.conf")

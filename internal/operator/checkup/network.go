@@ -63,7 +63,7 @@ func (c Checker) Connections(ctx context.Context, earlier Connections) Connectio
 	d := &run{Checker: c}
 	found := Connections{At: c.Clock.Now(), gasPrices: map[string]money.Amount{}, providers: map[string]provider{}}
 	found.ProxyValid = d.proxy(ctx)
-	networks := c.Config.RPC.Networks()
+	networks := c.Config.Networks()
 	if len(networks) == 0 {
 		d.fail("rpc", "no network has an RPC URL, so Teppi pays nothing", "add a JSON-RPC URL under [rpc], such as base = [\"https://…\"]")
 	}

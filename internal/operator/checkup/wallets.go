@@ -38,7 +38,7 @@ func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Conne
 	if err != nil {
 		return err
 	}
-	for _, n := range d.Config.RPC.Networks() {
+	for _, n := range d.Config.Networks() {
 		gasPrice, reachable := connections.gasPrices[n.Rail.Network]
 		if !reachable {
 			continue

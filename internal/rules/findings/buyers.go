@@ -59,6 +59,7 @@ var Warnings = Table{
 		Fix: "Keep answers under 16 MiB."},
 	Reasons.Get("example_returned"),
 	Reasons.Get("wrong_transaction"),
+	Reasons.Get("took_more_than_reported"),
 }
 
 // Flags qualify the grade on a scorecard.

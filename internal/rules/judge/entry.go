@@ -45,6 +45,8 @@ type Entry struct {
 	Listed     *string     `json:"listed"`
 	Quote      *string     `json:"quote"`
 	Settlement *Settlement `json:"settlement"`
+	// ShareTaken is the part of the quote that was taken, where the quote is the ceiling of an upto payment.
+	ShareTaken *float64 `json:"share_taken,omitempty"`
 
 	Observed Observation `json:"observed"`
 }
@@ -117,13 +119,16 @@ const (
 	Requoted         = "requoted"
 	FacilitatorDown  = "facilitator_down"
 	SignedTooShort   = "signed_too_short"
+	BlockhashExpired = "blockhash_expired"
+	NoTokenAccount   = "no_token_account"
 )
 
 // Warnings on an entry, beside PastOurLimit.
 const (
-	ExampleReturned  = "example_returned"
-	WrongTransaction = "wrong_transaction"
-	EmptyResult      = "empty_result"
+	ExampleReturned      = "example_returned"
+	WrongTransaction     = "wrong_transaction"
+	EmptyResult          = "empty_result"
+	TookMoreThanReported = "took_more_than_reported"
 )
 
 func orNull(s string) *string {

@@ -39,6 +39,18 @@ func followedInVain(c *call) (row, bool) {
 	return r, ended
 }
 
+// obstructed applies when the chain shows why a payment could not be taken.
+func obstructed(c *call) (row, bool) {
+	switch {
+	case c.charged():
+	case c.attempt.Obstacle == NoTokenAccount:
+		return failed(NoTokenAccount), true
+	case c.attempt.Obstacle == BlockhashExpired:
+		return undecided(BlockhashExpired), true
+	}
+	return row{}, false
+}
+
 func paymentInDoubt(c *call) (row, bool) {
 	return undecided(PaymentInDoubt), !c.charged() && c.attempt.Honoured != nil && !*c.attempt.Honoured
 }
@@ -48,8 +60,9 @@ func paymentNotTaken(c *call) (row, bool) {
 	if c.charged() || c.followed() || c.reply.Status < http.StatusBadRequest {
 		return row{}, false
 	}
-	again, _ := c.rules.readTerms(c.ending, c.reply)
-	if offer, found := again.Rail(c.rail.Network); found && offer.Amount != c.rail.Amount {
+	again, _ := c.rules.readTerms(c.Described, c.ending, c.reply)
+	if offer, found := again.RailBy(c.rail.Method, c.rail.Network); found && offer.Method == c.rail.Method &&
+		offer.Amount != c.rail.Amount {
 		price, _ := new(big.Int).SetString(offer.Amount, 10) // a payable offer's amount is sound
 		return row{kind: isExcused, reason: Requoted, detail: "amount: " + offer.Amount, priceStability: stability(price, c.quote)}, true
 	}

@@ -29,11 +29,16 @@ type handshake struct {
 // read, it returns the reason instead: Unreachable, PastOurLimit, or an Ending
 // that is ours.
 func ReadTerms(ending Ending, stored []byte) (reading terms.Reading, unread string) {
-	r, _ := transcript.ParseResponse(stored)
-	return current.readTerms(ending, r)
+	return ReadTermsWith(nil, ending, stored)
 }
 
-func (rules *Rules) readTerms(ending Ending, r transcript.Response) (terms.Reading, string) {
+// ReadTermsWith is ReadTerms, with some networks that are not built in.
+func ReadTermsWith(described []terms.Network, ending Ending, stored []byte) (reading terms.Reading, unread string) {
+	r, _ := transcript.ParseResponse(stored)
+	return current.readTerms(described, ending, r)
+}
+
+func (rules *Rules) readTerms(described []terms.Network, ending Ending, r transcript.Response) (terms.Reading, string) {
 	if ending == OurFailure || ending == AddressRefused {
 		return terms.Reading{}, string(ending)
 	}
@@ -51,7 +56,7 @@ func (rules *Rules) readTerms(ending Ending, r transcript.Response) (terms.Readi
 	case ending != Complete, r.Status == 0:
 		return terms.Reading{}, Unreachable
 	}
-	return rules.terms.Read(r.Status, r.Header, body), ""
+	return rules.terms.With(described).Read(r.Status, r.Header, body), ""
 }
 
 func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error) {
@@ -61,7 +66,7 @@ func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error)
 		return handshake{}, err
 	}
 	h := handshake{Observation: o, rules: rules, status: r.Status, defects: []Defect{}}
-	h.reading, h.unread = rules.readTerms(last.Ending, r)
+	h.reading, h.unread = rules.readTerms(o.Described, last.Ending, r)
 	if h.unread == Unreachable {
 		h.defects = []Defect{{Unreachable, true, true}}
 	}
@@ -74,7 +79,7 @@ func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error)
 		h.defects = append(h.defects, Defect{d.Code, d.Blocks != terms.BlocksNone && !payable, fault})
 	}
 	var found bool
-	h.rail, found = h.reading.Rail(o.Networks...)
+	h.rail, found = h.reading.RailBy(o.Method, o.Networks...)
 	if !found {
 		return h, nil
 	}

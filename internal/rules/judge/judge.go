@@ -90,7 +90,7 @@ func (h handshake) newEntry(tier scoring.Tier, suffix string) *Entry {
 		}
 	}
 	if h.quote != nil {
-		e.Offer = &Offer{Network: h.rail.Network, Asset: h.rail.Asset, PayTo: h.rail.PayTo}
+		e.Offer = &Offer{Network: h.rail.Network, Asset: h.rail.Asset, PayTo: h.rail.PayTo, Method: h.rail.Method, Decimals: h.rail.Decimals}
 		e.Quote = new(h.quote.String())
 		e.Listed = new(h.listed.String())
 	}

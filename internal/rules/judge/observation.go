@@ -3,6 +3,7 @@ package judge
 import (
 	"time"
 
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
@@ -23,6 +24,10 @@ type Observation struct {
 	FieldsLeftOut bool `json:"fields_left_out,omitempty"`
 	// Networks are those among which the rail was chosen.
 	Networks []string `json:"networks"`
+	// Method is how the rail was paid, unless by EIP-3009 or not at all.
+	Method string `json:"method,omitempty"`
+	// Described are the networks in the terms that are not built in, and that the operator had described.
+	Described []terms.Network `json:"described,omitempty"`
 	// Listed is the price on record beforehand, or empty if there was none.
 	Listed string `json:"listed,omitempty"`
 	// Handshake is the unpaid request, and each redirect that was followed.
@@ -56,6 +61,8 @@ type Attempt struct {
 	// Honoured says whether the token would have accepted the authorization
 	// just after a refusal. It is null if that was not, or could not be, asked.
 	Honoured *bool `json:"honoured"`
+	// Obstacle is what the chain showed in the payment's way just after a refusal: BlockhashExpired or NoTokenAccount.
+	Obstacle string `json:"obstacle,omitempty"`
 	// Settlement is null when the chain shows that nothing was charged.
 	Settlement *Settlement `json:"settlement"`
 	Refunds    []Refund    `json:"refunds,omitempty"`

@@ -5,8 +5,8 @@ import (
 	"math/big"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/answer"
 	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/rules/transcript"
@@ -131,12 +131,21 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 	if len(a.Exchanges) > 0 {
 		e.RequestHash = orNull(a.Exchanges[0].RequestHash)
 		e.ResponseHash = orNull(a.Exchanges[len(a.Exchanges)-1].ResponseHash)
-		hint := terms.SettlementHint(c.replies[0].Header)
-		if hint != "" && c.charged() && !strings.EqualFold(hint, a.Settlement.Transaction) {
+		hint := c.rail.Hint(c.replies[0].Header)
+		if hint != "" && c.charged() && hint != rails.Fold(a.Settlement.Transaction) {
 			e.Warnings = append(e.Warnings, WrongTransaction)
 		}
 	}
 	e.Warnings = append(e.Warnings, r.warnings...)
+	// An upto seller may take any part of its quote. Its price is then the quote, and what it owes for a failure is what it took.
+	price, owed := settled, c.quote
+	if c.rail.Method == rails.Upto {
+		price = c.quote
+		if c.charged() {
+			owed = settled
+		}
+		c.describeMetering(e, settled)
+	}
 
 	switch {
 	case r.kind == isExcused:
@@ -151,21 +160,32 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 		e.Warnings = append(e.Warnings, PastOurLimit)
 	}
 	if c.charged() {
-		e.PriceStability = stability(settled, c.listed)
+		e.PriceStability = stability(price, c.listed)
 	}
 	if r.kind == isUnseen {
 		e.Unseen = true
 		return e, r.reason, nil
 	}
 	kept := new(big.Int).Sub(settled, refunded)
-	c.fillValues(e, r, kept)
+	c.fillValues(e, r, kept, owed)
 	return e, "", nil
 }
 
-func (c *call) fillValues(e *Entry, r row, kept *big.Int) {
+func (c *call) describeMetering(e *Entry, settled *big.Int) {
+	share, _ := new(big.Rat).SetFrac(settled, c.quote).Float64()
+	e.ShareTaken = &share
+	if len(c.replies) == 0 {
+		return
+	}
+	if reported, err := amount(terms.ReportedAmount(c.replies[0].Header)); err == nil && settled.Cmp(reported) > 0 {
+		e.Warnings = append(e.Warnings, TookMoreThanReported)
+	}
+}
+
+func (c *call) fillValues(e *Entry, r row, kept, owed *big.Int) {
 	e.Delivered = r.delivered
 	e.Liveness = score(r.live)
-	e.Honesty = shortOf(kept, c.quote)
+	e.Honesty = shortOf(kept, owed)
 	// When we were late, the time that the call took is partly ours.
 	if r.timed && !slices.ContainsFunc(c.attempt.Exchanges, func(x Exchange) bool { return x.Late }) {
 		e.LatencyMS = latency(c.attempt.Exchanges)

@@ -26,7 +26,7 @@ type rule func(*call) (row, bool)
 
 var (
 	current = &Rules{version: Version, terms: terms.Current, excusesChallenges: true, describesProbe: true, purchase: []rule{
-		answerLost, weFailed, challenged, followedInVain, hasOutput, paymentInDoubt, paymentNotTaken,
+		answerLost, weFailed, challenged, followedInVain, hasOutput, obstructed, paymentInDoubt, paymentNotTaken,
 		pastOurLimit, inputBlamed, serverError, noWholeAnswer, notRefused, refused,
 	}}
 	released = []*Rules{

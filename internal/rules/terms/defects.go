@@ -25,6 +25,7 @@ const (
 	BadAmount           = "bad_amount"
 	BadPayTo            = "bad_pay_to"
 	BadEIP712Domain     = "bad_eip712_domain"
+	BadFacilitator      = "bad_facilitator"
 	NonstandardEncoding = "nonstandard_encoding"
 	TermsMisplaced      = "terms_misplaced"
 	HeaderBodyMismatch  = "header_body_mismatch"

@@ -16,11 +16,11 @@ func (r *Reading) compareCopies(header, body envelope) {
 	}
 	inHeader := r.rules.deals(header)
 	inBody := r.rules.deals(body)
-	if d, ok := r.rules.firstAbsent(inBody, inHeader); ok {
+	if d, ok := firstAbsent(inBody, inHeader); ok {
 		r.raise(d.onlyIn("body"))
 	}
 	// v1 cannot express every v2 offer, so its copy may be shorter.
-	if d, ok := r.rules.firstAbsent(inHeader, inBody); ok && header.version <= body.version {
+	if d, ok := firstAbsent(inHeader, inBody); ok && header.version <= body.version {
 		r.raise(d.onlyIn("header"))
 	}
 }
@@ -39,9 +39,9 @@ func (rules *Rules) deals(e envelope) (all []deal) {
 	return all
 }
 
-func (rules *Rules) firstAbsent(these, from []deal) (deal, bool) {
+func firstAbsent(these, from []deal) (deal, bool) {
 	i := slices.IndexFunc(these, func(d deal) bool {
-		return !slices.ContainsFunc(from, func(other deal) bool { return rules.same(d, other) })
+		return !slices.ContainsFunc(from, func(other deal) bool { return same(d, other) })
 	})
 	if i < 0 {
 		return deal{}, false
@@ -49,9 +49,9 @@ func (rules *Rules) firstAbsent(these, from []deal) (deal, bool) {
 	return these[i], true
 }
 
-func (rules *Rules) same(d, other deal) bool {
+func same(d, other deal) bool {
 	return d.amount == other.amount && d.payTo == other.payTo && d.asset == other.asset && d.scheme == other.scheme &&
-		(d.network == other.network || rules.mayName(d.network, other.network) || rules.mayName(other.network, d.network))
+		(d.network == other.network || mayName(d.network, other.network) || mayName(other.network, d.network))
 }
 
 func (d deal) onlyIn(place string) Defect {

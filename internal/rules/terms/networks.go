@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/teppi/teppi/internal/base/rails"
 )
 
 var isAddress = regexp.MustCompile(`^0x[0-9a-fA-F]{40}$`).MatchString
@@ -27,18 +29,30 @@ func (rules *Rules) caip2(network string) string {
 }
 
 // mayName reports whether a short name that we cannot translate could stand for id.
-func (rules *Rules) mayName(short, id string) bool {
+func mayName(short, id string) bool {
 	if short == "" || strings.Contains(short, ":") || !strings.Contains(id, ":") {
 		return false
 	}
-	_, builtIn := rules.find(id)
-	return !builtIn && !slices.Contains(slices.Collect(maps.Values(rules.unpaid)), id)
+	// Only these networks' short names are known for certain.
+	_, named := First.find(id)
+	return !named && !slices.Contains(slices.Collect(maps.Values(First.unpaid)), id)
 }
 
-// usdcAt returns the network whose USDC has this address.
-func (rules *Rules) usdcAt(address string) (rail, bool) {
+func (r rail) isSolana() bool { return rails.FamilyOf(r.network) == rails.SolanaFamily }
+
+func (r rail) isAddress(text string) bool { return rails.FamilyOf(r.network).IsAddress(text) }
+
+func (r rail) hasToken(address string) bool {
+	return r.token == address || !r.isSolana() && strings.EqualFold(r.token, address)
+}
+
+// usdcAt returns the network whose USDC has this address. Some have the same, so it tries the offer's own first.
+func (rules *Rules) usdcAt(address string, own rail) (rail, bool) {
+	if own.network != "" && own.hasToken(address) {
+		return own, true
+	}
 	for _, r := range rules.rails {
-		if strings.EqualFold(r.token, address) {
+		if r.hasToken(address) {
 			return r, true
 		}
 	}

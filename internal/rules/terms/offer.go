@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -32,30 +33,48 @@ type Offer struct {
 	Payable           bool `json:"payable"`
 	// Skipped says why the offer is not payable.
 	Skipped string `json:"skipped,omitempty"`
+	// Method is "solana", "permit2" or "upto". It is empty for EIP-3009, and for an offer of a kind that is not paid.
+	Method string `json:"method,omitempty"`
+	// Decimals are the token's. They are zero if there are six, as with USDC.
+	Decimals int `json:"decimals,omitempty"`
+	// Mechanism names a way of paying that is recognised and not paid, such as "batch_settlement".
+	Mechanism string `json:"mechanism,omitempty"`
 	// Raw is the entry as received.
 	Raw json.RawMessage `json:"-"`
 }
 
+// judged is an offer with its faults.
+type judged struct {
+	Offer
+	// candidate is set if the offer is of a kind that we pay, and so ours to judge.
+	candidate bool
+	defects   []Defect
+}
+
 func (r *Reading) readOffers(e envelope) {
-	candidates := 0
+	var all []judged
 	hasExact := map[string]bool{}
 	for i, entry := range e.accepts {
-		o := r.rules.describe(entry, e.version)
-		o.Skipped = r.rules.whyNotCandidate(entry, o)
-		if o.Skipped == "" {
-			candidates++
-			o.Skipped = r.judgeCandidate(i, entry)
+		o := judged{Offer: r.rules.describe(entry, e.version)}
+		if r.rules.readsAllMethods {
+			r.readMethod(entry, &o.Offer)
+		} else {
+			o.Skipped = r.rules.whyNotCandidate(entry, o.Offer)
+		}
+		if o.candidate = o.Skipped == ""; o.candidate {
+			o.defects, o.Skipped = r.judgeCandidate(i, entry, o.Method)
 		}
 		if o.Skipped == "" && e.version == 1 && hasExact[o.Network] {
 			o.Skipped = "a v1 seller takes payment only for its first exact offer on a network"
 		}
 		hasExact[o.Network] = hasExact[o.Network] || o.Scheme == "exact"
 		o.Payable = o.Skipped == ""
-		r.Offers = append(r.Offers, o)
+		all = append(all, o)
 	}
-	if candidates == 0 {
-		r.raise(defect(NoSupportedRail, "No offer can be paid by this prober. In the first, %s.", r.Offers[0].Skipped))
+	if r.rules.readsAllMethods {
+		r.Rails = r.rules.byRail(all)
 	}
+	r.showOffers(all)
 }
 
 func (rules *Rules) describe(entry loose.Value, version int) Offer {
@@ -74,16 +93,16 @@ func (rules *Rules) whyNotCandidate(entry loose.Value, o Offer) string {
 	method := extra.Get("assetTransferMethod")
 	flow := extra.Get("paymentFlow")
 	contract := extra.Get("verifyingContract")
-	_, builtIn := rules.find(o.Network)
-	_, isUSDC := rules.usdcAt(o.Asset)
+	own, builtIn := rules.find(o.Network)
+	_, isUSDC := rules.usdcAt(o.Asset, own)
 	switch {
 	case !entry.IsObject():
 		return "the entry is not a JSON object"
-	case o.Scheme != "exact":
+	case o.Scheme != "exact" && o.Method != rails.Upto:
 		return fmt.Sprintf("the scheme is %s, not exact", show(entry.Get("scheme")))
 	case !builtIn:
 		return fmt.Sprintf("the network is %s, which is not built in", show(entry.Get("network")))
-	case method.Present() && method.Text() != "eip3009":
+	case o.Method == rails.EIP3009 && method.Present() && method.Text() != "eip3009":
 		return fmt.Sprintf("the transfer method is %s, not eip3009", show(method))
 	case flow.Present() && flow.Text() != "authorization" && flow.Text() != "upfront":
 		return fmt.Sprintf("the payment flow is %s, not authorization or upfront", show(flow))
@@ -93,31 +112,31 @@ func (rules *Rules) whyNotCandidate(entry loose.Value, o Offer) string {
 		return fmt.Sprintf("the signature is for the contract %s, not the token", show(contract))
 	case rules.skipsRouters && extra.Get("settlementRouter").Present():
 		return "the payee is a settlement router, which takes only a nonce that commits to its own fields"
-	case isAddress(o.Asset) && !isUSDC:
+	case own.isAddress(o.Asset) && !isUSDC:
 		return "the asset is a token other than USDC"
 	}
 	return ""
 }
 
-// judgeCandidate raises a candidate's defects, and returns the first that blocks it.
-func (r *Reading) judgeCandidate(index int, entry loose.Value) (blocked string) {
+// judgeCandidate returns a candidate's defects, and the first that blocks it.
+func (r *Reading) judgeCandidate(index int, entry loose.Value, method string) (found []Defect, blocked string) {
 	rail, _ := r.rules.find(entry.Get("network").Text())
 	for _, d := range slices.Concat(
-		r.rules.checkAsset(entry, rail), checkAmount(entry, r.Version), checkPayee(entry),
-		r.rules.checkDomain(entry, rail), checkForm(entry, rail, r.Version),
+		r.rules.checkAsset(entry, rail), checkAmount(entry, r.Version), checkPayee(entry, rail),
+		r.rules.checkDomain(entry, rail), checkFacilitator(entry, rail, method), checkForm(entry, rail, r.Version),
 	) {
 		if blocked == "" && d.Blocks == BlocksOffer {
 			blocked = d.Says
 		}
 		d.Says = fmt.Sprintf("In offer %d, %s.", index+1, d.Says)
-		r.raise(d)
+		found = append(found, d)
 	}
-	return blocked
+	return found, blocked
 }
 
 func (rules *Rules) checkAsset(entry loose.Value, rail rail) []Defect {
 	asset := entry.Get("asset")
-	switch home, isUSDC := rules.usdcAt(asset.Text()); {
+	switch home, isUSDC := rules.usdcAt(asset.Text(), rail); {
 	case !isUSDC:
 		return []Defect{defect(BadAsset, "asset is %s, not the address %s", show(asset), rail.token)}
 	case home.name != rail.name:
@@ -142,11 +161,11 @@ func checkAmount(entry loose.Value, version int) (found []Defect) {
 	return found
 }
 
-func checkPayee(entry loose.Value) []Defect {
+func checkPayee(entry loose.Value, rail rail) []Defect {
 	switch payTo := entry.Get("payTo"); {
-	case !isAddress(payTo.Text()):
-		return []Defect{defect(BadPayTo, "payTo is %s, not 0x and 40 hex digits", show(payTo))}
-	case strings.Trim(payTo.Text(), "0") == "x":
+	case !rail.isAddress(payTo.Text()):
+		return []Defect{defect(BadPayTo, "payTo is %s, not %s", show(payTo), rail.addressForm())}
+	case strings.Trim(payTo.Text(), "0") == "x", strings.Trim(payTo.Text(), "1") == "":
 		return []Defect{defect(BadPayTo, "payTo is the zero address")}
 	}
 	return nil
@@ -156,12 +175,13 @@ func (rules *Rules) checkDomain(entry loose.Value, rail rail) []Defect {
 	name := entry.Get("extra", "name")
 	version := entry.Get("extra", "version")
 	// A name that is right for the wrong network's token is one mistake, not two.
-	home, isUSDC := rules.usdcAt(entry.Get("asset").Text())
+	home, isUSDC := rules.usdcAt(entry.Get("asset").Text(), rail)
 	switch {
+	case rail.isSolana():
 	case name.Text() != rail.tokenName && (!isUSDC || name.Text() != home.tokenName):
 		return []Defect{defect(BadEIP712Domain, "extra.name is %s; the token's own is %q", show(name), rail.tokenName)}
-	case version.Text() != tokenVersion:
-		return []Defect{defect(BadEIP712Domain, "extra.version is %s; the token's own is %q", show(version), tokenVersion)}
+	case version.Text() != rail.version:
+		return []Defect{defect(BadEIP712Domain, "extra.version is %s; the token's own is %q", show(version), rail.version)}
 	}
 	return nil
 }
@@ -171,7 +191,9 @@ func checkForm(entry loose.Value, rail rail, version int) (found []Defect) {
 	if version == 1 {
 		spelling = rail.name
 	}
-	if network := entry.Get("network"); network.Text() != spelling {
+	// Version 1 has no short name for most of the later networks.
+	_, named := First.find(rail.network)
+	if network := entry.Get("network"); network.Text() != spelling && (version != 1 || named || rail.isSolana()) {
 		found = append(found, defect(NonstandardField, "the network is %s, which v%d writes as %q", show(network), version, spelling))
 	}
 	timeout := entry.Get("maxTimeoutSeconds")

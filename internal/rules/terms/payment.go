@@ -4,10 +4,12 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/loose"
 )
 
@@ -15,6 +17,7 @@ const identifierExtension = "payment-identifier"
 
 var (
 	isPaymentID = regexp.MustCompile(`^[A-Za-z0-9_-]{16,128}$`).MatchString
+	isSignature = regexp.MustCompile(`^[1-9A-HJ-NP-Za-km-z]{64,88}$`).MatchString
 	isTxHash    = regexp.MustCompile(`^0x[0-9a-f]{64}$`).MatchString
 )
 
@@ -63,6 +66,15 @@ func encodePayment[T paymentV1 | paymentV2](header string, payment T) (name, val
 	return header, base64.StdEncoding.EncodeToString(encoded), nil
 }
 
+// WithApproval returns a reading whose payments carry a signed approval of Permit2, as the seller's extension asks.
+func (r Reading) WithApproval(approval json.RawMessage) Reading {
+	extensions := loose.Parse(r.Extensions)
+	info := extensions.Get(sponsorExtension, "info").Fields()
+	maps.Copy(info, loose.Parse(approval).Fields())
+	r.Extensions = replace(extensions, loose.Encode(info), sponsorExtension, "info")
+	return r
+}
+
 func withPaymentID(received json.RawMessage, id string) (json.RawMessage, error) {
 	extensions := loose.Parse(received)
 	identifier := extensions.Get(identifierExtension)
@@ -93,6 +105,29 @@ func SettlementHint(header http.Header) string {
 		hash := strings.ToLower(result.Any("transaction", "txHash").Text())
 		if isTxHash(hash) && strings.Trim(hash, "0") != "x" {
 			return hash
+		}
+	}
+	return ""
+}
+
+// Hint is SettlementHint for a transaction on this offer's network.
+func (o Offer) Hint(header http.Header) string {
+	if o.Method != rails.Solana {
+		return SettlementHint(header)
+	}
+	for _, result := range settlementResults(header) {
+		if signature := result.Get("transaction").Text(); isSignature(signature) {
+			return signature
+		}
+	}
+	return ""
+}
+
+// ReportedAmount returns the atomic units that a paid reply says were taken, or "".
+func ReportedAmount(header http.Header) string {
+	for _, result := range settlementResults(header) {
+		if amount := trimZeros(result.Get("amount").String()); isDigits(amount) && !lessDigits(maxAmount, amount) {
+			return amount
 		}
 	}
 	return ""

@@ -8,7 +8,6 @@
 package terms
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -34,6 +33,11 @@ type Reading struct {
 	Offers []Offer
 	// Defects is sorted by code, and no code is repeated.
 	Defects []Defect
+	// Rails lists each network and method that is offered, with its own faults. While an EIP-3009 offer can be
+	// paid, Offers and Defects pass over the other methods, so that programs which know only that one see no change.
+	Rails []Rail
+	// Unpaid names the ways of paying that the reply offers and Teppi does not use, such as "mpp".
+	Unpaid []string
 	// Error is the seller's own reason for the 402, made safe to print.
 	Error string
 	// OutputSchema is nil unless the reply holds a usable schema of the paid response.
@@ -75,6 +79,7 @@ func (rules *Rules) Read(status int, header http.Header, body []byte) Reading {
 		return r
 	}
 	used, inBody := r.locate(header, body)
+	r.noteChallenges(header)
 	if used.version != 0 {
 		r.readEnvelope(used)
 		r.readPublished(used, inBody)
@@ -106,30 +111,6 @@ func (r *Reading) readEnvelope(e envelope) {
 	}
 }
 
-// Rail returns the cheapest payable offer on these networks, the first listed on
-// a tie. With none named, every built-in network is allowed. A test network is
-// chosen only when no real one can be paid, since their prices do not compare.
-func (r Reading) Rail(networks ...string) (Offer, bool) {
-	rules := cmp.Or(r.rules, Current)
-	var best Offer
-	for _, o := range r.Offers {
-		allowed := len(networks) == 0 || slices.ContainsFunc(networks, func(n string) bool { return rules.caip2(n) == o.Network })
-		if o.Payable && allowed && (!best.Payable || rules.beats(o, best)) {
-			best = o
-		}
-	}
-	return best, best.Payable
-}
-
-func (rules *Rules) beats(o, other Offer) bool {
-	ours, _ := rules.find(o.Network)
-	theirs, _ := rules.find(other.Network)
-	if ours.test != theirs.test {
-		return theirs.test
-	}
-	return lessDigits(o.Amount, other.Amount)
-}
-
 // Codes returns the codes of the defects. It is never nil.
 func (r Reading) Codes() []string {
 	codes := make([]string, len(r.Defects))
@@ -140,13 +121,17 @@ func (r Reading) Codes() []string {
 }
 
 // raise keeps the first defect of each code, unless a later one adds the blame.
-func (r *Reading) raise(d Defect) {
-	i := slices.IndexFunc(r.Defects, func(have Defect) bool { return have.Code == d.Code })
+func (r *Reading) raise(d Defect) { r.Defects = withDefect(r.Defects, d) }
+
+func withDefect(all []Defect, d Defect) []Defect {
+	i := slices.IndexFunc(all, func(have Defect) bool { return have.Code == d.Code })
 	if i < 0 {
-		r.Defects = append(r.Defects, d)
-	} else if d.SellersFault && !r.Defects[i].SellersFault {
-		r.Defects[i] = d
+		return append(all, d)
 	}
+	if d.SellersFault && !all[i].SellersFault {
+		all[i] = d
+	}
+	return all
 }
 
 // envelope is a JSON object whose x402Version is 1 or 2. The zero value is no terms.

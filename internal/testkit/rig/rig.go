@@ -114,7 +114,7 @@ func (r *Rig) settings(o Options) config.Config {
 	c.DatabaseURL = pgtest.URL(r.t)
 	c.PassphraseFile = c.DataDir + "/passphrase"
 	c.API.Listen, c.API.OperatorListen, c.API.CheckCache.Duration = "127.0.0.1:0", "127.0.0.1:0", 0
-	c.RPC.BaseSepolia = []string{r.Chain.URL()}
+	c.RPC["base_sepolia"] = []string{r.Chain.URL()}
 	c.Budget.PerDay.Amount = money.Units(100e6)
 	c.Budget.PerSellerPerDay.Amount = money.Units(100e6)
 	c.Wallets.Size = 40
