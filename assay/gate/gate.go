@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -32,6 +33,7 @@ const (
 	// Warn is a recent grade of fewer samples, or one that straddles the floor.
 	Warn Status = "warn"
 	// Fail is a recent grade wholly below the reference or, with none, the floor.
+	// Given Config.Evidence, it is also the grade of a host that refuses a kind of case.
 	Fail Status = "fail"
 	// Unknown is no grade, or one more than 7 days old.
 	Unknown Status = "unknown"
@@ -49,8 +51,14 @@ type Config struct {
 	Model string
 	// Host is "erc8004:<chainId>:<agentId>", "openrouter:<tag>", "direct:<host>" or a 0x host key.
 	Host string
-	// Reference names the lab's own endpoint in the same way. It is optional.
+	// Reference names the lab's own endpoint in the same way. If it is empty, the
+	// gate uses the one that the host's grade names, where that can be found.
 	Reference string
+	// Evidence is the URL of the folder where the verifiers publish their bundles, such as
+	// "https://verifier.example/evidence". It is optional. With it, the gate recounts each
+	// new grade, and fails a host that refuses a kind of case which the reference answers.
+	// The chain does not show that. If the bundle is missing or wrong, nothing is sent.
+	Evidence string
 	// FloorBps is the pass rate, in basis points, that the host must show when
 	// no reference is named or the reference has no grade. Zero means 8000.
 	FloorBps uint16
@@ -64,10 +72,16 @@ type Config struct {
 type RefusedError struct {
 	Model, Host string
 	Status      Status
+	// Reason is set if the status comes from the evidence, and not from the chain alone.
+	Reason string
 }
 
 func (e *RefusedError) Error() string {
-	return fmt.Sprintf("not sent: the grade of %s for %s reads %s", e.Host, e.Model, e.Status)
+	text := fmt.Sprintf("not sent: the grade of %s for %s reads %s", e.Host, e.Model, e.Status)
+	if e.Reason != "" {
+		text += ": " + e.Reason
+	}
+	return text
 }
 
 // Gate guards the requests to one host. It is safe for concurrent use.
@@ -76,10 +90,12 @@ type Gate struct {
 	question standing.Question
 	chain    *onchain.Client
 	last     atomic.Pointer[reading]
+	evidence evidence
 }
 
 type reading struct {
 	standing.Standing
+	shown
 	at time.Time
 }
 
@@ -108,6 +124,11 @@ func New(ctx context.Context, c Config) (*Gate, error) {
 	if c.RPC == "" {
 		return nil, errors.New("the gate needs the chain's RPC URL")
 	}
+	if c.Evidence != "" {
+		if u, err := url.Parse(c.Evidence); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return nil, fmt.Errorf("the evidence is at %q, which is not an http or https URL", c.Evidence)
+		}
+	}
 	where := onchain.Config{RPC: c.RPC, FallbackRPC: c.FallbackRPC}
 	if c.Registry != "" {
 		if where.Verifiers, err = onchain.ParseAddress(c.Registry); err != nil {
@@ -127,24 +148,44 @@ func (g *Gate) Close() { g.chain.Close() }
 // Status is the host's status now. Grades are remembered for five minutes, and
 // errors never.
 func (g *Gate) Status(ctx context.Context) (Status, error) {
+	status, _, err := g.status(ctx)
+	return status, err
+}
+
+func (g *Gate) status(ctx context.Context) (status Status, reason string, err error) {
 	now := g.config.Now()
 	last := g.last.Load()
 	if last == nil || now.Sub(last.at).Abs() >= remember {
-		read, err := g.question.Ask(ctx, g.chain)
-		if err != nil {
-			return Unknown, fmt.Errorf("read the grade of %s: %w", g.config.Host, err)
+		if last, err = g.read(ctx, now); err != nil {
+			return Unknown, "", fmt.Errorf("read the grade of %s: %w", g.config.Host, err)
 		}
-		last = &reading{read, now}
 		g.last.Store(last)
 	}
-	return Status(grade.StatusAbove(g.config.FloorBps, last.Grade, last.Reference, now)), nil
+	status = Status(last.Status(g.config.FloorBps, last.refusals, now))
+	if status == Fail && len(last.refusals) > 0 {
+		reason = fmt.Sprint("it refuses ", last.refusals[0])
+	}
+	return status, reason, nil
+}
+
+func (g *Gate) read(ctx context.Context, now time.Time) (r *reading, err error) {
+	r = &reading{at: now}
+	if r.Standing, err = g.question.Ask(ctx, g.chain); err != nil {
+		return nil, err
+	}
+	if g.config.Evidence != "" && r.Grade != nil {
+		if r.shown, err = g.evidence.of(ctx, g.config.Evidence, *r.Grade); err != nil {
+			return nil, err
+		}
+	}
+	return r, g.question.FindReference(ctx, g.chain, &r.Standing, r.referenceTag)
 }
 
 // Check returns nil if a request may be sent, and a *RefusedError if the status forbids it.
 func (g *Gate) Check(ctx context.Context) error {
-	status, err := g.Status(ctx)
+	status, reason, err := g.status(ctx)
 	if err == nil && !slices.Contains(g.config.Allow, status) {
-		return &RefusedError{Model: g.config.Model, Host: g.config.Host, Status: status}
+		return &RefusedError{Model: g.config.Model, Host: g.config.Host, Status: status, Reason: reason}
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,7 +45,13 @@ type Contents struct {
 	Lines []Line
 	// Provenance is nil in Assay's earliest bundles.
 	Provenance *Provenance
+
+	summary []byte
 }
+
+func rawMember(stamp string) string        { return "raw_" + stamp + ".jsonl" }
+func provenanceMember(stamp string) string { return "provenance_" + stamp + ".json" }
+func summaryMember(stamp string) string    { return "summary_" + stamp + ".csv" }
 
 var rawName = regexp.MustCompile(`^raw_(\d{8}T\d{6}Z)\.jsonl$`)
 
@@ -78,7 +85,7 @@ func Open(packed []byte) (*Contents, error) {
 	return c, nil
 }
 
-func (c *Contents) read(name string, member io.Reader) error {
+func (c *Contents) read(name string, member io.Reader) (err error) {
 	decoder := json.NewDecoder(member)
 	raw := rawName.FindStringSubmatch(name)
 	provenance := strings.HasPrefix(name, "provenance")
@@ -87,6 +94,9 @@ func (c *Contents) read(name string, member io.Reader) error {
 		return errors.New("it is the second of its kind")
 	case provenance:
 		return decoder.Decode(&c.Provenance)
+	case strings.HasPrefix(name, "summary"):
+		c.summary, err = io.ReadAll(member)
+		return err
 	case raw == nil:
 		return nil
 	}
@@ -113,4 +123,13 @@ func jsonLines(lines []Line) ([]byte, error) {
 		}
 	}
 	return log.Bytes(), nil
+}
+
+// csvLines writes rows as the summary has them.
+func csvLines(rows [][]string) ([]byte, error) {
+	var text bytes.Buffer
+	writer := csv.NewWriter(&text)
+	writer.UseCRLF = true
+	err := writer.WriteAll(rows)
+	return text.Bytes(), err
 }

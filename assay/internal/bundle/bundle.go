@@ -16,6 +16,9 @@ import (
 
 const stampLayout = "20060102T150405Z"
 
+// NotSent begins the Reason of a case that the host never got.
+const NotSent = "not sent: "
+
 // Line is one case asked of one host.
 type Line struct {
 	Case string `json:"case"`
@@ -48,7 +51,19 @@ type Provenance struct {
 	Model     string       `json:"model,omitempty"`
 	Reference string       `json:"reference,omitempty"`
 	Suite     *suite.Suite `json:"suite,omitempty"`
+	// Asked says, by tag, how many of the suite's first cases a host got, if it did not get all.
+	Asked   map[string]int `json:"asked,omitempty"`
+	Stopped Stop           `json:"stopped,omitempty"`
 }
+
+// Stop is what ended a run that had more to ask.
+type Stop string
+
+// What can stop a run.
+const (
+	AtCostCap   Stop = "cost cap"
+	AtTimeLimit Stop = "time limit"
+)
 
 // Grader identifies the program that judged.
 type Grader struct {
@@ -88,7 +103,7 @@ func (g *Grades) ReferenceGrade() *grade.Grade {
 	return nil
 }
 
-// Below reports whether the run found this host below its reference.
+// Below reports whether this host's interval is below its reference's.
 func (g *Grades) Below(entry Entry) bool {
 	reference := g.ReferenceGrade()
 	return reference != nil && entry.Below(*reference)

@@ -133,6 +133,8 @@ func TestRecountFindsEachKindOfCheating(t *testing.T) {
 		"its response is judged true":  func(r *Run) { r.Lines[9].OK = false },
 		"exactly one line":             func(r *Run) { r.Lines = r.Lines[1:] },
 		"one line for each":            func(r *Run) { r.Lines = append(r.Lines, r.Lines[9]) },
+		"only the first 19":            func(r *Run) { r.Hosts[1].Asked, r.Lines = 19, r.Lines[:39] },
+		`"lab" cannot have been asked`: func(r *Run) { r.Hosts[0].Asked, r.Lines = 10, slices.Delete(r.Lines, 10, 20) },
 		"does not keep its response":   func(r *Run) { r.Lines[0].Response = nil },
 		"not part of the run":          func(r *Run) { r.Lines[0].Case = "extra" },
 		"are not those of":             func(r *Run) { r.Suite.Cases[0].Expect = suite.Expect{NoCall: true} },

@@ -23,13 +23,27 @@ type Recounted struct {
 	Tallies  map[string]Tally `json:"tallies"`
 	// Findings is empty if the grades follow from the bundle.
 	Findings []string `json:"findings"`
+	// Refusals has, by tag, the kinds that the recounted hosts refuse.
+	Refusals map[string][]Refusal `json:"refusals,omitempty"`
+	// Reference is the tag of the reference that the grades name, if the bundle has its log.
+	Reference string `json:"reference,omitempty"`
 }
 
 func (r *Recounted) find(format string, args ...any) {
 	r.Findings = append(r.Findings, fmt.Sprintf(format, args...))
 }
 
-func newRecount() *Recounted { return &Recounted{Tallies: map[string]Tally{}, Findings: []string{}} }
+func newRecount() *Recounted {
+	return &Recounted{Tallies: map[string]Tally{}, Findings: []string{}, Refusals: map[string][]Refusal{}}
+}
+
+// Refused lists the refusals of all the recounted hosts. After RecountPosted there is one host.
+func (r *Recounted) Refused() (all []Refusal) {
+	for _, tag := range slices.Sorted(maps.Keys(r.Refusals)) {
+		all = append(all, r.Refusals[tag]...)
+	}
+	return all
+}
 
 // Check does the part of a recount that needs no bundle: every hash, time and
 // interval must follow from the file's own names and counts.
@@ -141,10 +155,19 @@ func (r *Recounted) open(packed []byte, evidence common.Hash) *Contents {
 	return c
 }
 
-// hold compares one grade with what the bundle says of its host.
+// hold compares one grade with what the bundle says of its host, and notes what that host refuses.
 func (r *Recounted) hold(c *Contents, e Entry) {
 	if tally := r.Tallies[e.Tag]; tally.Passed != e.Passed || tally.Total != e.Total {
 		r.find("%q is graded %d of %d, but the bundle shows %d of %d", e.Tag, e.Passed, e.Total, tally.Passed, tally.Total)
+	}
+	for tag := range r.Tallies {
+		if grade.ID(tag) != e.RefModel {
+			continue
+		}
+		r.Reference = tag
+		if refusals := Refusals(c.cases(), c.Of(e.Tag), c.Of(tag)); len(refusals) > 0 {
+			r.Refusals[e.Tag] = refusals
+		}
 	}
 	p := c.Provenance
 	if p == nil {

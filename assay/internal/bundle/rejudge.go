@@ -59,10 +59,10 @@ func sameCases(a, b *suite.Suite) bool {
 
 // rejudge replaces each verdict with its own, and sees that no line was dropped or added.
 func (r *Recounted) rejudge(c *Contents) {
-	cases, asked := map[string]*suite.Case{}, map[string]int{}
-	for _, one := range c.Provenance.Suite.Asked() {
+	all := c.Provenance.Suite.Asked()
+	cases := map[string]*suite.Case{}
+	for _, one := range all {
 		cases[one.Name] = one
-		asked[one.Name]++
 	}
 	logged := map[string]map[string]int{}
 	for tag := range c.Provenance.HostKeyPreimages {
@@ -89,6 +89,18 @@ func (r *Recounted) rejudge(c *Contents) {
 		}
 	}
 	for _, tag := range slices.Sorted(maps.Keys(logged)) {
+		first := all
+		if n, fewer := c.Provenance.Asked[tag]; fewer {
+			if !c.Provenance.Suite.CanEndAt(n) || tag == c.Provenance.Reference {
+				r.find("%q cannot have been asked only the first %d cases", tag, n)
+				continue
+			}
+			first = all[:n]
+		}
+		asked := map[string]int{}
+		for _, one := range first {
+			asked[one.Name]++
+		}
 		if !maps.Equal(logged[tag], asked) {
 			r.find("%q does not have exactly one line for each case asked", tag)
 		}

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/suite"
 )
 
 // Result is one host's grade, with what explains it.
@@ -12,43 +15,102 @@ type Result struct {
 	Entry
 	ModelID  string `json:"modelId"`
 	ChecksID string `json:"checksId"`
+	// Seed is empty unless the cases were generated.
+	Seed string `json:"seed,omitempty"`
 	// ReferenceHost is the name under which the reference is graded.
-	ReferenceHost  string `json:"referenceHost"`
-	BelowReference bool   `json:"belowReference"`
-	Unanswered     uint32 `json:"unanswered"`
-	Kinds          []Kind `json:"kinds"`
+	ReferenceHost string `json:"referenceHost"`
+	// BelowReference is set by the intervals, or by any of Refusals.
+	BelowReference bool      `json:"belowReference"`
+	Refusals       []Refusal `json:"refusals,omitempty"`
+	Unanswered     uint32    `json:"unanswered"`
+	Kinds          []Kind    `json:"kinds"`
 }
 
 // Kind is a host's tally for one kind of case.
 type Kind struct {
 	Name string `json:"kind"`
 	Tally
+	// Unsent is how many of the unanswered cases the host never got.
+	Unsent uint32 `json:"unsent,omitempty"`
+	// Reference is the reference's tally for the kind. Results stored by earlier releases lack it.
+	Reference Tally `json:"reference,omitzero"`
+	// Fault is what was wrong with the first answer that failed.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Asked is how many cases of the kind the host got.
+func (k Kind) Asked() uint32 { return k.Total + k.Ignored() }
+
+// Ignored is how many cases of the kind the host got and did not answer.
+func (k Kind) Ignored() uint32 { return k.Unanswered - k.Unsent }
+
+// Weak reports whether the host passed under half of the cases asked, or is below the reference in this kind alone.
+// A host can keep a kind out of its total by not answering, but not out of here.
+func (k Kind) Weak() bool {
+	return 2*k.Passed < k.Asked() || grade.Counted(k.Passed, k.Total).Below(grade.Counted(k.Reference.Passed, k.Reference.Total))
+}
+
+// kinds maps the names of cases to their kinds.
+type kinds map[string]string
+
+// kindsOf takes nil for a bundle that does not keep its cases.
+func kindsOf(cases *suite.Suite) kinds {
+	kindOf := kinds{}
+	if cases != nil {
+		for _, c := range cases.Cases {
+			kindOf[c.Name] = c.Kind
+		}
+	}
+	return kindOf
+}
+
+func (k kinds) line(l Line) string { return cmp.Or(k[l.Case], l.Case) }
+
+// tally counts one host's lines by kind, in the order in which the kinds were first asked.
+func (k kinds) tally(lines []Line) []Kind {
+	var tallies []Kind
+	place := map[string]int{}
+	for _, l := range lines {
+		name := k.line(l)
+		if _, seen := place[name]; !seen {
+			place[name] = len(tallies)
+			tallies = append(tallies, Kind{Name: name})
+		}
+		kind := &tallies[place[name]]
+		kind.add(l)
+		if l.Answered() && !l.OK {
+			kind.Fault = cmp.Or(kind.Fault, l.Reason)
+		}
+		if !l.Answered() && l.Case != suite.Uncounted && strings.HasPrefix(l.Reason, NotSent) {
+			kind.Unsent++
+		}
+	}
+	return slices.DeleteFunc(tallies, func(k Kind) bool { return k.Tally == Tally{} })
 }
 
 // Results explains each grade from its opened bundle, the reference's first.
 func (g *Grades) Results(c *Contents) []Result {
-	kindOf := map[string]string{}
-	if c.Provenance != nil && c.Provenance.Suite != nil {
-		for _, one := range c.Provenance.Suite.Cases {
-			kindOf[one.Name] = one.Kind
-		}
+	cases := c.cases()
+	kindOf := kindsOf(cases)
+	referenceLines := c.Of(g.Reference)
+	referenceKinds := map[string]Tally{}
+	for _, k := range kindOf.tally(referenceLines) {
+		referenceKinds[k.Name] = k.Tally
 	}
 	var reference string
 	var results []Result
 	for _, entry := range g.Grades {
-		r := Result{Entry: entry, ModelID: g.ModelID, ChecksID: g.ChecksID, BelowReference: g.Below(entry)}
-		place := map[string]int{}
-		for _, l := range c.Of(entry.Tag) {
-			name := cmp.Or(kindOf[l.Case], l.Case)
-			if _, seen := place[name]; !seen {
-				place[name] = len(r.Kinds)
-				r.Kinds = append(r.Kinds, Kind{Name: name})
-			}
-			r.Kinds[place[name]].add(l)
+		lines := c.Of(entry.Tag)
+		r := Result{
+			Entry: entry, ModelID: g.ModelID, ChecksID: g.ChecksID, Kinds: kindOf.tally(lines), Refusals: Refusals(cases, lines, referenceLines),
 		}
-		r.Kinds = slices.DeleteFunc(r.Kinds, func(k Kind) bool { return k.Tally == Tally{} })
-		for _, k := range r.Kinds {
+		r.BelowReference = g.Below(entry) || len(r.Refusals) > 0
+		if cases != nil {
+			r.Seed = cases.Seed
+		}
+		for i, k := range r.Kinds {
 			r.Unanswered += k.Unanswered
+			r.Kinds[i].Reference = referenceKinds[k.Name]
 		}
 		if entry.Tag == g.Reference {
 			reference, results = entry.Host, slices.Insert(results, 0, r)
@@ -63,22 +125,52 @@ func (g *Grades) Results(c *Contents) []Result {
 }
 
 // Of returns one host's lines.
-func (c *Contents) Of(tag string) []Line {
-	return slices.DeleteFunc(slices.Clone(c.Lines), func(l Line) bool { return l.Tag != tag })
-}
-
-// Weak names the kinds in which most cases asked were failed or went unanswered.
-// A host can keep a kind out of its total by refusing it, but not out of here.
-func (r Result) Weak() string {
-	const most = 4
-	var weak []string
-	for _, k := range r.Kinds {
-		if asked := k.Total + k.Unanswered; 2*k.Passed < asked {
-			weak = append(weak, fmt.Sprintf("%s %d/%d", k.Name, k.Passed, asked))
+func (c *Contents) Of(tag string) (lines []Line) {
+	for _, l := range c.Lines {
+		if l.Tag == tag {
+			lines = append(lines, l)
 		}
 	}
-	if len(weak) > most {
-		weak = append(weak[:most], fmt.Sprintf("and %d more", len(weak)-most))
+	return lines
+}
+
+// cases is nil if the bundle does not keep them.
+func (c *Contents) cases() *suite.Suite {
+	if c.Provenance == nil {
+		return nil
 	}
-	return strings.Join(weak, ", ")
+	return c.Provenance.Suite
+}
+
+// WeakKinds lists the kinds in which the host is weak, apart from those that it refuses.
+func (r Result) WeakKinds() []Kind {
+	return slices.DeleteFunc(slices.Clone(r.Kinds), func(k Kind) bool {
+		return !k.Weak() || slices.ContainsFunc(r.Refusals, func(refusal Refusal) bool { return refusal.Kind == k.Name })
+	})
+}
+
+// Weak names the first few of WeakKinds, with their counts.
+func (r Result) Weak() string {
+	var weak []string
+	for _, k := range r.WeakKinds() {
+		weak = append(weak, fmt.Sprintf("%s %d/%d", k.Name, k.Passed, k.Asked()))
+	}
+	return firstFew(weak)
+}
+
+// Refused names the first few kinds that the host refuses.
+func (r Result) Refused() string {
+	var names []string
+	for _, refusal := range r.Refusals {
+		names = append(names, refusal.Kind)
+	}
+	return firstFew(names)
+}
+
+func firstFew(items []string) string {
+	const most = 4
+	if len(items) > most {
+		items = append(items[:most], fmt.Sprintf("and %d more", len(items)-most))
+	}
+	return strings.Join(items, ", ")
 }

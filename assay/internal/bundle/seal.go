@@ -1,9 +1,7 @@
 package bundle
 
 import (
-	"bytes"
 	"crypto/sha256"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,6 +25,9 @@ type Run struct {
 	Lines    []Line
 	Operator string
 	Stance   string
+	Stopped  Stop
+	// Spent is in US dollars, and is counted only under a cost cap. It is not sealed.
+	Spent string
 }
 
 // Host is an endpoint as a run's records name it.
@@ -35,6 +36,8 @@ type Host struct {
 	// Name is hashed into the host key.
 	Name         string
 	Quantization string
+	// Asked is how many of the suite's first cases the host got. Zero means all.
+	Asked int
 }
 
 // Sealed is a bundle and the grades that cite it.
@@ -43,14 +46,13 @@ type Sealed struct {
 	Bundle []byte
 }
 
-// Seal packs the run and grades its hosts. The same run gives the same bytes.
-func (r *Run) Seal() (*Sealed, error) {
+// grades cite no evidence yet.
+func (r *Run) grades(tallies map[string]Tally) *Grades {
 	stamp := r.At.UTC().Format(stampLayout)
 	g := &Grades{
 		Stamp: stamp, ModelID: r.Model, ChecksID: r.Suite.ID, Reference: r.Hosts[0].Tag,
 		EvidenceFile: evidenceName(stamp), Grades: []Entry{}, Skipped: []string{},
 	}
-	tallies := Count(r.Lines)
 	for _, host := range r.Hosts {
 		if tally := tallies[host.Tag]; tally.Total == 0 {
 			g.Skipped = append(g.Skipped, host.Tag)
@@ -58,17 +60,30 @@ func (r *Run) Seal() (*Sealed, error) {
 			g.Grades = append(g.Grades, g.entry(host.Tag, host.Name, tally, r.At))
 		}
 	}
+	return g
+}
+
+// Results is what the run's bundle would show, without the work of packing it.
+func (r *Run) Results() []Result {
+	return r.grades(Count(r.Lines)).Results(&Contents{Lines: r.Lines, Provenance: &Provenance{Suite: r.Suite}})
+}
+
+// Seal packs the run and grades its hosts. The same run gives the same bytes.
+func (r *Run) Seal() (*Sealed, error) {
+	tallies := Count(r.Lines)
+	g := r.grades(tallies)
 	provenance, provenanceErr := json.MarshalIndent(r.provenance(), "", "  ")
 	raw, rawErr := jsonLines(r.Lines)
 	summary, summaryErr := r.summary(g, tallies)
 	if err := errors.Join(provenanceErr, rawErr, summaryErr); err != nil {
 		return nil, err
 	}
-	packed, err := pack(map[string][]byte{
-		"provenance_" + stamp + ".json": provenance,
-		"raw_" + stamp + ".jsonl":       raw,
-		"summary_" + stamp + ".csv":     summary,
-	})
+	return g.cite(map[string][]byte{provenanceMember(g.Stamp): provenance, rawMember(g.Stamp): raw, summaryMember(g.Stamp): summary})
+}
+
+// cite packs a bundle, and makes it the evidence of every grade.
+func (g *Grades) cite(members map[string][]byte) (*Sealed, error) {
+	packed, err := pack(members)
 	if err != nil {
 		return nil, err
 	}
@@ -95,13 +110,17 @@ func (r *Run) provenance() Provenance {
 	p := Provenance{
 		Grader:           Grader{Checks: r.Suite.ID, Commit: "unknown", Repo: "https://github.com/teppi/teppi"},
 		HostKeyPreimages: map[string]string{},
-		Stance:           r.Stance, Model: r.Model, Reference: r.Hosts[0].Tag, Suite: r.Suite,
+		Stance:           r.Stance, Model: r.Model, Reference: r.Hosts[0].Tag, Suite: r.Suite, Asked: map[string]int{}, Stopped: r.Stopped,
 	}
 	if r.Operator != "" {
 		p.Operator = &r.Operator
 	}
+	all := len(r.Suite.Asked())
 	for _, host := range r.Hosts {
 		p.HostKeyPreimages[host.Tag] = host.Name
+		if host.Asked > 0 && host.Asked < all {
+			p.Asked[host.Tag] = host.Asked
+		}
 	}
 	build, known := debug.ReadBuildInfo()
 	if !known {
@@ -148,19 +167,18 @@ func (r *Run) summary(g *Grades, tallies map[string]Tally) ([]byte, error) {
 			r.keptCaps(host.Tag), fmt.Sprint(tally.Unanswered), delta, flag, cell(r.Model), truth(host.Tag == g.Reference), cell(r.Suite.ID),
 		})
 	}
-	var text bytes.Buffer
-	writer := csv.NewWriter(&text)
-	writer.UseCRLF = true
-	err := writer.WriteAll(rows)
-	return text.Bytes(), err
+	return csvLines(rows)
 }
 
 // keptCaps says whether the host kept to every token cap, or is empty if it answered no such case.
 func (r *Run) keptCaps(tag string) string {
+	isCapCase := map[string]bool{}
+	for _, c := range r.Suite.Cases {
+		isCapCase[c.Name] = c.Expect.WithinCap
+	}
 	var verdicts []bool
 	for _, l := range r.Lines {
-		isCapCase := func(c suite.Case) bool { return c.Expect.WithinCap && c.Name == l.Case }
-		if l.Tag == tag && l.Answered() && slices.ContainsFunc(r.Suite.Cases, isCapCase) {
+		if l.Tag == tag && l.Answered() && isCapCase[l.Case] {
 			verdicts = append(verdicts, l.OK)
 		}
 	}

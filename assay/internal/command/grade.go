@@ -39,6 +39,8 @@ func gradeCommand() *cobra.Command {
 
 The maker's API is the reference, with which each host is compared. The command
 writes a grades file, and a bundle: an archive of every request and response.
+A host that the first cases leave in doubt is asked more, and so is the reference.
+A host that refuses a kind of case which the reference answers counts as below it.
 
 A HOST is openrouter:<tag>, direct:<host name> or erc8004:<chainId>:<agentId>,
 and may have options after commas:
@@ -47,6 +49,9 @@ and may have options after commas:
   key=NAME      the environment variable that holds its API key
   model=ID      its own name for the model
   price=IN/OUT  US dollars for a million tokens
+
+With --max-cost, no request or retry is sent that could take the run over the cap.
+A host that is sent a key then needs a known price, or the run is refused.
 
 OpenRouter's hosts use OPENROUTER_API_KEY. Nothing is posted: see "assay post".
 Exit 1 means that a host is below the reference, and 2 that one gave no answer.`,
@@ -63,7 +68,8 @@ Exit 1 means that a host is below the reference, and 2 that one gave no answer.`
 	flags.StringVar(&o.Suite, "suite", "", "run the fixed suite in this `FILE`, under its id")
 	flags.IntVar(&o.Repeats, "repeats", 0, "cases of each kind (default 30), or repeats of a fixed suite")
 	flags.StringVar(&o.seed, "seed", "", "ask the cases of an earlier run again (default a fresh seed)")
-	flags.StringVar(&o.MaxCost, "max-cost", "", "refuse a run whose estimate is over this many US `DOLLARS`")
+	flags.StringVar(&o.MaxCost, "max-cost", "", "spend at most this many US `DOLLARS`, retries included")
+	flags.IntVar(&o.MaxCases, "max-cases", 0, "the most cases for a host in doubt (default 2000, or no more with under 30 repeats)")
 	flags.StringVar(&o.Operator, "operator", "", "who ran the cases, such as erc8004:143:10279")
 	flags.StringVar(&o.Stance, "stance", "ran-grader",
 		"the operator's part: ran-grader (it ran the cases) or vouches (it vouches for the run)")
@@ -95,7 +101,11 @@ func (o *gradeOptions) run(cmd *cobra.Command) error {
 	if o.dryRun {
 		return printCost(cmd, cost)
 	}
-	if err := cost.Within(o.Plan); err != nil {
+	obstacles := []error{cost.Within(o.Plan)}
+	for _, e := range endpoints {
+		obstacles = append(obstacles, e.Uncappable(o.Plan))
+	}
+	if err := errors.Join(obstacles...); err != nil {
 		return cli.Refused(err)
 	}
 	if err := os.MkdirAll(o.out, 0o755); err != nil {
@@ -122,7 +132,7 @@ func (o *gradeOptions) run(cmd *cobra.Command) error {
 			return err
 		}
 	}
-	return printRun(cmd, path, sealed)
+	return printRun(cmd, path, run, sealed)
 }
 
 // unusable lists each distinct obstacle, so that all are mended before anything is spent.
@@ -140,9 +150,11 @@ func (o *gradeOptions) unusable(endpoints []runner.Endpoint) error {
 	return errors.Join(problems...)
 }
 
+func openRouterURL() string { return cmp.Or(getenv("OPENROUTER_URL"), openrouter.API) }
+
 func newRunner(log *slog.Logger) (*runner.Runner, error) {
 	r := &runner.Runner{
-		Clock: clock.System{}, Log: log, Getenv: getenv, OpenRouter: cmp.Or(getenv("OPENROUTER_URL"), openrouter.API),
+		Clock: clock.System{}, Log: log, Getenv: getenv, OpenRouter: openRouterURL(),
 		// Only an ERC-8004 host needs the chain.
 		AgentURI: func(ctx context.Context, chainID uint64, agent *big.Int) (string, error) {
 			chain, err := openChain(ctx)
@@ -185,13 +197,16 @@ func printCost(cmd *cobra.Command, cost runner.Cost) error {
 		if unpriced < len(cost.Hosts) {
 			p.Line("About $%s in all, and $%s if every answer ran to its token limit.", cost.Likely, cost.Most)
 		}
+		if cost.MostRequests > cost.Requests {
+			p.Line("A host that these leave in doubt would get up to %d, and so would the reference, at a cost in proportion.", cost.MostRequests)
+		}
 		if unpriced > 0 {
-			p.Line("Hosts of unknown cost are not counted: give each price=IN/OUT.")
+			p.Line("Hosts of unknown cost are not counted: give each price=IN/OUT. With --max-cost, any that is sent a key must have one.")
 		}
 	})
 }
 
-func printRun(cmd *cobra.Command, path string, sealed *bundle.Sealed) error {
+func printRun(cmd *cobra.Command, path string, run *bundle.Run, sealed *bundle.Sealed) error {
 	contents, err := bundle.Open(sealed.Bundle)
 	if err != nil {
 		return err
@@ -201,10 +216,18 @@ func printRun(cmd *cobra.Command, path string, sealed *bundle.Sealed) error {
 		GradesFile string          `json:"grades_file"`
 		Grades     []bundle.Result `json:"grades"`
 		Skipped    []string        `json:"skipped"`
-	}{path, results, skipped}, func(p *cli.Page) {
+		Spent      string          `json:"spent_usd,omitempty"`
+		Stopped    bundle.Stop     `json:"stopped,omitempty"`
+	}{path, results, skipped, run.Spent, run.Stopped}, func(p *cli.Page) {
 		resultTable(p, results)
 		for _, tag := range skipped {
 			p.Line("%s answered no case, and has no grade.", tag)
+		}
+		if run.Spent != "" {
+			p.Line("\n$%s was counted against the cost cap.", run.Spent)
+		}
+		if run.Stopped != "" {
+			p.Line("The %s stopped the run with cases left to ask.", run.Stopped)
 		}
 		p.Line("\nTo post these grades: assay post %s", text.Quote(path))
 	})
@@ -227,6 +250,9 @@ func resultTable(p *cli.Page, results []bundle.Result) {
 			notes = append(notes, "reference")
 		} else if r.BelowReference {
 			notes = append(notes, "BELOW REFERENCE")
+		}
+		if refused := r.Refused(); refused != "" {
+			notes = append(notes, "refuses "+refused)
 		}
 		if weak := r.Weak(); weak != "" {
 			notes = append(notes, "weak in "+weak)

@@ -95,7 +95,8 @@ func post(cmd *cobra.Command, v *verifier.Verifier, run *verifier.Run, file *bun
 	held := slices.DeleteFunc(notices, func(n verifier.Notice) bool {
 		return !slices.ContainsFunc(grades, func(g verifier.Grade) bool { return g.State == verifier.Held && *g.NoticeID == n.ID })
 	})
-	link := v.URL("/evidence/" + bundle.PublicName(file.Evidence))
+	// The reference comes first. If a host is held, it cites a bundle that leaves that host out.
+	link := v.URL("/evidence/" + bundle.PublicName(grades[0].Result.Evidence))
 	return cli.Print(cmd, struct {
 		Grades   []verifier.Grade  `json:"grades"`
 		Notices  []verifier.Notice `json:"notices"`
@@ -108,6 +109,9 @@ func post(cmd *cobra.Command, v *verifier.Verifier, run *verifier.Run, file *bun
 		for _, n := range held {
 			p.Line("\nSend %s this link to its logs and a reply form:\n  %s", n.Result.Host, n.Link)
 			p.Line("Grade it again after %s, and post that run.", n.ReplyBy.Format(time.RFC3339))
+		}
+		if len(held) > 0 {
+			p.Line("\nKeep this grades file and its bundle private until then. The posted grades cite a bundle without the held hosts.")
 		}
 		p.Line("\nWhile `assay grade serve` runs, the evidence is at\n  %s", link)
 	})
@@ -142,6 +146,9 @@ func noticeList(p *cli.Page, notices []verifier.Notice) {
 			state = "closed"
 		}
 		p.Line("%s for %s: passed %d/%d; %s\n  %s", n.Result.Host, n.Result.ModelID, n.Result.Passed, n.Result.Total, state, n.Link)
+		for _, refusal := range n.Result.Refusals {
+			p.Line("  It refuses %s.", refusal)
+		}
 		for _, reply := range n.Replies {
 			p.Line("  %s: %s", reply.At.UTC().Format(time.RFC3339), reply.Body)
 		}

@@ -121,6 +121,11 @@ func printRecount(cmd *cobra.Command, grades *bundle.Grades, r recounted) error 
 			p.Line("%s\t%d/%d\t%s\t%s", g.Host, g.Passed, g.Total, interval(g.Grade), count)
 		}
 		p.Line("")
+		for _, g := range grades.Grades {
+			for _, refusal := range r.Refusals[g.Tag] {
+				p.Line("%s refuses %s.", g.Host, refusal)
+			}
+		}
 		if r.Incomplete != "" && len(r.Findings) == 0 {
 			p.Line("The file's hashes, times and intervals follow from its own names and counts.")
 		}

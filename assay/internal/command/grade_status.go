@@ -2,8 +2,10 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
@@ -11,10 +13,13 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/standing"
 	"github.com/teppi/teppi/internal/app/cli"
 )
+
+const listingTimeout = 10 * time.Second
 
 type statusOptions struct {
 	model, host, reference, evidence string
@@ -23,7 +28,7 @@ type statusOptions struct {
 }
 
 type statusReport struct {
-	// Status follows Assay's published rule, and Gate adds the floor.
+	// Status follows Assay's published rule, and Gate adds the floor and refusals.
 	Status    grade.Status    `json:"status"`
 	Gate      grade.Status    `json:"gate"`
 	Model     string          `json:"model"`
@@ -32,8 +37,12 @@ type statusReport struct {
 	Grade     *grade.Grade    `json:"grade"`
 	Verifier  *common.Address `json:"verifier"`
 	Reference *grade.Grade    `json:"reference"`
-	Notes     []string        `json:"notes"`
-	Recount   *recounted      `json:"recount,omitempty"`
+	// Compared is whether there is a Reference. ReferenceHost is its name or host key.
+	Compared      bool             `json:"compared"`
+	ReferenceHost string           `json:"referenceHost,omitempty"`
+	Refusals      []bundle.Refusal `json:"refusals,omitempty"`
+	Notes         []string         `json:"notes"`
+	Recount       *recounted       `json:"recount,omitempty"`
 }
 
 func statusCommand() *cobra.Command {
@@ -44,7 +53,11 @@ func statusCommand() *cobra.Command {
 		Long: `Read a host's grade from the chain, as posted by verifiers that you trust.
 
 Exit 0 means that the host passes. It is compared with the reference, which is the
-model maker's own API. With no reference, it must reach the pass rate in --floor-bps.`,
+model maker's own API. Without --reference, the one that the grade names is looked for
+on the chain, in the evidence and in OpenRouter's list. If none is found, nothing is
+compared, and the host must reach the pass rate in --floor-bps.
+
+The chain does not show whether a host refuses a kind of case. With --evidence, one that does fails.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -52,10 +65,10 @@ model maker's own API. With no reference, it must reach the pass rate in --floor
 	flags.StringVar(&o.model, "model", "", "the model's `ID`")
 	flags.StringVar(&o.host, "host", "", "the `HOST`: erc8004:<chainId>:<agentId>, openrouter:<tag>, direct:<host> or a 0x host key")
 	flags.StringSliceVar(&o.verifiers, "verifiers", nil, "the `ADDRESSES` that you trust; on a tie the first wins")
-	flags.StringVar(&o.reference, "reference", "", "the model maker's own `HOST`, to compare with")
+	flags.StringVar(&o.reference, "reference", "", "the model maker's own `HOST`, to compare with (default the one that the grade names)")
 	flags.Uint16Var(&o.floor, "floor-bps", grade.DefaultFloor,
 		"the pass rate asked of a host with no reference, in basis points (8000 is 80%)")
-	flags.StringVar(&o.evidence, "evidence", "", "download the grade's bundle from the folder at this `URL`, and recount")
+	flags.StringVar(&o.evidence, "evidence", "", "download the grade's bundle from the folder at this `URL`, recount, and look for refusals")
 	return cmd
 }
 
@@ -77,28 +90,62 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	r := o.report(question, s, time.Now())
+	var recount *recounted
 	var outcome error
+	var tags []string
 	if o.evidence != "" && s.Grade != nil {
 		typed, _ := runner.Clients(nil)
 		packed, err := bundle.Download(ctx, typed, o.evidence, s.Grade.Evidence)
 		if err != nil {
 			return err
 		}
-		r.Recount = &recounted{Recounted: bundle.RecountPosted(*s.Grade, packed)}
-		outcome = r.Recount.outcome()
+		recount = &recounted{Recounted: bundle.RecountPosted(*s.Grade, packed)}
+		outcome = recount.outcome()
+		tags = []string{recount.Reference}
 	}
+	if err := question.FindReference(ctx, chain, &s, tags...); err != nil {
+		return err
+	}
+	if s.Grade != nil && s.Reference == nil && question.Reference == (common.Hash{}) && recount == nil {
+		if err := question.FindReference(ctx, chain, &s, o.listedTags(cmd)...); err != nil {
+			return err
+		}
+	}
+	if s.Found != "" && !cmd.Flags().Changed("floor-bps") {
+		o.floor = 0
+	}
+	r := o.report(question, s, recount, time.Now())
 	if r.Gate != grade.Pass {
 		outcome = cli.ErrFinding
 	}
 	return cmp.Or(cli.Print(cmd, r, r.describe), outcome)
 }
 
-func (o *statusOptions) report(q standing.Question, s standing.Standing, now time.Time) statusReport {
-	r := statusReport{
-		Status: grade.StatusOf(s.Grade, s.Reference, now), Gate: grade.StatusAbove(o.floor, s.Grade, s.Reference, now),
-		Model: o.model, Host: o.host, HostKey: q.Host, Grade: s.Grade, Reference: s.Reference, Notes: []string{},
+// listedTags returns the tags that OpenRouter lists for the model. Only the one whose hash is in the grade is believed.
+func (o *statusOptions) listedTags(cmd *cobra.Command) (tags []string) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), listingTimeout)
+	defer cancel()
+	typed, _ := runner.Clients(nil)
+	listing, err := openrouter.List(ctx, typed, openRouterURL(), strings.TrimSpace(o.model))
+	if err != nil && !errors.Is(err, openrouter.ErrUnlisted) {
+		cli.Progress(cmd, "Could not look for the reference at OpenRouter: %v", err)
 	}
+	for _, e := range listing.Endpoints {
+		tags = append(tags, e.Tag)
+	}
+	return tags
+}
+
+func (o *statusOptions) report(q standing.Question, s standing.Standing, recount *recounted, now time.Time) statusReport {
+	r := statusReport{
+		Status: grade.StatusOf(s.Grade, s.Reference, now), Model: o.model, Host: o.host, HostKey: q.Host, Grade: s.Grade,
+		Reference: s.Reference, Notes: []string{}, Recount: recount, Compared: s.Grade != nil && s.Reference != nil,
+		ReferenceHost: cmp.Or(s.Found, o.reference),
+	}
+	if recount != nil {
+		r.Refusals = recount.Refused()
+	}
+	r.Gate = s.Status(o.floor, r.Refusals, now)
 	note := func(applies bool, text string) {
 		if applies {
 			r.Notes = append(r.Notes, text)
@@ -112,9 +159,18 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, now tim
 	note(r.Status == grade.Unknown, "The grade is more than 7 days old.")
 	note(r.Status == grade.Warn, "The grade counts fewer than 30 answers.")
 	note(r.Status == grade.Fail, "The host's whole 95% confidence interval is below the reference's.")
-	note(o.reference != "" && s.Reference == nil, "The reference has no grade, so it counts as none.")
+	for _, refusal := range r.Refusals {
+		note(true, fmt.Sprintf("The host refuses %s, which counts as below the reference.", refusal))
+	}
+	note(s.Found != "", fmt.Sprintf("The reference is %s, which the grade names.", s.Found))
+	note(!r.Compared && o.reference != "", "Nothing was compared: the reference has no grade.")
+	note(!r.Compared && o.reference == "",
+		"Nothing was compared: no grade was found for the reference that this grade names. Name it with --reference, or give --evidence.")
+	floored := !r.Compared || s.Status(o.floor, nil, now) != r.Status
+	note(floored, fmt.Sprintf("A floor of %s applies to the pass rate.", grade.Percent(o.floor)))
 	note(r.Gate != r.Status,
-		fmt.Sprintf("With no reference to compare, a floor of %s applies, and by that the host reads %s.", grade.Percent(o.floor), r.Gate))
+		fmt.Sprintf("By Assay's published rule, which has no floor and counts only answers, the host reads %s.", r.Status))
+	note(r.Gate == grade.Pass && recount == nil, "The chain does not show whether the host refuses a kind of case. Give --evidence to check.")
 	if s.Reference != nil {
 		note(s.Reference.Checks != s.Grade.Checks, "The reference was graded with another suite, so the two may not compare.")
 		note(grade.StatusOf(s.Reference, nil, now) == grade.Unknown, "The reference's grade is more than 7 days old.")
@@ -123,7 +179,11 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, now tim
 }
 
 func (r statusReport) describe(p *cli.Page) {
-	p.Line("%s: %s for %s", r.Status, r.Host, r.Model)
+	if r.Grade != nil && !r.Compared {
+		p.Line("%s: %s for %s, but nothing was compared", r.Gate, r.Host, r.Model)
+	} else {
+		p.Line("%s: %s for %s", r.Gate, r.Host, r.Model)
+	}
 	if g := r.Grade; g != nil {
 		p.Line("  passed\t%d/%d, %s", g.Passed, g.Total, interval(*g))
 		if ref := r.Reference; ref != nil {

@@ -105,7 +105,8 @@ func serving(t *testing.T, line, announcement string) (url, printed string) {
 // openRouter points the commands at scripted hosts, and counts their chats.
 func openRouter(t *testing.T) (url string, chats *atomic.Int64) {
 	chats = new(atomic.Int64)
-	router := scripted.Router("s", append(scripted.Named("no-parser"), scripted.Character{Name: "lab"}, scripted.Character{Name: "twin"}))
+	cast := append(scripted.Named("no-parser", "dodger"), scripted.Character{Name: "lab"}, scripted.Character{Name: "twin"})
+	router := scripted.Router("s", cast)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPost {
 			chats.Add(1)
@@ -129,7 +130,9 @@ func TestNothingIsSpentOnADryOrMistakenRun(t *testing.T) {
 	says(t, assay(t, 2, gradeLab), "OPENROUTER_API_KEY is not set")
 	t.Setenv("OPENROUTER_API_KEY", "key")
 	says(t, assay(t, 1, gradeLab+"--max-cost 0.01"), "over the limit of $0.01")
-	says(t, assay(t, 1, gradeLab+"--host openrouter:twn"), "it lists: no-parser, lab, twin")
+	says(t, assay(t, 1, gradeLab+"--max-cost 5 --host direct:127.0.0.1:1,key=OPENROUTER_API_KEY"), "has no known price")
+	says(t, assay(t, 1, gradeLab+"--max-cases 299"), "between the first 300 and 2000")
+	says(t, assay(t, 1, gradeLab+"--host openrouter:twn"), "it lists: no-parser, dodger, lab, twin")
 	says(t, assay(t, 1, gradeLab+"--model other/model"), "does not list the model")
 	says(t, assay(t, 1, gradeLab+"--repeats 201"), "between 1 and 200")
 	says(t, assay(t, 1, "grade --model m"), "name the reference")
@@ -199,11 +202,24 @@ func TestAVerifiersWholeDay(t *testing.T) {
 	page, _ := serving(t, "grade serve --listen 127.0.0.1:0", `serving grades" url=(\S+)`)
 	evidence := " --evidence " + page + "/evidence"
 	status := "status --model sandbox/scripted --verifiers " + wallet.Address.Hex() + " --host "
-	says(t, assay(t, 0, status+"erc8004:84532:1 --reference openrouter:lab"+evidence), "pass:", "120 responses were judged again")
-	says(t, assay(t, 0, "recount "+file+evidence), "120 responses")
+	says(t, assay(t, 0, status+"erc8004:84532:1 --reference openrouter:lab"+evidence), "pass:", "90 responses were judged again")
+	says(t, assay(t, 2, "recount "+file+evidence), "404")
 	says(t, assay(t, 1, status+"openrouter:no-parser"), "unknown:")
 	assay(t, 0, "post --no-hold "+file)
+	says(t, assay(t, 0, "recount "+file+evidence), "120 responses")
 	says(t, assay(t, 1, status+"openrouter:no-parser --reference openrouter:lab"), "fail:")
-	says(t, assay(t, 1, status+"openrouter:no-parser --json"), `"status": "pass", "gate": "fail"`)
+	says(t, assay(t, 1, status+"openrouter:no-parser"), "fail:", "The reference is openrouter:lab, which the grade names")
+	t.Setenv("OPENROUTER_URL", hosts+"/nothing")
+	says(t, assay(t, 1, status+"openrouter:no-parser --json"+evidence), `"status": "fail"`, `"compared": true`)
+	says(t, assay(t, 1, status+"openrouter:no-parser --json"), `"status": "pass", "gate": "fail"`, `"compared": false`)
+	says(t, assay(t, 0, status+"erc8004:84532:1"), "but nothing was compared")
+
+	// This reference's tag is its host key, so the chain alone leads to it.
+	t.Setenv("OPENROUTER_URL", hosts+"/api/v1")
+	out = assay(t, 1, "grade --json --model sandbox/scripted --reference erc8004:84532:1 --host openrouter:dodger "+
+		"--seed 1 --repeats 5 --out "+t.TempDir())
+	assay(t, 0, "post --no-hold "+gjson.Get(out, "grades_file").Str)
+	says(t, assay(t, 0, status+"openrouter:dodger"), "pass:", "which the grade names", "Give --evidence to check")
+	says(t, assay(t, 1, status+"openrouter:dodger"+evidence), "fail:", "refuses stop (HTTP 400 to 5 of 5", "the host reads pass")
 	says(t, assay(t, 1, status+"no-parser"), "is not a host")
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/scripted"
+	"github.com/teppi/teppi/assay/internal/suite"
 	"github.com/teppi/teppi/assay/internal/verifier"
 )
 
@@ -128,9 +129,9 @@ func (d *Demo) showGrades(ctx context.Context, t *Tour) error {
 }
 
 // grade runs the suite and posts what may be posted. Its seed is fixed, so that
-// the demo's outcome does not rest on luck.
+// the demo's outcome does not rest on luck, and it asks only the first cases, to be quick.
 func (d *Demo) grade(ctx context.Context, seed string, hosts ...string) (*bundle.Sealed, error) {
-	r, plan := d.runner(), runner.Plan{Model: scripted.Model, Reference: Reference, Hosts: hosts}
+	r, plan := d.runner(), runner.Plan{Model: scripted.Model, Reference: Reference, Hosts: hosts, MaxCases: suite.Size(suite.DefaultRounds)}
 	cases, err := plan.Cases(seed)
 	if err != nil {
 		return nil, err

@@ -61,6 +61,7 @@ func (s *Site) Handler() http.Handler {
 	handle("GET /notices/{token}", s.notice)
 	handle("POST /notices/{token}", s.reply)
 	handle("GET /notices/{token}/logs.jsonl", s.logs)
+	handle("GET /notices/{token}/{name}", s.ownEvidence)
 	handle("GET /healthz", func(_ http.ResponseWriter, r *http.Request) error { return s.Verifier.DB.Ping(r.Context()) })
 	for _, name := range []string{"grades.css", "icon.svg"} {
 		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, "assets/"+name) })

@@ -10,6 +10,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/assay/internal/standing"
 	"github.com/teppi/teppi/assay/internal/verifier"
 )
 
@@ -31,6 +32,9 @@ type row struct {
 	Overdue bool
 	Bar     bar
 	Replies []verifier.Reply
+	// OnChain is the status by the published rule, which knows nothing of refusals.
+	OnChain  grade.Status
+	Commands commands
 }
 
 // Run is the name of the row's evidence, without its extension.
@@ -77,9 +81,11 @@ func (s *Site) grades(w http.ResponseWriter, r *http.Request) error {
 			reference = &newest[i].Result.Grade
 		}
 		one := row{
-			Result: result, Status: grade.StatusOf(&result.Grade, reference, now),
+			Result: result, Status: standing.Standing{Grade: &result.Grade, Reference: reference}.Status(0, result.Refusals, now),
+			OnChain: grade.StatusOf(&result.Grade, reference, now),
 			Overdue: now.Sub(result.Time()) > verifier.Overdue, Bar: barOf(result.Grade, reference),
 		}
+		one.Commands = one.commands(v)
 		if i := slices.IndexFunc(notices, func(n verifier.Notice) bool { return g.NoticeID != nil && n.ID == *g.NoticeID }); i >= 0 {
 			one.Replies = notices[i].Replies
 		}
@@ -95,11 +101,13 @@ func (s *Site) grades(w http.ResponseWriter, r *http.Request) error {
 	return render(w, http.StatusOK, "grades.html", view)
 }
 
-// rank puts the reference first, then recent grades by their worst case.
+// rank puts the reference first, then recent grades by their worst case, with those that fail last.
 func (r row) rank() int {
 	switch {
 	case r.Status == grade.Unknown:
-		return -1
+		return -20000
+	case r.Status == grade.Fail:
+		return int(r.CiLowBps) - 10001
 	case r.IsReference():
 		return 10001
 	}

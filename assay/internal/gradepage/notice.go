@@ -37,7 +37,7 @@ func (s *Site) open(ctx context.Context, token string) (n verifier.Notice, grade
 	if n, err = s.Verifier.Notice(ctx, token); err != nil {
 		return n, nil, nil, err
 	}
-	sealed, err := s.Verifier.Sealed(ctx, n.Result.Evidence)
+	sealed, err := s.Verifier.Evidence(ctx, n)
 	if err != nil {
 		return n, nil, nil, err
 	}
@@ -65,7 +65,7 @@ func (s *Site) showNotice(w http.ResponseWriter, r *http.Request, status int, pr
 		},
 	}
 	for _, l := range contents.Of(n.Result.Tag) {
-		if l.Answered() && !l.OK && len(view.Faults) < shownFaults {
+		if (l.Answered() && !l.OK || l.Rejected()) && len(view.Faults) < shownFaults {
 			view.Faults = append(view.Faults, l)
 		}
 	}
@@ -118,6 +118,6 @@ func (s *Site) logs(w http.ResponseWriter, r *http.Request) error {
 		}
 		logs = append(append(logs, line...), '\n')
 	}
-	download(w, "application/jsonl", "logs.jsonl", logs)
+	file{"application/jsonl", "logs.jsonl", logs}.download(w)
 	return nil
 }

@@ -90,7 +90,9 @@ func (l Listing) Tagged(tag string) (Endpoint, error) {
 
 // Selected returns the first endpoint that a slug selects. All of them are one provider's.
 func (l Listing) Selected(slug string) (Endpoint, error) {
-	return l.find(slug, func(e Endpoint) bool { return Selects(strings.ToLower(slug), e.Tag) || strings.EqualFold(slug, e.Provider) })
+	return l.find(slug, func(e Endpoint) bool {
+		return Selects(strings.ToLower(slug), e.Tag) || strings.EqualFold(slug, e.Provider)
+	})
 }
 
 func (l Listing) find(tag string, matches func(Endpoint) bool) (Endpoint, error) {

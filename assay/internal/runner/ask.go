@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 
@@ -35,6 +36,10 @@ const (
 
 var pauses = []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second, 40 * time.Second}
 
+// ourLimit finds a limit of our account in an error that has a refusal's status.
+// A limit on tokens a minute can turn away the long cases alone, as a 413.
+var ourLimit = regexp.MustCompile(`(?i)rate.?limit|quota|credit|balance`)
+
 // attempt is one request's outcome.
 type attempt struct {
 	bundle.Line
@@ -42,6 +47,10 @@ type attempt struct {
 	pause time.Duration
 	// detail is for the operator alone: errors tell of accounts and addresses.
 	detail string
+	// status is the response's own, usage is what it says was billed, and unsent is set if no host got the request.
+	status int
+	usage  gjson.Result
+	unsent bool
 }
 
 func (a *attempt) unanswered(status int, reason string) {
@@ -49,22 +58,24 @@ func (a *attempt) unanswered(status int, reason string) {
 }
 
 // ask repeats a request while the obstacle may pass. An answer is never asked
-// for twice, however wrong.
-func (r *Runner) ask(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
-	a := r.try(ctx, e, c)
+// for twice, however wrong. It returns false if the budget stopped a try.
+func (r *Runner) ask(ctx context.Context, b *budget, e *Endpoint, c *suite.Case) (a attempt, afforded bool) {
+	try := func() attempt { return r.try(ctx, e, c) }
+	a, afforded = b.pay(e, c, try)
 	for _, pause := range pauses {
 		if !a.again || r.Clock.Wait(ctx, max(pause, min(a.pause, timeout))) != nil {
 			break
 		}
-		a = r.try(ctx, e, c)
+		a, afforded = b.pay(e, c, try)
 	}
-	return a
+	return a, afforded
 }
 
 func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 	a := attempt{Line: bundle.Line{Case: c.Name, Tag: e.Tag}}
 	if e.unsupported.spares(e, c) {
-		a.unanswered(0, "not sent: the reference refused this case")
+		a.unanswered(0, bundle.NotSent+"the reference refused this case")
+		a.unsent = true
 		return a
 	}
 	var salt common.Hash
@@ -77,18 +88,25 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		// A request that timed out may have been billed, and would hold up the run again.
 		failure, ok := errors.AsType[net.Error](err)
 		a.again, a.detail = !ok || !failure.Timeout(), err.Error()
+		operation, ok := errors.AsType[*net.OpError](err)
+		a.unsent = ok && operation.Op == "dial"
 		return a
 	}
+	a.status = status
 	a.pause, _ = fetch.RetryAfter(header, r.Clock.Now())
 	a.detail = fmt.Sprintf("%.300s", body)
 	if json.Valid([]byte(body)) {
 		a.ServedBy = openrouter.ServedBy(body)
+		a.usage = gjson.Get(body, "usage")
 	}
 	failure := dialect.Failed(status, header, body)
 	code := failure.Status
 	a.again = failure.Passing
 	signed := header.Get(receipt.ReceiptHeader)
 	switch impostor := e.impostor(a.ServedBy, signed); {
+	case status != http.StatusOK && bundle.Rejects(code) && ourLimit.MatchString(a.detail):
+		a.unanswered(http.StatusTooManyRequests, fmt.Sprint("a limit of our account, sent as HTTP ", status))
+		a.again = true
 	case status != http.StatusOK:
 		a.unanswered(code, fmt.Sprint("HTTP ", status))
 	case code == http.StatusUnauthorized, code == http.StatusPaymentRequired, code == http.StatusForbidden, code == http.StatusTooManyRequests:
@@ -98,8 +116,8 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 	default:
 		a.HTTP, a.Response, a.Reason = &status, &body, c.Fault(body)
 		a.OK = a.Reason == ""
-		if usage := gjson.Get(body, "usage"); usage.IsObject() && len(usage.Raw) < 1000 && json.Valid([]byte(usage.Raw)) {
-			a.Usage = json.RawMessage(usage.Raw)
+		if a.usage.IsObject() && len(a.usage.Raw) < 1000 {
+			a.Usage = json.RawMessage(a.usage.Raw)
 		}
 		if signed != "" && len(signed) <= maxReceipt {
 			a.Receipt, a.Salt = signed, salt.Hex()

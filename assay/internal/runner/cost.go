@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/big"
+	"net/url"
 
 	"github.com/teppi/teppi/assay/internal/suite"
 )
@@ -40,6 +41,8 @@ type Cost struct {
 	Model    string `json:"model"`
 	Checks   string `json:"checks"`
 	Requests int    `json:"requests_per_host"`
+	// MostRequests is what a host that stays in doubt gets. The costs are those of Requests.
+	MostRequests int `json:"most_requests_per_host"`
 	// Likely and Most leave out the hosts with no known price. Most is the cost
 	// if every answer uses all the tokens that it may.
 	Likely string     `json:"likely_usd"`
@@ -64,7 +67,7 @@ func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
 		out += min(typicalOutput, c.MaxTokens)
 		mostOut += c.MaxTokens
 	}
-	cost := Cost{Model: plan.Model, Checks: cases.ID, Requests: len(asked)}
+	cost := Cost{Model: plan.Model, Checks: cases.ID, Requests: len(asked), MostRequests: plan.limit(cases)}
 	likely := new(big.Rat)
 	most := new(big.Rat)
 	for _, e := range endpoints {
@@ -82,11 +85,25 @@ func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
 	return cost
 }
 
-// Within refuses a cost over the plan's limit.
+// Within refuses a run whose first cases alone would likely cost more than the plan's cap.
 func (c Cost) Within(plan Plan) error {
 	limit := dollars(plan.MaxCost)
 	if likely := dollars(c.Likely); limit != nil && (likely == nil || likely.Cmp(limit) > 0) {
 		return fmt.Errorf("the run would cost about $%s, over the limit of $%s", c.Likely, limit.FloatString(2))
 	}
 	return nil
+}
+
+// Uncappable is an error if the plan has a cost cap, and the host could bill us
+// at a price that is not known. A host that gets no credentials has no account to bill.
+func (e *Endpoint) Uncappable(plan Plan) error {
+	address, err := url.Parse(e.url)
+	anonymous := e.keyVariable == "" && err == nil && address.User == nil && address.RawQuery == ""
+	switch {
+	case plan.MaxCost == "" || e.price != nil || anonymous:
+		return nil
+	case e.pinned():
+		return fmt.Errorf("OpenRouter lists no price for %s, so the cost cap cannot hold: name the other hosts, or drop the cap", e.Name)
+	}
+	return fmt.Errorf("%s has no known price, so the cost cap cannot hold: add price=IN/OUT to it, or price=0/0 if it is free", e.Name)
 }

@@ -52,7 +52,7 @@ func (e *Endpoint) send(ctx context.Context, c *suite.Case, salt common.Hash) (s
 // it could fail a case that is left out of the reference's grade.
 type unsupported struct {
 	reference string
-	cases     sync.Map // of *suite.Case
+	cases     sync.Map // of their names
 }
 
 func (u *unsupported) note(e *Endpoint, c *suite.Case, status int) {
@@ -60,13 +60,13 @@ func (u *unsupported) note(e *Endpoint, c *suite.Case, status int) {
 		return
 	}
 	if status == http.StatusBadRequest || status == http.StatusUnprocessableEntity {
-		u.cases.Store(c, true)
+		u.cases.Store(c.Name, true)
 	} else if status == http.StatusOK {
-		u.cases.Delete(c) // a fixed suite repeats its cases
+		u.cases.Delete(c.Name) // a fixed suite repeats its cases
 	}
 }
 
 func (u *unsupported) spares(e *Endpoint, c *suite.Case) bool {
-	_, refused := u.cases.Load(c)
+	_, refused := u.cases.Load(c.Name)
 	return refused && e.Name != u.reference
 }

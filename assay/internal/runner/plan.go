@@ -31,7 +31,9 @@ type Plan struct {
 	// Suite is the path of a fixed suite, or empty for the generated one.
 	Suite   string `toml:"suite"`
 	Repeats int    `toml:"repeats"`
-	// MaxCost is in US dollars, and bounds the estimate for the priced hosts.
+	// MaxCases is the most that a host in doubt is asked. Zero leaves it to limit.
+	MaxCases int `toml:"max_cases"`
+	// MaxCost is in US dollars, and caps what one run spends.
 	MaxCost  string `toml:"max_cost"`
 	Operator string `toml:"operator"`
 	Stance   string `toml:"stance"`
@@ -50,9 +52,29 @@ func (p Plan) Check() error {
 	case p.MaxCost != "" && dollars(p.MaxCost) == nil:
 		return fmt.Errorf("the cost limit is %q: give US dollars, such as 2.50", p.MaxCost)
 	}
-	_, err := p.Cases("")
-	return err
+	cases, err := p.Cases("")
+	switch {
+	case err != nil || p.MaxCases == 0:
+		return err
+	case p.Suite != "":
+		return errors.New("a fixed suite has no further cases to ask, so it takes no limit on them: set its repeats instead")
+	case p.MaxCases < len(cases.Cases) || p.MaxCases > suite.MaxRequests:
+		return fmt.Errorf("the limit on cases is %d: it must be between the first %d and %d", p.MaxCases, len(cases.Cases), suite.MaxRequests)
+	}
+	return nil
 }
+
+// limit is the most cases that a host is asked. A fixed suite has no more to
+// ask. A run smaller than the default is a quick look, which would always be in doubt.
+func (p Plan) limit(cases *suite.Suite) int {
+	first := len(cases.Asked())
+	if cases.Seed == "" || p.MaxCases == 0 && suite.Rounds(first) < suite.DefaultRounds {
+		return first
+	}
+	return max(first, suite.Size(suite.Rounds(cmp.Or(p.MaxCases, suite.MaxRequests))))
+}
+
+func (p Plan) stance() string { return cmp.Or(p.Stance, "ran-grader") }
 
 // Cases returns the plan's suite. An empty seed draws a fresh one.
 func (p Plan) Cases(seed string) (*suite.Suite, error) {

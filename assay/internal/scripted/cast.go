@@ -49,6 +49,9 @@ var Cast = []Character{
 	{Name: "dodger", About: "Answers 400 to stop sequences", slips: noise, refuses: dodge},
 }
 
+// Equal reports whether the host is sound and errs exactly as often as the reference.
+func (c Character) Equal() bool { return c.Sound && c.slips == noise }
+
 // Named returns members of the cast, and panics on a name that it lacks.
 func Named(names ...string) (some []Character) {
 	for _, name := range names {

@@ -22,6 +22,8 @@ type Question struct {
 	// Reference is zero if none was named.
 	Reference common.Hash
 	Trusted   []common.Address
+
+	modelID string
 }
 
 // Parse reads a question as people write it. The reference may be empty.
@@ -30,7 +32,7 @@ func Parse(model, host, reference string, verifiers []string) (q Question, err e
 	if model == "" {
 		return q, errors.New("name the model, such as z-ai/glm-5.3")
 	}
-	q.Model = grade.ID(model)
+	q.Model, q.modelID = grade.ID(model), model
 	if q.Host, err = grade.HostKey(strings.TrimSpace(host)); err != nil {
 		return q, err
 	}
@@ -57,6 +59,8 @@ func Parse(model, host, reference string, verifiers []string) (q Question, err e
 type Standing struct {
 	Grade, Reference *grade.Grade
 	Verifier         common.Address
+	// Found is the reference's name or host key, if FindReference supplied it.
+	Found string
 }
 
 // Ask reads the newest grades of the host and its reference.

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// maxRequests is the most that one run asks of one host.
-	maxRequests = 2000
+	// MaxRequests is the most that one run asks of one host.
+	MaxRequests = 2000
 
 	// A fixed suite has Assay's defaults.
 	fixedRepeats   = 10
@@ -51,8 +51,8 @@ func (s *Suite) Prepare() error {
 		return errors.New("the suite has no id")
 	case !slices.ContainsFunc(s.Cases, func(c Case) bool { return c.Name != Uncounted }):
 		return errors.New("the suite has no case that counts")
-	case s.Repeats < 1 || s.Repeats > maxRequests/len(s.Cases):
-		return fmt.Errorf("%d cases with %d repeats: a run asks each host between 1 and %d times", len(s.Cases), s.Repeats, maxRequests)
+	case s.Repeats < 1 || s.Repeats > MaxRequests/len(s.Cases):
+		return fmt.Errorf("%d cases with %d repeats: a run asks each host between 1 and %d times", len(s.Cases), s.Repeats, MaxRequests)
 	}
 	names, compiled := map[string]bool{}, schemas{}
 	for i := range s.Cases {

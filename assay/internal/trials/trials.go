@@ -10,8 +10,6 @@ import (
 	"net/http/httptest"
 	"time"
 
-	"github.com/teppi/teppi/assay/internal/bundle"
-	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/suite"
@@ -25,7 +23,13 @@ type Report struct {
 	Seed      string `json:"seed"`
 	Trials    int    `json:"trials"`
 	Repeats   int    `json:"repeats"`
-	Hosts     []Host `json:"hosts"`
+	// MeanCases is over all hosts but the reference, which is asked as many as the host that is asked most.
+	MeanCases          float64 `json:"mean_cases"`
+	ReferenceMeanCases float64 `json:"reference_mean_cases"`
+	// EqualRuns counts the gradings of hosts that equal the reference, and EqualBelow those that accused one.
+	EqualRuns  int    `json:"equal_runs"`
+	EqualBelow int    `json:"equal_below"`
+	Hosts      []Host `json:"hosts"`
 }
 
 // Host counts the trials in which one host was found below the reference.
@@ -33,7 +37,12 @@ type Host struct {
 	Name  string `json:"name"`
 	About string `json:"about"`
 	Sound bool   `json:"sound"`
-	Below int    `json:"below"`
+	// Equal hosts are sound, and err exactly as often as the reference.
+	Equal bool `json:"equal"`
+	// Below includes Refusing, the trials in which the host was found to refuse a kind of case.
+	Below     int     `json:"below"`
+	Refusing  int     `json:"refusing"`
+	MeanCases float64 `json:"mean_cases"`
 	// BelowFixed is the same for a suite of four fixed prompts, asked ten times.
 	BelowFixed int `json:"below_fixed"`
 }
@@ -42,7 +51,7 @@ type Host struct {
 func Run(ctx context.Context, seed string, trials, repeats int, done func(trial int)) (*Report, error) {
 	report := &Report{Upstreams: "scripted", Checks: suite.OwnID, Seed: seed, Trials: trials, Repeats: repeats}
 	for _, c := range scripted.Cast[1:] {
-		report.Hosts = append(report.Hosts, Host{Name: c.Name, About: c.About, Sound: c.Sound})
+		report.Hosts = append(report.Hosts, Host{Name: c.Name, About: c.About, Sound: c.Sound, Equal: c.Equal()})
 	}
 	fixed, err := fourPrompts()
 	if err != nil {
@@ -54,38 +63,69 @@ func Run(ctx context.Context, seed string, trials, repeats int, done func(trial 
 		if err != nil {
 			return nil, err
 		}
-		below, err := belowReference(ctx, luck, generated)
+		ours, err := gradeCast(ctx, luck, generated)
 		if err != nil {
 			return nil, err
 		}
-		belowFixed, err := belowReference(ctx, luck, fixed)
+		theirs, err := gradeCast(ctx, luck, fixed)
 		if err != nil {
 			return nil, err
 		}
+		report.ReferenceMeanCases += float64(ours[scripted.Cast[0].Name].cases)
 		for i := range report.Hosts {
 			host := &report.Hosts[i]
-			if below[host.Name] {
-				host.Below++
-			}
-			if belowFixed[host.Name] {
-				host.BelowFixed++
-			}
+			host.add(ours[host.Name], theirs[host.Name])
 		}
 		done(trial)
 	}
+	report.summarise()
 	return report, nil
+}
+
+// add leaves a sum in MeanCases, which summarise divides.
+func (h *Host) add(ours, fixed outcome) {
+	h.MeanCases += float64(ours.cases)
+	if ours.below {
+		h.Below++
+	}
+	if ours.refusing {
+		h.Refusing++
+	}
+	if fixed.below {
+		h.BelowFixed++
+	}
+}
+
+func (r *Report) summarise() {
+	r.ReferenceMeanCases /= float64(r.Trials)
+	for i := range r.Hosts {
+		host := &r.Hosts[i]
+		r.MeanCases += host.MeanCases
+		host.MeanCases /= float64(r.Trials)
+		if host.Equal {
+			r.EqualRuns += r.Trials
+			r.EqualBelow += host.Below
+		}
+	}
+	r.MeanCases /= float64(r.Trials * len(r.Hosts))
 }
 
 // fourPrompts has the shape of Assay's first suite, whose four kinds are our first four.
 func fourPrompts() (*suite.Suite, error) {
 	s, err := suite.Generate("four prompts", 1)
 	if err == nil {
-		s.Cases, s.Repeats = s.Cases[:4], 10
+		s.Cases, s.Repeats, s.Seed = s.Cases[:4], 10, ""
 	}
 	return s, err
 }
 
-func belowReference(ctx context.Context, luck string, cases *suite.Suite) (map[string]bool, error) {
+// outcome is how one host fared in one trial.
+type outcome struct {
+	below, refusing bool
+	cases           int
+}
+
+func gradeCast(ctx context.Context, luck string, cases *suite.Suite) (map[string]outcome, error) {
 	r := &runner.Runner{
 		Clock: clock.NewManual(time.Time{}), Log: slog.New(slog.DiscardHandler),
 		Typed:      &http.Client{Transport: inMemory{scripted.Router(luck, scripted.Cast)}},
@@ -100,17 +140,11 @@ func belowReference(ctx context.Context, luck string, cases *suite.Suite) (map[s
 	if err != nil {
 		return nil, err
 	}
-	grades := map[string]grade.Grade{}
-	for tag, tally := range bundle.Count(run.Lines) {
-		var g grade.Grade
-		g.CiLowBps, g.CiHighBps = grade.Interval(tally.Passed, tally.Total)
-		grades[tag] = g
+	outcomes := map[string]outcome{}
+	for _, result := range run.Results() {
+		outcomes[result.Tag] = outcome{result.BelowReference, len(result.Refusals) > 0, int(result.Total + result.Unanswered)}
 	}
-	below := map[string]bool{}
-	for tag, g := range grades {
-		below[tag] = g.Below(grades[scripted.Cast[0].Name])
-	}
-	return below, nil
+	return outcomes, nil
 }
 
 // inMemory hands requests to a handler without a socket.

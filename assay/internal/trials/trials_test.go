@@ -15,8 +15,11 @@ func TestGrossDefectsAreCaughtAndSoundHostsAreNot(t *testing.T) {
 	}
 	for _, host := range report.Hosts {
 		t.Log(host.Name, host.Below, host.BelowFixed)
-		gross := slices.Contains([]string{"small-model", "memoriser", "no-parser", "floats"}, host.Name)
-		if host.Sound && host.Below+host.BelowFixed > 0 || gross && host.Below == 0 {
+		gross := slices.Contains([]string{"small-model", "memoriser", "no-parser", "floats", "dodger"}, host.Name)
+		if host.Equal && host.Below+host.BelowFixed > 0 || gross && host.Below == 0 {
+			t.Errorf("%+v", host)
+		}
+		if (host.Refusing > 0) != (host.Name == "dodger") || host.MeanCases < 300 || host.MeanCases > report.ReferenceMeanCases {
 			t.Errorf("%+v", host)
 		}
 		if host.Name == "memoriser" && host.BelowFixed > 0 {

@@ -70,10 +70,13 @@ func (s *Schedule) alertNotices(ctx context.Context) error {
 		if n.Closed {
 			continue
 		}
+		finding := fmt.Sprintf("passed %d of %d checks of %s, which is below the reference", r.Passed, r.Total, r.ModelID)
+		if len(r.Refusals) > 0 {
+			finding = fmt.Sprintf("refuses kinds of case that the reference of %s answers (%s), which counts as below it", r.ModelID, r.Refused())
+		}
 		a := Alert{Kind: "below_reference", Model: r.ModelID, Host: r.Host, Link: n.Link, Text: fmt.Sprintf(
-			"%s passed %d of %d checks of %s, which is below the reference. It is graded again after %s, and that grade is posted. "+
-				"Its logs, and a form for its reply: %s",
-			r.Host, r.Passed, r.Total, r.ModelID, n.ReplyBy.Format(time.RFC3339), n.Link)}
+			"%s %s. It is graded again after %s, and that grade is posted. Its logs, and a form for its reply: %s",
+			r.Host, finding, n.ReplyBy.Format(time.RFC3339), n.Link)}
 		err = errors.Join(err, s.raise(ctx, fmt.Sprint("notice/", n.ID), "", a))
 		for _, plan := range s.Plans {
 			if contact := plan.Contact(r.Host); plan.Model == r.ModelID && contact != "" {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/assay/gate"
-	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/standing"
@@ -72,12 +71,8 @@ func TestThePages(t *testing.T) {
 	shows(page, true, "openrouter:twin", "88.64% to 100.00%")
 	shows(page, false, "shaky", "alert(1)")
 
-	packed := must(bundle.Download(t.Context(), http.DefaultClient, r.URL("/evidence/"), sealed.Grades.Evidence))
-	name := fmt.Sprintf("/evidence/%x", sealed.Grades.Evidence)
-	served := &bundle.Sealed{Grades: must(bundle.ParseGrades([]byte(r.fetch(r.URL(name+".json"), 200)))), Bundle: packed}
-	if count := served.Recount(nil); len(count.Findings) > 0 || count.Rejudged != 90 {
-		t.Errorf("%+v", count)
-	}
+	name := fmt.Sprintf("/evidence/%x", must(r.Grades(t.Context(), sealed.Grades.Evidence))[0].Result.Evidence)
+	shows(page, true, name[1:]+".tar.gz", "may be held")
 	// Teppi's evidence shares the store.
 	private := strings.TrimPrefix(must(evidence.Put(t.Context(), r.DB, []byte("a live signature"))), "sha256:")
 	absentLinks := []string{
@@ -91,8 +86,9 @@ func TestThePages(t *testing.T) {
 	shows(r.fetch(r.URL("/"), 200), true, "Overdue")
 	r.post(r.seal(), "posted posted posted")
 	page = r.fetch(r.URL("/"), 200)
-	shows(page, true, `<li class="fail">`, "&lt;script&gt;", "Weak in")
-	shows(page, false, hostile, link[len(link)-20:], "Overdue", "style=", "//")
+	shows(page, true, `<li class="fail">`, "&lt;script&gt;", "Weak in", "fill in a tool&#39;s nested objects", "no tool was called",
+		"assay status --model sandbox/scripted --host openrouter:shaky --reference openrouter:lab --verifiers "+r.Wallet.Address.Hex())
+	shows(page, false, hostile, link[len(link)-20:], "Overdue", "style=", `="http`, `="//`)
 }
 
 func TestTheGate(t *testing.T) {

@@ -49,8 +49,8 @@ func Vet(sealed *bundle.Sealed, now time.Time) (*Run, error) {
 	return &Run{sealed: sealed, results: sealed.Grades.Results(contents)}, nil
 }
 
-// Record publishes a run's bundle, and makes each of its grades due or held.
-// Recording it again changes nothing.
+// Record makes each of a run's grades due or held. If any is held, the others
+// cite a bundle that leaves its host out. Recording it again changes nothing.
 func (v *Verifier) Record(ctx context.Context, run *Run) error {
 	return pgx.BeginFunc(ctx, v.DB, func(tx pgx.Tx) error { return v.record(ctx, tx, run) })
 }
@@ -59,31 +59,64 @@ func (v *Verifier) record(ctx context.Context, tx pgx.Tx, run *Run) error {
 	if err := postgres.Lock(ctx, tx, postgres.LockAssayRuns); err != nil {
 		return err
 	}
-	hash, err := evidence.Put(ctx, tx, run.sealed.Bundle)
-	if err != nil {
+	if err := keep(ctx, tx, run.sealed); err != nil {
 		return err
 	}
-	if err := evidence.Publish(ctx, tx, hash); err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `INSERT INTO assay_runs (evidence, grades) VALUES ($1, $2) ON CONFLICT DO NOTHING`, hash, run.sealed.Grades)
-	if err != nil {
-		return err
-	}
+	hash := stored(run.sealed.Grades.Evidence)
 	known, err := postgres.Value[bool](ctx, tx, `
 		SELECT EXISTS (SELECT FROM assay_grades WHERE poster = $1 AND evidence = $2)`, v.poster(), hash)
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(run.results) && !known; i++ {
-		if err := v.recordGrade(ctx, tx, run.results[i]); err != nil {
+	if !known {
+		return v.recordGrades(ctx, tx, run)
+	}
+	if !run.Waived {
+		return nil
+	}
+	_, err = tx.Exec(ctx, `UPDATE assay_grades SET state = 'due' WHERE poster = $1 AND evidence = $2 AND state = 'held'`, v.poster(), hash)
+	if err != nil {
+		return err
+	}
+	return evidence.Publish(ctx, tx, hash)
+}
+
+func (v *Verifier) recordGrades(ctx context.Context, tx pgx.Tx, run *Run) (err error) {
+	grades := make([]Grade, len(run.results))
+	held := map[string]bool{}
+	for i, r := range run.results {
+		if grades[i], err = v.notify(ctx, tx, r); err != nil {
+			return err
+		}
+		if run.Waived {
+			grades[i].State = Due
+		}
+		if grades[i].State == Held {
+			held[r.Tag] = true
+		}
+	}
+	public := run.sealed
+	if len(held) > 0 {
+		if public, err = public.Without(func(tag string) bool { return held[tag] }); err != nil {
+			return err
+		}
+		if err := keep(ctx, tx, public); err != nil {
 			return err
 		}
 	}
-	if run.Waived {
-		_, err = tx.Exec(ctx, `UPDATE assay_grades SET state = 'due' WHERE poster = $1 AND evidence = $2 AND state = 'held'`, v.poster(), hash)
+	for _, g := range grades {
+		r := g.Result
+		if g.State == Due {
+			r.Evidence = public.Grades.Evidence
+		}
+		_, err = tx.Exec(ctx, `
+			INSERT INTO assay_grades (poster, evidence, model, host, at, result, notice_id, state) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+			v.poster(), stored(run.sealed.Grades.Evidence), r.ModelID, r.Host, r.Time(), r, g.NoticeID, g.State)
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return evidence.Publish(ctx, tx, stored(public.Grades.Evidence))
 }
 
 type openNotice struct {
@@ -91,12 +124,11 @@ type openNotice struct {
 	ReplyBy time.Time
 }
 
-// recordGrade records one grade. A good run within the 7 days leaves the notice open:
-// if it started them anew, a host that is only sometimes caught would never be
-// posted as below.
-func (v *Verifier) recordGrade(ctx context.Context, tx pgx.Tx, r bundle.Result) (err error) {
-	state := Due
-	var noticeID *int64
+// notify opens or closes the host's notice, and so decides whether its grade is
+// held. A good run within the 7 days leaves the notice open: if it started them
+// anew, a host that is only sometimes caught would never be posted as below.
+func (v *Verifier) notify(ctx context.Context, tx pgx.Tx, r bundle.Result) (g Grade, err error) {
+	g = Grade{Result: r, State: Due}
 	if r.BelowReference {
 		var notice openNotice
 		notice, err = postgres.One[openNotice](ctx, tx, `
@@ -104,19 +136,13 @@ func (v *Verifier) recordGrade(ctx context.Context, tx pgx.Tx, r bundle.Result) 
 			ON CONFLICT (model, host) WHERE NOT closed DO UPDATE SET closed = false
 			RETURNING id, reply_by`,
 			rand.Text(), r.ModelID, r.Host, stored(r.Evidence), v.Clock.Now().Add(replyTime).Truncate(time.Second))
-		noticeID = &notice.ID
+		g.NoticeID = &notice.ID
 		if r.Time().Before(notice.ReplyBy) {
-			state = Held
+			g.State = Held
 		}
 	} else {
 		_, err = tx.Exec(ctx, `UPDATE assay_notices SET closed = true WHERE model = $1 AND host = $2 AND NOT closed AND reply_by <= $3`,
 			r.ModelID, r.Host, r.Time())
 	}
-	if err != nil {
-		return err
-	}
-	_, err = tx.Exec(ctx, `
-		INSERT INTO assay_grades (poster, evidence, model, host, at, result, notice_id, state) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		v.poster(), stored(r.Evidence), r.ModelID, r.Host, r.Time(), r, noticeID, state)
-	return err
+	return g, err
 }

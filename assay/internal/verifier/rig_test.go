@@ -44,7 +44,7 @@ func check(err error) {
 }
 
 // rig is a registered verifier, its page, and three hosts: lab, twin and shaky.
-// They are flawless, but for shaky while it is broken.
+// They are flawless, but for shaky while it is broken or dodging.
 type rig struct {
 	*verifier.Schedule
 	t     *testing.T
@@ -52,8 +52,8 @@ type rig struct {
 	chain *sandchain.Chain
 	plan  runner.Plan
 
-	broken, down atomic.Bool
-	chats        atomic.Int64
+	broken, dodging, down atomic.Bool
+	chats                 atomic.Int64
 	// refused is the start of the JSON-RPC methods that fail, if it is not nil.
 	refused atomic.Pointer[string]
 	// waiting is closed when a receipt is next asked for.
@@ -85,12 +85,17 @@ func newRig(t *testing.T) *rig {
 	faulty.Name = "shaky"
 	sound := scripted.Router("s", []scripted.Character{{Name: "lab"}, {Name: "twin"}, {Name: "shaky"}})
 	broken := scripted.Router("s", []scripted.Character{{Name: "lab"}, {Name: "twin"}, faulty})
+	dodger := scripted.Named("dodger")[0]
+	dodger.Name = "shaky"
+	dodging := scripted.Router("s", []scripted.Character{{Name: "lab"}, {Name: "twin"}, dodger})
 	hosts := r.serve(func(w http.ResponseWriter, request *http.Request) {
 		switch r.chats.Add(1); {
 		case r.down.Load():
 			w.WriteHeader(http.StatusServiceUnavailable)
 		case r.broken.Load():
 			broken.ServeHTTP(w, request)
+		case r.dodging.Load():
+			dodging.ServeHTTP(w, request)
 		default:
 			sound.ServeHTTP(w, request)
 		}

@@ -1,6 +1,7 @@
 package verifier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -154,7 +155,7 @@ func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
 	}
 	// One host that has vanished must not cost the others their grades.
 	for i := range endpoints {
-		endpoints[i].Problem = endpoints[i].Unusable()
+		endpoints[i].Problem = cmp.Or(endpoints[i].Unusable(), endpoints[i].Uncappable(plan))
 		if endpoints[i].Problem != nil {
 			s.Log.Warn("a host is left out", "model", o.Model, "host", endpoints[i].Name, "why", endpoints[i].Problem)
 		}
@@ -165,6 +166,9 @@ func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
 	run, err := s.Runner.Run(ctx, plan, cases, endpoints)
 	if err != nil {
 		return nil, err
+	}
+	if run.Stopped != "" {
+		s.Log.Warn("a run was stopped with cases left to ask", "model", o.Model, "by", run.Stopped)
 	}
 	sealed, err := run.Seal()
 	if err != nil {

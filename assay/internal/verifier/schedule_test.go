@@ -50,7 +50,8 @@ func (r *rig) want(runs int, alerts ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	slices.Sort(r.alerts)
-	if got := pgtest.Value[int](r.t, r.DB, `SELECT count(*) FROM assay_runs`); got != runs || !slices.Equal(r.alerts, alerts) {
+	got := pgtest.Value[int](r.t, r.DB, `SELECT count(DISTINCT evidence) FROM assay_grades`)
+	if got != runs || !slices.Equal(r.alerts, alerts) {
 		r.t.Errorf("at %s: %d runs and %q, want %d and %q", r.clock.Now(), got, r.alerts, runs, alerts)
 	}
 	r.alerts = nil

@@ -1,8 +1,9 @@
 // Package verifier takes runs to the chain, fairly and once.
 //
 // A grade below its reference is held, and its host gets a notice and 7 days.
-// Only a run begun after those days can post it as below. A transaction is
-// stored before it is sent, so a crash can delay a grade but not pay for it twice.
+// Until they end, nothing public holds its score or its logs. Only a run begun
+// after those days can post it as below. A transaction is stored before it is
+// sent, so a crash can delay a grade but not pay for it twice.
 package verifier
 
 import (
@@ -18,7 +19,6 @@ import (
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/record/evidence"
 )
 
 const (
@@ -69,7 +69,7 @@ type Grade struct {
 
 const gradeColumns = `id, result, state, tx, notice_id`
 
-// Grades returns those of one run.
+// Grades returns those of one run, named by the hash of its whole bundle.
 func (v *Verifier) Grades(ctx context.Context, run common.Hash) ([]Grade, error) {
 	return postgres.All[Grade](ctx, v.DB, `
 		SELECT `+gradeColumns+` FROM assay_grades WHERE poster = $1 AND evidence = $2 ORDER BY id`, v.poster(), stored(run))
@@ -82,18 +82,5 @@ func (v *Verifier) Newest(ctx context.Context) ([]Grade, error) {
 		WHERE poster = $1 AND state = 'posted' ORDER BY model, host, at DESC`, v.poster())
 }
 
-// Sealed returns a run as it was recorded, or pgx.ErrNoRows.
-func (v *Verifier) Sealed(ctx context.Context, run common.Hash) (*bundle.Sealed, error) {
-	s := new(bundle.Sealed)
-	err := v.DB.QueryRow(ctx, `SELECT grades FROM assay_runs WHERE evidence = $1`, stored(run)).Scan(&s.Grades)
-	if err == nil {
-		s.Bundle, err = evidence.GetPublic(ctx, v.DB, stored(run))
-	}
-	return s, err
-}
-
 // URL is the public address of one of the page's paths.
 func (v *Verifier) URL(path string) string { return strings.TrimRight(v.PublicURL, "/") + path }
-
-// stored is a bundle's name in the evidence store.
-func stored(run common.Hash) string { return fmt.Sprintf("sha256:%x", run) }

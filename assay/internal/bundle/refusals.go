@@ -1,0 +1,131 @@
+package bundle
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+
+	"github.com/teppi/teppi/assay/internal/suite"
+)
+
+const (
+	// leastSpells is how many separate times a kind must be refused, with answers in between. An outage is one spell.
+	leastSpells = 3
+	// byChance is the most likely that a refusal of part of a kind may be, were errors falling on all kinds alike.
+	// It is small because the worst kind is compared with the best.
+	byChance = 1e-5
+)
+
+// notRefusals tell of our key, our credit, our pace, a lost request or another host's answer.
+var notRefusals = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusProxyAuthRequired,
+	http.StatusRequestTimeout, http.StatusMisdirectedRequest, http.StatusTooEarly, http.StatusTooManyRequests,
+}
+
+// Rejects reports whether an HTTP status blames the request itself.
+func Rejects(status int) bool { return status/100 == 4 && !slices.Contains(notRefusals, status) }
+
+// Rejected reports whether the host blamed the request. One such line proves nothing: see Refusals.
+func (l Line) Rejected() bool { return l.HTTP != nil && Rejects(*l.HTTP) }
+
+// Refusal is a kind of case that a host refuses and its reference answers.
+type Refusal struct {
+	Kind string `json:"kind"`
+	// The reference answered Of cases to which the host responded too, and the host rejected Refused of them.
+	Refused int `json:"refused"`
+	Of      int `json:"of"`
+	// HTTP is the status of the first rejection.
+	HTTP int `json:"http"`
+}
+
+func (r Refusal) String() string {
+	return fmt.Sprintf("%s (HTTP %d to %d of %d cases that the reference answered)", r.Kind, r.HTTP, r.Refused, r.Of)
+}
+
+func (r Refusal) share() float64 { return float64(r.Refused) / float64(r.Of) }
+
+// Refusals finds the kinds that a host refuses, from its lines and its reference's in the order asked.
+//
+// A request that the reference did not answer may be our mistake, and is left
+// out. So are errors that fall on all kinds alike, since an outage or a wrong
+// model name looks like that: a kind must stand out from the host's best kinds.
+func Refusals(cases *suite.Suite, host, reference []Line) []Refusal {
+	kinds, spells := rejections(kindsOf(cases), host, reference)
+	if len(kinds) == 0 {
+		return nil
+	}
+	lowest := slices.MinFunc(kinds, func(a, b Refusal) int { return cmp.Compare(a.share(), b.share()) }).share()
+	var best Refusal
+	for _, k := range kinds {
+		if k.share() == lowest {
+			best.Refused += k.Refused
+			best.Of += k.Of
+		}
+	}
+	var refusals []Refusal
+	for _, k := range kinds {
+		whole := k.Refused == k.Of && best.Refused == 0
+		if spells[k.Kind] >= leastSpells && k.share() > lowest && (whole || fisher(k, best) <= byChance) {
+			refusals = append(refusals, k)
+		}
+	}
+	return refusals
+}
+
+// rejections counts each kind's rejections and spells, among the cases that the reference answered.
+func rejections(kindOf kinds, host, reference []Line) (counts []Refusal, spells map[string]int) {
+	// A fixed suite repeats its cases, so the nth asking of each is matched with the reference's nth.
+	answered := map[string][]bool{}
+	for _, l := range reference {
+		answered[l.Case] = append(answered[l.Case], l.Answered())
+	}
+	byKind := map[string]Refusal{}
+	spells = map[string]int{}
+	inSpell := map[string]bool{}
+	for _, l := range host {
+		if l.Answered() {
+			clear(inSpell)
+		}
+		theirs := answered[l.Case]
+		if len(theirs) == 0 {
+			continue
+		}
+		answered[l.Case] = theirs[1:]
+		if !theirs[0] || l.Case == suite.Uncounted || !l.Answered() && !l.Rejected() {
+			continue
+		}
+		name := kindOf.line(l)
+		k := byKind[name]
+		k.Kind = name
+		k.Of++
+		if l.Rejected() {
+			k.Refused++
+			k.HTTP = cmp.Or(k.HTTP, *l.HTTP)
+			if !inSpell[name] {
+				spells[name]++
+			}
+			inSpell[name] = true
+		}
+		byKind[name] = k
+	}
+	return slices.SortedFunc(maps.Values(byKind), func(a, b Refusal) int { return cmp.Compare(a.Kind, b.Kind) }), spells
+}
+
+// fisher is the one-sided exact test: the chance that a gets at least its number of the two groups' rejections.
+func fisher(a, b Refusal) (chance float64) {
+	rejected := a.Refused + b.Refused
+	for n := a.Refused; n <= min(a.Of, rejected); n++ {
+		chance += math.Exp(logChoose(a.Of, n) + logChoose(b.Of, rejected-n) - logChoose(a.Of+b.Of, rejected))
+	}
+	return chance
+}
+
+func logChoose(n, k int) float64 {
+	all, _ := math.Lgamma(float64(n + 1))
+	chosen, _ := math.Lgamma(float64(k + 1))
+	left, _ := math.Lgamma(float64(n - k + 1))
+	return all - chosen - left
+}
