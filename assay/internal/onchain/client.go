@@ -10,11 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/ethclient"
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/assay/internal/contracts"
@@ -137,7 +137,7 @@ func ask[T any](ctx context.Context, c *Client, question func(context.Context, c
 		ctx, cancel := context.WithTimeout(ctx, questionTimeout)
 		defer cancel()
 		answer, err := question(ctx, node)
-		if data, reverted := ethclient.RevertErrorData(err); reverted {
+		if data, reverted := revertData(err); reverted {
 			name, _ := contracts.ErrorName(data)
 			revert = &Revert{Name: name}
 			return answer, nil
@@ -145,4 +145,20 @@ func ask[T any](ctx context.Context, c *Client, question func(context.Context, c
 		return answer, err
 	})
 	return answer, cmp.Or(err, revert)
+}
+
+// revertData returns what a contract reverted with. Geth marks a revert with the
+// code 3, but Monad's nodes before June 2026 give it the code of an internal error.
+func revertData(err error) (data []byte, reverted bool) {
+	type refusal interface {
+		rpc.Error
+		rpc.DataError
+	}
+	r, ok := errors.AsType[refusal](err)
+	if !ok || r.ErrorCode() != 3 && !strings.HasPrefix(r.Error(), "execution reverted") {
+		return nil, false
+	}
+	text, _ := r.ErrorData().(string)
+	data, err = hexutil.Decode(text)
+	return data, err == nil
 }

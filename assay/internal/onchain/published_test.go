@@ -124,16 +124,51 @@ func TestPublishedAnchorMessage(t *testing.T) {
 }
 
 func TestSelectorsAreTheDeployedOnes(t *testing.T) {
-	anchor, verifiers, identity := contracts.Anchor.GetABI(), contracts.Verifiers.GetABI(), contracts.Identity.GetABI()
+	anchor, verifiers := contracts.Anchor.GetABI(), contracts.Verifiers.GetABI()
 	for want, method := range map[string]abi.Method{
 		"0xb4c17680": anchor.Methods["setHostKey"], "0xfb043c94": anchor.Methods["anchor"],
 		"0x7ee8b68a": anchor.Methods["cosign"], "0xd89f5cc1": anchor.Methods["verifyReceipt"],
 		"0x4e9e7c68": verifiers.Methods["registerVerifier"], "0xe74a24ab": verifiers.Methods["postGrade"],
 		"0x6b315814": verifiers.Methods["gradeOf"],
-		"0xf2c298be": identity.Methods["register"], "0x6352211e": identity.Methods["ownerOf"],
 	} {
 		if got := hexutil.Encode(method.ID); got != want {
 			t.Errorf("%s is %s, want %s", method.Sig, got, want)
+		}
+	}
+}
+
+// The expected values come from abis/IdentityRegistry.json and the README of
+// github.com/erc-8004/erc-8004-contracts, at commit b9e466c.
+func TestIdentityCallsAreThoseOfERC8004(t *testing.T) {
+	identity := contracts.Identity.GetABI()
+	for _, tt := range []struct {
+		call                         []byte
+		selector, signature, returns string
+		view                         bool
+	}{
+		{contracts.Identity.PackRegister(""), "0xf2c298be", "register(string)", "uint256", false},
+		{contracts.Identity.PackOwnerOf(common.Big1), "0x6352211e", "ownerOf(uint256)", "address", true},
+		{contracts.Identity.PackTokenURI(common.Big1), "0xc87b56dd", "tokenURI(uint256)", "string", true},
+	} {
+		m := must(identity.MethodById(tt.call))
+		if hexutil.Encode(tt.call[:4]) != tt.selector || m.Sig != tt.signature || m.IsConstant() != tt.view ||
+			len(m.Outputs) != 1 || m.Outputs[0].Type.String() != tt.returns {
+			t.Errorf("%x calls %s, want %+v", tt.call[:4], m, tt)
+		}
+	}
+	registered := identity.Events["Registered"]
+	if registered.String() != "event Registered(uint256 indexed agentId, string agentURI, address indexed owner)" ||
+		registered.ID != common.HexToHash("0xca52e62c367d81bb2e328eb795f7c7ba24afb478408a26c0e201d155c449bc4a") {
+		t.Errorf("%s has the topic %s", registered, registered.ID)
+	}
+	if name, _ := contracts.ErrorName(common.FromHex("0x7e273289")); name != "ERC721NonexistentToken" {
+		t.Errorf("the error for an unknown agent is read as %q", name)
+	}
+	for chainID, want := range map[uint64]string{
+		143: "0x8004A169FB4a3325136EB29fA0ceB6D2e539a432", 10143: "0x8004A818BFB912233c491871b3d84c89A494BD9e",
+	} {
+		if got := onchain.Published(chainID).Identity.Hex(); got != want {
+			t.Errorf("chain %d has the registry %s", chainID, got)
 		}
 	}
 }

@@ -29,7 +29,7 @@ type Wallet struct {
 	Address common.Address
 
 	key     *ecdsa.PrivateKey
-	sending sync.Mutex // from choosing a nonce until the chain knows of it
+	sending sync.Mutex // from choosing a nonce until it is mined, as Monad counts no pending transaction
 }
 
 // NewWallet returns the wallet of a secp256k1 key.
@@ -54,11 +54,11 @@ func ReadWallet(getenv func(string) string, name string) (*Wallet, error) {
 // would refuse is not sent.
 func (c *Client) Send(ctx context.Context, from *Wallet, to common.Address, data []byte) (*types.Receipt, error) {
 	from.sending.Lock()
+	defer from.sending.Unlock()
 	tx, err := c.Sign(ctx, from, to, data, nil)
 	if err == nil {
 		err = c.Broadcast(ctx, tx)
 	}
-	from.sending.Unlock()
 	if err != nil {
 		return nil, err
 	}
@@ -133,6 +133,10 @@ func (c *Client) estimateGas(ctx context.Context, node chain.Caller, call chain.
 func (c *Client) Broadcast(ctx context.Context, tx *types.Transaction) error {
 	_, err := ask(ctx, c, func(ctx context.Context, node chain.Caller) (struct{}, error) {
 		err := chain.Broadcast(ctx, node, tx)
+		if chain.Pooled(err) {
+			// Monad shows no transaction until it is mined, so only Wait can tell whether it has this one.
+			return struct{}{}, nil
+		}
 		if err != nil {
 			// Nodes refuse, each in its own words, what they already have. Another
 			// transaction with this nonce won't do, since Wait looks for this one.
