@@ -18,9 +18,9 @@ func evidenceMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "move", Short: "Move evidence to the S3 bucket in the config, or back to the database", Args: cobra.NoArgs,
 		Long: `Move stored requests, responses, schemas, counter-probes and latency lists to the
-bucket that [evidence] names in the config. Probe results and scorecards stay in the
-database. Teppi reads each object back before it deletes the database's copy, so you
-can stop the move and run it again, even while the daemon runs.
+bucket that [evidence] names in the config. Probe results, scorecards and Assay's
+bundles stay in the database. Teppi reads each object back before it deletes the
+database's copy, so you can stop the move and run it again, even while the daemon runs.
 
 Stop the workers before --to database, or they will move it all out again.`,
 		RunE: installed(func(cmd *cobra.Command, _ []string, in *install.Installation) error {
@@ -40,6 +40,9 @@ Stop the workers before --to database, or they will move it all out again.`,
 			}
 			if err := cli.Print(cmd, moved, func(p *cli.Page) {
 				p.Line("Moved %d objects (%d bytes) to the %s.", moved.Objects, moved.Bytes, to)
+				if moved.Returned > 0 {
+					p.Line("Brought %d of Assay's bundles back to the database, where Assay reads them.", moved.Returned)
+				}
 				for _, hash := range moved.Damaged {
 					p.Line("%s is missing or altered in the bucket: restore it there, and run this again.", hash)
 				}

@@ -27,12 +27,17 @@ const (
 // Rows are locked in the order that Publish takes them in.
 const lockedInOrder = `hash = ANY (ARRAY(SELECT hash FROM evidence WHERE hash = ANY ($1) ORDER BY hash FOR NO KEY UPDATE))`
 
+// assayBundles lists the evidence of an Assay verifier that shares the database. Assay cannot read a bucket.
+const assayBundles = `(SELECT evidence FROM assay_runs)`
+
 // Moved is what a move has committed so far.
 type Moved struct {
 	Objects int   `json:"objects"`
 	Bytes   int64 `json:"bytes"`
 	// Erased counts the withheld objects that were deleted from the bucket.
 	Erased int `json:"erased"`
+	// Returned counts the Assay bundles that a move to the bucket found there, and brought back.
+	Returned int `json:"returned"`
 	// Damaged lists what the bucket has lost or altered, and so could not come back.
 	Damaged []string `json:"damaged"`
 }
@@ -62,6 +67,7 @@ func (b *Bucket) Register(workers *river.Workers, db *pgxpool.Pool) []*river.Per
 // Fill moves all that may move from the database to the bucket, and deletes what
 // has been withheld. A row gives its bytes up only after the bucket has given them
 // back, so it can be stopped at any point, and run again, or beside another.
+// Assay's bundles may not move, and any that are in the bucket come back.
 func (b *Bucket) Fill(ctx context.Context, db *pgxpool.Pool, progress func(Moved)) (Moved, error) {
 	total := Moved{Damaged: []string{}}
 	if err := b.check(ctx, db); err != nil {
@@ -71,11 +77,18 @@ func (b *Bucket) Fill(ctx context.Context, db *pgxpool.Pool, progress func(Moved
 	if total.Erased, err = b.Erase(ctx, db); err != nil {
 		return total, err
 	}
+	back := Moved{Damaged: []string{}}
+	err = b.bringBack(ctx, db, `hash IN `+assayBundles, &back, func(Moved) {})
+	total.Returned, total.Damaged = back.Objects, back.Damaged
+	if err != nil {
+		return total, err
+	}
 	err = rounds(ctx, db, &total, progress, func(tx pgx.Tx) ([]object, bool, error) {
 		due, err := postgres.All[object](ctx, tx, `
 			SELECT hash, zstd AS packed FROM (
 				SELECT hash, zstd, sum(length(zstd)) OVER (ROWS UNBOUNDED PRECEDING) - length(zstd) AS before
-				FROM evidence WHERE place = 'database' AND gone IS NULL LIMIT $1) some_rows WHERE before < $2`, roundObjects, roundBytes)
+				FROM evidence WHERE place = 'database' AND gone IS NULL AND hash NOT IN `+assayBundles+` LIMIT $1) some_rows
+			WHERE before < $2`, roundObjects, roundBytes)
 		if err != nil {
 			return nil, false, err
 		}
@@ -100,10 +113,17 @@ func (b *Bucket) Drain(ctx context.Context, db *pgxpool.Pool, progress func(Move
 	if total.Erased, err = b.Erase(ctx, db); err != nil {
 		return total, err
 	}
-	err = rounds(ctx, db, &total, progress, func(tx pgx.Tx) ([]object, bool, error) {
+	err = b.bringBack(ctx, db, `true`, &total, progress)
+	return total, err
+}
+
+// bringBack copies to the database the objects whose rows meet an SQL condition.
+func (b *Bucket) bringBack(ctx context.Context, db *pgxpool.Pool, which string, total *Moved, progress func(Moved)) error {
+	return rounds(ctx, db, total, progress, func(tx pgx.Tx) ([]object, bool, error) {
 		// Sizes are not known beforehand, so rounds are short.
 		due, err := postgres.All[object](ctx, tx, `
-			SELECT hash, NULL::bytea AS packed FROM evidence WHERE place = 'bucket' AND `+kept+` AND hash <> ALL ($1) LIMIT $2`,
+			SELECT hash, NULL::bytea AS packed FROM evidence WHERE place = 'bucket' AND `+kept+` AND `+which+`
+			AND hash <> ALL ($1) LIMIT $2`,
 			total.Damaged, sideBySide)
 		if err != nil {
 			return nil, false, err
@@ -128,7 +148,6 @@ func (b *Bucket) Drain(ctx context.Context, db *pgxpool.Pool, progress func(Move
 			WHERE `+kept+` AND `+lockedInOrder, hashes, packed)
 		return sound, len(due) > 0, err
 	})
-	return total, err
 }
 
 // Erase deletes the objects of withheld evidence. That includes rows that never

@@ -93,6 +93,27 @@ func behind(t *testing.T, s s3test.Store, handle func(http.ResponseWriter, *http
 func TestBucket(t *testing.T) {
 	s := s3test.Start(t)
 
+	t.Run("Assay's bundles stay, and come back", func(t *testing.T) {
+		r := newRecord(t, s.Settings, 3)
+		const asRun = `INSERT INTO assay_runs (evidence, grades) VALUES ($1, '{}')`
+		pgtest.Exec(t, r.db, asRun, r.hashes[0])
+		if moved := must(r.fill()); moved.Objects != 2 || moved.Returned != 0 || s.Has(t, r.hashes[0]) {
+			t.Fatalf("moved %+v", moved)
+		}
+		pgtest.Exec(t, r.db, asRun, r.hashes[1]) // as an earlier release left it
+		for _, returned := range []int{1, 0} {
+			if moved := must(r.fill()); moved.Objects != 0 || moved.Returned != returned || r.inDatabase() != 2 {
+				t.Fatalf("moved %+v, and left %d", moved, r.inDatabase())
+			}
+		}
+		for i, hash := range r.hashes[:2] {
+			// The test's own context has no bucket, as Assay's has none.
+			if got := must(evidence.GetPublic(t.Context(), r.db, hash)); !bytes.Equal(got, r.data[i]) {
+				t.Errorf("bundle %d reads as %q", i, got)
+			}
+		}
+	})
+
 	t.Run("there and back", func(t *testing.T) {
 		r := newRecord(t, s.Settings, 20)
 		var batch pgx.Batch
