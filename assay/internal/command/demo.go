@@ -112,7 +112,7 @@ func describeGrades(p *cli.Page, t *demo.Tour) {
 	p.Line("")
 	recounted{Recounted: t.Recount}.describe(p)
 
-	p.Line("\n6. Status, as a reader's gate finds it on the chain\n\nHOST\tSTATUS\tGRADE")
+	p.Line("\n6. Status, as a reader's gate finds it from the chain and the evidence\n\nHOST\tSTATUS\tGRADE")
 	for _, host := range t.Hosts {
 		state := string(host.State)
 		for _, n := range t.Notices {

@@ -22,7 +22,8 @@ func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
 	says(t, out, "upstreams are scripted", `said "That is 42"`, "anchored, hostKey, cosigned. Failed: none", "these fail: outputCommit",
 		"judged again, and give the same counts",
 		"erc8004:84532:2 pass posted", "openrouter:thinker pass", "openrouter:busy pass",
-		"openrouter:small-model fail posted, after 7 days", "openrouter:unstoppable fail posted", "openrouter:floats unknown held until")
+		"openrouter:small-model fail posted, after 7 days", "openrouter:unstoppable fail posted", "openrouter:floats unknown held until",
+		"refuses stop", "openrouter:dodger fail posted")
 	dir = regexp.MustCompile(`(\S+)/receipt.json`).FindStringSubmatch(out)[1]
 
 	for _, variable := range regexp.MustCompile(`([A-Z_]+)=(\S+)`).FindAllStringSubmatch(out, -1) {

@@ -48,7 +48,7 @@ type Demo struct {
 	closers      []func() error
 }
 
-// Start sets the stage in dir: a verifier that graded two hosts just over a
+// Start sets the stage in dir: a verifier that graded three hosts just over a
 // week ago, and an Assay host that is open now. Links lead to publicURL.
 func Start(ctx context.Context, dir, publicURL string, log *slog.Logger) (*Demo, error) {
 	d := &Demo{dir: dir, log: log, clock: clock.NewManual(time.Now().Add(-7*24*time.Hour - time.Hour))}
@@ -108,7 +108,7 @@ func (d *Demo) startVerifier(ctx context.Context) error {
 }
 
 func (d *Demo) replayLastWeek(ctx context.Context) error {
-	if _, err := d.grade(ctx, "last week", "openrouter:small-model", "openrouter:unstoppable"); err != nil {
+	if _, err := d.grade(ctx, "last week", "openrouter:small-model", "openrouter:unstoppable", "openrouter:dodger"); err != nil {
 		return err
 	}
 	notices, err := d.Verifier.Notices(ctx)

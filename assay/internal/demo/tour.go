@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/teppi/teppi/assay/gate"
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/gradepage"
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
@@ -52,7 +54,7 @@ type Tour struct {
 	GradesFile  string `json:"-"`
 }
 
-// Standing is a host's grade, and what a reader's gate makes of the chain.
+// Standing is a host's grade, and what a reader's gate makes of the chain and the evidence.
 type Standing struct {
 	verifier.Grade
 	Status gate.Status `json:"status"`
@@ -103,7 +105,7 @@ func (d *Demo) showReceipt(ctx context.Context, t *Tour) error {
 
 func (d *Demo) showGrades(ctx context.Context, t *Tour) error {
 	sealed, err := d.grade(ctx, "today", d.Host.Name,
-		"openrouter:thinker", "openrouter:busy", "openrouter:small-model", "openrouter:unstoppable", "openrouter:floats")
+		"openrouter:thinker", "openrouter:busy", "openrouter:small-model", "openrouter:unstoppable", "openrouter:dodger", "openrouter:floats")
 	if err != nil {
 		return fmt.Errorf("grade: %w", err)
 	}
@@ -118,8 +120,10 @@ func (d *Demo) showGrades(ctx context.Context, t *Tour) error {
 	if err != nil {
 		return err
 	}
+	site := httptest.NewServer((&gradepage.Site{Verifier: d.Verifier, Log: d.log}).Handler())
+	defer site.Close()
 	for _, g := range grades {
-		status, err := d.status(ctx, g.Result.Host)
+		status, err := d.status(ctx, g.Result.Host, site.URL+"/evidence")
 		if err != nil {
 			return fmt.Errorf("status: %w", err)
 		}
@@ -162,10 +166,10 @@ func (d *Demo) grade(ctx context.Context, seed string, hosts ...string) (*bundle
 	return sealed, d.Verifier.Post(ctx)
 }
 
-func (d *Demo) status(ctx context.Context, host string) (gate.Status, error) {
+func (d *Demo) status(ctx context.Context, host, evidence string) (gate.Status, error) {
 	g, err := gate.New(ctx, gate.Config{
 		RPC: d.Chain.Config.RPC, Registry: d.Chain.Config.Verifiers.Hex(), Verifiers: []string{d.Verifier.Wallet.Address.Hex()},
-		Model: scripted.Model, Host: host, Reference: Reference,
+		Model: scripted.Model, Host: host, Reference: Reference, Evidence: evidence,
 	})
 	if err != nil {
 		return "", err
