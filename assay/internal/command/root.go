@@ -21,7 +21,7 @@ import (
 func Root() *cobra.Command {
 	root := cli.Root("assay", "Sign receipts for a language model's answers, and grade the hosts that serve the model")
 	root.AddCommand(hostCommand(), keygenCommand(), registerCommand(), askCommand(), verifyCommand())
-	root.AddCommand(gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand())
+	root.AddCommand(gradeCommand(), postCommand(), statusCommand(), recountCommand(), demoCommand(), versionCommand())
 	return root
 }
 

@@ -21,6 +21,10 @@ const (
 	CompletionTokens Quirks = 1 << iota
 	// FixedTemperature means that a request may not choose its temperature.
 	FixedTemperature
+	// ToolsWithoutReasoning means that a request with tools must set reasoning_effort to "none".
+	ToolsWithoutReasoning
+	// ReasoningInHistory means that an earlier tool call must come with reasoning_content.
+	ReasoningInHistory
 )
 
 // Has reports whether q includes all of other.
@@ -41,6 +45,11 @@ var refusals = []struct {
 		"`temperature` is deprecated",
 		"`temperature` is not supported",
 	}},
+	{ToolsWithoutReasoning, "", []string{"Function tools with reasoning_effort are not supported"}},
+	{ReasoningInHistory, "", []string{
+		"thinking is enabled but reasoning_content is missing",
+		"The `reasoning_content` in the thinking mode must be passed back",
+	}},
 }
 
 // Revealed returns the quirk that a response complains of, or none.
@@ -48,14 +57,10 @@ func Revealed(status int, body string) Quirks {
 	if status != http.StatusBadRequest {
 		return 0
 	}
-	problem := gjson.Get(body, "error")
-	// OpenRouter wraps the provider's own error, as a string of JSON.
-	if inner := gjson.Get(problem.Get("metadata.raw").Str, "error"); inner.IsObject() {
-		problem = inner
-	}
+	problem := providersOwn(gjson.Get(body, "error"))
 	unsupported := strings.HasPrefix(problem.Get("code").Str, "unsupported_")
 	for _, r := range refusals {
-		if unsupported && problem.Get("param").Str == r.parameter {
+		if unsupported && r.parameter != "" && problem.Get("param").Str == r.parameter {
 			return r.quirk
 		}
 		for _, message := range r.messages {
@@ -65,6 +70,14 @@ func Revealed(status int, body string) Quirks {
 		}
 	}
 	return 0
+}
+
+// providersOwn unwraps an error that OpenRouter has passed on as a string of JSON.
+func providersOwn(problem gjson.Result) gjson.Result {
+	if inner := gjson.Get(problem.Get("metadata.raw").Str, "error"); inner.IsObject() {
+		return inner
+	}
+	return problem
 }
 
 // Learned holds the quirks that one API has revealed. It is safe for concurrent

@@ -29,7 +29,8 @@ func Failed(status int, header http.Header, body string) Failure {
 	}
 	code := int(problem.Get("code").Int())
 	switch {
-	case problem.Get("code").Str == "insufficient_quota", problem.Get("metadata.error_type").Str == "token_limit_exceeded":
+	case providersOwn(problem).Get("code").Str == "insufficient_quota",
+		problem.Get("metadata.error_type").Str == "token_limit_exceeded":
 		// OpenAI sends the first as a 429, and OpenRouter the second as a 400.
 		return Failure{Status: http.StatusPaymentRequired}
 	case status != http.StatusOK:

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/internal/net/caller"
 )
 
 func (h *Host) chat(c echo.Context) error {
@@ -27,21 +29,36 @@ func (h *Host) chat(c echo.Context) error {
 	if err := req.readBody(body, limits.Tokens); err != nil {
 		return err
 	}
-	if err := h.admit(c, "chat", store.Limit{Kind: "chat", PerClient: limits.ChatsPerClient, Total: limits.Chats}); err != nil {
+	if pause := h.pin.pause(); pause > 0 {
+		c.Response().Header().Set(echo.HeaderRetryAfter, caller.RetryAfter(pause))
+		return refuse(http.StatusServiceUnavailable, "the pinned provider's answers cannot be recognised without the upstream's listing")
+	}
+	limit := store.Limit{Kind: "chat", PerClient: limits.ChatsPerClient, Total: limits.Chats}
+	if err := h.admit(c, "chat", limit); err != nil {
 		return err
 	}
 
-	a, err := h.config.Upstream.ask(ctx, req.forward)
+	a, err := h.config.Upstream.ask(ctx, req.forward, &h.dialect)
 	if err != nil {
 		if ctx.Err() == nil {
 			h.config.Log.Error("the upstream gave no answer", "error", err)
 		}
 		return unsigned("upstream gave no answer")
 	}
+	if a.passing {
+		// The limits bound the owner's bill, so a busy upstream must not use them up.
+		if err := h.store.Uncount(ctx, limit, caller.Of(c.RealIP())); err != nil {
+			return err
+		}
+	}
 	if a.status != http.StatusOK {
 		return passOn(c, a)
 	}
-	signed, err := h.sign(req, a.body)
+	if !json.Valid(a.body) {
+		return unsigned("upstream returned something other than JSON")
+	}
+	a.body = withText(a.body)
+	signed, err := h.sign(ctx, req, a.body)
 	if err != nil {
 		return err
 	}
@@ -70,13 +87,11 @@ func passOn(c echo.Context, a answer) error {
 	return c.JSONBlob(a.status, a.body)
 }
 
-func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
-	if !json.Valid(body) {
-		return receipt.Receipt{}, unsigned("upstream returned something other than JSON")
-	}
-	reply := readCompletion(body)
-	if pinned := h.config.Upstream.Provider; pinned != "" && !(openrouter.Endpoint{Tag: pinned}).Named(reply.Provider) {
-		return receipt.Receipt{}, unsigned(fmt.Sprintf("upstream served by %q, not the pinned provider %s", reply.Provider, pinned))
+func (h *Host) sign(ctx context.Context, req request, body []byte) (receipt.Receipt, error) {
+	if name := openrouter.ServedBy(string(body)); h.pin != nil && !h.pin.accepts(ctx, name) {
+		pinned := h.config.Upstream.Provider
+		h.config.Log.Error("an answer is not the pinned provider's, and goes unsigned", "served_by", name, "pinned", pinned)
+		return receipt.Receipt{}, unsigned(fmt.Sprintf("upstream served by %q, not the pinned provider %s", name, pinned))
 	}
 	output, ok := receipt.Output(body)
 	if !ok {
@@ -89,7 +104,7 @@ func (h *Host) sign(req request, body []byte) (receipt.Receipt, error) {
 		Model: h.config.Upstream.Model,
 		Host:  receipt.Host{AgentID: h.Name, KeyID: h.config.Key.ID, Alg: receipt.Algorithm},
 		Req:   req.signed,
-		Res:   reply.response(req.salt, output),
+		Res:   readCompletion(body).response(req.salt, output),
 		T:     h.config.Clock.Now().UnixMilli(),
 		Nonce: hexutil.Encode(nonce),
 	}, h.config.Key.Private)

@@ -200,7 +200,7 @@ func TestConfig(t *testing.T) {
 	want := host.Config{
 		Listen: ":8787", BatchWait: 5 * time.Minute, BatchMax: 64,
 		Upstream:       host.Upstream{URL: "https://openrouter.ai/api/v1/chat/completions", Key: "sk-or", Model: "m"},
-		Limits:         host.Limits{BodyBytes: 1 << 20, ChatsPerClient: 120, Chats: 1200, Cosigns: 120},
+		Limits:         host.Limits{BodyBytes: 1 << 20, ChatsPerClient: 3000, Chats: 6000, Cosigns: 120},
 		TrustedProxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.1/32"), netip.MustParsePrefix("172.16.0.0/12")},
 	}
 	got := host.Config{

@@ -23,6 +23,10 @@ import (
 const (
 	defaultPort = 8787
 	defaultBody = 1 << 20
+	// A verifier's longest run is 2,000 cases, and it asks some of them again.
+	defaultChatsPerClient = 3000
+	// One client that uses its whole share must leave room for such a run.
+	defaultChats = 2 * defaultChatsPerClient
 	// maxSafe is the greatest whole number that JSON carries exactly.
 	maxSafe = 1<<53 - 1
 )
@@ -100,8 +104,8 @@ func ReadConfig(getenv func(string) string) (Config, error) {
 		Limits: Limits{
 			BodyBytes:      v.number("MAX_BODY_BYTES", defaultBody, 1, 1<<30),
 			Tokens:         v.number("MAX_TOKENS", 0, 0, math.MaxInt32),
-			ChatsPerClient: v.number("CHAT_LIMIT_PER_CLIENT", 120, 0, math.MaxInt32),
-			Chats:          v.number("CHAT_LIMIT", 1200, 0, math.MaxInt32),
+			ChatsPerClient: v.number("CHAT_LIMIT_PER_CLIENT", defaultChatsPerClient, 0, math.MaxInt32),
+			Chats:          v.number("CHAT_LIMIT", defaultChats, 0, math.MaxInt32),
 			Cosigns:        v.number("COSIGN_LIMIT", 120, 0, math.MaxInt32),
 		},
 		CORSOrigins: v.list("CORS_ORIGINS"),

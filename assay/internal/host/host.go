@@ -22,6 +22,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/teppi/teppi/assay/internal/dialect"
 	"github.com/teppi/teppi/assay/internal/host/store"
 	"github.com/teppi/teppi/assay/internal/onchain"
 	"github.com/teppi/teppi/assay/internal/receipt"
@@ -42,6 +43,8 @@ type Host struct {
 	chain    *onchain.Client
 	store    store.Store
 	keys     receipt.KeySet
+	pin      *pin // nil if any provider may answer
+	dialect  dialect.Learned
 	relayer  *relayer
 	batcher  *batcher
 	identity atomic.Pointer[common.Address] // nil until the chain has said
@@ -71,6 +74,7 @@ func Start(ctx context.Context, db *pgxpool.Pool, config Config) (_ *Host, err e
 	if err := h.importFiles(ctx); err != nil {
 		return nil, err
 	}
+	h.pin = newPin(ctx, config)
 
 	listener, err := net.Listen("tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
 	if err != nil {

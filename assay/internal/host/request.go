@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/tidwall/gjson"
 
 	"github.com/teppi/teppi/assay/internal/receipt"
 	"github.com/teppi/teppi/internal/base/digest"
@@ -23,7 +25,7 @@ const (
 
 // With these a client could have OpenRouter run another model than the receipt
 // names, or buy extras with the owner's key.
-var forbidden = []string{"models", "route", "preset", "plugins"}
+var forbidden = []string{"models", "route", "preset", "plugins", "web_search_options"}
 
 // members is a JSON object whose values keep their bytes. Within a tool's
 // schema the order of members steers a model, so it is forwarded as it came.
@@ -64,10 +66,8 @@ func (r *request) readBody(body []byte, tokenLimit int) (err error) {
 	if _, err := digest.Canonical(json.RawMessage(body)); err != nil {
 		return badRequest("body has no RFC 8785 form to commit to: " + err.Error())
 	}
-	for _, name := range forbidden {
-		if r.forward[name] != nil {
-			return badRequest(name + " is not allowed: this host serves one model, as its receipts say")
-		}
+	if err := r.refuseExtras(); err != nil {
+		return err
 	}
 	for name, value := range r.forward {
 		switch {
@@ -84,6 +84,32 @@ func (r *request) readBody(body []byte, tokenLimit int) (err error) {
 		return err
 	}
 	return r.commit()
+}
+
+// refuseExtras refuses what would change the model or the price.
+func (r *request) refuseExtras() error {
+	notAllowed := func(what string) error {
+		return badRequest(what + " is not allowed: this host serves one model, as its receipts say")
+	}
+	for _, name := range forbidden {
+		if r.forward[name] != nil {
+			return notAllowed(name)
+		}
+	}
+	// A faster tier costs more, and on OpenRouter it may be another model.
+	for _, name := range []string{"service_tier", "speed"} {
+		tier := gjson.ParseBytes(r.forward[name]).Str
+		if r.forward.has(name) && !slices.Contains([]string{"auto", "default", "standard", "flex"}, tier) {
+			return notAllowed(fmt.Sprintf("the %s %.40q", name, tier))
+		}
+	}
+	// The upstream runs any other kind of tool itself. Some are billed, and some call other models.
+	for _, tool := range gjson.ParseBytes(r.forward["tools"]).Array() {
+		if kind := tool.Get("type").Str; kind != "" && !slices.Contains([]string{"function", "custom"}, kind) {
+			return notAllowed(fmt.Sprintf("a tool of type %.40q", kind))
+		}
+	}
+	return nil
 }
 
 // budget gives the request a token limit if it has none, and holds it within the host's.

@@ -74,7 +74,7 @@ func List(ctx context.Context, client *http.Client, base, model string) (Listing
 	}
 	for _, e := range reply.Data.Endpoints {
 		for _, other := range reply.Data.Endpoints {
-			if other.Tag != e.Tag && Selects(e.Tag, other.Tag) {
+			if other.Tag != e.Tag && selects(e.Tag, other.Tag) {
 				e.Variants = append(e.Variants, other.Tag)
 			}
 		}
@@ -91,7 +91,7 @@ func (l Listing) Tagged(tag string) (Endpoint, error) {
 // Selected returns the first endpoint that a slug selects. All of them are one provider's.
 func (l Listing) Selected(slug string) (Endpoint, error) {
 	return l.find(slug, func(e Endpoint) bool {
-		return Selects(strings.ToLower(slug), e.Tag) || strings.EqualFold(slug, e.Provider)
+		return selects(strings.ToLower(slug), e.Tag) || strings.EqualFold(slug, e.Provider)
 	})
 }
 

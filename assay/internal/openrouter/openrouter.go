@@ -24,9 +24,9 @@ type Pin struct {
 // Only pins the endpoints that this slug selects, with no fallback.
 func Only(slug string) *Pin { return &Pin{Only: []string{slug}} }
 
-// Selects reports whether a slug in a pin takes in the endpoint with this tag.
+// selects reports whether a slug in a pin takes in the endpoint with this tag.
 // The slug deepinfra takes in deepinfra/turbo too.
-func Selects(slug, tag string) bool { return tag == slug || strings.HasPrefix(tag, slug+"/") }
+func selects(slug, tag string) bool { return tag == slug || strings.HasPrefix(tag, slug+"/") }
 
 // AskWhoServes opts in to the routing metadata. That is the documented place for
 // the provider's name: the answer's provider member is not in the API's schema.

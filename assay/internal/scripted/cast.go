@@ -52,10 +52,11 @@ var Cast = []Character{
 // Equal reports whether the host is sound and errs exactly as often as the reference.
 func (c Character) Equal() bool { return c.Sound && c.slips == noise }
 
-// Named returns members of the cast, and panics on a name that it lacks.
+// Named returns members of Cast or Dialects, and panics on a name that they lack.
 func Named(names ...string) (some []Character) {
+	all := slices.Concat(Cast, Dialects)
 	for _, name := range names {
-		some = append(some, Cast[slices.IndexFunc(Cast, func(c Character) bool { return c.Name == name })])
+		some = append(some, all[slices.IndexFunc(all, func(c Character) bool { return c.Name == name })])
 	}
 	return some
 }

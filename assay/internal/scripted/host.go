@@ -5,8 +5,8 @@
 package scripted
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -38,8 +38,12 @@ type Character struct {
 	// bills changes the count of completion tokens.
 	bills func(tokens int) int
 	// thinks adds reasoning, and spaces out its JSON.
-	thinks bool
+	thinks  bool
+	dialect dialect
 }
+
+// provider is the name that OpenRouter gives the host.
+func (c Character) provider() string { return cmp.Or(c.dialect.provider, c.Name) }
 
 // Host answers chat completions. Its luck depends on the seed, the request and
 // how often it has met that request, so not on the order of arrival.
@@ -62,14 +66,6 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func decode(w http.ResponseWriter, r *http.Request) (request suite.Request, ok bool) {
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		refuse(w, http.StatusBadRequest)
-		return request, false
-	}
-	return request, true
-}
-
 func (h *Host) meet(r suite.Request) (luck *rand.Rand, before bool, size int) {
 	text := []byte(h.seed + h.Name)
 	for _, m := range r.Messages {
@@ -85,8 +81,19 @@ func (h *Host) meet(r suite.Request) (luck *rand.Rand, before bool, size int) {
 	return rand.New(rand.NewChaCha8(key)), times > 0, len(text)
 }
 
-func (h *Host) serve(w http.ResponseWriter, r suite.Request) {
+func (h *Host) serve(w http.ResponseWriter, chat request) {
+	if h.dialect.objects(w, chat) {
+		return
+	}
+	r := chat.Request
+	if h.dialect.completionTokens {
+		r.MaxTokens = chat.MaxCompletionTokens
+	}
 	luck, known, size := h.meet(r)
+	if h.dialect.first != nil && !known {
+		h.dialect.first.send(w)
+		return
+	}
 	if h.refuses != nil {
 		if status := h.refuses(r, luck.Float64()); status != 0 {
 			refuse(w, status)
@@ -103,20 +110,37 @@ func (h *Host) serve(w http.ResponseWriter, r suite.Request) {
 	if h.after != nil {
 		h.after(&a)
 	}
-	reply(w, http.StatusOK, h.complete(r, a, size/bytesPerToken+1))
+	out := h.complete(r, a, size/bytesPerToken+1)
+	if !h.dialect.unnamed {
+		out.Provider = h.provider()
+	}
+	if chat.wantsMetadata {
+		out.Routing.Endpoints.Available = []candidate{{h.provider(), true}}
+	}
+	reply(w, http.StatusOK, out)
 }
 
 type completion struct {
 	ID       string   `json:"id"`
 	Object   string   `json:"object"`
 	Model    string   `json:"model"`
-	Provider string   `json:"provider"`
+	Provider string   `json:"provider,omitempty"`
 	Choices  []choice `json:"choices"`
 	Usage    struct {
 		Prompt     int `json:"prompt_tokens"`
 		Completion int `json:"completion_tokens"`
 		Total      int `json:"total_tokens"`
 	} `json:"usage"`
+	Routing struct {
+		Endpoints struct {
+			Available []candidate `json:"available"`
+		} `json:"endpoints"`
+	} `json:"openrouter_metadata,omitzero"`
+}
+
+type candidate struct {
+	Provider string `json:"provider"`
+	Selected bool   `json:"selected"`
 }
 
 type choice struct {
@@ -144,33 +168,21 @@ func (h *Host) complete(r suite.Request, a answer, promptTokens int) completion 
 	if room := max(0, r.MaxTokens*bytesPerToken-len(c.Message.Reasoning)); r.MaxTokens > 0 && len(a.text) > room {
 		a.text, c.Finish = a.text[:room], "length"
 	}
-	if a.tool == "" {
+	switch {
+	case h.dialect.ponders && r.MaxTokens > 0 && r.MaxTokens < thinkingTokens:
+		a, c.Finish = answer{}, "length"
+		c.Message.Reasoning = strings.Repeat("Hmm.", r.MaxTokens-1)
+	case a.tool == "":
 		c.Message.Content = &a.text
-	} else {
+	default:
 		c.Finish = "tool_calls"
 		c.Message.ToolCalls = []suite.Call{{ID: "call00001", Type: "function", Function: suite.Invocation{Name: a.tool, Arguments: a.arguments}}}
 	}
-	out := completion{ID: "scripted", Object: "chat.completion", Model: r.Model, Provider: h.Name, Choices: []choice{c}}
+	out := completion{ID: "scripted", Object: "chat.completion", Model: r.Model, Choices: []choice{c}}
 	tokens := len(a.text+a.arguments+c.Message.Reasoning)/bytesPerToken + 1
 	if h.bills != nil {
 		tokens = h.bills(tokens)
 	}
 	out.Usage.Prompt, out.Usage.Completion, out.Usage.Total = promptTokens, tokens, promptTokens+tokens
 	return out
-}
-
-func refuse(w http.ResponseWriter, status int) {
-	type problem struct {
-		Code    int    `json:"code"`
-		Message string `json:"message"`
-	}
-	reply(w, status, struct {
-		Error problem `json:"error"`
-	}{problem{status, http.StatusText(status)}})
-}
-
-func reply[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // the caller has gone
 }

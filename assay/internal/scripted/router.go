@@ -3,6 +3,9 @@ package scripted
 import (
 	"net/http"
 	"slices"
+	"strings"
+
+	"github.com/teppi/teppi/assay/internal/openrouter"
 )
 
 // Router serves hosts as OpenRouter does, under /api/v1, each with its name as
@@ -29,7 +32,7 @@ func Router(seed string, cast []Character) http.Handler {
 		host := NewHost(c, seed)
 		hosts = append(hosts, host)
 		mux.Handle("POST /"+c.Name+"/v1/chat/completions", host)
-		listing.Data.Endpoints = append(listing.Data.Endpoints, endpoint{c.Name, c.Name, "unknown", pricing{"0.0000006", "0.0000022"}})
+		listing.Data.Endpoints = append(listing.Data.Endpoints, endpoint{c.Name, c.provider(), "unknown", pricing{"0.0000006", "0.0000022"}})
 	}
 	mux.HandleFunc("GET /api/v1/models/"+Model+"/endpoints", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, listing) })
 	mux.HandleFunc("POST /api/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
@@ -37,7 +40,8 @@ func Router(seed string, cast []Character) http.Handler {
 		if !ok {
 			return
 		}
-		i := slices.IndexFunc(hosts, func(h *Host) bool { return request.Provider == nil || slices.Contains(request.Provider.Only, h.Name) })
+		request.routed, request.wantsMetadata = true, r.Header.Get("X-OpenRouter-Metadata") == "enabled"
+		i := slices.IndexFunc(hosts, func(h *Host) bool { return allows(request.Provider, h.Name) })
 		switch {
 		case r.Header.Get("Authorization") == "":
 			refuse(w, http.StatusUnauthorized)
@@ -48,4 +52,10 @@ func Router(seed string, cast []Character) http.Handler {
 		}
 	})
 	return mux
+}
+
+// allows reads a pin as OpenRouter does: a slug also stands for the tags that add a suffix to it.
+func allows(pin *openrouter.Pin, tag string) bool {
+	covers := func(slug string) bool { return strings.HasPrefix(tag+"/", slug+"/") }
+	return pin == nil || slices.ContainsFunc(pin.Only, covers) && !slices.ContainsFunc(pin.Ignore, covers)
 }

@@ -58,3 +58,11 @@ func (s Store) Admit(ctx context.Context, limit Limit, client string, now time.T
 	})
 	return refusal, err
 }
+
+// Uncount gives back one request that Admit counted for this client.
+func (s Store) Uncount(ctx context.Context, limit Limit, client string) error {
+	_, err := s.DB.Exec(ctx, `DELETE FROM assay_requests WHERE ctid = (
+		SELECT ctid FROM assay_requests WHERE host = $1 AND kind = $2 AND client = $3 ORDER BY at DESC LIMIT 1 FOR UPDATE SKIP LOCKED)`,
+		s.Host, limit.Kind, client)
+	return err
+}
