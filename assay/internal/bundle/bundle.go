@@ -7,6 +7,7 @@ package bundle
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -23,6 +24,8 @@ const NotSent = "not sent: "
 type Line struct {
 	Case string `json:"case"`
 	Tag  string `json:"tag"`
+	// Dialect names the quirks that the request allowed for, if it was not worded as the case is.
+	Dialect []string `json:"dialect,omitempty"`
 	// HTTP is 0 when no whole response came. Absent, it counts as 200.
 	HTTP     *int            `json:"http,omitempty"`
 	Latency  float64         `json:"latency_s"`
@@ -39,6 +42,9 @@ type Line struct {
 
 // Answered reports whether the host's answer came.
 func (l Line) Answered() bool { return l.HTTP == nil || *l.HTTP == http.StatusOK }
+
+// Ignored reports whether the case was sent, and no answer came.
+func (l Line) Ignored() bool { return !l.Answered() && !strings.HasPrefix(l.Reason, NotSent) }
 
 // Provenance says who ran what.
 type Provenance struct {

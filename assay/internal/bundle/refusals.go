@@ -17,6 +17,9 @@ const (
 	// byChance is the most likely that a refusal of part of a kind may be, were errors falling on all kinds alike.
 	// It is small because the worst kind is compared with the best.
 	byChance = 1e-5
+	// splitByChance is the same for a split into kinds that are always refused and kinds that never are.
+	// It allows for every choice of kinds, so it need not be as small.
+	splitByChance = 0.01
 )
 
 // notRefusals tell of our key, our credit, our pace, a lost request or another host's answer.
@@ -28,8 +31,17 @@ var notRefusals = []int{
 // Rejects reports whether an HTTP status blames the request itself.
 func Rejects(status int) bool { return status/100 == 4 && !slices.Contains(notRefusals, status) }
 
-// Rejected reports whether the host blamed the request. One such line proves nothing: see Refusals.
+// Refuses reports whether an HTTP status blames the request, or says that the host itself failed on it.
+// The other 5xx may come from a gateway, a full queue or a timeout, which long cases meet more often.
+func Refuses(status int) bool {
+	return Rejects(status) || status == http.StatusInternalServerError || status == http.StatusNotImplemented
+}
+
+// Rejected reports whether the host blamed the request.
 func (l Line) Rejected() bool { return l.HTTP != nil && Rejects(*l.HTTP) }
+
+// Refused reports whether the line's status is a refusal. One such line proves nothing: see Refusals.
+func (l Line) Refused() bool { return l.HTTP != nil && Refuses(*l.HTTP) }
 
 // Refusal is a kind of case that a host refuses and its reference answers.
 type Refusal struct {
@@ -66,13 +78,29 @@ func Refusals(cases *suite.Suite, host, reference []Line) []Refusal {
 		}
 	}
 	var refusals []Refusal
+	split := splits(kinds)
 	for _, k := range kinds {
-		whole := k.Refused == k.Of && best.Refused == 0
-		if spells[k.Kind] >= leastSpells && k.share() > lowest && (whole || fisher(k, best) <= byChance) {
+		if spells[k.Kind] >= leastSpells && k.share() > lowest && (split || fisher(k, best) <= byChance) {
 			refusals = append(refusals, k)
 		}
 	}
 	return refusals
+}
+
+// splits reports whether each kind is refused always or never, in more cases than chance would sort so.
+// That proves a refusal in a run too short for the exact test.
+func splits(kinds []Refusal) bool {
+	var refusedKinds, refused, all int
+	for _, k := range kinds {
+		if k.Refused == k.Of {
+			refusedKinds++
+		} else if k.Refused > 0 {
+			return false
+		}
+		refused += k.Refused
+		all += k.Of
+	}
+	return math.Exp(logChoose(len(kinds), refusedKinds)-logChoose(all, refused)) <= splitByChance
 }
 
 // rejections counts each kind's rejections and spells, among the cases that the reference answered.
@@ -94,14 +122,14 @@ func rejections(kindOf kinds, host, reference []Line) (counts []Refusal, spells 
 			continue
 		}
 		answered[l.Case] = theirs[1:]
-		if !theirs[0] || l.Case == suite.Uncounted || !l.Answered() && !l.Rejected() {
+		if !theirs[0] || l.Case == suite.Uncounted || !l.Answered() && !l.Refused() {
 			continue
 		}
 		name := kindOf.line(l)
 		k := byKind[name]
 		k.Kind = name
 		k.Of++
-		if l.Rejected() {
+		if l.Refused() {
 			k.Refused++
 			k.HTTP = cmp.Or(k.HTTP, *l.HTTP)
 			if !inSpell[name] {

@@ -44,11 +44,14 @@ func (k Kind) Asked() uint32 { return k.Total + k.Ignored() }
 // Ignored is how many cases of the kind the host got and did not answer.
 func (k Kind) Ignored() uint32 { return k.Unanswered - k.Unsent }
 
-// Weak reports whether the host passed under half of the cases asked, or is below the reference in this kind alone.
-// A host can keep a kind out of its total by not answering, but not out of here.
+// Weak reports whether under half of the host's answers passed, or it is below the reference in this kind alone.
 func (k Kind) Weak() bool {
-	return 2*k.Passed < k.Asked() || grade.Counted(k.Passed, k.Total).Below(grade.Counted(k.Reference.Passed, k.Reference.Total))
+	return 2*k.Passed < k.Total || grade.Counted(k.Passed, k.Total).Below(grade.Counted(k.Reference.Passed, k.Reference.Total))
 }
+
+// Unmeasured reports whether most of the cases asked went unanswered. The cause
+// may be our key, credit or pace, so it is shown and not held against the host.
+func (k Kind) Unmeasured() bool { return k.Ignored() > k.Total }
 
 // kinds maps the names of cases to their kinds.
 type kinds map[string]string
@@ -81,7 +84,7 @@ func (k kinds) tally(lines []Line) []Kind {
 		if l.Answered() && !l.OK {
 			kind.Fault = cmp.Or(kind.Fault, l.Reason)
 		}
-		if !l.Answered() && l.Case != suite.Uncounted && strings.HasPrefix(l.Reason, NotSent) {
+		if !l.Answered() && !l.Ignored() && l.Case != suite.Uncounted {
 			kind.Unsent++
 		}
 	}
@@ -143,9 +146,14 @@ func (c *Contents) cases() *suite.Suite {
 }
 
 // WeakKinds lists the kinds in which the host is weak, apart from those that it refuses.
-func (r Result) WeakKinds() []Kind {
+func (r Result) WeakKinds() []Kind { return r.kindsThatAre(Kind.Weak) }
+
+// UnmeasuredKinds lists the kinds that went mostly unanswered, apart from those that the host refuses.
+func (r Result) UnmeasuredKinds() []Kind { return r.kindsThatAre(Kind.Unmeasured) }
+
+func (r Result) kindsThatAre(so func(Kind) bool) []Kind {
 	return slices.DeleteFunc(slices.Clone(r.Kinds), func(k Kind) bool {
-		return !k.Weak() || slices.ContainsFunc(r.Refusals, func(refusal Refusal) bool { return refusal.Kind == k.Name })
+		return !so(k) || slices.ContainsFunc(r.Refusals, func(refusal Refusal) bool { return refusal.Kind == k.Name })
 	})
 }
 
@@ -153,9 +161,18 @@ func (r Result) WeakKinds() []Kind {
 func (r Result) Weak() string {
 	var weak []string
 	for _, k := range r.WeakKinds() {
-		weak = append(weak, fmt.Sprintf("%s %d/%d", k.Name, k.Passed, k.Asked()))
+		weak = append(weak, fmt.Sprintf("%s %d/%d", k.Name, k.Passed, k.Total))
 	}
 	return firstFew(weak)
+}
+
+// Unmeasured names the first few of UnmeasuredKinds.
+func (r Result) Unmeasured() string {
+	var names []string
+	for _, k := range r.UnmeasuredKinds() {
+		names = append(names, k.Name)
+	}
+	return firstFew(names)
 }
 
 // Refused names the first few kinds that the host refuses.

@@ -1,8 +1,8 @@
 // Package dialect knows where APIs that are compatible with OpenAI's differ: in
 // the parameters that they refuse, and in how they report a failure.
 //
-// A dialect is learned from the API's own refusals, which are not billed. No
-// list of model names is kept, since the next model would not be on it.
+// A dialect is learned from the API's own refusals. No list of model names is
+// kept, since the next model would not be on it.
 package dialect
 
 import (
@@ -30,23 +30,34 @@ const (
 // Has reports whether q includes all of other.
 func (q Quirks) Has(other Quirks) bool { return q&other == other }
 
+// Names lists the quirks as a log names them.
+func (q Quirks) Names() (names []string) {
+	for _, r := range refusals {
+		if q.Has(r.quirk) {
+			names = append(names, r.name)
+		}
+	}
+	return names
+}
+
 // refusals says how each quirk is reported. A message is matched at its start
 // only, because further on it may quote what a client sent.
 var refusals = []struct {
 	quirk     Quirks
+	name      string
 	parameter string
 	messages  []string
 }{
-	{CompletionTokens, "max_tokens", []string{"Unsupported parameter: 'max_tokens'"}},
-	{FixedTemperature, "temperature", []string{
+	{CompletionTokens, "max_completion_tokens", "max_tokens", []string{"Unsupported parameter: 'max_tokens'"}},
+	{FixedTemperature, "no_temperature", "temperature", []string{
 		"Unsupported parameter: 'temperature'",
 		"Unsupported value: 'temperature'",
 		"invalid temperature: only",
 		"`temperature` is deprecated",
 		"`temperature` is not supported",
 	}},
-	{ToolsWithoutReasoning, "", []string{"Function tools with reasoning_effort are not supported"}},
-	{ReasoningInHistory, "", []string{
+	{ToolsWithoutReasoning, "tools_without_reasoning", "", []string{"Function tools with reasoning_effort are not supported"}},
+	{ReasoningInHistory, "reasoning_in_history", "", []string{
 		"thinking is enabled but reasoning_content is missing",
 		"The `reasoning_content` in the thinking mode must be passed back",
 	}},

@@ -65,7 +65,7 @@ func (s *Site) showNotice(w http.ResponseWriter, r *http.Request, status int, pr
 		},
 	}
 	for _, l := range contents.Of(n.Result.Tag) {
-		if (l.Answered() && !l.OK || l.Rejected()) && len(view.Faults) < shownFaults {
+		if (l.Answered() && !l.OK || l.Refused()) && len(view.Faults) < shownFaults {
 			view.Faults = append(view.Faults, l)
 		}
 	}

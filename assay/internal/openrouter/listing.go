@@ -24,10 +24,11 @@ type Endpoint struct {
 	Tag          string `json:"tag"`
 	Provider     string `json:"provider_name"`
 	Quantization string `json:"quantization"`
-	// Pricing is in US dollars a token.
+	// Pricing is in US dollars a token, but for Request, which is a fee for each request.
 	Pricing struct {
 		Prompt     string `json:"prompt"`
 		Completion string `json:"completion"`
+		Request    string `json:"request"`
 	} `json:"pricing"`
 	// Variants are the tags of the other endpoints that Tag selects.
 	Variants []string `json:"-"`

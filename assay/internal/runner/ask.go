@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,13 @@ const (
 
 var pauses = []time.Duration{5 * time.Second, 10 * time.Second, 20 * time.Second, 40 * time.Second}
 
-// ourLimit finds a limit of our account in an error that has a refusal's status.
+// blameless errors are not wrong answers, even inside an HTTP 200. They tell of our account, a full queue or a timeout.
+var blameless = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusRequestTimeout,
+	http.StatusTooManyRequests, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+}
+
+// ourLimit finds a limit of our account in an error that would otherwise count against the host.
 // A limit on tokens a minute can turn away the long cases alone, as a 413.
 var ourLimit = regexp.MustCompile(`(?i)rate.?limit|quota|credit|balance`)
 
@@ -45,6 +52,8 @@ type attempt struct {
 	bundle.Line
 	again bool
 	pause time.Duration
+	// reword is set if the host has revealed a quirk that the request did not allow for.
+	reword bool
 	// detail is for the operator alone: errors tell of accounts and addresses.
 	detail string
 	// status is the response's own, usage is what it says was billed, and unsent is set if no host got the request.
@@ -60,28 +69,30 @@ func (a *attempt) unanswered(status int, reason string) {
 // ask repeats a request while the obstacle may pass. An answer is never asked
 // for twice, however wrong. It returns false if the budget stopped a try.
 func (r *Runner) ask(ctx context.Context, b *budget, e *Endpoint, c *suite.Case) (a attempt, afforded bool) {
-	try := func() attempt { return r.try(ctx, e, c) }
-	a, afforded = b.pay(e, c, try)
-	for _, pause := range pauses {
-		if !a.again || r.Clock.Wait(ctx, max(pause, min(a.pause, timeout))) != nil {
-			break
+	waits := pauses
+	rejectedBefore := false
+	for {
+		a, afforded = b.pay(e, c, func() attempt { return r.try(ctx, e, c) })
+		switch {
+		case a.reword:
+		case a.Rejected() && !rejectedBefore:
+			// The kinds come in a fixed order, so one broken server in a rotation would seem to refuse a kind.
+			rejectedBefore = true
+		case a.again && len(waits) > 0 && r.Clock.Wait(ctx, max(waits[0], min(a.pause, timeout))) == nil:
+			waits = waits[1:]
+		default:
+			return a, afforded
 		}
-		a, afforded = b.pay(e, c, try)
 	}
-	return a, afforded
 }
 
 func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
-	a := attempt{Line: bundle.Line{Case: c.Name, Tag: e.Tag}}
-	if e.unsupported.spares(e, c) {
-		a.unanswered(0, bundle.NotSent+"the reference refused this case")
-		a.unsent = true
-		return a
-	}
+	quirks := e.dialect.Quirks()
+	a := attempt{Line: bundle.Line{Case: c.Name, Tag: e.Tag, Dialect: quirks.Names()}}
 	var salt common.Hash
 	rand.Read(salt[:])
 	began := r.Clock.Now()
-	status, header, body, err := e.send(ctx, c, salt)
+	status, header, body, err := e.post(ctx, e.chat(c, quirks), salt)
 	a.Latency = r.Clock.Now().Sub(began).Round(time.Millisecond).Seconds()
 	if err != nil {
 		a.unanswered(0, "no response")
@@ -93,6 +104,7 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		return a
 	}
 	a.status = status
+	a.reword = e.dialect.Learn(quirks, dialect.Revealed(status, body))
 	a.pause, _ = fetch.RetryAfter(header, r.Clock.Now())
 	a.detail = fmt.Sprintf("%.300s", body)
 	if json.Valid([]byte(body)) {
@@ -104,13 +116,18 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 	a.again = failure.Passing
 	signed := header.Get(receipt.ReceiptHeader)
 	switch impostor := e.impostor(a.ServedBy, signed); {
-	case status != http.StatusOK && bundle.Rejects(code) && ourLimit.MatchString(a.detail):
+	case status == http.StatusOK && slices.Contains(blameless, code):
+		a.unanswered(code, fmt.Sprint("error ", code, " inside an HTTP 200"))
+	case status == http.StatusOK && ourLimit.MatchString(errorAlone(body)),
+		status != http.StatusOK && bundle.Refuses(code) && ourLimit.MatchString(a.detail):
 		a.unanswered(http.StatusTooManyRequests, fmt.Sprint("a limit of our account, sent as HTTP ", status))
 		a.again = true
 	case status != http.StatusOK:
 		a.unanswered(code, fmt.Sprint("HTTP ", status))
-	case code == http.StatusUnauthorized, code == http.StatusPaymentRequired, code == http.StatusForbidden, code == http.StatusTooManyRequests:
-		a.unanswered(code, fmt.Sprint("error ", code, " inside an HTTP 200"))
+	case e.pinned() && strings.TrimSpace(body) == "":
+		// OpenRouter sends blanks while it waits, and may end there.
+		a.unanswered(0, "OpenRouter sent an empty response")
+		a.again = true
 	case impostor != "":
 		a.unanswered(http.StatusMisdirectedRequest, impostor)
 	default:
@@ -123,8 +140,15 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 			a.Receipt, a.Salt = signed, salt.Hex()
 		}
 	}
-	e.unsupported.note(e, c, *a.HTTP)
 	return a
+}
+
+// errorAlone returns the error of a response that has no answer, or "".
+func errorAlone(body string) string {
+	if gjson.Get(body, "choices.0.message").Exists() {
+		return ""
+	}
+	return gjson.Get(body, "error").Raw
 }
 
 // post returns the body as it will be kept, so that a recount judges the same text.

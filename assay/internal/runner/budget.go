@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/teppi/teppi/assay/internal/bundle"
 	"github.com/teppi/teppi/assay/internal/suite"
 )
 
@@ -52,7 +53,7 @@ func (b *budget) pay(e *Endpoint, c *suite.Case, send func() attempt) (attempt, 
 		return attempt{}, false
 	}
 	a := send()
-	b.charge(e.Name, reservation, cmp.Or(e.billFor(a), reservation))
+	b.charge(e.Name, reservation, cmp.Or(e.billFor(c, a), reservation))
 	return a, true
 }
 
@@ -101,29 +102,45 @@ func (b *budget) state() (spent string, reached bool) {
 
 // mostFor is the price of a request if every byte of it is a token, and its answer runs to the limit.
 func (e *Endpoint) mostFor(c *suite.Case) *big.Rat {
-	body, _ := json.Marshal(c.Request(e.model)) // a prepared case always encodes
 	out := c.MaxTokens
 	if c.Expect.WithinCap {
 		out = max(out, overrunTokens)
 	}
-	return e.price.of(len(body)+templateTokens, out)
+	return e.priceOf(e.mostIn(c), out)
+}
+
+func (e *Endpoint) mostIn(c *suite.Case) int {
+	body, _ := json.Marshal(c.Request(e.model)) // a prepared case always encodes
+	return len(body) + templateTokens
+}
+
+// priceOf is the price of one request, with the fee that OpenRouter lists for some endpoints.
+func (e *Endpoint) priceOf(in, out int) *big.Rat {
+	cost := e.price.of(in, out)
+	return cost.Add(cost, cmp.Or(dollars(e.listed.Pricing.Request), new(big.Rat)))
 }
 
 // billFor is what an attempt cost, or nil if it may have been billed and did not say for how much.
-func (e *Endpoint) billFor(a attempt) *big.Rat {
+func (e *Endpoint) billFor(c *suite.Case, a attempt) *big.Rat {
 	count := func(name string) int { return int(min(max(a.usage.Get(name).Num, 0), 1e9)) }
-	if in := count("prompt_tokens"); in > 0 {
+	statesOutput := a.usage.Get("completion_tokens").Type == gjson.Number || count("total_tokens") > 0
+	if in := count("prompt_tokens"); in > 0 && statesOutput {
 		// Reasoning tokens are sometimes billed in the total alone.
-		bill := e.price.of(in, max(count("completion_tokens"), count("total_tokens")-in))
+		bill := e.priceOf(in, max(count("completion_tokens"), count("total_tokens")-in))
 		// OpenRouter states its charge, which includes any fee beyond the tokens.
 		if stated := a.usage.Get("cost"); e.pinned() && stated.Type == gjson.Number {
 			bill = larger(bill, new(big.Rat).SetFloat64(min(max(stated.Num, 0), 1e9)))
 		}
 		return bill
 	}
-	// No model ran for these.
-	turnedAway := a.status >= 300 && a.status < 500 && a.status != http.StatusRequestTimeout || a.status == http.StatusServiceUnavailable
-	if a.unsent || turnedAway {
+	switch {
+	case bundle.Rejects(a.status) && c.Expect.WithinCap:
+		// OpenAI sends a 400 once reasoning has used up the limit.
+		return e.priceOf(e.mostIn(c), c.MaxTokens)
+	case bundle.Rejects(a.status), a.status == http.StatusServiceUnavailable:
+		// A host may have read the prompt before it gave up.
+		return e.priceOf(e.mostIn(c), 0)
+	case a.unsent, a.status >= 300 && a.status < 500 && a.status != http.StatusRequestTimeout:
 		return new(big.Rat)
 	}
 	return nil

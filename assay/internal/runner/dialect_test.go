@@ -1,6 +1,7 @@
 package runner_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
@@ -54,5 +55,14 @@ func TestNoHostFailsACaseThatTheReferenceRefuses(t *testing.T) {
 	want := bundle.Tally{Passed: 27, Total: 27, Unanswered: 3}
 	if got["direct:127.0.0.1"] != want || got["drops-stop"] != want {
 		t.Errorf("got %+v, want %+v for both", got, want)
+	}
+}
+
+func TestNoHostIsAskedAtATemperatureThatTheReferenceRefuses(t *testing.T) {
+	p := plan(quirky(t, "erc8004:1:2", on(`"temperature"`, 200, "a loop")))
+	p.Reference = "direct:127.0.0.1,url=" + serve(t, scripted.NewHost(scripted.Named("kimi")[0], "s"))
+	host := run(t, newRunner(t), p, oneCase()).Lines[1]
+	if !host.OK || !slices.Equal(host.Dialect, []string{"no_temperature"}) {
+		t.Errorf("got %+v", host)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -73,6 +74,7 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 			}
 			return 0, ""
 		}, "stop"},
+		{"a 500 to one kind", sound, on(stop, 500, ""), "stop"},
 
 		{"the reference refuses it too", on(stop, 400, ""), on(stop, 400, ""), ""},
 		{"the reference never answered it", on(stop, 503, ""), on(stop, 400, ""), ""},
@@ -82,6 +84,8 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 		{"a backend that is down", sound, on(long, 503, ""), ""},
 		{"an outage that shows as 400", sound, within(30, 90), ""},
 		{"400 from some point on", sound, within(25, 1000), ""},
+		{"one broken server in a rotation of ten", sound, rotation(), ""},
+		{"a quota sent as a 500", sound, on(long, 500, `{"error":"quota exceeded"}`), ""},
 		{"a wrong model name", sound, within(0, 1000), ""},
 		{"400 to a third of all kinds", sound, func(_ int, body string) (int, string) {
 			if lot(body) < 33 {
@@ -99,13 +103,78 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 			if results := run(t, newRunner(t), p, cases).Results(); len(results) > 1 {
 				host = results[1]
 			}
-			if tt.name == "the reference refuses it too" && host.Weak() != "" {
-				t.Errorf("it is called weak in %s, which it was never sent", host.Weak())
+			if host.Weak() != "" {
+				t.Errorf("it is called weak in %s, though every answer passed", host.Weak())
+			}
+			if tt.name == "too little credit for long prompts" && host.Unmeasured() != "context" {
+				t.Errorf("the kinds that went unanswered are given as %q", host.Unmeasured())
 			}
 			if host.Refused() != tt.refuses || host.BelowReference != (tt.refuses != "") || host.Passed != host.Total {
 				t.Errorf("it refuses %q, is below: %t, and passed %d of %d", host.Refused(), host.BelowReference, host.Passed, host.Total)
 			}
 		})
+	}
+}
+
+// rotation answers 404 to every case of one kind, as the tenth server in a rotation would, but only once to each.
+func rotation() quirk {
+	var met sync.Map
+	return func(n int, body string) (int, string) {
+		if _, again := met.LoadOrStore(body, true); again {
+			return 0, ""
+		}
+		return on(`"stop":`, 404, "")(n, body)
+	}
+}
+
+func TestAHostIsAskedWhatTheReferenceAnswered(t *testing.T) {
+	// The model gets every case with tools wrong, and the reference's answers to them never come.
+	p := plan(quirky(t, "erc8004:1:2", on(`"tools":`, 200, `{"choices":[{"message":{"content":"No."}}]}`)))
+	p.Reference = quirky(t, "erc8004:1:1", on(`"tools":`, 504, ""))
+	host := run(t, newRunner(t), p, must(suite.Generate("hard", 10))).Results()[1]
+	if host.BelowReference || host.Passed != 20 || host.Total != 20 || host.Unmeasured() != "" {
+		t.Errorf("got %+v", host)
+	}
+}
+
+func TestCasesThatAreSkippedDoNotEndAHostsRun(t *testing.T) {
+	p := plan(quirky(t, "erc8004:1:2", sound))
+	p.Reference = quirky(t, "erc8004:1:1", func(n int, _ string) (int, string) {
+		if n > 10 && n <= 50 {
+			return 400, ""
+		}
+		return 0, ""
+	})
+	cases := oneCase()
+	cases.Repeats = 100
+	got := bundle.Count(run(t, newRunner(t), p, cases).Lines)
+	if host := got["erc8004:1:2"]; host != got["erc8004:1:1"] || host.Unanswered < 12 || host.Total < 70 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnObstacleInsideA200IsNoWrongAnswer(t *testing.T) {
+	for body, want := range map[string]bundle.Tally{
+		`{"error":{"code":"rate_limit_exceeded"}}`:                    {Unanswered: 1},
+		`{"error":{"code":1113,"message":"Insufficient balance"}}`:    {Unanswered: 1},
+		`{"error":{"code":408}}`:                                      {Unanswered: 1},
+		`{"error":{"code":503}}`:                                      {Unanswered: 1},
+		"\n \n":                                                       {Unanswered: 1},
+		`{"choices":[{"message":{"content":"No credit, no quota"}}]}`: {Total: 1},
+	} {
+		r := newRunner(t)
+		r.OpenRouter = serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if request.Method == http.MethodGet {
+				_, _ = io.WriteString(w, `{"data":{"endpoints":[{"tag":"host"}]}}`)
+				return
+			}
+			_, _ = io.WriteString(w, body)
+		}))
+		p := plan("openrouter:host")
+		p.Reference = quirky(t, "erc8004:1:1", sound)
+		if got := bundle.Count(run(t, r, p, oneCase()).Lines)["host"]; got != want {
+			t.Errorf("%q: got %+v", body, got)
+		}
 	}
 }
 
@@ -160,6 +229,7 @@ func TestTheCapHoldsWhateverIsBilled(t *testing.T) {
 	}{
 		"answers that run to their limit": {200, answer + "," + usage},
 		"answers that state no usage":     {200, answer + "}"},
+		"answers that state half of it":   {200, answer + `,"usage":{"prompt_tokens":100}}`},
 		"billed errors that are retried":  {200, `{"error":{"code":502},` + usage},
 		"errors that may have been":       {500, ""},
 	} {
@@ -186,6 +256,36 @@ func TestTheCapHoldsWhateverIsBilled(t *testing.T) {
 				t.Errorf("the cap counted against the host: %+v", tally)
 			}
 		})
+	}
+}
+
+func TestTheCapAllowsForPromptsAndFees(t *testing.T) {
+	for _, tt := range []struct {
+		name, pricing string
+		status        int
+		// each is what the host bills for a request, in cents.
+		each int64
+	}{
+		{"prompts that were read, then a 503", `"prompt":"0.001","completion":"0"`, 503, 50},
+		{"prompts that were read, then a 400", `"prompt":"0.001","completion":"0"`, 400, 50},
+		{"a fee for each request", `"prompt":"0","completion":"0","request":"0.7"`, 200, 70},
+	} {
+		var billed atomic.Int64
+		r := newRunner(t)
+		r.OpenRouter = serve(t, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if request.Method == http.MethodPost {
+				billed.Add(tt.each)
+				w.WriteHeader(tt.status)
+			}
+			_, _ = io.WriteString(w, `{"data":{"endpoints":[{"tag":"host","pricing":{`+tt.pricing+`}}]}}`)
+		}))
+		p := plan("openrouter:host")
+		p.Reference, p.MaxCost = quirky(t, "erc8004:1:1", sound), "3"
+		cases := oneCase()
+		cases.Repeats = 10
+		if got := run(t, r, p, cases); billed.Load() > 300 || billed.Load() < 200 || got.Stopped != bundle.AtCostCap {
+			t.Errorf("%s: %d cents were billed, and %q stopped the run", tt.name, billed.Load(), got.Stopped)
+		}
 	}
 }
 

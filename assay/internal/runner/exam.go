@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/dialect"
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/suite"
 )
@@ -59,7 +60,7 @@ func (r *Runner) Run(ctx context.Context, plan Plan, cases *suite.Suite, endpoin
 	}
 	// Without the reference's grade, the others would be paid for in vain.
 	reference := x.hosts[0]
-	x.examine(ctx, reference, reference.goal)
+	x.examine(ctx, reference, reference.goal, nil)
 	if ctx.Err() == nil && reference.grade().Total == 0 {
 		return nil, fmt.Errorf("the reference, %s, answered no case (%s), so no other host was asked", reference.Name, reference.lines[0].Reason)
 	}
@@ -130,27 +131,37 @@ func (x *exam) behind() bool {
 }
 
 // advance takes every host one step towards its goal. The reference keeps a step
-// ahead, since the others are spared the cases that it refuses.
+// ahead, since the others are spared the cases that it leaves unanswered.
 func (x *exam) advance(ctx context.Context) {
 	began := time.Now()
 	var hosts sync.WaitGroup
 	reference := x.hosts[0]
-	tried := len(reference.lines)
-	hosts.Go(func() { x.examine(ctx, reference, reference.goal) })
+	tried := reference.lines
+	// A model's maker that allows no temperature of 0 has reason to, so no host is asked at it.
+	shared := reference.dialect.Quirks() & dialect.FixedTemperature
+	hosts.Go(func() { x.examine(ctx, reference, reference.goal, nil) })
 	for _, h := range x.hosts[1:] {
-		hosts.Go(func() { x.examine(ctx, h, min(h.goal, tried)) })
+		h.dialect.Learn(0, shared)
+		hosts.Go(func() { x.examine(ctx, h, min(h.goal, len(tried)), tried) })
 	}
 	hosts.Wait()
 	x.slowestStep = max(x.slowestStep, time.Since(began))
 }
 
 // examine adds a line for each case of the host's next step, which goes no further than end.
-func (x *exam) examine(ctx context.Context, h *candidate, end int) {
-	cases := x.asked[len(h.lines):min(len(h.lines)+step, end)]
+// It skips a case that went unanswered in reference, which is nil for the reference itself. Such
+// cases may be the hardest, and the host could fail them though they are outside the reference's total.
+func (x *exam) examine(ctx context.Context, h *candidate, end int, reference []bundle.Line) {
+	first := len(h.lines)
+	cases := x.asked[first:min(first+step, end)]
 	lines := make([]bundle.Line, len(cases))
 	var requests errgroup.Group
 	requests.SetLimit(atOnce)
 	for i, c := range cases {
+		if reference != nil && reference[first+i].Ignored() {
+			lines[i] = h.unsent(c, "the reference did not answer this case")
+			continue
+		}
 		requests.Go(func() error {
 			lines[i] = x.line(ctx, h, c)
 			return nil
@@ -161,15 +172,13 @@ func (x *exam) examine(ctx context.Context, h *candidate, end int) {
 }
 
 func (x *exam) line(ctx context.Context, h *candidate, c *suite.Case) bundle.Line {
-	unsent := bundle.Line{Case: c.Name, Tag: h.Tag, HTTP: new(0), Reason: bundle.NotSent + "the host could not be reached"}
 	if h.Problem != nil || ctx.Err() != nil || h.silent.Load() >= giveUpAfter {
-		return unsent
+		return h.unsent(c, "the host could not be reached")
 	}
 	a, afforded := x.ask(ctx, x.budget, h.Endpoint, c)
 	switch {
 	case !afforded:
-		unsent.Reason = bundle.NotSent + "it could have taken the run over its cost cap"
-		return unsent
+		return h.unsent(c, "it could have taken the run over its cost cap")
 	case a.Answered():
 		h.silent.Store(0)
 		h.heard.Store(true)
@@ -183,6 +192,10 @@ func (x *exam) line(ctx context.Context, h *candidate, c *suite.Case) bundle.Lin
 		})
 	}
 	return a.Line
+}
+
+func (h *candidate) unsent(c *suite.Case, why string) bundle.Line {
+	return bundle.Line{Case: c.Name, Tag: h.Tag, HTTP: new(0), Reason: bundle.NotSent + why}
 }
 
 func (h *candidate) grade() grade.Grade {

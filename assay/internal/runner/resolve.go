@@ -37,7 +37,6 @@ type Endpoint struct {
 	client           *http.Client
 	listed           openrouter.Endpoint // of a pinned host
 	dialect          *dialect.Learned
-	unsupported      *unsupported // shared by the endpoints of a run
 }
 
 func (e *Endpoint) pinned() bool { return strings.HasPrefix(e.Name, openRouterPrefix) }
@@ -73,9 +72,8 @@ func (r *Runner) Resolve(ctx context.Context, plan Plan) ([]Endpoint, error) {
 			endpoints = append(endpoints, r.routed(l, plan.Model))
 		}
 	}
-	shared := &unsupported{reference: endpoints[0].Name}
 	for i := range endpoints {
-		endpoints[i].dialect, endpoints[i].unsupported = new(dialect.Learned), shared
+		endpoints[i].dialect = new(dialect.Learned)
 	}
 	return endpoints, err
 }
