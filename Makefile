@@ -4,7 +4,7 @@ export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 LINT := bin/golangci-lint
 LINT_VERSION := 2.12.2
 
-.PHONY: demo assay-demo build test test-quick test-race compat real-stack lint bench release postgres tools
+.PHONY: demo assay-demo build test test-quick test-race compat real-stack lint bench release packages postgres tools
 
 # Flags go in ARGS, as in: make demo ARGS="--data-dir demo-data"
 demo: postgres
@@ -61,6 +61,11 @@ bench: tools
 
 release:
 	scripts/release.sh
+
+# The npm and Python archives. PLATFORMS="linux/amd64 darwin/arm64" limits the platforms of teppi-check.
+DIST ?= dist
+packages:
+	scripts/packages.sh "$(DIST)"
 
 postgres:
 	@scripts/tools.sh postgres

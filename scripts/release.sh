@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds teppi and assay for Linux and macOS into dist/. Go stamps the version
+# Builds teppi, teppi-check and assay for Linux and macOS into dist/. Go stamps the version
 # from the git tag. Name platforms, such as linux/amd64, to build only those.
 set -euo pipefail
 cd "$(dirname "$0")/.."

@@ -165,9 +165,6 @@ func awaitRound(cmd *cobra.Command, in *install.Installation, round catalog.Roun
 
 // stopRound sees to it that an interrupted command does not go on spending.
 func stopRound(ctx context.Context, in *install.Installation, round catalog.Round, cause error) error {
-	if ctx.Err() != nil {
-		cause = errors.New("interrupted")
-	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopRoundIn)
 	defer cancel()
 	if err := round.Stop(ctx, in.DB); err != nil {

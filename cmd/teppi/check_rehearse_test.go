@@ -31,7 +31,7 @@ func fileHolding(t *testing.T, content string) string {
 	return path
 }
 
-// outcomes gives each call's result, with the reasons if it was paid.
+// callOutcomes gives each call's result, with the reasons if it was paid.
 func callOutcomes(r standalone.RehearsalReport) (all []string) {
 	for _, c := range r.Calls {
 		words := []string{c.Result}

@@ -35,8 +35,12 @@ func Refused(err error) error {
 }
 
 // Root returns a program's top command, with the flags that all commands have.
-func Root(name, short string) *cobra.Command {
-	root := &cobra.Command{Use: name, Short: short, SilenceUsage: true, SilenceErrors: true}
+func Root(name, short string) *cobra.Command { return AsRoot(&cobra.Command{Use: name, Short: short}) }
+
+// AsRoot is Root for a top command that does work of its own.
+func AsRoot(root *cobra.Command) *cobra.Command {
+	root.SilenceUsage = true
+	root.SilenceErrors = true
 	root.CompletionOptions.HiddenDefaultCmd = true
 	root.PersistentFlags().Bool("json", false, "print the result and the logs as JSON")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -72,6 +76,10 @@ func Run(ctx context.Context, root *cobra.Command) int {
 		return 1
 	case errors.Is(err, ErrIncomplete):
 		return 2
+	}
+	if ctx.Err() != nil {
+		// The cause would otherwise read as a timeout of whatever was under way.
+		err = fmt.Errorf("interrupted: %w", err)
 	}
 	type problem struct {
 		Code    string `json:"code"`

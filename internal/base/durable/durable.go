@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // Create writes a new file. If the name is taken, the error is fs.ErrExist.
@@ -30,6 +31,9 @@ func write(path string, data []byte, place func(draft, path string) error) error
 	}
 	if err := place(draft.Name(), path); err != nil {
 		return err
+	}
+	if runtime.GOOS == "windows" {
+		return nil // it refuses to sync a folder that is open only for reading
 	}
 	folder, err := os.Open(dir)
 	if err != nil {
