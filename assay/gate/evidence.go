@@ -15,7 +15,7 @@ const downloadTimeout = 2 * time.Minute
 
 // shown is what a grade's bundle shows and the chain does not.
 type shown struct {
-	refusals     []bundle.Refusal
+	omitted      bundle.Omissions
 	referenceTag string
 }
 
@@ -40,6 +40,6 @@ func (e *evidence) of(ctx context.Context, folder string, g grade.Grade) (shown,
 	if len(recount.Findings) > 0 {
 		return shown{}, fmt.Errorf("it does not follow from its evidence: %s", recount.Findings[0])
 	}
-	e.grade, e.shown = g, shown{recount.Refused(), recount.Reference}
+	e.grade, e.shown = g, shown{recount.Omitted(), recount.Reference}
 	return e.shown, nil
 }

@@ -31,6 +31,7 @@ const (
 	// reference or, with no reference, is wholly above the floor.
 	Pass Status = "pass"
 	// Warn is a recent grade of fewer samples, or one that straddles the floor.
+	// Given Config.Evidence, it is also the grade of a host that left most of a kind of case unanswered.
 	Warn Status = "warn"
 	// Fail is a recent grade wholly below the reference or, with none, the floor.
 	// Given Config.Evidence, it is also the grade of a host that refuses a kind of case.
@@ -161,9 +162,11 @@ func (g *Gate) status(ctx context.Context) (status Status, reason string, err er
 		}
 		g.last.Store(last)
 	}
-	status = Status(last.Status(g.config.FloorBps, last.refusals, now))
-	if status == Fail && len(last.refusals) > 0 {
-		reason = fmt.Sprint("it refuses ", last.refusals[0])
+	status = Status(last.Status(g.config.FloorBps, last.omitted, now))
+	if status == Fail && len(last.omitted.Refusals) > 0 {
+		reason = fmt.Sprint("it refuses ", last.omitted.Refusals[0])
+	} else if status == Warn && len(last.omitted.Gaps) > 0 {
+		reason = "it answered too few cases of " + last.omitted.Untested()
 	}
 	return status, reason, nil
 }

@@ -17,8 +17,12 @@ import (
 
 const stampLayout = "20060102T150405Z"
 
-// NotSent begins the Reason of a case that the host never got.
-const NotSent = "not sent: "
+const (
+	// NotSent begins the Reason of a case that the host never got.
+	NotSent = "not sent: "
+	// Unreachable follows NotSent if the verifier had given up on the host.
+	Unreachable = "the host could not be reached"
+)
 
 // Line is one case asked of one host.
 type Line struct {

@@ -23,8 +23,8 @@ type Recounted struct {
 	Tallies  map[string]Tally `json:"tallies"`
 	// Findings is empty if the grades follow from the bundle.
 	Findings []string `json:"findings"`
-	// Refusals has, by tag, the kinds that the recounted hosts refuse.
-	Refusals map[string][]Refusal `json:"refusals,omitempty"`
+	// Omissions has, by tag, what the recounted hosts left unanswered.
+	Omissions map[string]Omissions `json:"omissions,omitempty"`
 	// Reference is the tag of the reference that the grades name, if the bundle has its log.
 	Reference string `json:"reference,omitempty"`
 }
@@ -34,15 +34,15 @@ func (r *Recounted) find(format string, args ...any) {
 }
 
 func newRecount() *Recounted {
-	return &Recounted{Tallies: map[string]Tally{}, Findings: []string{}, Refusals: map[string][]Refusal{}}
+	return &Recounted{Tallies: map[string]Tally{}, Findings: []string{}, Omissions: map[string]Omissions{}}
 }
 
-// Refused lists the refusals of all the recounted hosts. After RecountPosted there is one host.
-func (r *Recounted) Refused() (all []Refusal) {
-	for _, tag := range slices.Sorted(maps.Keys(r.Refusals)) {
-		all = append(all, r.Refusals[tag]...)
+// Omitted returns the omissions of the one host that RecountPosted has recounted.
+func (r *Recounted) Omitted() Omissions {
+	for _, o := range r.Omissions {
+		return o
 	}
-	return all
+	return Omissions{}
 }
 
 // Check does the part of a recount that needs no bundle: every hash, time and
@@ -155,7 +155,7 @@ func (r *Recounted) open(packed []byte, evidence common.Hash) *Contents {
 	return c
 }
 
-// hold compares one grade with what the bundle says of its host, and notes what that host refuses.
+// hold compares one grade with what the bundle says of its host, and notes what that host left unanswered.
 func (r *Recounted) hold(c *Contents, e Entry) {
 	if tally := r.Tallies[e.Tag]; tally.Passed != e.Passed || tally.Total != e.Total {
 		r.find("%q is graded %d of %d, but the bundle shows %d of %d", e.Tag, e.Passed, e.Total, tally.Passed, tally.Total)
@@ -165,8 +165,8 @@ func (r *Recounted) hold(c *Contents, e Entry) {
 			continue
 		}
 		r.Reference = tag
-		if refusals := Refusals(c.cases(), c.Of(e.Tag), c.Of(tag)); len(refusals) > 0 {
-			r.Refusals[e.Tag] = refusals
+		if o := omissions(c.cases(), c.Of(e.Tag), c.Of(tag)); len(o.Refusals)+len(o.Gaps) > 0 {
+			r.Omissions[e.Tag] = o
 		}
 	}
 	p := c.Provenance

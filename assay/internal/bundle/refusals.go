@@ -2,12 +2,14 @@ package bundle
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"net/http"
 	"slices"
 
+	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/suite"
 )
 
@@ -20,6 +22,8 @@ const (
 	// splitByChance is the same for a split into kinds that are always refused and kinds that never are.
 	// It allows for every choice of kinds, so it need not be as small.
 	splitByChance = 0.01
+	// larger is how many times the bytes of one request another must have, to be surely more tokens.
+	larger = 2
 )
 
 // notRefusals tell of our key, our credit, our pace, a lost request or another host's answer.
@@ -40,8 +44,15 @@ func Refuses(status int) bool {
 // Rejected reports whether the host blamed the request.
 func (l Line) Rejected() bool { return l.HTTP != nil && Rejects(*l.HTTP) }
 
-// Refused reports whether the line's status is a refusal. One such line proves nothing: see Refusals.
-func (l Line) Refused() bool { return l.HTTP != nil && Refuses(*l.HTTP) }
+// refused reports whether the line's status is a refusal. One such line proves nothing: see Refusals.
+func (l Line) refused() bool { return l.HTTP != nil && Refuses(*l.HTTP) }
+
+// turnedAway also takes in the statuses of a busy host, but not a timeout. A 403
+// by way of OpenRouter may come from our own account's content filters.
+func (l Line) turnedAway() bool {
+	busy := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable}
+	return l.refused() || l.HTTP != nil && (slices.Contains(busy, *l.HTTP) || *l.HTTP == http.StatusForbidden && grade.IsHostName(l.Tag))
+}
 
 // Refusal is a kind of case that a host refuses and its reference answers.
 type Refusal struct {
@@ -60,12 +71,51 @@ func (r Refusal) String() string {
 func (r Refusal) share() float64 { return float64(r.Refused) / float64(r.Of) }
 
 // Refusals finds the kinds that a host refuses, from its lines and its reference's in the order asked.
-//
-// A request that the reference did not answer may be our mistake, and is left
-// out. So are errors that fall on all kinds alike, since an outage or a wrong
-// model name looks like that: a kind must stand out from the host's best kinds.
+// A request that the reference did not answer may be our mistake, and is left out.
 func Refusals(cases *suite.Suite, host, reference []Line) []Refusal {
-	kinds, spells := rejections(kindsOf(cases), host, reference)
+	kindOf := kindsOf(cases)
+	refusals := standingOut(rejections(kindOf, host, reference, Line.refused))
+	kinds, spells := rejections(kindOf, host, reference, Line.turnedAway)
+	for _, k := range kinds {
+		// A host can plead that it is busy. But a limit or a full queue would stop larger requests at least as often.
+		if k.Refused == k.Of && spells[k.Kind] >= leastSpells && !includes(refusals, k.Kind) &&
+			fisher(k, largerKinds(cases, kinds, k.Kind)) <= byChance {
+			refusals = append(refusals, k)
+		}
+	}
+	return refusals
+}
+
+func includes(refusals []Refusal, kind string) bool {
+	return slices.ContainsFunc(refusals, func(r Refusal) bool { return r.Kind == kind })
+}
+
+// largerKinds adds up the kinds whose every request is far longer than any of this kind, and allows as long an answer.
+func largerKinds(cases *suite.Suite, kinds []Refusal, kind string) (sum Refusal) {
+	if cases == nil {
+		return sum
+	}
+	lengths, tokens := map[string][]int{}, map[string][]int{}
+	for i := range cases.Cases {
+		c := &cases.Cases[i]
+		body, _ := json.Marshal(c.Request("")) // a case that was decoded or generated always encodes
+		name := cmp.Or(c.Kind, c.Name)
+		lengths[name] = append(lengths[name], len(body))
+		tokens[name] = append(tokens[name], c.MaxTokens)
+	}
+	for _, k := range kinds {
+		if len(lengths[k.Kind]) > 0 && len(lengths[kind]) > 0 &&
+			slices.Min(lengths[k.Kind]) >= larger*slices.Max(lengths[kind]) && slices.Min(tokens[k.Kind]) >= slices.Max(tokens[kind]) {
+			sum.Refused += k.Refused
+			sum.Of += k.Of
+		}
+	}
+	return sum
+}
+
+// standingOut returns the kinds that are refused more than the host's best kinds. Errors
+// that fall on all kinds alike are no refusal, since an outage or a wrong model name looks like that.
+func standingOut(kinds []Refusal, spells map[string]int) []Refusal {
 	if len(kinds) == 0 {
 		return nil
 	}
@@ -103,8 +153,8 @@ func splits(kinds []Refusal) bool {
 	return math.Exp(logChoose(len(kinds), refusedKinds)-logChoose(all, refused)) <= splitByChance
 }
 
-// rejections counts each kind's rejections and spells, among the cases that the reference answered.
-func rejections(kindOf kinds, host, reference []Line) (counts []Refusal, spells map[string]int) {
+// rejections counts each kind's rejected lines and their spells, among the cases that the reference answered.
+func rejections(kindOf kinds, host, reference []Line, rejected func(Line) bool) (counts []Refusal, spells map[string]int) {
 	// A fixed suite repeats its cases, so the nth asking of each is matched with the reference's nth.
 	answered := map[string][]bool{}
 	for _, l := range reference {
@@ -122,14 +172,14 @@ func rejections(kindOf kinds, host, reference []Line) (counts []Refusal, spells 
 			continue
 		}
 		answered[l.Case] = theirs[1:]
-		if !theirs[0] || l.Case == suite.Uncounted || !l.Answered() && !l.Refused() {
+		if !theirs[0] || l.Case == suite.Uncounted || !l.Answered() && !rejected(l) {
 			continue
 		}
 		name := kindOf.line(l)
 		k := byKind[name]
 		k.Kind = name
 		k.Of++
-		if l.Refused() {
+		if !l.Answered() {
 			k.Refused++
 			k.HTTP = cmp.Or(k.HTTP, *l.HTTP)
 			if !inSpell[name] {

@@ -20,10 +20,10 @@ type Result struct {
 	// ReferenceHost is the name under which the reference is graded.
 	ReferenceHost string `json:"referenceHost"`
 	// BelowReference is set by the intervals, or by any of Refusals.
-	BelowReference bool      `json:"belowReference"`
-	Refusals       []Refusal `json:"refusals,omitempty"`
-	Unanswered     uint32    `json:"unanswered"`
-	Kinds          []Kind    `json:"kinds"`
+	BelowReference bool `json:"belowReference"`
+	Omissions
+	Unanswered uint32 `json:"unanswered"`
+	Kinds      []Kind `json:"kinds"`
 }
 
 // Kind is a host's tally for one kind of case.
@@ -38,9 +38,6 @@ type Kind struct {
 	Fault string `json:"fault,omitempty"`
 }
 
-// Asked is how many cases of the kind the host got.
-func (k Kind) Asked() uint32 { return k.Total + k.Ignored() }
-
 // Ignored is how many cases of the kind the host got and did not answer.
 func (k Kind) Ignored() uint32 { return k.Unanswered - k.Unsent }
 
@@ -48,10 +45,6 @@ func (k Kind) Ignored() uint32 { return k.Unanswered - k.Unsent }
 func (k Kind) Weak() bool {
 	return 2*k.Passed < k.Total || grade.Counted(k.Passed, k.Total).Below(grade.Counted(k.Reference.Passed, k.Reference.Total))
 }
-
-// Unmeasured reports whether most of the cases asked went unanswered. The cause
-// may be our key, credit or pace, so it is shown and not held against the host.
-func (k Kind) Unmeasured() bool { return k.Ignored() > k.Total }
 
 // kinds maps the names of cases to their kinds.
 type kinds map[string]string
@@ -105,7 +98,8 @@ func (g *Grades) Results(c *Contents) []Result {
 	for _, entry := range g.Grades {
 		lines := c.Of(entry.Tag)
 		r := Result{
-			Entry: entry, ModelID: g.ModelID, ChecksID: g.ChecksID, Kinds: kindOf.tally(lines), Refusals: Refusals(cases, lines, referenceLines),
+			Entry: entry, ModelID: g.ModelID, ChecksID: g.ChecksID, Kinds: kindOf.tally(lines),
+			Omissions: omissions(cases, lines, referenceLines),
 		}
 		r.BelowReference = g.Below(entry) || len(r.Refusals) > 0
 		if cases != nil {
@@ -146,15 +140,8 @@ func (c *Contents) cases() *suite.Suite {
 }
 
 // WeakKinds lists the kinds in which the host is weak, apart from those that it refuses.
-func (r Result) WeakKinds() []Kind { return r.kindsThatAre(Kind.Weak) }
-
-// UnmeasuredKinds lists the kinds that went mostly unanswered, apart from those that the host refuses.
-func (r Result) UnmeasuredKinds() []Kind { return r.kindsThatAre(Kind.Unmeasured) }
-
-func (r Result) kindsThatAre(so func(Kind) bool) []Kind {
-	return slices.DeleteFunc(slices.Clone(r.Kinds), func(k Kind) bool {
-		return !so(k) || slices.ContainsFunc(r.Refusals, func(refusal Refusal) bool { return refusal.Kind == k.Name })
-	})
+func (r Result) WeakKinds() []Kind {
+	return slices.DeleteFunc(slices.Clone(r.Kinds), func(k Kind) bool { return !k.Weak() || includes(r.Refusals, k.Name) })
 }
 
 // Weak names the first few of WeakKinds, with their counts.
@@ -164,24 +151,6 @@ func (r Result) Weak() string {
 		weak = append(weak, fmt.Sprintf("%s %d/%d", k.Name, k.Passed, k.Total))
 	}
 	return firstFew(weak)
-}
-
-// Unmeasured names the first few of UnmeasuredKinds.
-func (r Result) Unmeasured() string {
-	var names []string
-	for _, k := range r.UnmeasuredKinds() {
-		names = append(names, k.Name)
-	}
-	return firstFew(names)
-}
-
-// Refused names the first few kinds that the host refuses.
-func (r Result) Refused() string {
-	var names []string
-	for _, refusal := range r.Refusals {
-		names = append(names, refusal.Kind)
-	}
-	return firstFew(names)
 }
 
 func firstFew(items []string) string {

@@ -257,8 +257,8 @@ func resultTable(p *cli.Page, results []bundle.Result) {
 		if weak := r.Weak(); weak != "" {
 			notes = append(notes, "weak in "+weak)
 		}
-		if unmeasured := r.Unmeasured(); unmeasured != "" {
-			notes = append(notes, "mostly unanswered: "+unmeasured)
+		if untested := r.Untested(); untested != "" {
+			notes = append(notes, "answered too few of "+untested)
 		}
 		p.Line("%s\t%d/%d\t%s\t%d\t%s", r.Host, r.Passed, r.Total, interval(r.Grade), r.Unanswered, strings.Join(notes, "; "))
 	}

@@ -122,8 +122,11 @@ func printRecount(cmd *cobra.Command, grades *bundle.Grades, r recounted) error 
 		}
 		p.Line("")
 		for _, g := range grades.Grades {
-			for _, refusal := range r.Refusals[g.Tag] {
+			for _, refusal := range r.Omissions[g.Tag].Refusals {
 				p.Line("%s refuses %s.", g.Host, refusal)
+			}
+			if untested := r.Omissions[g.Tag].Untested(); untested != "" {
+				p.Line("%s answered too few cases of %s.", g.Host, untested)
 			}
 		}
 		if r.Incomplete != "" && len(r.Findings) == 0 {

@@ -28,7 +28,7 @@ type statusOptions struct {
 }
 
 type statusReport struct {
-	// Status follows Assay's published rule, and Gate adds the floor and refusals.
+	// Status follows Assay's published rule, and Gate adds the floor and Omissions.
 	Status    grade.Status    `json:"status"`
 	Gate      grade.Status    `json:"gate"`
 	Model     string          `json:"model"`
@@ -38,11 +38,11 @@ type statusReport struct {
 	Verifier  *common.Address `json:"verifier"`
 	Reference *grade.Grade    `json:"reference"`
 	// Compared is whether there is a Reference. ReferenceHost is its name or host key.
-	Compared      bool             `json:"compared"`
-	ReferenceHost string           `json:"referenceHost,omitempty"`
-	Refusals      []bundle.Refusal `json:"refusals,omitempty"`
-	Notes         []string         `json:"notes"`
-	Recount       *recounted       `json:"recount,omitempty"`
+	Compared      bool   `json:"compared"`
+	ReferenceHost string `json:"referenceHost,omitempty"`
+	bundle.Omissions
+	Notes   []string   `json:"notes"`
+	Recount *recounted `json:"recount,omitempty"`
 }
 
 func statusCommand() *cobra.Command {
@@ -57,7 +57,8 @@ model maker's own API. Without --reference, the one that the grade names is look
 on the chain, in the evidence and in OpenRouter's list. If none is found, nothing is
 compared, and the host must reach the pass rate in --floor-bps.
 
-The chain does not show whether a host refuses a kind of case. With --evidence, one that does fails.`,
+The chain does not show whether a host refuses a kind of case. With --evidence, one
+that does fails, and one that left most of a kind unanswered for any other reason is warn.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -143,9 +144,9 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, recount
 		ReferenceHost: cmp.Or(s.Found, o.reference),
 	}
 	if recount != nil {
-		r.Refusals = recount.Refused()
+		r.Omissions = recount.Omitted()
 	}
-	r.Gate = s.Status(o.floor, r.Refusals, now)
+	r.Gate = s.Status(o.floor, r.Omissions, now)
 	note := func(applies bool, text string) {
 		if applies {
 			r.Notes = append(r.Notes, text)
@@ -162,11 +163,13 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, recount
 	for _, refusal := range r.Refusals {
 		note(true, fmt.Sprintf("The host refuses %s, which counts as below the reference.", refusal))
 	}
+	note(len(r.Gaps) > 0,
+		fmt.Sprintf("The host answered too few cases of %s to pass. The cause may be the verifier's own account or network.", r.Untested()))
 	note(s.Found != "", fmt.Sprintf("The reference is %s, which the grade names.", s.Found))
 	note(!r.Compared && o.reference != "", "Nothing was compared: the reference has no grade.")
 	note(!r.Compared && o.reference == "",
 		"Nothing was compared: no grade was found for the reference that this grade names. Name it with --reference, or give --evidence.")
-	floored := !r.Compared || s.Status(o.floor, nil, now) != r.Status
+	floored := !r.Compared || s.Status(o.floor, bundle.Omissions{}, now) != r.Status
 	note(floored, fmt.Sprintf("A floor of %s applies to the pass rate.", grade.Percent(o.floor)))
 	note(r.Gate != r.Status,
 		fmt.Sprintf("By Assay's published rule, which has no floor and counts only answers, the host reads %s.", r.Status))

@@ -32,7 +32,7 @@ type row struct {
 	Overdue bool
 	Bar     bar
 	Replies []verifier.Reply
-	// OnChain is the status by the published rule, which knows nothing of refusals.
+	// OnChain is the status by the published rule, which knows nothing of unanswered cases.
 	OnChain  grade.Status
 	Commands commands
 }
@@ -81,7 +81,7 @@ func (s *Site) grades(w http.ResponseWriter, r *http.Request) error {
 			reference = &newest[i].Result.Grade
 		}
 		one := row{
-			Result: result, Status: standing.Standing{Grade: &result.Grade, Reference: reference}.Status(0, result.Refusals, now),
+			Result: result, Status: standing.Standing{Grade: &result.Grade, Reference: reference}.Status(0, result.Omissions, now),
 			OnChain: grade.StatusOf(&result.Grade, reference, now),
 			Overdue: now.Sub(result.Time()) > verifier.Overdue, Bar: barOf(result.Grade, reference),
 		}

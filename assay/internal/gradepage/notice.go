@@ -16,7 +16,7 @@ import (
 const (
 	// maxForm has room for a reply well over its limit, which is then handed back to be shortened.
 	maxForm = 256 << 10
-	// shownFaults is how many failed cases the page lists; the logs have all.
+	// shownFaults is how many failed or unanswered cases the page lists; the logs have all.
 	shownFaults = 40
 )
 
@@ -65,7 +65,7 @@ func (s *Site) showNotice(w http.ResponseWriter, r *http.Request, status int, pr
 		},
 	}
 	for _, l := range contents.Of(n.Result.Tag) {
-		if (l.Answered() && !l.OK || l.Refused()) && len(view.Faults) < shownFaults {
+		if (l.Answered() && !l.OK || l.Ignored()) && len(view.Faults) < shownFaults {
 			view.Faults = append(view.Faults, l)
 		}
 	}

@@ -60,6 +60,8 @@ type attempt struct {
 	status int
 	usage  gjson.Result
 	unsent bool
+	// length is that of the response's body, as far as it was read.
+	length int
 }
 
 func (a *attempt) unanswered(status int, reason string) {
@@ -103,7 +105,7 @@ func (r *Runner) try(ctx context.Context, e *Endpoint, c *suite.Case) attempt {
 		a.unsent = ok && operation.Op == "dial"
 		return a
 	}
-	a.status = status
+	a.status, a.length = status, len(body)
 	a.reword = e.dialect.Learn(quirks, dialect.Revealed(status, body))
 	a.pause, _ = fetch.RetryAfter(header, r.Clock.Now())
 	a.detail = fmt.Sprintf("%.300s", body)

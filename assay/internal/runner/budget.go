@@ -106,18 +106,12 @@ func (e *Endpoint) mostFor(c *suite.Case) *big.Rat {
 	if c.Expect.WithinCap {
 		out = max(out, overrunTokens)
 	}
-	return e.priceOf(e.mostIn(c), out)
+	return e.priceOf(1, e.mostIn(c), out)
 }
 
 func (e *Endpoint) mostIn(c *suite.Case) int {
 	body, _ := json.Marshal(c.Request(e.model)) // a prepared case always encodes
 	return len(body) + templateTokens
-}
-
-// priceOf is the price of one request, with the fee that OpenRouter lists for some endpoints.
-func (e *Endpoint) priceOf(in, out int) *big.Rat {
-	cost := e.price.of(in, out)
-	return cost.Add(cost, cmp.Or(dollars(e.listed.Pricing.Request), new(big.Rat)))
 }
 
 // billFor is what an attempt cost, or nil if it may have been billed and did not say for how much.
@@ -126,7 +120,7 @@ func (e *Endpoint) billFor(c *suite.Case, a attempt) *big.Rat {
 	statesOutput := a.usage.Get("completion_tokens").Type == gjson.Number || count("total_tokens") > 0
 	if in := count("prompt_tokens"); in > 0 && statesOutput {
 		// Reasoning tokens are sometimes billed in the total alone.
-		bill := e.priceOf(in, max(count("completion_tokens"), count("total_tokens")-in))
+		bill := e.priceOf(1, in, max(count("completion_tokens"), count("total_tokens")-in))
 		// OpenRouter states its charge, which includes any fee beyond the tokens.
 		if stated := a.usage.Get("cost"); e.pinned() && stated.Type == gjson.Number {
 			bill = larger(bill, new(big.Rat).SetFloat64(min(max(stated.Num, 0), 1e9)))
@@ -134,12 +128,15 @@ func (e *Endpoint) billFor(c *suite.Case, a attempt) *big.Rat {
 		return bill
 	}
 	switch {
+	case a.status == http.StatusOK:
+		// An answer that ran past its token limit may be cut off before its usage.
+		return larger(e.mostFor(c), e.priceOf(1, e.mostIn(c), a.length/bytesPerToken))
 	case bundle.Rejects(a.status) && c.Expect.WithinCap:
 		// OpenAI sends a 400 once reasoning has used up the limit.
-		return e.priceOf(e.mostIn(c), c.MaxTokens)
+		return e.priceOf(1, e.mostIn(c), c.MaxTokens)
 	case bundle.Rejects(a.status), a.status == http.StatusServiceUnavailable:
 		// A host may have read the prompt before it gave up.
-		return e.priceOf(e.mostIn(c), 0)
+		return e.priceOf(1, e.mostIn(c), 0)
 	case a.unsent, a.status >= 300 && a.status < 500 && a.status != http.StatusRequestTimeout:
 		return new(big.Rat)
 	}

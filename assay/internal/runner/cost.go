@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -31,9 +32,11 @@ func newPrice(in, out string, scale *big.Rat) *price {
 	return p
 }
 
-func (p *price) of(in, out int) *big.Rat {
-	cost := new(big.Rat).Mul(p.in, big.NewRat(int64(in), 1))
-	return cost.Add(cost, new(big.Rat).Mul(p.out, big.NewRat(int64(out), 1)))
+// priceOf is the price of some requests with that many tokens in all. OpenRouter lists a fee a request for some endpoints.
+func (e *Endpoint) priceOf(requests, in, out int) *big.Rat {
+	times := func(amount *big.Rat, n int) *big.Rat { return new(big.Rat).Mul(amount, big.NewRat(int64(n), 1)) }
+	cost := times(cmp.Or(dollars(e.listed.Pricing.Request), new(big.Rat)), requests)
+	return cost.Add(cost, times(e.price.in, in)).Add(cost, times(e.price.out, out))
 }
 
 // Cost is what a run would spend, in US dollars.
@@ -73,10 +76,10 @@ func Estimate(plan Plan, cases *suite.Suite, endpoints []Endpoint) Cost {
 	for _, e := range endpoints {
 		host := HostCost{Host: e.Name, Quantization: e.Quantization}
 		if e.price != nil {
-			share := e.price.of(in, out)
+			share := e.priceOf(len(asked), in, out)
 			host.Likely = new(share.FloatString(4))
 			likely.Add(likely, share)
-			most.Add(most, e.price.of(in, mostOut))
+			most.Add(most, e.priceOf(len(asked), in, mostOut))
 		}
 		cost.Hosts = append(cost.Hosts, host)
 	}

@@ -2,6 +2,7 @@ package runner_test
 
 import (
 	"bytes"
+	"context"
 	"hash/crc32"
 	"io"
 	"net/http"
@@ -52,7 +53,8 @@ func on(text string, status int, reply string) quirk {
 func lot(body string) uint32 { return crc32.ChecksumIEEE([]byte(body)) % 100 }
 
 func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
-	const stop, long = `"stop":`, `"role":"system"`
+	const stop, nested, long = `"stop":`, ", postcode ", `"role":"system"`
+	cases := must(suite.Generate("refusals", 15))
 	within := func(first, last int) quirk {
 		return func(n int, _ string) (int, string) {
 			if n >= first && n <= last {
@@ -75,6 +77,10 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 			return 0, ""
 		}, "stop"},
 		{"a 500 to one kind", sound, on(stop, 500, ""), "stop"},
+		{"a 503 to one short kind", sound, on(stop, 503, ""), "stop"},
+		{"a 429 to one kind of middling length", sound, on(nested, 429, ""), "nested"},
+		{"a 403 to one short kind", sound, on(stop, 403, ""), "stop"},
+		{"a 400 that pleads a quota", sound, on(stop, 400, "quota"), "stop"},
 
 		{"the reference refuses it too", on(stop, 400, ""), on(stop, 400, ""), ""},
 		{"the reference never answered it", on(stop, 503, ""), on(stop, 400, ""), ""},
@@ -82,6 +88,8 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 		{"a rate limit sent as a 413", sound, on(long, 413, `{"error":{"code":"rate_limit_exceeded"}}`), ""},
 		{"too little credit for long prompts", sound, on(long, 402, ""), ""},
 		{"a backend that is down", sound, on(long, 503, ""), ""},
+		{"a rate limit on all that has tools", sound, on(`"tools":`, 429, ""), ""},
+		{"a gateway's timeout on one kind", sound, on(stop, 504, ""), ""},
 		{"an outage that shows as 400", sound, within(30, 90), ""},
 		{"400 from some point on", sound, within(25, 1000), ""},
 		{"one broken server in a rotation of ten", sound, rotation(), ""},
@@ -94,7 +102,6 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 			return 0, ""
 		}, ""},
 	}
-	cases := must(suite.Generate("refusals", 15))
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			p := plan(quirky(t, "erc8004:1:2", tt.host))
@@ -106,13 +113,53 @@ func TestOnlyAProvenRefusalIsBelowTheReference(t *testing.T) {
 			if host.Weak() != "" {
 				t.Errorf("it is called weak in %s, though every answer passed", host.Weak())
 			}
-			if tt.name == "too little credit for long prompts" && host.Unmeasured() != "context" {
-				t.Errorf("the kinds that went unanswered are given as %q", host.Unmeasured())
-			}
 			if host.Refused() != tt.refuses || host.BelowReference != (tt.refuses != "") || host.Passed != host.Total {
 				t.Errorf("it refuses %q, is below: %t, and passed %d of %d", host.Refused(), host.BelowReference, host.Passed, host.Total)
 			}
 		})
+	}
+}
+
+func TestAKindThatWentUnansweredIsUntested(t *testing.T) {
+	for want, q := range map[string]quirk{
+		"":                  sound,
+		"context (0 of 10)": on(`"role":"system"`, 402, ""),
+		"stop (0 of 10)":    on(`"stop":`, 504, ""),
+		// The verifier gives up on this host, so most of its cases are never sent.
+		"context (0 of 10), enum (0 of 10), fields (0 of 10), follow_up (0 of 10), and 6 more": func(n int, body string) (int, string) {
+			if n > 30 {
+				return 401, ""
+			}
+			return on(`"tools":`, 401, "")(n, body)
+		},
+	} {
+		p := plan(quirky(t, "erc8004:1:2", q))
+		p.Reference = quirky(t, "erc8004:1:1", sound)
+		host := run(t, newRunner(t), p, must(suite.Generate("gaps", 10))).Results()[1]
+		if host.Untested() != want || host.BelowReference {
+			t.Errorf("got %+v, want %q", host.Omissions, want)
+		}
+	}
+}
+
+func TestASlowHostCostsNobodyTheRun(t *testing.T) {
+	ctx, expire := context.WithCancelCause(t.Context())
+	defer expire(nil)
+	p := plan(quirky(t, "erc8004:1:2", func(n int, _ string) (int, string) {
+		if n <= 60 {
+			return 0, ""
+		}
+		expire(context.DeadlineExceeded)
+		return 200, `{"error":{"code":502}}`
+	}))
+	r := newRunner(t)
+	got := must(r.Run(ctx, p, must(suite.Generate("slow", suite.DefaultRounds)), must(r.Resolve(ctx, p))))
+	host := got.Results()[1]
+	if got.Stopped != bundle.AtTimeLimit || host.Total < 50 || host.Passed != host.Total || host.Untested() != "" {
+		t.Errorf("%q stopped the run, with %+v", got.Stopped, host)
+	}
+	if findings := must(got.Seal()).Recount(nil).Findings; len(findings) > 0 {
+		t.Error(findings)
 	}
 }
 
@@ -132,7 +179,7 @@ func TestAHostIsAskedWhatTheReferenceAnswered(t *testing.T) {
 	p := plan(quirky(t, "erc8004:1:2", on(`"tools":`, 200, `{"choices":[{"message":{"content":"No."}}]}`)))
 	p.Reference = quirky(t, "erc8004:1:1", on(`"tools":`, 504, ""))
 	host := run(t, newRunner(t), p, must(suite.Generate("hard", 10))).Results()[1]
-	if host.BelowReference || host.Passed != 20 || host.Total != 20 || host.Unmeasured() != "" {
+	if host.BelowReference || host.Passed != 20 || host.Total != 20 || host.Untested() != "" {
 		t.Errorf("got %+v", host)
 	}
 }
@@ -256,6 +303,22 @@ func TestTheCapHoldsWhateverIsBilled(t *testing.T) {
 				t.Errorf("the cap counted against the host: %+v", tally)
 			}
 		})
+	}
+}
+
+func TestTheCapCountsAnAnswerThatIsCutOffBeforeItsUsage(t *testing.T) {
+	// Each answer is 40,000 tokens, which cost $4.
+	var billed atomic.Int64
+	host := quirky(t, "erc8004:1:2", func(int, string) (int, string) {
+		billed.Add(4)
+		return 200, `{"choices":[{"message":{"content":"` + strings.Repeat("and ", 40_000) + `"}}],"usage":{"completion_tokens":40000}}`
+	})
+	p := plan(host + ",key=KEY,price=0/100")
+	p.Reference, p.MaxCost = quirky(t, "erc8004:1:1", sound), "30"
+	cases := oneCase()
+	cases.Repeats = 40
+	if got := run(t, newRunner(t), p, cases); billed.Load() > 30 || got.Stopped != bundle.AtCostCap {
+		t.Errorf("$%d was billed, and %q stopped the run", billed.Load(), got.Stopped)
 	}
 }
 

@@ -1,12 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,8 +32,6 @@ type exam struct {
 	hosts []*candidate
 	cases *suite.Suite
 	asked []*suite.Case
-	// slowestStep is in real time, as a context's deadline is.
-	slowestStep time.Duration
 }
 
 // candidate is one host in a run.
@@ -49,6 +48,7 @@ type candidate struct {
 
 // Run asks every endpoint the cases. While that leaves a host in doubt, it asks
 // that host and the reference as many again, as far as the plan allows.
+// At the context's deadline it returns what it has, so that one slow host cannot cost the others their grades.
 func (r *Runner) Run(ctx context.Context, plan Plan, cases *suite.Suite, endpoints []Endpoint) (*bundle.Run, error) {
 	run := &bundle.Run{At: r.Clock.Now(), Model: plan.Model, Operator: plan.Operator, Stance: plan.stance()}
 	x := &exam{Runner: r, budget: newBudget(plan), cases: cases, asked: cases.Asked()}
@@ -61,8 +61,9 @@ func (r *Runner) Run(ctx context.Context, plan Plan, cases *suite.Suite, endpoin
 	// Without the reference's grade, the others would be paid for in vain.
 	reference := x.hosts[0]
 	x.examine(ctx, reference, reference.goal, nil)
-	if ctx.Err() == nil && reference.grade().Total == 0 {
-		return nil, fmt.Errorf("the reference, %s, answered no case (%s), so no other host was asked", reference.Name, reference.lines[0].Reason)
+	if reference.grade().Total == 0 {
+		return nil, cmp.Or(ctx.Err(),
+			fmt.Errorf("the reference, %s, answered no case (%s), so no other host was asked", reference.Name, reference.lines[0].Reason))
 	}
 	for x.behind() {
 		x.advance(ctx)
@@ -81,7 +82,7 @@ func (r *Runner) Run(ctx context.Context, plan Plan, cases *suite.Suite, endpoin
 		tally := bundle.Count(h.lines)[h.Tag]
 		r.Log.Info("asked", "host", h.Name, "passed", tally.Passed, "total", tally.Total, "unanswered", tally.Unanswered)
 	}
-	return run, ctx.Err()
+	return run, nil
 }
 
 // resolveDoubts asks more cases until no host is in doubt, and returns what stopped it sooner, if anything did.
@@ -91,11 +92,7 @@ func (x *exam) resolveDoubts(ctx context.Context, limit int) (stopped bundle.Sto
 			return bundle.AtCostCap, nil
 		}
 		if !x.behind() && !x.raiseGoals(limit) {
-			break
-		}
-		// A run that overstays its deadline is lost, with all that it cost.
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < 3*x.slowestStep {
-			return bundle.AtTimeLimit, nil
+			return "", nil
 		}
 		if goal := x.hosts[0].goal; goal > len(x.asked) {
 			if x.cases, err = x.cases.Grown(goal); err != nil {
@@ -105,7 +102,10 @@ func (x *exam) resolveDoubts(ctx context.Context, limit int) (stopped bundle.Sto
 		}
 		x.advance(ctx)
 	}
-	return "", nil
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		return bundle.AtTimeLimit, nil
+	}
+	return "", ctx.Err()
 }
 
 // raiseGoals doubles the cases of each host in doubt, and reports whether there
@@ -133,7 +133,6 @@ func (x *exam) behind() bool {
 // advance takes every host one step towards its goal. The reference keeps a step
 // ahead, since the others are spared the cases that it leaves unanswered.
 func (x *exam) advance(ctx context.Context) {
-	began := time.Now()
 	var hosts sync.WaitGroup
 	reference := x.hosts[0]
 	tried := reference.lines
@@ -145,7 +144,6 @@ func (x *exam) advance(ctx context.Context) {
 		hosts.Go(func() { x.examine(ctx, h, min(h.goal, len(tried)), tried) })
 	}
 	hosts.Wait()
-	x.slowestStep = max(x.slowestStep, time.Since(began))
 }
 
 // examine adds a line for each case of the host's next step, which goes no further than end.
@@ -172,17 +170,22 @@ func (x *exam) examine(ctx context.Context, h *candidate, end int, reference []b
 }
 
 func (x *exam) line(ctx context.Context, h *candidate, c *suite.Case) bundle.Line {
-	if h.Problem != nil || ctx.Err() != nil || h.silent.Load() >= giveUpAfter {
-		return h.unsent(c, "the host could not be reached")
+	const late = "the run's time was up"
+	if h.Problem != nil || h.silent.Load() >= giveUpAfter {
+		return h.unsent(c, bundle.Unreachable)
+	} else if ctx.Err() != nil {
+		return h.unsent(c, late)
 	}
 	a, afforded := x.ask(ctx, x.budget, h.Endpoint, c)
 	switch {
 	case !afforded:
 		return h.unsent(c, "it could have taken the run over its cost cap")
+	case ctx.Err() != nil && (a.again || !a.Answered()):
+		return h.unsent(c, late)
 	case a.Answered():
 		h.silent.Store(0)
 		h.heard.Store(true)
-	case ctx.Err() == nil:
+	default:
 		// Otherwise a host could end its run by refusing a long enough stretch of cases.
 		if !a.Rejected() || !h.heard.Load() {
 			h.silent.Add(1)

@@ -45,17 +45,20 @@ func (q Question) FindReference(ctx context.Context, chain *onchain.Client, s *S
 	return err
 }
 
-// Status is the published rule with two additions. The floor applies unless the
-// reader named a reference that has a grade, and a host that refuses a kind of case fails.
-func (s Standing) Status(floor uint16, refusals []bundle.Refusal, now time.Time) grade.Status {
+// Status is the published rule with additions. The floor applies unless the reader named a reference
+// that has a grade. A host that refuses a kind of case fails, and one that left a kind untested cannot pass.
+func (s Standing) Status(floor uint16, omitted bundle.Omissions, now time.Time) grade.Status {
 	status := grade.StatusAbove(floor, s.Grade, s.Reference, now)
 	switch {
 	case status == grade.Unknown || status == grade.Fail:
 		return status
-	case len(refusals) > 0:
+	case len(omitted.Refusals) > 0:
 		return grade.Fail
 	case s.Found != "":
-		return grade.StatusAbove(floor, s.Grade, nil, now)
+		status = grade.StatusAbove(floor, s.Grade, nil, now)
+	}
+	if status == grade.Pass && len(omitted.Gaps) > 0 {
+		return grade.Warn
 	}
 	return status
 }

@@ -83,14 +83,7 @@ func TestARefusalGetsANoticeAndThenFails(t *testing.T) {
 	r.wantStatus("shaky", grade.Warn)
 	says(r.fetch(r.URL("/"), 200), `<li class="fail">`, "end the answer at a stop sequence", "and so reads warn")
 
-	open := func(host, folder string) error {
-		g := must(gate.New(t.Context(), gate.Config{
-			RPC: r.rpc, Registry: r.Chain.Verifiers.Hex(), Verifiers: []string{r.Wallet.Address.Hex()}, Now: r.clock.Now,
-			Model: scripted.Model, Host: host, Evidence: folder, Allow: []gate.Status{gate.Pass, gate.Warn},
-		}))
-		defer g.Close()
-		return g.Check(t.Context())
-	}
+	open := func(host, folder string) error { return r.gate(host, folder, gate.Pass, gate.Warn) }
 	refused, ok := errors.AsType[*gate.RefusedError](open("openrouter:shaky", r.URL("/evidence")))
 	if !ok || refused.Status != gate.Fail || !strings.Contains(refused.Error(), "it refuses stop") {
 		t.Errorf("given the evidence, the gate said %v", refused)
@@ -101,4 +94,40 @@ func TestARefusalGetsANoticeAndThenFails(t *testing.T) {
 	if err := open("openrouter:twin", r.URL("/elsewhere")); !errors.Is(err, bundle.ErrAbsent) {
 		t.Errorf("with the evidence missing, the gate said %v", err)
 	}
+}
+
+func TestAHostThatTimesOutOnAKindIsNotAccusedAndDoesNotPass(t *testing.T) {
+	r := newRig(t)
+	flawless := scripted.NewHost(scripted.Character{}, "s")
+	const host = "direct:127.0.0.1"
+	r.plan.Repeats = 4
+	r.plan.Hosts = []string{host + ",url=" + r.serve(func(w http.ResponseWriter, request *http.Request) {
+		body := string(must(io.ReadAll(request.Body)))
+		if strings.Contains(body, `"stop":`) {
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		}
+		request.Body = io.NopCloser(strings.NewReader(body))
+		flawless.ServeHTTP(w, request)
+	})}
+	r.post(r.seal(), "posted posted")
+
+	page := r.fetch(r.URL("/"), 200)
+	if !strings.Contains(page, `<li class="warn">`) || !strings.Contains(page, "stop (0 of 4)") || !strings.Contains(page, "so reads pass") {
+		t.Error(page)
+	}
+	refused, ok := errors.AsType[*gate.RefusedError](r.gate(host, r.URL("/evidence")))
+	if !ok || refused.Status != gate.Warn || !strings.Contains(refused.Error(), "stop (0 of 4)") {
+		t.Errorf("given the evidence, the gate said %v", refused)
+	}
+}
+
+// gate asks a new gate about a host, with the evidence in a folder.
+func (r *rig) gate(host, folder string, allow ...gate.Status) error {
+	g := must(gate.New(r.t.Context(), gate.Config{
+		RPC: r.rpc, Registry: r.Chain.Verifiers.Hex(), Verifiers: []string{r.Wallet.Address.Hex()}, Now: r.clock.Now,
+		Model: scripted.Model, Host: host, Evidence: folder, Allow: allow,
+	}))
+	defer g.Close()
+	return g.Check(r.t.Context())
 }

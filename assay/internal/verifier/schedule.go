@@ -22,6 +22,8 @@ const (
 	maxAttempts = 3
 	retryAfter  = time.Hour
 	runTimeout  = 4 * time.Hour
+	// askingTime leaves the rest of runTimeout for keeping and posting the run.
+	askingTime = runTimeout - 15*time.Minute
 )
 
 // Schedule regrades the plans' hosts on Mondays and Thursdays, and a held host
@@ -163,7 +165,9 @@ func (s *Schedule) grade(ctx context.Context, o regrade) (*Run, error) {
 	if err := errors.Join(endpoints[0].Problem, runner.Estimate(plan, cases, endpoints).Within(plan)); err != nil {
 		return nil, err
 	}
-	run, err := s.Runner.Run(ctx, plan, cases, endpoints)
+	asking, cancel := context.WithTimeout(ctx, askingTime)
+	defer cancel()
+	run, err := s.Runner.Run(asking, plan, cases, endpoints)
 	if err != nil {
 		return nil, err
 	}
