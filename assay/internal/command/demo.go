@@ -133,6 +133,7 @@ func describeNextSteps(p *cli.Page, d *demo.Demo, t *demo.Tour) {
 	chain := d.Chain.Config
 	p.Line("\nIn another terminal, try:")
 	p.Line("  export MONAD_RPC_URL=%s ANCHOR_ADDRESS=%s VERIFIER_REGISTRY=%s", chain.RPC, chain.Anchor, chain.Verifiers)
+	p.Line("  export OPENROUTER_URL=%s OPENROUTER_API_KEY=scripted", d.OpenRouter())
 	p.Line("  assay verify %s --rpc $MONAD_RPC_URL", text.Quote(t.ReceiptFile))
 	p.Line("  assay recount %s", text.Quote(t.GradesFile))
 	p.Line("  assay status --model %s --host %s --reference %s --verifiers %s --evidence %s",

@@ -10,7 +10,8 @@ import (
 )
 
 func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
-	openRouter(t)
+	hosts, _ := openRouter(t)
+	t.Setenv("OPENROUTER_URL", hosts+"/nothing")
 	t.Setenv("DATABASE_URL", "not for the demo")
 	var dir string
 	t.Cleanup(func() {
@@ -36,6 +37,8 @@ func TestTheDemoAndTheCommandsThatItSuggests(t *testing.T) {
 	for _, line := range suggested {
 		assay(t, 0, strings.ReplaceAll(os.ExpandEnv(line[1]), "'", ""))
 	}
+	verifiers := regexp.MustCompile(`--verifiers \S+`).FindString(out)
+	says(t, assay(t, 1, "status --model sandbox/scripted --host openrouter:unstoppable "+verifiers), "fail:", "which the grade names")
 	get := func(url string) string {
 		response, err := http.Get(url)
 		sure(0, err)

@@ -153,7 +153,8 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, recount
 		}
 	}
 	if s.Grade == nil {
-		note(true, "None of these verifiers has graded this host for this model. Both names are matched exactly as written.")
+		note(true, "None of these verifiers has posted a grade of this host for this model. Both names are matched exactly as written.")
+		note(true, "A verifier may also be holding a grade while the host has 7 days to reply.")
 		return r
 	}
 	r.Verifier = &s.Verifier

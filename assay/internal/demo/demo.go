@@ -151,12 +151,15 @@ func (d *Demo) startHost(ctx context.Context) (err error) {
 	return nil
 }
 
+// OpenRouter is the base of the scripted API that stands in for OpenRouter's.
+func (d *Demo) OpenRouter() string { return d.upstreams.URL + "/api/v1" }
+
 // runner does not wait between retries.
 func (d *Demo) runner() *runner.Runner {
 	loopback := dial.New([]netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}).Client(time.Minute)
 	return &runner.Runner{
 		Clock: clock.NewManual(d.clock.Now()), Log: slog.New(slog.DiscardHandler), Typed: d.upstreams.Client(), Guarded: loopback,
-		OpenRouter: d.upstreams.URL + "/api/v1", Getenv: func(string) string { return "scripted" },
+		OpenRouter: d.OpenRouter(), Getenv: func(string) string { return "scripted" },
 		AgentURI: func(ctx context.Context, chainID uint64, agent *big.Int) (string, error) {
 			return standing.AgentURI(ctx, d.Verifier.Chain, chainID, agent)
 		},
