@@ -106,7 +106,7 @@ func TestCheck(t *testing.T) {
 
 	for query, cause := range map[string]string{
 		"": "query.url", "url=honest.example/a": "https://", "url=ftp://a.example": "https://", "url=https://a.example/%ff": "UTF-8",
-		"url=https://u:p@a.example":          "password",
+		"url=https://u:p@a.example": "password", "url=https://a.example&network=a+b": "network",
 		"url=https://a.example&method=FETCH": "FETCH", "url=https://a.example&pay_to=a+b": "pay_to",
 		"url=https://a.example/?" + strings.Repeat("x", 17_000): "longer than",
 	} {
@@ -214,11 +214,12 @@ func TestOfficialMCPClient(t *testing.T) {
 		return result, result.Content[0].(*mcp.TextContent).Text
 	}
 
-	result, said := call(scorecard.Question{URL: thief.URL + "?q=" + foreign, PayTo: otherPayee})
+	result, said := call(scorecard.Question{URL: thief.URL + "?q=" + foreign, PayTo: otherPayee, Network: "solana"})
 	for _, document := range []string{said, encode(result.StructuredContent)} {
 		a := s.verified([]byte(document))
-		equal(t, "the defects", codes(a.Defects), "not_delivering kept_money")
+		equal(t, "the defects", codes(a.Defects), "kept_money")
 		equal(t, "the payee", text(a.PayTo), otherPayee)
+		equal(t, "the network", text(a.Network), "solana")
 	}
 	if result, said = call(scorecard.Question{URL: "https://new.example/a"}); result.IsError || !s.verified([]byte(said)).Queued {
 		t.Errorf("an unknown URL: %s", said)

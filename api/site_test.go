@@ -164,7 +164,7 @@ func (s *site) get(path string, headers ...string) reply {
 }
 
 func checkPath(q scorecard.Question) string {
-	return "/v1/check?" + url.Values{"url": {q.URL}, "method": {q.Method}, "pay_to": {q.PayTo}}.Encode()
+	return "/v1/check?" + url.Values{"url": {q.URL}, "method": {q.Method}, "pay_to": {q.PayTo}, "network": {q.Network}}.Encode()
 }
 
 func (s *site) ask(q scorecard.Question, headers ...string) scorecard.Answer {

@@ -58,7 +58,7 @@ type Answer struct {
 	Flags       []string           `json:"flags"`
 	// Stale means that the leading card rests on no recent probe.
 	Stale bool `json:"stale"`
-	// Unseen means that the seller charged for each of its last three paid calls, and Teppi could see the result of none.
+	// Unseen means that the seller charged for three calls or more whose result Teppi could not see, and has passed none since.
 	Unseen bool `json:"unseen"`
 
 	// Why sums the answer up in one sentence.
@@ -103,6 +103,8 @@ type Rail struct {
 	// Calls counts the paid calls of the last 90 days that passed or failed, and Passed those that passed.
 	Calls  int `json:"calls"`
 	Passed int `json:"passed"`
+	// ShareTaken is the mean part of an upto ceiling that the seller took, from 0 to 1. It is nil for any other method, and before a payment.
+	ShareTaken *float64 `json:"share_taken,omitempty"`
 	// Defects are the reasons not to pay this way. It is never null.
 	Defects []Finding `json:"defects"`
 }
@@ -117,7 +119,7 @@ type RailOffer struct {
 	// Asset is the token's address, and Decimals how many decimal places the token has.
 	Asset    string `json:"asset"`
 	Decimals int    `json:"decimals"`
-	// PayTo and Atomic, the price in the token's smallest unit, are empty if the seller no longer offers this rail.
+	// PayTo and Atomic, the price in the token's smallest unit, are empty if the seller has no sound offer on this rail now.
 	PayTo  string `json:"pay_to,omitempty"`
 	Atomic string `json:"atomic,omitempty"`
 	// PayeeRotates means that the seller names a new payee from one request to the next.

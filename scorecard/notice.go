@@ -40,6 +40,10 @@ const (
 	BandLapsed Change = "band_lapsed"
 	// PriceChanged has two amounts in atomic units.
 	PriceChanged Change = "price_changed"
+	// NetworkDefectAppeared is DefectAppeared for the buyers on one network, where a check that names none lacks the defect.
+	NetworkDefectAppeared Change = "network_defect_appeared"
+	// NetworkDefectCleared is DefectCleared for such a defect.
+	NetworkDefectCleared Change = "network_defect_cleared"
 )
 
 // Notice tells a watcher of one change. It is signed with a key whose purpose is
@@ -63,5 +67,7 @@ type Notice struct {
 	// Code is the defect's code, or else the same as Change. Says is the change as a sentence.
 	Code string `json:"code,omitempty"`
 	Says string `json:"says,omitempty"`
+	// Network is a CAIP-2 id. It is empty unless the change is one that a check shows only when it names that network.
+	Network string `json:"network,omitempty"`
 	Signed
 }

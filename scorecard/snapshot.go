@@ -25,7 +25,7 @@ const MaxSnapshotBytes = 256 << 20
 //     parameter such as ":id" where the request's is not empty.
 //  2. The best has the request's very URL, query included. Next comes one that is neither retired nor delisted; then the earlier
 //     of GET, POST, PUT, PATCH and DELETE; then the same path, and then the template with the fewest segments that start with a
-//     colon; then an active one; then the lowest ID.
+//     colon; then by status, in the order active, paused, delisted, retired; then the lowest ID.
 //
 // Unless that match has Passed, the client then matches the URL's other spellings in turn, each with the same query and method: the
 // same scheme and then the other, each with the path as it is, with no slash at its end, and with one. The first whose match has

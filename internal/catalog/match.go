@@ -46,13 +46,17 @@ const MatchSQL = `
 		UNION ALL
 		SELECT c.id, c.method, c.url, c.status, 1, 0 FROM unnest($2::text[]) m, LATERAL (
 			SELECT id, method, url, status FROM capabilities WHERE origin = $3 AND path = $4 AND method = m AND NOT private
-			ORDER BY status, id LIMIT 1) c
+			ORDER BY status, id LIMIT 1) first, LATERAL (
+			SELECT first.* UNION ALL (
+				SELECT id, method, url, status FROM capabilities
+				WHERE first.status = 'delisted' AND origin = $3 AND path = $4 AND method = m AND status = 'paused' AND NOT private
+				ORDER BY id LIMIT 1)) c
 		UNION ALL
 		SELECT id, method, url, status, 1, cardinality(string_to_array(path, '/:')) FROM capabilities
 		WHERE templated AND origin = $3 AND split_part(path, '/:', 1) = ANY($5) AND method = ANY($2) AND NOT EXISTS (
 			SELECT FROM unnest(string_to_array(path, '/'), string_to_array($4, '/')) s(ours, theirs)
 			WHERE (ours = theirs OR theirs <> '' AND ours ~ '^:[A-Za-z_][A-Za-z0-9_-]*$') IS NOT TRUE)
-	) found ORDER BY kind, status IN ('retired', 'delisted'), array_position($2, method), parameters, id LIMIT 1`
+	) found ORDER BY kind, status IN ('retired', 'delisted'), array_position($2, method), parameters, status, id LIMIT 1`
 
 // Match finds the capability that a request is for, in one query. An empty
 // method means any, GET first. A bad method or URL gives an InvalidError.
@@ -83,17 +87,21 @@ func Match(ctx context.Context, q postgres.Querier, method, url string) (Found, 
 
 // MatchArgs returns the five arguments of MatchSQL. The URL's query is not among them.
 func MatchArgs(asked capability.Address, methods []string) []any {
-	path := asked.Path()
-	var prefixes []string
+	return []any{MatchIDs(asked.URL, methods), methods, asked.Origin(), asked.Path(), MatchPrefixes(asked.Path())}
+}
+
+// MatchPrefixes returns the parts of a path after which a template's first parameter may come.
+func MatchPrefixes(path string) (prefixes []string) {
 	for i := 0; i < len(path) && len(prefixes) < maxFixedSegments; i++ {
 		if path[i] == '/' {
 			prefixes = append(prefixes, path[:i])
 		}
 	}
-	return []any{ids(asked.URL, methods), methods, asked.Origin(), path, prefixes}
+	return prefixes
 }
 
-func ids(url string, methods []string) []string {
+// MatchIDs returns the capability id of a URL under each method.
+func MatchIDs(url string, methods []string) []string {
 	all := make([]string, len(methods))
 	for i, method := range methods {
 		all[i] = capability.Address{Method: method, URL: url}.ID()
@@ -117,7 +125,7 @@ func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capa
 	}
 	// A GET that gave way to its POST is no rival to it.
 	found, err := postgres.All[Capability](ctx, q, `
-		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`, ids(address.URL, capability.Methods()))
+		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`, MatchIDs(address.URL, capability.Methods()))
 	switch {
 	case err != nil:
 		return Capability{}, err

@@ -5,12 +5,12 @@ package record
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -30,18 +30,24 @@ func Queue(batch *pgx.Batch, e judge.Entry) error {
 	hash := evidence.QueueResident(batch, document)
 	var transaction, payTo *string
 	if e.Settlement != nil {
-		transaction, payTo = &e.Settlement.Transaction, new(strings.ToLower(e.Settlement.PayTo))
+		transaction, payTo = &e.Settlement.Transaction, new(rails.Fold(e.Settlement.PayTo))
+	}
+	var rail judge.Offer
+	if e.Tier != scoring.Liveness && e.Offer != nil {
+		rail = *e.Offer
 	}
 	batch.Queue(`
 		WITH entry AS (
 			INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty, schema_conformance,
-				liveness, price_stability, latency_ms, delivered, settlement_tx, verifier_version, pay_to, unseen, trigger)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8::float8, $9::float8, $10::float8, $11::float8, $12::float8, $13, $14, $15, $17, $18, $19, $20))
+				liveness, price_stability, latency_ms, delivered, settlement_tx, verifier_version, pay_to, unseen, trigger,
+				paid_on, paid_by, no_account, share_taken)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8::float8, $9::float8, $10::float8, $11::float8, $12::float8, $13, $14, $15, $17, $18, $19, $20,
+				nullif($21, ''), nullif($22, ''), nullif($23, ''), $24))
 		INSERT INTO unpublished (hash, capability_id, cites, held_by) VALUES ($1, $4, $16, (
 			SELECT w.address FROM receipts r JOIN wallets w ON w.address = r.wallet WHERE r.probe_id = $3 AND w.serves_until IS NOT NULL))`,
 		hash, e.ID, e.Observed.ProbeID, e.CapabilityID, e.Tier, e.At, e.Contributor, e.Correctness, e.Honesty,
 		e.SchemaConformance, e.Liveness, e.PriceStability, e.LatencyMS, e.Delivered, transaction, e.Observed.Evidence(),
-		e.VerifierVersion, payTo, e.Unseen, cmp.Or(e.Trigger, judge.Scheduled))
+		e.VerifierVersion, payTo, e.Unseen, cmp.Or(e.Trigger, judge.Scheduled), rail.Network, rail.Method, e.PayeeWithoutAccount(), e.ShareTaken)
 	return nil
 }
 

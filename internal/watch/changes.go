@@ -2,18 +2,19 @@ package watch
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/findings"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
 // state is what buyers are told of an endpoint at one moment.
 type state struct {
-	Cards        []card
-	Defects      []scorecard.Finding
+	Cards []card
+	standings.ByNetwork
 	PayTo, Asset *string
 	Amount       *money.Amount
 }
@@ -51,25 +52,25 @@ func changes(before, after state) []scorecard.Notice {
 		all = append(all, n)
 	}
 	for _, d := range after.Defects {
-		if !before.has(d.Defect) {
+		if !has(before.Defects, d.Defect) {
 			add(scorecard.DefectAppeared, d.Defect, nil, d.Defect, wording(scorecard.DefectAppeared).Say(d.Defect, d.Says))
 		}
 	}
 	for _, d := range before.Defects {
-		if !after.has(d.Defect) {
+		if !has(after.Defects, d.Defect) {
 			add(scorecard.DefectCleared, d.Defect, &d.Defect, "", wording(scorecard.DefectCleared).Say(d.Defect))
 		}
 	}
 	// Prices on two networks may differ although the seller has changed nothing.
-	sameAsset := before.Asset == nil || after.Asset == nil || strings.EqualFold(*before.Asset, *after.Asset)
+	sameAsset := before.Asset == nil || after.Asset == nil || rails.Fold(*before.Asset) == rails.Fold(*after.Asset)
 	if sameAsset && before.Amount != nil && after.Amount != nil && before.Amount.Cmp(*after.Amount) != 0 {
 		f := wording(scorecard.PriceChanged)
 		says := f.Say(before.Amount.Dollars(), after.Amount.Dollars())
 		add(scorecard.PriceChanged, f.Code, new(before.Amount.String()), after.Amount.String(), says)
 	}
-	if before.PayTo != nil && after.PayTo != nil && *before.PayTo != *after.PayTo {
-		f := wording(scorecard.PayeeChanged)
-		add(scorecard.PayeeChanged, f.Code, before.PayTo, *after.PayTo, f.Say(*before.PayTo, *after.PayTo))
+	for _, n := range slices.Concat(payeeChanges(before, after), networkDefectChanges(before, after)) {
+		n.Tier, n.Scorecard = leading.Tier, leading.Scorecard
+		all = append(all, n)
 	}
 	return all
 }
@@ -111,8 +112,8 @@ func gradeChange(from, to scoring.Band) scorecard.Change {
 
 func wording(change scorecard.Change) findings.Finding { return findings.Changes.Get(string(change)) }
 
-func (s state) has(defect string) bool {
-	return slices.ContainsFunc(s.Defects, func(f scorecard.Finding) bool { return f.Defect == defect })
+func has(defects []scorecard.Finding, defect string) bool {
+	return slices.ContainsFunc(defects, func(f scorecard.Finding) bool { return f.Defect == defect })
 }
 
 // card is unrated, and has no hash, if the tier has none.

@@ -2,11 +2,11 @@ package watch
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scorecard"
@@ -22,6 +22,7 @@ type Change struct {
 	Change       scorecard.Change `json:"change"`
 	Code         string           `json:"code" doc:"The defect's code, or else the same as change."`
 	Says         string           `json:"says"`
+	Network      string           `json:"network,omitempty" doc:"Set if a check shows the change only when it names this network."`
 	From         *string          `json:"from"`
 	To           string           `json:"to"`
 	Tier         *scoring.Tier    `json:"tier"`
@@ -33,16 +34,17 @@ type Change struct {
 func queueChange(batch *pgx.Batch, n *scorecard.Notice, payTo *string) {
 	var formerPayTo *string
 	if n.Change == scorecard.PayeeChanged {
-		formerPayTo = n.From
+		formerPayTo, payTo = n.From, &n.To
 	}
 	a := capability.Address{Method: n.Method, URL: n.URL}
 	// No later id can be taken until this one has committed, so a cursor skips nothing. The issuer holds this lock already.
 	postgres.QueueLock(batch, postgres.LockLog)
 	batch.Queue(`
 		INSERT INTO changes (capability_id, change, code, says, was, became, tier, card_hash, observed_at,
-			host, authority, pay_to, former_pay_to)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id`,
+			host, authority, pay_to, former_pay_to, network)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, nullif($14, '')) RETURNING id`,
 		n.CapabilityID, n.Change, n.Code, n.Says, n.From, n.To, n.Tier, n.Scorecard, n.ObservedAt, a.Host(), authority(a), payTo, formerPayTo,
+		n.Network,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&n.ChangeID) })
 }
 
@@ -66,9 +68,9 @@ func List(ctx context.Context, db postgres.Querier, f Filter, limit int) ([]Chan
 	// The statement is planned for each call, so that the filters that were given choose the index.
 	return postgres.All[Change](ctx, db, `
 		SELECT h.id, h.capability_id, c.method, c.url, h.change, h.code, h.says, h.was AS "from", h.became AS "to", h.tier::text,
-		       h.card_hash AS scorecard, h.observed_at
+		       h.card_hash AS scorecard, h.observed_at, coalesce(h.network, '') AS network
 		FROM changes h JOIN capabilities c ON c.id = h.capability_id AND NOT c.private
 		WHERE ($1 = '' OR h.capability_id = $1) AND ($2 = '' OR h.host = $2) AND ($3 = '' OR h.authority = $3)
 		  AND ($4 = '' OR h.pay_to = $4 OR h.former_pay_to = $4) AND `+order+` LIMIT $6`,
-		pgx.QueryExecModeCacheDescribe, f.CapabilityID, f.Host.name, f.Host.withPort, strings.ToLower(f.Payee), f.Past, limit)
+		pgx.QueryExecModeCacheDescribe, f.CapabilityID, f.Host.name, f.Host.withPort, rails.Fold(f.Payee), f.Past, limit)
 }

@@ -18,10 +18,11 @@ func TestChanges(t *testing.T) {
 		return state{Cards: []card{{scoring.Liveness, free, "free", false}, {scoring.Outcome, paid, "paid", true}}}
 	}
 	with := func(s state, payTo string, defects ...string) state {
-		s.PayTo = &payTo
+		s.Rails = []scorecard.Rail{{RailOffer: scorecard.RailOffer{Network: "eip155:8453", PayTo: payTo}}}
 		for _, d := range defects {
 			s.Defects = append(s.Defects, scorecard.Finding{Defect: d, Says: fmt.Sprint(len(defects))})
 		}
+		s.Rails[0].Defects = s.Defects
 		return s
 	}
 	for _, tt := range []struct {

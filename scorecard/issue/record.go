@@ -31,6 +31,7 @@ type history struct {
 	last    []lastCard
 	medians []median
 	boosts  []draws.Boost
+	quotes  advice.Quotes
 	read    bool
 }
 
@@ -80,8 +81,12 @@ func (r *history) queueRead(batch *pgx.Batch, id string) {
 		LEFT JOIN standings s ON s.capability_id = $1 AND s.tier = t.tier`, id)
 	postgres.QueueAll(batch, &r.entries, `
 		SELECT hash, tier, id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,
-		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen, trigger, NULL::json AS whole
+		       price_stability::float8, latency_ms, delivered, settlement_tx, unseen, trigger, NULL::json AS whole,
+		       coalesce(paid_on, '') AS paid_on, coalesce(paid_by, '') AS paid_by, coalesce(pay_to, '') AS pay_to,
+		       coalesce(no_account, '') AS no_account, share_taken
 		FROM counted WHERE capability_id = $1 AND at > $2 ORDER BY at, id COLLATE "C"`, id, r.asOf.Add(-scoring.Span))
+	batch.Queue(`SELECT coalesce((SELECT quotes FROM advice WHERE capability_id = $1), '[]')`, id).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&r.quotes) })
 	postgres.QueueAll(batch, &r.boosts, `SELECT day, per_day FROM boosts WHERE capability_id = $1 ORDER BY day`, id)
 	postgres.QueueAll(batch, &r.medians, selectMedians, dayOf(r.asOf), id)
 }
@@ -100,12 +105,13 @@ func (r *history) catchUp() {
 
 // readWhole reads, once, the entries that cards cite and advice looks into.
 func readWhole(ctx context.Context, tx pgx.Tx, histories ...*history) error {
-	var wanted []*advice.Entry
+	var wanted, unquoted []*advice.Entry
 	for _, r := range histories {
 		if r.read {
 			continue
 		}
 		r.read, wanted = true, append(wanted, advice.Wanted(r.entries)...)
+		unquoted = append(unquoted, r.quotes.Recall(r.entries)...)
 		for _, tier := range []scoring.Tier{scoring.Delivery, scoring.Outcome} {
 			if e := r.cited(tier); e != nil {
 				wanted = append(wanted, e)
@@ -125,7 +131,10 @@ func readWhole(ctx context.Context, tx pgx.Tx, histories ...*history) error {
 			err = json.Unmarshal(document, &e.Whole)
 		}
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return advice.ReadOffers(ctx, tx, unquoted)
 }
 
 // cited returns a tier's newest settled entry or, on the free tier, its newest.

@@ -9,16 +9,19 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/internal/rules/alarm"
+	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scorecard/internal/byrail"
 	"github.com/teppi/teppi/scorecard/internal/leading"
 	"github.com/teppi/teppi/scoring"
 )
 
-// checkDefects recomputes the endpoint's current defects from the log, and holds /v1/check to them.
+// checkDefects recomputes the endpoint's current defects, and those of each rail, from the log, and holds /v1/check to them.
 func (r *run) checkDefects(ctx context.Context, c *Check) error {
 	if r.CardHash != "" || r.report.Result != Same {
 		c.Says = "left out: defects are recomputed only beside a current scorecard that verifies"
@@ -44,20 +47,12 @@ func (r *run) checkDefects(ctx context.Context, c *Check) error {
 		}
 	}
 
-	var unpaid []judge.Entry
-	var calls []alarm.Call
+	all = slices.DeleteFunc(all, func(e *entry) bool { return !e.At.After(newest.At.Add(-alarm.Window)) })
+	quoting := byrail.Quoting(resultsOf(all))
 	var decisive []*entry
-	for _, e := range slices.Backward(all) {
-		switch {
-		case !e.At.After(newest.At.Add(-alarm.Window)), e.Tier == scoring.Liveness && len(unpaid) == 2:
-			continue
-		case e.Tier == scoring.Liveness:
-			unpaid = append(unpaid, *e.Entry)
-		}
-		if call, judged := alarm.CallOf(e.Entry); judged {
-			calls = append(calls, call)
-		}
-		if !slices.ContainsFunc(r.entries, func(judged *entry) bool { return judged.hash == e.hash }) {
+	for i, e := range all {
+		judged := slices.ContainsFunc(r.entries, func(judged *entry) bool { return judged.hash == e.hash })
+		if !judged && (e.Tier != scoring.Liveness || slices.Contains(quoting, i)) {
 			decisive = append(decisive, e)
 		}
 	}
@@ -68,13 +63,48 @@ func (r *run) checkDefects(ctx context.Context, c *Check) error {
 		return err
 	}
 	r.others = decisive
-	slices.Reverse(calls)
-	due := alarm.Defects(unpaid, alarm.Run(calls))
-	c.Says = fmt.Sprintf("%s, from %d paid calls and %d unpaid requests", cmp.Or(strings.Join(due, ", "), "none"), len(calls), len(unpaid))
 	if c.Result != Same {
+		c.Says = "not recomputed, since the probe results behind them do not all verify"
 		return nil
 	}
-	return r.compareDefects(ctx, c, due)
+
+	results := resultsOf(all)
+	var unpaid []judge.Entry
+	for _, i := range quoting {
+		var response []byte
+		if hash := byrail.ResponseOf(all[i].Entry); hash != "" {
+			if response, err = r.fetch(ctx, c, "transcript", hash); err != nil {
+				return err
+			}
+		}
+		results[i].Terms = byrail.TermsOf(all[i].Entry, response)
+		unpaid = append(unpaid, *all[i].Entry)
+	}
+	due := byrail.Assess(results)
+	c.Says = describeDefects(due, unpaid)
+	return r.compareDefects(ctx, c, due, unpaid)
+}
+
+func resultsOf(all []*entry) []byrail.Result {
+	results := make([]byrail.Result, len(all))
+	for i, e := range all {
+		results[i] = byrail.ResultOf(e.Entry)
+	}
+	return results
+}
+
+func describeDefects(due byrail.Assessment, unpaid []judge.Entry) string {
+	list := func(codes []string) string { return cmp.Or(strings.Join(codes, ", "), "none") }
+	usual := due.Usual().Defects(unpaid)
+	var calls int
+	var apart string
+	for _, rail := range due.Rails {
+		calls += rail.Calls
+		if own := rail.Defects(unpaid); !slices.Equal(own, usual) {
+			apart += fmt.Sprintf("; on %s by %s: %s", rails.NameOf(rail.Network), rail.Method, list(own))
+		}
+	}
+	return fmt.Sprintf("%s, from %d paid calls and %d unpaid requests%s", list(usual), calls, len(unpaid), apart)
 }
 
 // allEntries reads the endpoint's probe results that no correction has set aside, the oldest first, and lists those that it cannot.
@@ -103,7 +133,7 @@ func (r *run) allEntries(ctx context.Context, c *Check) (all, unread []*entry, e
 	return all, unread, err
 }
 
-func (r *run) compareDefects(ctx context.Context, c *Check, due []string) error {
+func (r *run) compareDefects(ctx context.Context, c *Check, due byrail.Assessment, unpaid []judge.Entry) error {
 	// An answer to a URL with a fragment is never cached.
 	question := url.Values{"url": {r.card.URL + "#" + strconv.FormatInt(r.tree.N, 10)}, "method": {r.card.Method}}
 	answer, err := remote.JSON[scorecard.Answer](ctx, r.instance, "/v1/check?"+question.Encode())
@@ -114,18 +144,64 @@ func (r *run) compareDefects(ctx context.Context, c *Check, due []string) error 
 		c.Says += "; /v1/check no longer answers for this endpoint"
 		return nil
 	}
-	stated := []string{}
-	for _, f := range answer.Defects {
-		stated = append(stated, f.Defect)
+	if answer.InheritedFrom != nil {
+		c.Says += fmt.Sprintf("; /v1/check adds those of another spelling of the URL, which you can verify as %.20q", *answer.InheritedFrom)
 	}
-	if slices.Equal(stated, due) {
+	problem := departure(answer, due, unpaid)
+	if problem == "" {
 		return nil
 	}
 	later, err := remote.JSON[logdoc.Leaves](ctx, r.instance, fmt.Sprintf("/v1/log/leaves?start=%d&capability_id=%s&limit=1", r.tree.N, r.id))
 	if err == nil && len(later.Items) > 0 {
 		r.note(c, Incomplete, "the endpoint was probed while this ran, so run it again")
 	} else {
-		r.note(c, Different, "/v1/check states the defects %.200q, and the log gives %q", stated, due)
+		r.note(c, Different, "%s", problem)
 	}
 	return nil
+}
+
+// departure says where an answer is not what the log gives. It is empty if the two agree.
+func departure(answer scorecard.Answer, due byrail.Assessment, unpaid []judge.Entry) string {
+	stated, usual := codesOf(answer.Defects), due.Usual().Defects(unpaid)
+	if answer.InheritedFrom != nil && !due.Passed {
+		stated = slices.DeleteFunc(stated, func(code string) bool {
+			return (code == findings.NotDelivering || code == findings.KeptMoney) && !slices.Contains(usual, code)
+		})
+	}
+	if !slices.Equal(stated, usual) {
+		return fmt.Sprintf("/v1/check states the defects %.200q, and the log gives %q", stated, usual)
+	}
+	var statedRails, dueRails []string
+	for _, r := range answer.Rails {
+		statedRails = append(statedRails, describeRail(r, codesOf(r.Defects)))
+	}
+	for _, r := range due.Rails {
+		rail := scorecard.Rail{RailOffer: r.RailOffer, Calls: r.Calls, Passed: r.Passed, ShareTaken: r.ShareTaken()}
+		dueRails = append(dueRails, describeRail(rail, r.Defects(unpaid)))
+	}
+	switch {
+	case !slices.Equal(statedRails, dueRails):
+		return fmt.Sprintf("/v1/check states the rails %.400q, and the log gives %q", statedRails, dueRails)
+	case !slices.Equal(answer.PaidPayees, due.PaidPayees):
+		return fmt.Sprintf("/v1/check states the paid payees %.100q, and the log gives %q", answer.PaidPayees, due.PaidPayees)
+	case answer.Unseen != due.Unseen:
+		return fmt.Sprintf("/v1/check states that unseen is %t, and the log gives %t", answer.Unseen, due.Unseen)
+	}
+	return ""
+}
+
+// describeRail has every figure of a rail, so that two descriptions can be compared.
+func describeRail(r scorecard.Rail, defects []string) string {
+	says := fmt.Sprintf("%+v, %d of %d calls passed, defects %v", r.RailOffer, r.Passed, r.Calls, defects)
+	if r.ShareTaken != nil {
+		says += fmt.Sprintf(", %v of the ceiling taken", *r.ShareTaken)
+	}
+	return says
+}
+
+func codesOf(all []scorecard.Finding) (codes []string) {
+	for _, f := range all {
+		codes = append(codes, f.Defect)
+	}
+	return codes
 }

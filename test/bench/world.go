@@ -174,10 +174,14 @@ func (w *world) seedStandings() {
 				FROM unnest($1::text[]::json[]) WITH ORDINALITY f (f, n)),
 			s AS (INSERT INTO standings (capability_id, tier, card_hash, leads, band, composite, p95_ms, figures, review_at, card_class)
 				SELECT id, 'OUTCOME_VERIFIED', 'sha256:' || digits, true, band, composite, 250, f, 'infinity', class FROM c JOIN f USING (n)),
-			a AS (INSERT INTO advice (capability_id, defects, warnings, pay_to, asset, amount)
-				SELECT id, '[]', '[]', '0x' || left(digits, 40), $2, 1000 FROM c)
+			a AS (INSERT INTO advice (capability_id, defects, warnings, pay_to, asset, amount, passed, paid_payees, rails)
+				SELECT id, '[]', '[]', pay_to, $2, 1000, true, ARRAY[pay_to], jsonb_build_array(jsonb_build_object(
+					'network', $3::text, 'method', 'eip3009', 'asset', $2::text, 'decimals', 6, 'pay_to', pay_to, 'atomic', '1000',
+					'calls', 60, 'passed', 60, 'defects', '[]'::jsonb))
+				FROM c, concat('0x', left(digits, 40)) pay_to)
 			INSERT INTO payees (address, origins, listed, graded, with_defects, best_band, best_tier)
-			SELECT '0x' || left(digits, 40), 1, 1, 1, 0, band, 'OUTCOME_VERIFIED' FROM c JOIN f USING (n)`, figures, rail.Token.Hex()))
+			SELECT '0x' || left(digits, 40), 1, 1, 1, 0, band, 'OUTCOME_VERIFIED' FROM c JOIN f USING (n)`,
+			figures, rail.Token.Hex(), rail.Network))
 	})
 	w.exec(`VACUUM ANALYZE standings, advice, payees`)
 }

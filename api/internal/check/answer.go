@@ -3,8 +3,9 @@ package check
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
+	"slices"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/rules/findings"
@@ -18,8 +19,8 @@ func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer,
 	a := scorecard.Answer{
 		Schema: scorecard.CheckSchema, URL: q.URL, Method: cmp.Or(q.Method, m.Method, q.route.Method),
 		Matched: scorecard.MatchNone, CapabilityID: m.CapabilityID, Scorecard: m.CardHash, Band: scoring.Unrated, Tier: m.Tier,
-		Flags: []string{}, Defects: m.Defects, Warnings: m.Warnings, Observed: scorecard.Observed{PayTo: m.PayTo},
-		PaidPayees: []string{}, Rails: []scorecard.Rail{},
+		Flags: []string{}, Defects: m.Defects, Warnings: m.Warnings, InheritedFrom: m.InheritedFrom,
+		Stale: m.Stale, Unseen: m.Unseen, PaidPayees: m.PaidPayees, Rails: m.Rails,
 	}
 	if q.Network != "" {
 		a.Network = &q.Network
@@ -51,18 +52,38 @@ func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer,
 		a.Flags = g.Flags
 		a.Recompute = new("teppi verify " + *m.CapabilityID + " --origin " + text.Quote(origin))
 	}
-	if m.Amount != nil && m.Asset != nil {
-		a.Observed.Advertised = &scorecard.Price{Atomic: *m.Amount, Asset: *m.Asset}
+	addOffer(&a, q, m)
+	return a, nil
+}
+
+// addOffer adds the offer on the buyer's network, and what follows from it.
+func addOffer(a *scorecard.Answer, q question, m *standings.Match) {
+	warn := func(code string, args ...any) {
+		a.Warnings = append(a.Warnings, scorecard.Finding{Defect: code, Says: findings.Warnings.Get(code).Say(args...)})
 	}
-	if m.Listed > 0 {
+	offer, offered := m.OfferOn(q.network)
+	if offered {
+		a.Observed = scorecard.Observed{Advertised: &scorecard.Price{Atomic: offer.Atomic, Asset: offer.Asset}, PayTo: &offer.PayTo}
+		a.PayeeRotates = offer.PayeeRotates
+	} else if _, elsewhere := m.OfferOn(""); elsewhere {
+		warn(findings.NetworkNotOffered)
+	}
+	// Without the buyer's payee, the summary that was read is of the first offer's.
+	if m.Listed > 0 && (q.PayTo != "" || m.Address == offer.PayTo) {
 		a.Payee = &m.Payee
 	}
 	if q.PayTo != "" {
 		a.PayTo = &q.PayTo
-		if m.PayTo != nil && !strings.EqualFold(*m.PayTo, q.PayTo) {
-			says := findings.Warnings.Get(findings.PayeeDiffers).Say(*m.PayTo)
-			a.Warnings = append(a.Warnings, scorecard.Finding{Defect: findings.PayeeDiffers, Says: says})
-		}
 	}
-	return a, nil
+	if offered && isNewPayee(q, m) {
+		warn(findings.PayeeDiffers, offer.PayTo)
+	}
+}
+
+// isNewPayee reports whether the buyer's payee is one that the endpoint's offers, on the buyer's network, do not account for.
+func isNewPayee(q question, m *standings.Match) bool {
+	_, offers := m.OfferOn("")
+	return q.PayTo != "" && offers && !slices.ContainsFunc(m.Rails, func(r scorecard.Rail) bool {
+		return (q.network == "" || r.Network == q.network) && (r.PayeeRotates || r.PayTo == rails.Fold(q.PayTo))
+	})
 }

@@ -57,6 +57,7 @@ type Checker struct {
 	matcher   *standings.Matcher
 	key       atomic.Pointer[keyInForce]
 	cache     *otter.Cache[scorecard.Question, cached]
+	snapshots snapshots
 }
 
 // keyInForce is the key in force when the database was last asked.
@@ -96,7 +97,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	if err != nil {
 		return rest.Blob{}, rest.BadRequest("%v", err)
 	}
-	found, err := c.matcher.Match(ctx, q.whole, q.anyMethod, q.PayTo)
+	found, err := c.matcher.MatchOn(ctx, q.whole, q.anyMethod, q.PayTo, q.network)
 	if err != nil {
 		return rest.Blob{}, err
 	}
@@ -113,7 +114,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 			return rest.Blob{}, err
 		}
 		answer.Queued = waiting && !private
-	} else if err := c.recheckPayee(ctx, q.PayTo, &found, now); err != nil {
+	} else if err := c.recheckPayee(ctx, q, &found, now); err != nil {
 		return rest.Blob{}, err
 	}
 	answer.Why = Why(&answer, found.PaidCalls)
@@ -137,7 +138,8 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	case c.CacheFor > 0 && answer.Matched != scorecard.MatchNone:
 		// The question's text may be part of a far larger request.
 		own := scorecard.Question{
-			URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method), PayTo: strings.Clone(sent.PayTo), Network: strings.Clone(sent.Network),
+			URL: strings.Clone(sent.URL), Method: strings.Clone(sent.Method),
+			PayTo: strings.Clone(sent.PayTo), Network: strings.Clone(sent.Network),
 		}
 		c.cache.Set(own, cached{blob, key.ID, now, found.CapabilityID})
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/scorecard"
 )
@@ -15,7 +17,11 @@ import (
 // maxURLBytes leaves room for a query too long to be part of an endpoint.
 const maxURLBytes = 16 << 10
 
-var payeeForm = regexp.MustCompile(`^[!-~]{0,128}$`)
+var (
+	payeeForm = regexp.MustCompile(`^[!-~]{0,128}$`)
+	// A network that we do not know is no error: a client passes on whatever the seller named.
+	networkForm = regexp.MustCompile(`^([\w-]{1,64}(:[\w-]{1,64})?)?$`)
+)
 
 // question is a scorecard.Question that has been read.
 type question struct {
@@ -23,6 +29,8 @@ type question struct {
 	// route is the address without its query, and whole has the query if an endpoint could.
 	route, whole capability.Address
 	anyMethod    bool
+	// network is the CAIP-2 id of Network, if that is a short name that we know.
+	network string
 }
 
 func parse(asked scorecard.Question) (q question, err error) {
@@ -33,8 +41,12 @@ func parse(asked scorecard.Question) (q question, err error) {
 		return q, errors.New("url: it is not UTF-8")
 	case !payeeForm.MatchString(asked.PayTo):
 		return q, fmt.Errorf("pay_to: %.60q is not an address", asked.PayTo)
+	case !networkForm.MatchString(asked.Network):
+		return q, fmt.Errorf("network: %.60q is neither a CAIP-2 id, such as eip155:8453, nor a short name, such as base", asked.Network)
 	}
 	q.Question = asked
+	builtIn, _ := rails.Find(asked.Network)
+	q.network = cmp.Or(builtIn.Network, asked.Network)
 	q.Method = strings.ToUpper(strings.TrimSpace(asked.Method))
 	q.anyMethod = q.Method == ""
 	method := q.Method

@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -81,8 +80,8 @@ func describeRecheck(will scorecard.Recheck, everPaid bool) string {
 }
 
 // recheckPayee has a seller asked again when a buyer was quoted another payee than the one on record.
-func (c *Checker) recheckPayee(ctx context.Context, quoted string, found *standings.Match, now time.Time) error {
-	if quoted == "" || found.CapabilityID == nil || found.PayTo == nil || strings.EqualFold(quoted, *found.PayTo) {
+func (c *Checker) recheckPayee(ctx context.Context, q question, found *standings.Match, now time.Time) error {
+	if found.CapabilityID == nil || !isNewPayee(q, found) {
 		return nil
 	}
 	if last, ok := c.rechecked.GetIfPresent(*found.CapabilityID); ok && now.Sub(last) < catalog.UnpaidRecheckGap || c.rechecks.Take(ctx) > 0 {

@@ -25,6 +25,7 @@ func (c *Checker) Mount(r *rest.Router) {
 	rest.JSON(r, huma.Operation{OperationID: "checkMany", Method: http.MethodPost, Path: "/v1/check", MaxBodyBytes: 256 << 10,
 		Summary: "Check up to 100 URLs; each answer is signed on its own, in the order asked"}, c.many)
 	c.mountRecheck(r)
+	c.mountSnapshot(r)
 }
 
 type oneInput struct {

@@ -123,6 +123,9 @@ func (w form) rails(before string, all []scorecard.Rail) form {
 		if r.PayeeRotates {
 			w = w.raw(`,"payee_rotates":true`)
 		}
+		if r.ShareTaken != nil {
+			w = w.number(`,"share_taken":`, *r.ShareTaken)
+		}
 		w = w.raw("}")
 	}
 	return w.raw("]")

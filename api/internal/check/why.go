@@ -15,14 +15,18 @@ import (
 func Why(a *scorecard.Answer, paid standings.PaidCalls) string {
 	failed := slices.IndexFunc(a.Warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
 	switch {
+	case len(a.Defects) > 0:
+		// The last is the gravest: money kept, then failed calls, then the unpaid request.
+		says, _, _ := strings.Cut(a.Defects[len(a.Defects)-1].Says, ". ")
+		says = lowerFirst(strings.TrimSuffix(says, "."))
+		if a.InheritedFrom != nil {
+			return "Do not pay: at another spelling of this URL, " + says + "."
+		}
+		return "Do not pay: " + says + "."
 	case a.Queued:
 		return "We have no record of this URL, and will send it an unpaid request soon."
 	case a.Matched == scorecard.MatchNone:
 		return "We have no record of this URL."
-	case len(a.Defects) > 0:
-		// The last is the gravest: money kept, then failed calls, then the unpaid request.
-		says, _, _ := strings.Cut(a.Defects[len(a.Defects)-1].Says, ". ")
-		return "Do not pay: " + lowerFirst(strings.TrimSuffix(says, ".")) + "."
 	case failed >= 0:
 		return a.Warnings[failed].Says
 	case a.Band == scoring.Unrated && slices.Contains(a.Flags, scoring.FlagOutcomeUnseen):

@@ -1,19 +1,28 @@
 package lookups
 
 import (
-	"strings"
-
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/rules/terms"
 )
 
+// Offer is what a 402 asks on one rail. PayTo is in lower case if it is hex, and the rest is as in a probe result.
+type Offer struct {
+	PayTo    string `json:"pay_to"`
+	Asset    string `json:"asset"`
+	Amount   string `json:"amount"`
+	Network  string `json:"network,omitempty"`
+	Method   string `json:"method,omitempty"`
+	Decimals int    `json:"decimals,omitempty"`
+}
+
 // Quote is all that is kept of a private URL's 402.
 type Quote struct {
-	// These are empty if it has made no offer that Teppi can pay. PayTo is in lower case.
-	PayTo  string `json:"pay_to"`
-	Asset  string `json:"asset"`
-	Amount string `json:"amount"`
+	// Offer is the one that is shown. It is empty if the seller has made none that Teppi can pay.
+	Offer
+	// Others are those on its other rails.
+	Others []Offer `json:"others,omitempty"`
 	// Blocked means that the seller's own fault kept the last 402 from being paid.
 	Blocked bool `json:"blocked"`
 	// Defects are the codes of such faults, once two replies in a row have had one.
@@ -22,8 +31,12 @@ type Quote struct {
 
 // after returns the quote once it has taken in a reply that had terms.
 func (q Quote) after(reading terms.Reading) Quote {
-	if offer, payable := reading.Rail(); payable {
-		return Quote{PayTo: strings.ToLower(offer.PayTo), Asset: offer.Asset, Amount: offer.Amount}
+	var offers []Offer
+	for _, o := range reading.Payable() {
+		offers = append(offers, Offer{rails.Fold(o.PayTo), o.Asset, o.Amount, o.Network, o.Method, o.Decimals})
+	}
+	if len(offers) > 0 {
+		return Quote{Offer: offers[0], Others: offers[1:]}
 	}
 	var faults []string
 	for _, d := range reading.Defects {

@@ -60,7 +60,7 @@ type offer struct {
 // lastOffers are by capability id.
 func lastOffers(ctx context.Context, q postgres.Querier) (map[string]offer, error) {
 	offers, err := postgres.All[offer](ctx, q, `
-		SELECT capability_id AS id, coalesce(lower(pay_to), '') AS pay_to, nullif(amount, 0) AS amount FROM advice`)
+		SELECT capability_id AS id, coalesce(pay_to, '') AS pay_to, nullif(amount, 0) AS amount FROM advice`)
 	byID := map[string]offer{}
 	for _, o := range offers {
 		byID[o.ID] = o

@@ -8,6 +8,7 @@ const (
 	OutcomeUnseen      = "outcome_unseen"
 	AlwaysEmpty        = "always_empty"
 	PriceKeepsRising   = "price_keeps_rising"
+	NetworkNotOffered  = "network_not_offered"
 	PayeeChanged       = "payee_changed"
 	PayeeDiffers       = "payee_differs"
 	PriceRose          = "price_rose"
@@ -18,10 +19,11 @@ const (
 // Defects tell a buyer not to pay. So does a blocking one of TermsDefects that is the seller's fault and persists.
 var Defects = Table{
 	Reasons.Get("unreachable"),
+	Reasons.Get("no_token_account"),
 	{Code: NotDelivering, Meaning: "At least three paid calls failed, and far more of them than a sound seller's would.",
 		Fix: "Open a failed probe, fix its cause, and ask for a recheck.", Format: "It failed %s, out of the last %d."},
 	{Code: KeptMoney,
-		Meaning: "The same holds of the failed calls that were charged and not refunded.",
+		Meaning: "It kept the money for at least three paid calls that failed, and for far more of them than a sound seller would.",
 		Fix:     "Settle only after a call succeeds, or refund it.",
 		Format:  "It kept the money for %s that failed, out of the last %d."},
 }
@@ -45,7 +47,10 @@ var Warnings = Table{
 		Fix: "Keep the price steady."},
 	{Code: "facilitator_down", Meaning: "It could not take our last payment, and named its facilitator as the cause.",
 		Fix: "Add a fallback facilitator."},
-	{Code: PayeeChanged, Meaning: "The payee differs within the last five unpaid requests.", Fix: "Keep to one payee on each network.",
+	{Code: NetworkNotOffered, Meaning: "It has made Teppi offers, but none on the network in the buyer's question.",
+		Fix: "Make the same offers to every buyer."},
+	{Code: PayeeChanged, Meaning: "The payee differs within the last five unpaid requests, and does not rotate.",
+		Fix:    "Keep to one payee on each network.",
 		Format: "Its payee has changed from %s to %s."},
 	{Code: PayeeDiffers, Meaning: "The pay_to in the buyer's question is not the one that Teppi observed.",
 		Fix:    "Quote the same payee to every buyer.",

@@ -10,5 +10,8 @@ var Changes = Table{
 	{Code: "band_lapsed", Meaning: "Too little evidence is left for a grade.",
 		Format: "Its grade for %s went from %s to %s, because too little evidence is left."},
 	{Code: "price_changed", Meaning: "It quotes another price.", Format: "Its price has changed from %s to %s."},
+	{Code: "network_defect_appeared", Meaning: "It has a new defect for buyers on one network, and not for those who name none.",
+		Format: "It has the defect %s for buyers on %s. %s"},
+	{Code: "network_defect_cleared", Meaning: "Such a defect no longer holds.", Format: "It no longer has the defect %s for buyers on %s."},
 	{Code: PayeeChanged, Meaning: "It names another payee.", Format: "Its payee has changed from %s to %s."},
 }

@@ -3,6 +3,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -60,6 +61,14 @@ func (e Entry) Reason() string {
 		return e.Defects[i].Code
 	}
 	return e.Reasons[0]
+}
+
+// PayeeWithoutAccount returns the payee of a call that failed with NoTokenAccount, and is empty for any other.
+func (e Entry) PayeeWithoutAccount() string {
+	if e.Reason() != NoTokenAccount || e.Offer == nil {
+		return ""
+	}
+	return rails.Fold(e.Offer.PayTo)
 }
 
 // Offer is the rail that was chosen.

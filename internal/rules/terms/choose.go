@@ -38,6 +38,9 @@ func (o Offer) rank() int {
 	return firstNetworks
 }
 
+// OnMainRail reports whether the offer is paid by EIP-3009 on one of the networks that every verifier version reads.
+func (o Offer) OnMainRail() bool { return o.rank() == firstNetworks }
+
 func (rules *Rules) byRail(offers []judged) (all []Rail) {
 	for _, o := range offers {
 		if !o.candidate && o.Method == "" {
@@ -100,6 +103,26 @@ func (r Reading) RailBy(method string, networks ...string) (Offer, bool) {
 		}
 	}
 	return best, best.Payable
+}
+
+// Payable returns the offer on each rail that can be paid. A network's rails are together, and the networks are in Rail's order.
+func (r Reading) Payable() (offers []Offer) {
+	left := slices.DeleteFunc(slices.Clone(r.Rails), func(rail Rail) bool { return !rail.Payable })
+	for len(left) > 0 {
+		var networks []string
+		for _, rail := range left {
+			networks = append(networks, rail.Network)
+		}
+		best, _ := r.Rail(networks...)
+		offers = append(offers, best)
+		for _, rail := range left {
+			if rail.Network == best.Network && rail.Method != best.Method {
+				offers = append(offers, rail.Offer)
+			}
+		}
+		left = slices.DeleteFunc(left, func(rail Rail) bool { return rail.Network == best.Network })
+	}
+	return offers
 }
 
 func (rules *Rules) beats(o, other Offer) bool {

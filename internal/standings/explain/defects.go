@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/findings"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/internal/standings/explanation"
 )
@@ -22,14 +24,27 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 	if len(defects) == 0 {
 		return nil
 	}
-	calls, err := postgres.All[alarm.Call](ctx, x.db, `
-		SELECT at, NOT delivered AS failed, coalesce(honesty < 1, false) AS kept_money FROM counted
+	calls, err := postgres.All[struct {
+		alarm.Call
+		Shown bool
+	}](ctx, x.db, `
+		SELECT at, NOT delivered AS failed, coalesce(honesty < 1, false) AS kept_money, EXISTS (
+			SELECT FROM advice a WHERE a.capability_id = $1 AND a.rails -> 0 ->> 'network' = paid_on
+			AND a.rails -> 0 ->> 'method' = coalesce(paid_by, 'eip3009')) AS shown
+		FROM counted
 		WHERE capability_id = $1 AND delivered IS NOT NULL AND at > (SELECT max(at) FROM counted WHERE capability_id = $1) - $2::interval
 		ORDER BY at, id COLLATE "C"`, e.ID, alarm.Window)
 	if err != nil {
 		return err
 	}
-	state := alarm.Run(calls)
+	// The defects are those of the offer that a check shows. They rest on its own calls or, failing that, on all.
+	var own, all alarm.State
+	for _, c := range calls {
+		all.Add(c.Call)
+		if c.Shown {
+			own.Add(c.Call)
+		}
+	}
 	r := rates{scheduled: drawsPerDay, followUps: x.followUpsPerDay}
 	for i, d := range defects {
 		recovery := explanation.Recovery{
@@ -38,9 +53,11 @@ func (x *Explainer) addRecoveries(ctx context.Context, e standings.Endpoint, dra
 		}
 		switch d.Code {
 		case findings.NotDelivering:
-			recovery = r.recovery(state.Failing.PassesToClear(), state.Undecided())
+			recovery = r.recovery(cmp.Or(own.Failing.PassesToClear(), all.Failing.PassesToClear()), all.Undecided())
 		case findings.KeptMoney:
-			recovery = r.recovery(state.Keeping.PassesToClear(), state.Undecided())
+			recovery = r.recovery(cmp.Or(own.Keeping.PassesToClear(), all.Keeping.PassesToClear()), all.Undecided())
+		case judge.NoTokenAccount:
+			recovery = explanation.Recovery{Passes: 1, Says: "It clears when Teppi next pays it on that network, or when it names another payee."}
 		}
 		if e.Status != catalog.Active {
 			recovery = explanation.Recovery{Passes: recovery.Passes, Says: notProbed}

@@ -22,7 +22,7 @@ import (
 // Payee is the usual payee.
 const Payee = "0x00000000000000000000000000000000000000aa"
 
-var rail, _ = rails.Find("base-sepolia")
+const outputSchema = `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`
 
 // Call is how one probe goes. The zero value is a clean, unpaid handshake that
 // quotes 1000 and publishes a schema.
@@ -34,6 +34,9 @@ type Call struct {
 	PayTo     string
 	// Quote and Listed are 1000 unless set.
 	Quote, Listed int
+	// Offers replace the one offer on Base Sepolia, with PayTo and Quote. Chosen is the index of the one that Teppi takes.
+	Offers []Offer
+	Chosen int
 	// Query is the operator's own input. Without one, the seller's example is sent.
 	Query string
 	// Trigger is empty for a scheduled probe.
@@ -49,6 +52,9 @@ type Call struct {
 	Status       int
 	Header, Body string
 	NotCharged   bool
+	// Taken is what is charged: the quote unless set. Obstacle is as in judge.Attempt.
+	Taken    int
+	Obstacle string
 }
 
 // Entries are the hashes of what a probe added, or empty.
@@ -69,10 +75,17 @@ func (r *Record) Days(days int, call Call, all ...catalog.Capability) {
 func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 	r.t.Helper()
 	r.probes++
-	call.Quote = cmp.Or(call.Quote, 1000)
-	call.Listed = cmp.Or(call.Listed, 1000)
-	call.PayTo = cmp.Or(call.PayTo, Payee)
-	p := &probe{Call: call, number: r.probes, kept: map[string][]byte{}, at: r.Clock.Now().Truncate(time.Second)}
+	chosen := Offer{Network: "base-sepolia", PayTo: call.PayTo, Amount: call.Quote}
+	if call.Offers != nil {
+		chosen = call.Offers[call.Chosen]
+		call.Handshake = termsOf(c.URL, call.Offers)
+	}
+	chosen, rail := chosen.complete()
+	call.PayTo, call.Quote = chosen.PayTo, chosen.Amount
+	call.Listed, call.Taken = cmp.Or(call.Listed, 1000), cmp.Or(call.Taken, call.Quote)
+	p := &probe{
+		Call: call, rail: rail, method: chosen.Method, number: r.probes, kept: map[string][]byte{}, at: r.Clock.Now().Truncate(time.Second),
+	}
 	o := p.observe(c)
 	rules, _ := judge.Under(cmp.Or(call.Version, judge.Version))
 	verdict, err := rules.Judge(o, func(hash string) ([]byte, error) { return p.kept[hash], nil })
@@ -108,6 +121,8 @@ func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 
 type probe struct {
 	Call
+	rail     rails.Rail
+	method   string
 	number   int
 	at       time.Time
 	kept     map[string][]byte
@@ -132,7 +147,7 @@ func (p *probe) observe(c catalog.Capability) judge.Observation {
 	target, _ := url.Parse(c.URL)
 	o := judge.Observation{
 		ProbeID: fmt.Sprintf("probe_%06d", p.number), CapabilityID: c.ID, At: p.at, InputSource: "example",
-		Networks: []string{rail.Network}, Listed: strconv.Itoa(p.Listed), Trigger: p.Trigger,
+		Networks: []string{p.rail.Network}, Method: p.method, Listed: strconv.Itoa(p.Listed), Trigger: p.Trigger,
 	}
 	if p.Query != "" {
 		o.InputSource, target.RawQuery = "operator", p.Query
@@ -144,13 +159,13 @@ func (p *probe) observe(c catalog.Capability) judge.Observation {
 	}
 	payment := fmt.Sprintf(`{"x402Version":1,"scheme":"exact","network":"base-sepolia","payload":{"signature":"0x00","authorization":{
 		"from":%q,"to":%q,"value":"%d","validAfter":"0","validBefore":"%d","nonce":%q}}}`, p.wallet(), p.PayTo, p.Quote, p.at.Unix()+60, p.word())
-	a := &judge.Attempt{Contributor: fmt.Sprint("w", p.number), DeadlineSeconds: 60}
+	a := &judge.Attempt{Contributor: fmt.Sprint("w", p.number), DeadlineSeconds: 60, Obstacle: p.Obstacle}
 	a.Exchanges = p.exchange(request.With("X-PAYMENT", base64.StdEncoding.EncodeToString([]byte(payment))),
 		fmt.Sprintf("HTTP/1.1 %d X\r\nContent-Type: application/json\r\n%s\r\n\r\n%s",
 			cmp.Or(p.Status, 200), cmp.Or(p.Header, "Server: test"), cmp.Or(p.Body, fmt.Sprintf(`{"n":%d}`, p.number))))
 	if !p.NotCharged {
-		a.Settlement = &judge.Settlement{Network: rail.Network, Transaction: p.word(), PayTo: p.PayTo, Asset: rail.Token.Hex(),
-			Amount: strconv.Itoa(p.Quote)}
+		a.Settlement = &judge.Settlement{Network: p.rail.Network, Transaction: p.word(), PayTo: p.PayTo, Asset: p.rail.Asset,
+			Amount: strconv.Itoa(p.Taken)}
 	}
 	o.Purchase = &judge.Purchase{Attempt: a}
 	return o
@@ -160,22 +175,27 @@ func (p *probe) wallet() string { return fmt.Sprintf("0x%040x", p.number) }
 func (p *probe) word() string   { return fmt.Sprintf("0x%064x", p.number) }
 
 func (p *probe) terms(c catalog.Capability) string {
-	schema := `,"outputSchema":{"type":"object","required":["n"],"properties":{"n":{"type":"integer"}}}`
+	schema := `,"outputSchema":` + outputSchema
 	if p.NoSchema {
 		schema = ""
 	}
 	return fmt.Sprintf("HTTP/1.1 402 Payment Required\r\nContent-Type: application/json\r\n\r\n"+
 		`{"x402Version":1,"accepts":[{"scheme":"exact","network":"base-sepolia","maxAmountRequired":"%d","resource":%q,"payTo":%q,`+
-		`"asset":%q,"maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}%s}]}`, p.Quote, c.URL, p.PayTo, rail.Token.Hex(), schema)
+		`"asset":%q,"maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}%s}]}`, p.Quote, c.URL, p.PayTo, p.rail.Asset, schema)
 }
 
 func (p *probe) queuePayment(batch *pgx.Batch, c catalog.Capability, o judge.Observation) {
+	// A receipt's addresses are hex. What is read of a payee on Solana comes from the probe result.
+	payTo := p.PayTo
+	if p.rail.Family() == rails.SolanaFamily {
+		payTo = Payee
+	}
 	batch.Queue(`INSERT INTO wallets (address, contributor) VALUES ($1, $2)`, p.wallet(), o.Purchase.Attempt.Contributor)
 	batch.Queue(`
 		INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce, listed, quote, opened_at, valid_before, start_block)
 		VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8, $9, $9, 0)`,
-		p.word(), o.ProbeID, p.wallet(), c.Seller(), rail.Network, p.PayTo, p.Listed, p.Quote, p.at)
-	amount, transaction := p.Quote, new(p.word())
+		p.word(), o.ProbeID, p.wallet(), c.Seller(), p.rail.Network, payTo, p.Listed, p.Quote, p.at)
+	amount, transaction := p.Taken, new(p.word())
 	if p.NotCharged {
 		amount, transaction = 0, nil
 	}

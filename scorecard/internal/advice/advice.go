@@ -7,14 +7,13 @@ package advice
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/scorecard/internal/byrail"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -33,6 +32,13 @@ type Entry struct {
 	Delivered    *bool
 	SettlementTx *string
 	Trigger      judge.Trigger
+	// PaidOn and PaidBy are a paid call's network and method, and PayTo is who was paid, if anything settled.
+	PaidOn, PaidBy, PayTo string
+	// NoAccount is the payee of a call that failed because that payee had no token account.
+	NoAccount  string
+	ShareTaken *float64
+	// Terms are those of an unpaid request, once Quotes.Recall or ReadOffers has set them.
+	Terms byrail.Terms `db:"-"`
 	// Whole is nil unless the entry has been read, and if it is withheld.
 	Whole *judge.Entry
 }
@@ -40,6 +46,7 @@ type Entry struct {
 // Wanted returns the entries that Update looks into.
 func Wanted(entries []Entry) (wanted []*Entry) {
 	var handshakes, calls, unjudged int
+	quoting := byrail.Quoting(resultsOf(entries))
 	for i, e := range slices.Backward(entries) {
 		seen := &calls
 		switch {
@@ -49,7 +56,7 @@ func Wanted(entries []Entry) (wanted []*Entry) {
 			seen = &unjudged
 		}
 		*seen++
-		if *seen <= inFull {
+		if *seen <= inFull || slices.Contains(quoting, i) {
 			wanted = append(wanted, &entries[i])
 		}
 	}
@@ -66,9 +73,11 @@ type recent struct {
 	// judged are the last calls that passed or failed. No other kind of call can push a failure out of them.
 	judged      []Entry
 	everSettled bool
-	// since is where the window for defects begins, and alarm what the calls within it show.
+	// since is where the window for defects begins.
 	since time.Time
-	alarm alarm.State
+	byrail.Assessment
+	// quoted are the unpaid requests of Quotes that were read whole, and at which an offer was chosen.
+	quoted []judge.Entry
 }
 
 // newest returns the last entries that match, the newest first.
@@ -82,7 +91,7 @@ func newest(entries []Entry, matches func(Entry) bool) (found []Entry) {
 }
 
 // Update queues the advice that follows from an endpoint's probe results, which are in
-// time order, with the Wanted ones read.
+// time order, with the Wanted ones and the offers read.
 func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 	r := recent{
 		capability:  c,
@@ -91,7 +100,14 @@ func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 		judged:      newest(entries, func(e Entry) bool { return e.Delivered != nil }),
 		everSettled: slices.ContainsFunc(entries, func(e Entry) bool { return e.SettlementTx != nil }),
 	}
-	r.since, r.alarm = runAlarm(entries)
+	results := resultsOf(entries)
+	r.since = byrail.Since(results)
+	r.Assessment = byrail.Assess(results)
+	for _, q := range r.Quotes {
+		if e := entries[q.Result].Whole; e != nil && e.Offer != nil {
+			r.quoted = append(r.quoted, *e)
+		}
+	}
 	for _, e := range Wanted(entries) {
 		switch {
 		case e.Whole == nil:
@@ -103,30 +119,5 @@ func Update(batch *pgx.Batch, c catalog.Capability, entries []Entry) {
 			r.calls = append(r.calls, *e.Whole)
 		}
 	}
-	var payTo, asset, amount *string
-	if quoted := r.quoted(); len(quoted) > 0 {
-		payTo, asset, amount = &quoted[0].Offer.PayTo, &quoted[0].Offer.Asset, quoted[0].Quote
-	}
-	defects := r.defects()
-	// While a seller is down, the last offer that it made stands.
-	batch.Queue(`
-		INSERT INTO advice AS a (capability_id, defects, warnings, pay_to, asset, amount) VALUES ($1, $2, $3, lower($4), $5, $6::text::numeric)
-		ON CONFLICT (capability_id) DO UPDATE SET defects = $2, warnings = $3, pay_to = coalesce(EXCLUDED.pay_to, a.pay_to),
-			asset = coalesce($5, a.asset), amount = coalesce(EXCLUDED.amount, a.amount)`,
-		c.ID, defects, r.warnings(defects), payTo, asset, amount)
-}
-
-// quoted returns the unpaid requests that had an offer. A change that only one extra probe has seen is left out until another confirms it.
-func (r recent) quoted() []judge.Entry {
-	quoted := slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return e.Offer == nil })
-	var confirmed []judge.Entry
-	for i, e := range quoted {
-		alike := func(j int) bool {
-			return j >= 0 && j < len(quoted) && strings.EqualFold(quoted[j].Offer.PayTo, e.Offer.PayTo) && *quoted[j].Quote == *e.Quote
-		}
-		if e.Trigger.Graded() || len(quoted) == 1 || alike(i-1) || alike(i+1) || e.Trigger == judge.AfterImport {
-			confirmed = append(confirmed, e)
-		}
-	}
-	return confirmed
+	r.queue(batch, quotesOf(entries, results))
 }

@@ -33,7 +33,7 @@ func (r recent) isNewest(e judge.Entry) bool { return len(r.calls) == 0 || !r.ca
 
 // unpaidRises counts the newest probes in a row at which the price had risen, and was not paid.
 func (r recent) unpaidRises() (n int) {
-	for _, free := range r.quoted() {
+	for _, free := range r.quoted {
 		if !free.Trigger.Graded() {
 			continue
 		}

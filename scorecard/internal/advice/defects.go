@@ -4,41 +4,28 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/teppi/teppi/internal/rules/alarm"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scorecard/internal/byrail"
 )
 
 const streak = 3
 
-// runAlarm reads the calls within alarm.Window of the newest entry, so that the result does not depend on when it is worked out.
-func runAlarm(entries []Entry) (since time.Time, state alarm.State) {
-	if len(entries) > 0 {
-		since = entries[len(entries)-1].At.Add(-alarm.Window)
-	}
-	for _, e := range entries {
-		if e.Delivered != nil && e.At.After(since) {
-			state.Add(alarm.Call{At: e.At, Failed: failed(e), KeptMoney: keptMoney(e)})
-		}
-	}
-	return since, state
-}
-
-func (r recent) defects() []scorecard.Finding {
+// defects words those of one rail.
+func (r recent) defects(rail byrail.Record) []scorecard.Finding {
 	found := []scorecard.Finding{}
 	unpaid := slices.DeleteFunc(slices.Clone(r.handshakes), func(e judge.Entry) bool { return !e.At.After(r.since) })
-	for _, code := range alarm.Defects(unpaid, r.alarm) {
-		switch code {
-		case findings.NotDelivering:
-			found = append(found, finding(code, paidCalls(r.alarm.Failing.Failures), r.alarm.Failing.Calls))
-		case findings.KeptMoney:
-			found = append(found, finding(code, paidCalls(r.alarm.Keeping.Failures), r.alarm.Keeping.Calls))
-		default:
-			found = append(found, finding(code))
+	for _, code := range rail.Defects(unpaid) {
+		f := finding(code)
+		if test := rail.Test(code); test != nil {
+			f = finding(code, paidCalls(test.Failures), test.Calls)
 		}
+		if slices.Contains(rail.Shared, code) {
+			f.Says += " That counts the calls on its other networks and payment methods."
+		}
+		found = append(found, f)
 	}
 	return found
 }

@@ -2,9 +2,8 @@ package advice
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/answer"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -58,33 +57,30 @@ func (r recent) confirmed(d judge.Defect) bool {
 }
 
 func (r recent) ofQuotes() (found []scorecard.Finding) {
-	quoted := r.quoted()
-	if len(quoted) == 0 {
+	if len(r.Quotes) == 0 {
 		return nil
 	}
-	now := quoted[0]
-	for _, e := range quoted[1:] {
-		if e.Offer.Network == now.Offer.Network && !strings.EqualFold(e.Offer.PayTo, now.Offer.PayTo) {
-			found = append(found, finding(findings.PayeeChanged, e.Offer.PayTo, now.Offer.PayTo))
+	shown := r.Quotes[0].Offers[0]
+	for _, q := range r.Quotes[1:] {
+		if was, offered := q.On(shown); offered && was.PayTo != shown.PayTo && !shown.PayeeRotates {
+			found = append(found, finding(findings.PayeeChanged, rails.Display(was.PayTo), rails.Display(shown.PayTo)))
 		}
 	}
-	// Judging wrote both amounts.
-	quote, _ := money.Parse(*now.Quote)
-	listed, _ := money.Parse(*now.Listed)
-	if rose(now) {
-		found = append(found, finding(findings.PriceRose, listed.Dollars(), quote.Dollars()))
+	if len(r.quoted) > 0 && rose(r.quoted[0]) {
+		e := r.quoted[0]
+		found = append(found, finding(findings.PriceRose, worth(*e.Listed, e.Offer.Decimals).Dollars(), worth(*e.Quote, e.Offer.Decimals).Dollars()))
 	}
-	if price := r.capability.Price; price != nil && price.Cmp(quote) != 0 {
-		found = append(found, finding(findings.PriceUnlikeCatalog, quote.Dollars(), price.Dollars()))
+	price := r.capability.Price
+	isListed := func(o scorecard.RailOffer) bool { return worth(o.Atomic, o.Decimals).Cmp(*price) == 0 }
+	if price != nil && !slices.ContainsFunc(r.Quotes[0].Offers, isListed) {
+		found = append(found, finding(findings.PriceUnlikeCatalog, worth(shown.Atomic, shown.Decimals).Dollars(), price.Dollars()))
 	}
 	return found
 }
 
 // rose is for an entry with a quote.
 func rose(e judge.Entry) bool {
-	quote, _ := money.Parse(*e.Quote)
-	listed, _ := money.Parse(*e.Listed)
-	return quote.Exceeds(listed)
+	return worth(*e.Quote, e.Offer.Decimals).Exceeds(worth(*e.Listed, e.Offer.Decimals))
 }
 
 // unchanging reports whether every recent delivery is the same, although the
