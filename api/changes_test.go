@@ -136,7 +136,7 @@ func TestACursorSkipsNoChangeThatCommitsLate(t *testing.T) {
 	reprice := func(tx pgx.Tx, id string) error {
 		var batch pgx.Batch
 		snapshot := watch.Before(&batch, id)
-		batch.Queue(`UPDATE advice SET amount = 7 WHERE capability_id = $1`, id)
+		batch.Queue(`UPDATE advice SET rails = jsonb_set(rails, '{0,atomic}', '"7"') WHERE capability_id = $1`, id)
 		snapshot.After(&batch)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err

@@ -156,6 +156,32 @@ func TestTheOfferOnEachNetwork(t *testing.T) {
 	equal(t, "their networks", rails.NameOf(changes.Items[0].Network)+" "+rails.NameOf(changes.Items[1].Network), "polygon solana")
 }
 
+func TestTheOfferThatIsShownIsOnANetworkThatTeppiUses(t *testing.T) {
+	s := newSite(t)
+	c := s.Add("https://shop.example/a", "")
+	offers := []offer{{Network: "polygon", PayTo: otherPayee, Amount: 900}, {Network: "base"}}
+	s.playEach(c, call{Paid: true, Offers: offers, Chosen: 1})
+	equal(t, "the payee while Teppi pays only on Base", text(s.check(c.URL).Observed.PayTo), recordtest.Payee)
+
+	s.playEach(c, call{Paid: true, Offers: offers})
+	s.playEach(c, times(6, call{Offers: offers, Chosen: 1})...)
+	equal(t, "the payee once the budget for Polygon is spent", text(s.check(c.URL).Observed.PayTo), otherPayee)
+	equal(t, "changes", s.changes("").summary(), "")
+}
+
+func TestAPrivateURLHasAnOfferOnEachNetwork(t *testing.T) {
+	s := newSite(t)
+	url := s.host(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Payment-Required", recordtest.Terms(r.URL.String(), offer{Network: "solana"}, offer{Network: "base"}))
+		w.WriteHeader(http.StatusPaymentRequired)
+	}) + "/a"
+	s.check(url)
+	s.must(s.Run())
+	for network, want := range map[string]string{"": recordtest.Payee, "solana": recordtest.SolanaPayee, "polygon": "null"} {
+		equal(t, "the payee on "+network, text(s.ask(scorecard.Question{URL: url, Network: network}).Observed.PayTo), want)
+	}
+}
+
 func TestPayeesThatChange(t *testing.T) {
 	s := newSite(t)
 	payee := func(n int) string { return fmt.Sprintf("0x%040x", 0xa00+n) }

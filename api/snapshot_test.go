@@ -36,7 +36,8 @@ func (s *site) opened(file []byte) scorecard.Snapshot {
 	signature, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(signed.Signature, "ed25519:"))
 	s.must(err)
 	if !slices.ContainsFunc(s.keys().Keys, func(k scorecard.Key) bool {
-		return k.ID == signed.SigningKeyID && k.Purpose == scorecard.ForChecks && k.Status == "active" && ed25519.Verify(k.PublicKey, body, signature)
+		inForce := k.Purpose == scorecard.ForChecks && k.Status == "active"
+		return inForce && k.ID == signed.SigningKeyID && ed25519.Verify(k.PublicKey, body, signature)
 	}) {
 		s.t.Fatalf("the check key has not signed the snapshot: %s", line)
 	}
@@ -88,6 +89,8 @@ func TestProcessesServeOneSnapshot(t *testing.T) {
 		return w.Body.Bytes()
 	}
 	first := s.get("/v1/snapshot").body
+	s.Clock.Advance(time.Minute)
+	equal(t, "the file when nothing has changed", bytes.Equal(s.get("/v1/snapshot").body, first), true)
 	s.Add("https://new.example/a", "")
 	s.Clock.Advance(30 * time.Second)
 	equal(t, "the file within the minute", bytes.Equal(s.get("/v1/snapshot").body, first), true)
@@ -96,9 +99,12 @@ func TestProcessesServeOneSnapshot(t *testing.T) {
 	equal(t, "capabilities from a process that has just begun", len(s.opened(later).Capabilities), 1)
 	equal(t, "the first process follows, byte for byte", bytes.Equal(s.get("/v1/snapshot").body, later), true)
 
+	date := s.opened(later).IssuedAt
+	s.Add("https://newer.example/a", "")
 	s.rotate(signing.Checks, "3")
 	s.Clock.Advance(time.Second)
-	equal(t, "capabilities under the new key", len(s.snapshot().Capabilities), 1)
+	equal(t, "capabilities under the new key", len(s.snapshot().Capabilities), 2)
+	equal(t, "their date, which outdates no other file of that minute", s.snapshot().IssuedAt, date)
 }
 
 // The clients are held to the same file.

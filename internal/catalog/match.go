@@ -125,7 +125,8 @@ func Find(ctx context.Context, q postgres.Querier, method, idOrURL string) (Capa
 	}
 	// A GET that gave way to its POST is no rival to it.
 	found, err := postgres.All[Capability](ctx, q, `
-		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`, MatchIDs(address.URL, capability.Methods()))
+		SELECT `+columns+` FROM capabilities WHERE id = ANY($1) ORDER BY status = 'delisted', method`,
+		MatchIDs(address.URL, capability.Methods()))
 	switch {
 	case err != nil:
 		return Capability{}, err

@@ -34,9 +34,11 @@ func scan(t *testing.T, tree fs.FS) usage {
 		switch {
 		case err != nil:
 			return err
-		case name == "test", name == "internal/testkit", name == "bin", entry.Name() == "node_modules", entry.IsDir() && entry.Name() == ".git":
+		case !entry.IsDir() && !strings.HasSuffix(name, ".go"):
+			return nil
+		case name == "test", name == "internal/testkit", name == "bin", entry.Name() == "node_modules", entry.Name() == ".git":
 			return fs.SkipDir
-		case !strings.HasSuffix(name, ".go"), strings.HasSuffix(name, "_test.go"):
+		case entry.IsDir(), strings.HasSuffix(name, "_test.go"):
 			return nil
 		}
 		source, err := fs.ReadFile(tree, name)

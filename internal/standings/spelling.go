@@ -38,7 +38,9 @@ var matchSpellings = `
 
 // Inherited returns what a URL inherits for a buyer on a network, which is a CAIP-2 id or empty. It is for a URL whose own
 // endpoint, if it has one, has not passed a paid call. own is that endpoint's id. With anyMethod it tries every method, GET first.
-func Inherited(ctx context.Context, db postgres.Querier, asked capability.Address, anyMethod bool, own, network string) (Inheritance, error) {
+func Inherited(
+	ctx context.Context, db postgres.Querier, asked capability.Address, anyMethod bool, own, network string,
+) (Inheritance, error) {
 	methods := methodsFor(asked, anyMethod)
 	var ids, origins, paths, prefixes []string
 	for _, spelling := range otherSpellings(asked) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
@@ -15,8 +14,7 @@ import (
 type state struct {
 	Cards []card
 	standings.ByNetwork
-	PayTo, Asset *string
-	Amount       *money.Amount
+	PayTo *string
 }
 
 type card struct {
@@ -61,12 +59,11 @@ func changes(before, after state) []scorecard.Notice {
 			add(scorecard.DefectCleared, d.Defect, &d.Defect, "", wording(scorecard.DefectCleared).Say(d.Defect))
 		}
 	}
-	// Prices on two networks may differ although the seller has changed nothing.
-	sameAsset := before.Asset == nil || after.Asset == nil || rails.Fold(*before.Asset) == rails.Fold(*after.Asset)
-	if sameAsset && before.Amount != nil && after.Amount != nil && before.Amount.Cmp(*after.Amount) != 0 {
+	// Prices on two rails may differ although the seller has changed nothing.
+	now, offered := after.OfferOn("")
+	if was := before.offerLike(now); offered && was.Atomic != "" && was.Atomic != now.Atomic {
 		f := wording(scorecard.PriceChanged)
-		says := f.Say(before.Amount.Dollars(), after.Amount.Dollars())
-		add(scorecard.PriceChanged, f.Code, new(before.Amount.String()), after.Amount.String(), says)
+		add(scorecard.PriceChanged, f.Code, &was.Atomic, now.Atomic, f.Say(dollars(was), dollars(now)))
 	}
 	for _, n := range slices.Concat(payeeChanges(before, after), networkDefectChanges(before, after)) {
 		n.Tier, n.Scorecard = leading.Tier, leading.Scorecard
@@ -108,6 +105,11 @@ func gradeChange(from, to scoring.Band) scorecard.Change {
 		return scorecard.BandFell
 	}
 	return scorecard.BandRose
+}
+
+func dollars(o scorecard.RailOffer) string {
+	price, _ := money.ParseAtomic(o.Atomic, o.Decimals) // reading the terms has found it well formed
+	return price.Dollars()
 }
 
 func wording(change scorecard.Change) findings.Finding { return findings.Changes.Get(string(change)) }

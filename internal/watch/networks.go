@@ -11,9 +11,9 @@ import (
 // One change on several rails is reported once, and a payee that rotates is no news.
 func payeeChanges(before, after state) (all []scorecard.Notice) {
 	for i, now := range after.Rails {
-		was := before.payeeOn(now.RailOffer)
+		was := before.offerLike(now.RailOffer).PayTo
 		// A seller that drops the offer that was shown, for one on a new rail, has moved its buyers to that one's payee.
-		if shown, found := before.OfferOn(""); was == "" && i == 0 && found && after.payeeOn(shown) == "" {
+		if shown, found := before.OfferOn(""); was == "" && i == 0 && found && after.offerLike(shown).PayTo == "" {
 			was = shown.PayTo
 		}
 		told := slices.ContainsFunc(all, func(n scorecard.Notice) bool { return *n.From == was && n.To == now.PayTo })
@@ -31,14 +31,14 @@ func payeeChanges(before, after state) (all []scorecard.Notice) {
 	return all
 }
 
-// payeeOn is empty if the rail is not on offer.
-func (s state) payeeOn(rail scorecard.RailOffer) string {
+// offerLike returns the offer on the same rail as another. It has no payee and no price if that rail is not on offer.
+func (s state) offerLike(rail scorecard.RailOffer) scorecard.RailOffer {
 	for _, r := range s.Rails {
 		if r.Network == rail.Network && r.Method == rail.Method {
-			return r.PayTo
+			return r.RailOffer
 		}
 	}
-	return ""
+	return scorecard.RailOffer{}
 }
 
 // networkDefectChanges lists the changes of each network's defects that the changes of the usual defects do not tell.

@@ -32,7 +32,7 @@ type endpoint struct {
 
 const selectState = `
 	SELECT (SELECT json_agg(s) FROM (SELECT tier, band, card_hash, leads FROM standings WHERE capability_id = $1) s) AS cards,
-	       a.defects, a.defects_elsewhere, a.rails, a.pay_to, a.asset, a.amount`
+	       a.defects, a.defects_elsewhere, a.rails, a.pay_to`
 
 const fromEndpoint = ` FROM capabilities c LEFT JOIN advice a ON a.capability_id = c.id WHERE c.id = $1`
 

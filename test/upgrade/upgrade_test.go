@@ -18,6 +18,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
 	"github.com/teppi/teppi/scorecard/verify"
@@ -76,6 +77,7 @@ func TestEveryReleaseOpensVerifiesAndProbesOn(t *testing.T) {
 			}
 			verifyAll(t, r, stored)
 			checkReleasedVerifier(t, r, stored, verify.Same)
+			checkThief(t, r)
 
 			recheckThief(t, r)
 			checkReleasedVerifier(t, r, stored, verify.Same)
@@ -89,6 +91,25 @@ func TestEveryReleaseOpensVerifiesAndProbesOn(t *testing.T) {
 			checkReleasedVerifier(t, r, stored, verify.Same)
 			checkReleasedVerifier(t, r, current, verify.Same, verify.Incomplete)
 		})
+	}
+}
+
+// checkThief asks before any new probe, so the answers come from the advice that the release stored.
+func checkThief(t *testing.T, r *rig.Rig) {
+	found, err := catalog.List(t.Context(), r.DB, catalog.Filter{Text: "//thief."})
+	must(t, err)
+	asked := found[0].Address
+	matcher := standings.NewMatcher(r.DB, time.Minute)
+	m, err := matcher.MatchOn(t.Context(), asked, false, "", "eip155:84532")
+	must(t, err)
+	if offer, _ := m.OfferOn("eip155:84532"); offer.Atomic == "" || len(m.Defects) == 0 || m.Rails[0].Calls == 0 {
+		t.Errorf("the thief's advice on its network: %+v", m.ByNetwork)
+	}
+	asked.URL = asked.Origin() + asked.Path() + "/"
+	m, err = matcher.Match(t.Context(), asked, false, "")
+	must(t, err)
+	if len(m.Defects) == 0 {
+		t.Errorf("the defects of another spelling: %v", m.Defects)
 	}
 }
 

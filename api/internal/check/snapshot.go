@@ -43,8 +43,9 @@ type snapshots struct {
 
 type snapshotFile struct {
 	rest.Blob
-	keyID            string
-	issuedAt, readAt time.Time
+	keyID, content string
+	// period is the one in which the advice was read.
+	issuedAt, period time.Time
 }
 
 func (c *Checker) mountSnapshot(r *rest.Router) {
@@ -72,12 +73,17 @@ func (c *Checker) snapshot(ctx context.Context) (rest.Blob, error) {
 // isCurrent is false once another process has issued a later file, since a client that has seen that one refuses this.
 func (c *Checker) isCurrent(ctx context.Context, file *snapshotFile) bool {
 	now := c.Clock.Now()
-	if now.Sub(file.readAt).Abs() >= c.CacheFor || file.keyID != c.recentKey(ctx, now) {
+	if c.CacheFor == 0 || !file.period.Equal(c.periodOf(now)) || file.keyID != c.recentKey(ctx, now) {
 		return false
 	}
 	var newest time.Time
 	// Like the cache of answers, the file outlasts a restart of the database.
 	return c.DB.QueryRow(ctx, `SELECT issued_at FROM snapshot_date`).Scan(&newest) != nil || newest.Equal(file.issuedAt)
+}
+
+// periodOf returns the date for new content. All processes agree on it, so that they do not keep outdating each other's files.
+func (c *Checker) periodOf(now time.Time) time.Time {
+	return now.Truncate(c.CacheFor).Truncate(time.Second)
 }
 
 func (c *Checker) buildSnapshot(ctx context.Context) error {
@@ -97,20 +103,25 @@ func (c *Checker) buildSnapshot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// New content gets a later date whatever this process's clock says, so that no older file can pass for it.
+	file := &snapshotFile{keyID: key.ID, content: digest.Of(undated), period: c.periodOf(now)}
+	// The date never goes back, whatever this process's clock says. With no cache, all new content gets a later one.
+	var step time.Duration
+	if c.CacheFor == 0 {
+		step = time.Second
+	}
 	if err := c.DB.QueryRow(ctx, `
 		INSERT INTO snapshot_date AS d (content, issued_at) VALUES ($1, $2)
 		ON CONFLICT (only_row) DO UPDATE SET content = $1, issued_at = CASE
 			WHEN d.content = $1 AND d.issued_at > $2 - $3::interval THEN d.issued_at
-			ELSE greatest($2, d.issued_at + interval '1 second') END
-		RETURNING issued_at`, digest.Of(undated), now.Truncate(time.Second), redateAfter).Scan(&s.IssuedAt); err != nil {
+			ELSE greatest($2, d.issued_at + $4::interval) END
+		RETURNING issued_at`, file.content, file.period, redateAfter, step).Scan(&file.issuedAt); err != nil {
 		return err
 	}
-	s.IssuedAt = s.IssuedAt.UTC()
+	s.IssuedAt = file.issuedAt.UTC()
 	s.ExpiresAt = s.IssuedAt.Add(snapshotLife)
 
-	file := &snapshotFile{keyID: key.ID, issuedAt: s.IssuedAt, readAt: now}
-	if last := c.snapshots.last.Load(); last != nil && last.keyID == key.ID && last.issuedAt.Equal(s.IssuedAt) {
+	last := c.snapshots.last.Load()
+	if last != nil && last.keyID == key.ID && last.content == file.content && last.issuedAt.Equal(s.IssuedAt) {
 		file.Blob = last.Blob
 	} else if file.Blob, err = pack(key, s); err != nil {
 		return err

@@ -36,6 +36,12 @@ func BenchmarkSnapshot(b *testing.B) {
 	if err := json.Unmarshal(data, &file); err != nil {
 		b.Fatal(err)
 	}
+	b.Run("as listed", func(b *testing.B) { packCopies(b, file.Items, len(file.Items)) })
+	b.Run("a host and payees for each endpoint", func(b *testing.B) { packCopies(b, file.Items, 1) })
+}
+
+// packCopies draws new names after every so many listings.
+func packCopies(b *testing.B, listings []listing, every int) {
 	source := rand.NewChaCha8([32]byte{})
 	random := rand.New(source)
 	var all []scorecard.SnapshotCapability
@@ -48,7 +54,10 @@ func BenchmarkSnapshot(b *testing.B) {
 			}
 			return names[name]
 		}
-		for _, l := range file.Items {
+		for i, l := range listings {
+			if i%every == 0 {
+				clear(names)
+			}
 			all = append(all, copyOf(l, rename, random))
 		}
 	}

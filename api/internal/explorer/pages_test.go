@@ -140,7 +140,7 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a bad address gets a page that says why", func(t *testing.T) {
 		for path, says := range map[string]string{
-			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=solana": "not a network",
+			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=tron": "not a network",
 			"/?after=x":                   "first page",
 			"/search?q=a+b+c+d+e+f+g+h+i": "8 words", "/search?q=" + strings.Repeat("a", 50_000): "bytes long", "/search?q=a%00b": "NUL",
 			pathOf(honest) + "?before=x": "newest", "/probes/abc": "64 hex digits",

@@ -30,8 +30,8 @@ func (o Offer) complete() (Offer, rails.Rail) {
 	return o, on
 }
 
-// termsOf is a 402 of x402 v2, with the same output schema as the usual one.
-func termsOf(url string, offers []Offer) string {
+// Terms is the Payment-Required header of a 402, with the same output schema as the usual one.
+func Terms(url string, offers ...Offer) string {
 	var accepts []string
 	for _, o := range offers {
 		o, on := o.complete()
@@ -50,5 +50,5 @@ func termsOf(url string, offers []Offer) string {
 	}
 	terms := fmt.Sprintf(`{"x402Version":2,"resource":{"url":%q},"accepts":[%s],"extensions":{"eip2612GasSponsoring":{}}}`,
 		url, strings.Join(accepts, ","))
-	return "HTTP/1.1 402 Payment Required\r\nPayment-Required: " + base64.StdEncoding.EncodeToString([]byte(terms)) + "\r\n\r\n"
+	return base64.StdEncoding.EncodeToString([]byte(terms))
 }

@@ -78,7 +78,7 @@ func (r *Record) Probe(c catalog.Capability, call Call) (added Entries) {
 	chosen := Offer{Network: "base-sepolia", PayTo: call.PayTo, Amount: call.Quote}
 	if call.Offers != nil {
 		chosen = call.Offers[call.Chosen]
-		call.Handshake = termsOf(c.URL, call.Offers)
+		call.Handshake = "HTTP/1.1 402 Payment Required\r\nPayment-Required: " + Terms(c.URL, call.Offers...) + "\r\n\r\n"
 	}
 	chosen, rail := chosen.complete()
 	call.PayTo, call.Quote = chosen.PayTo, chosen.Amount

@@ -68,7 +68,8 @@ func (r recent) ofQuotes() (found []scorecard.Finding) {
 	}
 	if len(r.quoted) > 0 && rose(r.quoted[0]) {
 		e := r.quoted[0]
-		found = append(found, finding(findings.PriceRose, worth(*e.Listed, e.Offer.Decimals).Dollars(), worth(*e.Quote, e.Offer.Decimals).Dollars()))
+		listed, quote := worth(*e.Listed, e.Offer.Decimals), worth(*e.Quote, e.Offer.Decimals)
+		found = append(found, finding(findings.PriceRose, listed.Dollars(), quote.Dollars()))
 	}
 	price := r.capability.Price
 	isListed := func(o scorecard.RailOffer) bool { return worth(o.Atomic, o.Decimals).Cmp(*price) == 0 }

@@ -113,6 +113,7 @@ func Since(results []Result) (since time.Time) {
 func Assess(results []Result) Assessment {
 	since := Since(results)
 	a := Assessment{Quotes: confirmedQuotes(results)}
+	showUsable(a.Quotes, results)
 	results = slices.DeleteFunc(slices.Clone(results), func(r Result) bool { return !r.At.After(since) })
 	a.PaidPayees, a.Unseen = paidPayees(results), allUnseen(results)
 	if len(a.Quotes) > 0 {

@@ -22,9 +22,11 @@ const (
 
 // Terms is what the reply to one unpaid request says of each rail.
 type Terms struct {
-	// Offers are those that can be paid. A network's rails are together, and the offer that is shown comes first.
+	// Offers are those that can be paid. A network's rails are together, and the most usual comes first.
 	Offers []scorecard.RailOffer `json:"offers"`
 	Faults []Fault               `json:"faults,omitempty"`
+	// Unusable are the networks of Offers on which the probe was not free to pay.
+	Unusable []string `json:"unusable,omitempty"`
 }
 
 // Fault is a defect in the terms that is the seller's doing, and leaves nothing to pay on one rail.
@@ -36,7 +38,7 @@ type Fault struct {
 
 // Equal reports whether two replies say the same.
 func (t Terms) Equal(other Terms) bool {
-	return slices.Equal(t.Offers, other.Offers) && slices.Equal(t.Faults, other.Faults)
+	return slices.Equal(t.Offers, other.Offers) && slices.Equal(t.Faults, other.Faults) && slices.Equal(t.Unusable, other.Unusable)
 }
 
 // Quote is what one unpaid request was offered.
@@ -58,6 +60,9 @@ func TermsOf(e *judge.Entry, response []byte) Terms {
 	var t Terms
 	for _, o := range reading.Payable() {
 		t.Offers = append(t.Offers, offerOf(o))
+		if usable := e.Observed.Networks; len(usable) > 0 && !slices.Contains(usable, o.Network) {
+			t.Unusable = append(t.Unusable, o.Network)
+		}
 	}
 	if o := e.Offer; t.Offers == nil && o != nil {
 		chosen := terms.Offer{Network: o.Network, Method: o.Method, Asset: o.Asset, Decimals: o.Decimals, PayTo: o.PayTo, Amount: *e.Quote}
@@ -140,6 +145,26 @@ func confirmedQuotes(results []Result) (confirmed []Quote) {
 		return all[:min(1, len(all))]
 	}
 	return confirmed
+}
+
+// showUsable moves to the front the first EIP-3009 offer on a network that Teppi uses, since that offer is the one it tests.
+// A network counts if any of the quotes could be paid there, or a call was, so that a spent budget changes nothing.
+func showUsable(quotes []Quote, results []Result) {
+	if len(quotes) == 0 {
+		return
+	}
+	offers := quotes[0].Offers
+	i := slices.IndexFunc(offers, func(o scorecard.RailOffer) bool {
+		usable := func(q Quote) bool {
+			_, offered := q.On(o)
+			return offered && !slices.Contains(results[q.Result].Unusable, o.Network)
+		}
+		paid := func(r Result) bool { return r.Network == o.Network && r.At.After(Since(results)) }
+		return o.Method == eip3009 && (slices.ContainsFunc(quotes, usable) || slices.ContainsFunc(results, paid))
+	})
+	if i > 0 {
+		quotes[0].Offers = slices.Concat(offers[i:i+1], offers[:i], offers[i+1:])
+	}
 }
 
 // rotates asks for more than two changes from a seller whose payee was steady, so that whoever takes one over is not soon excused.
