@@ -39,6 +39,8 @@ type liar struct {
 	// gone answers 410.
 	gone  string
 	nodes []tlog.Hash
+	// cited are the entries of the true card.
+	cited []string
 }
 
 func newLiar(t *testing.T, r *rig.Rig, c catalog.Capability) *liar {
@@ -116,6 +118,7 @@ func (l *liar) sign(key signing.Key) []byte {
 // tell makes one alteration, and returns the liar ready to serve.
 func (l *liar) tell(lie func(*liar)) *liar {
 	position := l.card.LogSize
+	l.cited = slices.Clone(l.card.EvidenceHashes)
 	if lie(l); l.document == nil {
 		l.document = l.sign(l.key)
 		l.leaves[position].Hash = l.forge(l.document)
@@ -139,6 +142,8 @@ func (l *liar) answer(path string, query url.Values) []byte {
 	switch path {
 	case "/v1/trust/" + l.card.CapabilityID:
 		return l.document
+	case "/v1/check":
+		return l.check(query)
 	case "/v1/log/checkpoint":
 		return must(logdoc.Sign(logdoc.Name(l.r.Daemon.Origin), tlog.Tree{N: size, Hash: must(tlog.TreeHash(size, l))}, l.key.Private))
 	case "/v1/log/leaves":
@@ -156,6 +161,22 @@ func (l *liar) answer(path string, query url.Values) []byte {
 		return must(json.Marshal(logdoc.Consistency{From: from, To: size, Proof: logdoc.NewProof(must(tlog.ProveTree(size, from, l)))}))
 	}
 	return l.forged[strings.TrimPrefix(path, "/v1/evidence/")]
+}
+
+// check makes the counts of the true answer agree with the entries that the liar cites.
+func (l *liar) check(query url.Values) []byte {
+	a := rig.GetJSON[scorecard.Answer](l.r, "/v1/check?"+query.Encode())
+	for step, hashes := range map[int][]string{-1: l.cited, 1: l.card.EvidenceHashes} {
+		for _, hash := range hashes {
+			if delivered := l.entry(hash).Delivered; delivered != nil {
+				a.Rails[0].Calls += step
+				if *delivered {
+					a.Rails[0].Passed += step
+				}
+			}
+		}
+	}
+	return must(json.Marshal(a))
 }
 
 // stage is one origin, at which liars take turns.
