@@ -20,6 +20,7 @@ import (
 	"github.com/teppi/teppi/api/internal/check"
 	counterroutes "github.com/teppi/teppi/api/internal/counterprobe"
 	"github.com/teppi/teppi/api/internal/explorer"
+	"github.com/teppi/teppi/api/internal/find"
 	"github.com/teppi/teppi/api/internal/grades"
 	"github.com/teppi/teppi/api/internal/market"
 	"github.com/teppi/teppi/api/internal/proofs"
@@ -71,7 +72,9 @@ func New(o Options) (http.Handler, error) {
 	unknown := lookups.NewQueue(o.DB, o.Queue, o.Clock, lookupLimit.Take)
 	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: unknown})
 	checker.Mount(r)
-	tools.Mount(r, checker)
+	finder := &find.Finder{DB: o.DB, Signer: o.Signer, Clock: o.Clock}
+	finder.Mount(r)
+	tools.Mount(r, checker, finder)
 	market.Mount(r, market.Options{DB: o.DB, Clock: o.Clock, CacheFor: cacheFor})
 	watchroutes.Mount(r, watch.Options{DB: o.DB, Clock: o.Clock, Dial: o.Dial}, o.Origin)
 	grades.Mount(r, o.DB)

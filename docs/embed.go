@@ -1,4 +1,4 @@
-// Package docs is the manual. The method page is also served by each instance.
+// Package docs is the manual. Each instance also serves its pages.
 package docs
 
 import "embed"
@@ -8,3 +8,8 @@ import "embed"
 //
 //go:embed method*.md
 var Method embed.FS
+
+// Manual holds every page.
+//
+//go:embed *.md
+var Manual embed.FS

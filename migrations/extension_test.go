@@ -28,11 +28,14 @@ func TestAMissingExtensionIsNamedWithItsFix(t *testing.T) {
 	admin := connect("none")
 	pgtest.Exec(t, admin, `CREATE ROLE tenant; GRANT ALL ON SCHEMA public TO tenant`)
 	tenant := connect("tenant")
-	if err := migrations.Up(t.Context(), tenant); err == nil || !strings.Contains(err.Error(), "run `CREATE EXTENSION btree_gist`") {
-		t.Fatalf("got %v", err)
+	err := migrations.Up(t.Context(), tenant)
+	for _, name := range []string{"btree_gist", "pg_trgm"} {
+		if err == nil || !strings.Contains(err.Error(), "run `CREATE EXTENSION "+name+"`") {
+			t.Fatalf("got %v", err)
+		}
 	}
 	pgtest.Exec(t, admin, `CREATE EXTENSION btree_gist`)
-	// The migrations also create schemas.
+	// The migrations also create schemas. With this right, a user who is no superuser can create pg_trgm too.
 	pgtest.Exec(t, admin, `GRANT CREATE ON DATABASE `+admin.Config().ConnConfig.Database+` TO tenant`)
 	if err := migrations.Up(t.Context(), tenant); err != nil {
 		t.Errorf("after the fix: %v", err)

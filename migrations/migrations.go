@@ -6,6 +6,7 @@ package migrations
 import (
 	"context"
 	"embed"
+	"errors"
 	"fmt"
 	"log/slog"
 
@@ -36,7 +37,8 @@ func Up(ctx context.Context, db *pgxpool.Pool) error {
 		return err
 	}
 
-	if err := needExtension(ctx, lock); err != nil {
+	// The constraint on reusing a wallet needs the first, and a search with a misspelt word the second.
+	if err := errors.Join(needExtension(ctx, lock, "btree_gist"), needExtension(ctx, lock, "pg_trgm")); err != nil {
 		return err
 	}
 
@@ -59,15 +61,15 @@ func Up(ctx context.Context, db *pgxpool.Pool) error {
 	return nil
 }
 
-// needExtension creates btree_gist, which the constraint on reusing a wallet needs, or says how to get it.
-func needExtension(ctx context.Context, db *pgx.Conn) error {
+// needExtension creates an extension, or says how to get it. Both of ours are trusted, so the database's owner may create them.
+func needExtension(ctx context.Context, db *pgx.Conn, name string) error {
 	var created bool
-	if err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'btree_gist')`).Scan(&created); err != nil || created {
+	if err := db.QueryRow(ctx, `SELECT EXISTS (SELECT FROM pg_extension WHERE extname = $1)`, name).Scan(&created); err != nil || created {
 		return err
 	}
-	if _, err := db.Exec(ctx, `CREATE EXTENSION IF NOT EXISTS btree_gist`); err != nil {
-		return fmt.Errorf("the Postgres extension btree_gist is needed, and could not be created. If the server lacks it, install "+
-			"Postgres's contrib package. Then have an administrator run `CREATE EXTENSION btree_gist` in this database: %w", err)
+	if _, err := db.Exec(ctx, `CREATE EXTENSION IF NOT EXISTS `+name); err != nil {
+		return fmt.Errorf("the Postgres extension %s is needed, and could not be created. If the server lacks it, install "+
+			"Postgres's contrib package. Then have an administrator run `CREATE EXTENSION %[1]s` in this database: %w", name, err)
 	}
 	return nil
 }

@@ -83,7 +83,7 @@ type FindItem struct {
 	Relevance float64 `json:"relevance"`
 
 	// Offers are the last that it made to Teppi, the cheapest first. If the question names a network, they are those on that
-	// network. The list is empty for an endpoint that has not been probed.
+	// network. Those on a network where it has a defect are left out. The list is empty for an endpoint that has not been probed.
 	Offers []FindOffer `json:"offers"`
 	// InputExample is a request that the seller or its listing has published, or nil if there is none.
 	InputExample *InputExample `json:"input_example"`

@@ -38,11 +38,12 @@ type Timing struct {
 }
 
 // described is what a capability c becomes by its listings. Where they differ,
-// the first source by name gives the name and the class, so a file wins over a
+// the first source by name gives the name, the class, the description and the tags, so a file wins over a
 // URL and syncs don't undo each other. The newest gives the rest.
 var described = `
 	SELECT coalesce(c.own_name, ` + first("name") + `, c.name) AS name,
 		` + first("class") + ` AS class,
+		coalesce(` + first("description") + `, '') AS description, coalesce(` + first("tags") + `, '[]') AS tags,
 		coalesce(c.own_price, ` + newest("price") + `) AS price,
 		c.method_assumed AND NOT bool_or(method_named) AS method_assumed,
 		` + declared(newest("input"), newest("output_schema")) + ` AS declared
@@ -94,18 +95,20 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				WHERE NOT EXISTS (SELECT FROM sellers WHERE seller = i.seller) ON CONFLICT DO NOTHING`},
 			{&c.Added, `
 				INSERT INTO capabilities (id, method, url, origin, path, templated, seller, method_assumed, name, listed_class, price,
-					declared, added_at, next_draw_at)
+					description, tags, declared, added_at, next_draw_at)
 				SELECT id, method, url, origin, path, templated, seller, NOT method_named, coalesce(name, default_name), class, price,
-					(` + declared("input", "output_schema") + `)::json, @now, draw_at
+					coalesce(description, ''), coalesce(tags, '[]'), (` + declared("input", "output_schema") + `)::json, @now, draw_at
 				FROM incoming ON CONFLICT DO NOTHING`},
 			{nil, `UPDATE capabilities c SET pay = NULL, asked = false FROM incoming i WHERE c.id = i.id AND asked`},
 			{&c.Relisted, `
 				UPDATE capabilities c SET status = 'active', next_draw_at = draw_at FROM incoming i WHERE c.id = i.id AND status = 'delisted'`},
 			{nil, `
-				INSERT INTO listings (source, capability_id, seen_at, name, class, price, method_named, input, output_schema)
-				SELECT @source, id, @now, name, class, price, method_named, input, output_schema FROM incoming
-				ON CONFLICT (source, capability_id) DO UPDATE SET (seen_at, name, class, price, method_named, input, output_schema) =
-					(@now, EXCLUDED.name, EXCLUDED.class, EXCLUDED.price, EXCLUDED.method_named, EXCLUDED.input, EXCLUDED.output_schema)`},
+				INSERT INTO listings (source, capability_id, seen_at, name, class, price, method_named, input, output_schema, description, tags)
+				SELECT @source, id, @now, name, class, price, method_named, input, output_schema, description, tags FROM incoming
+				ON CONFLICT (source, capability_id) DO UPDATE
+				SET (seen_at, name, class, price, method_named, input, output_schema, description, tags) =
+					(@now, EXCLUDED.name, EXCLUDED.class, EXCLUDED.price, EXCLUDED.method_named, EXCLUDED.input, EXCLUDED.output_schema,
+					EXCLUDED.description, EXCLUDED.tags)`},
 			{nil, `
 				WITH gone AS (
 					DELETE FROM listings WHERE @whole AND source = @source AND (@exact OR seen_at < @previous)
@@ -117,13 +120,13 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 				WHERE c.id = d.id AND status = 'active' AND pay IS NULL AND NOT EXISTS (SELECT FROM listings WHERE capability_id = c.id)`},
 			{&c.Updated, `
 				WITH changed AS MATERIALIZED (
-					SELECT c.id, d.name, d.class, d.price, d.method_assumed, d.declared
+					SELECT c.id, d.name, d.class, d.price, d.method_assumed, d.declared, d.description, d.tags
 					FROM (SELECT id FROM incoming UNION ALL SELECT id FROM dropped) touched
 					JOIN capabilities c USING (id), LATERAL (` + described + `) d
-					WHERE (c.name, c.listed_class, c.price, c.method_assumed, c.declared::text)
-						IS DISTINCT FROM (d.name, d.class, d.price, d.method_assumed, d.declared))
+					WHERE (c.name, c.listed_class, c.price, c.method_assumed, c.declared::text, c.description, c.tags)
+						IS DISTINCT FROM (d.name, d.class, d.price, d.method_assumed, d.declared, d.description, d.tags))
 				UPDATE capabilities c SET name = coalesce(c.own_name, d.name), listed_class = d.class, price = coalesce(c.own_price, d.price),
-					method_assumed = c.method_assumed AND d.method_assumed, declared = d.declared::json
+					method_assumed = c.method_assumed AND d.method_assumed, declared = d.declared::json, description = d.description, tags = d.tags
 				FROM changed d WHERE c.id = d.id`},
 		} {
 			// A plan cached for one import's tables would not suit the next.
@@ -144,7 +147,7 @@ func Import(ctx context.Context, db *pgxpool.Pool, l listing.Listing, t Timing) 
 			return nil
 		}
 		// Plans made for a small catalog would scan the large one until autovacuum came.
-		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers, extra_probes`)
+		_, err = tx.Exec(ctx, `ANALYZE (SKIP_LOCKED) capabilities, listings, sellers, extra_probes, findable, vocabulary`)
 		return err
 	})
 	if err != nil {
@@ -166,13 +169,14 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 		CREATE TEMP TABLE dropped (id text) ON COMMIT DROP;
 		CREATE TEMP TABLE incoming (
 			id text, post_id text, method text, url text, origin text, path text, templated boolean, seller text, default_name text,
-			name text, class text, price numeric, method_named boolean, input json, output_schema json, draw_at timestamptz
+			name text, class text, price numeric, method_named boolean, input json, output_schema json, draw_at timestamptz,
+			description text, tags jsonb
 		) ON COMMIT DROP`); err != nil {
 		return err
 	}
 	if _, err := tx.CopyFrom(ctx, pgx.Identifier{"incoming"}, []string{
 		"id", "post_id", "method", "url", "origin", "path", "templated", "seller", "default_name",
-		"name", "class", "price", "method_named", "input", "output_schema", "draw_at",
+		"name", "class", "price", "method_named", "input", "output_schema", "draw_at", "description", "tags",
 	}, pgx.CopyFromSlice(len(entries), func(i int) ([]any, error) {
 		e := entries[i]
 		var input json.RawMessage
@@ -181,10 +185,15 @@ func stage(ctx context.Context, tx pgx.Tx, entries []listing.Entry, t Timing) er
 			request.OutputSchema = nil
 			input = loose.Encode(request)
 		}
+		var tags json.RawMessage
+		if len(e.Tags) > 0 {
+			tags = loose.Encode(e.Tags)
+		}
 		return []any{
 			e.ID(), asPost(e.Address).ID(), e.Method, e.URL, e.Origin(), e.Path(), len(e.Parameters()) > 0, e.Seller(), DefaultName(e.Address),
 			orNull(listing.Name(e.Name)), orNull(listing.Class(e.Class)), e.Price, e.MethodNamed, orNull(string(input)),
 			orNull(strings.ToValidUTF8(string(e.Declared.OutputSchema), "\ufffd")), t.Rates.Next(t.Now, t.Now, t.Random),
+			orNull(e.Description), orNull(string(tags)),
 		}, nil
 	})); err != nil {
 		return err

@@ -1,46 +1,62 @@
 package standings
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/teppi/teppi/internal/base/rails"
-	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scoring"
 )
 
-// ErrOtherOrder means that Query.After is a place in a list that is sorted another way.
+// ErrOtherOrder means that a Query's After or Before is a place in a list that is sorted another way.
 var ErrOtherOrder = errors.New("it belongs to a list in another order")
 
 // Query selects a page of endpoints. A field that is left empty selects all.
 type Query struct {
 	// With a Tier, each row has its scorecard for that kind of evidence. Without one, it has its main scorecard.
 	Grade
-	// Class is a category in any spelling. Payee is in lower case.
-	Class, Origin, Seller, Payee string
-	// Rail is the payment method of the last offer.
-	Rail rails.Rail
-	// Words must all be in the name, the URL or the category.
-	Words []string
+	// An endpoint has the Filter's words if a search would find them all, or if each is part of its name, URL or category.
+	Filter
+	// Payee is folded, and may be that of an offer on any rail.
+	Origin, Seller, Payee string
+	Status                catalog.Status
+	// Except has the ids of endpoints to leave out.
+	Except []string
 
-	// ByID sorts by capability id. Otherwise the strongest evidence comes first, and within it the best score.
+	// ByID sorts by capability id. Otherwise the strongest evidence comes first, and each kind is in the Order.
 	ByID  bool
-	After *Place
-	Limit int
+	Order Order
+	// At most one of these is set. With Before, the page is the rows that come last before it.
+	After, Before *Place
+	Limit         int
 }
+
+// Order is how the endpoints with one kind of evidence are sorted. Those that lack the figure come last.
+type Order string
+
+// The orders.
+const (
+	// BestFirst ends with the unrated endpoints that have a defect or have failed a paid call.
+	BestFirst     Order = ""
+	WorstFirst    Order = "worst"
+	CheapestFirst Order = "cheapest"
+	DearestFirst  Order = "dearest"
+	MostSamples   Order = "samples"
+	ByName        Order = "name"
+)
 
 // Place is where a page ended. Clients hold it as a cursor, so its field names stay.
 type Place struct {
 	ID string
 	// Rank is nil in a list by id.
 	Rank  *float64
-	Shelf int `json:",omitempty"`
+	Shelf int    `json:",omitempty"`
+	Name  string `json:",omitempty"`
 }
 
 // Row is an endpoint with the figures of one scorecard.
@@ -51,110 +67,182 @@ type Row struct {
 	SampleCount int
 	Components  scoring.Components
 	Flags       []string
+	// PriceUSD is in dollars: its least on the query's network, or on any. With no offer, it is the price in its listing, or nil.
+	PriceUSD *string
 	// These are the grade on its main scorecard, which may be another than the row's.
 	MainTier scoring.Tier
 	MainBand scoring.Band
 	// These are its sort keys. See Place.
-	Shelf int
-	Rank  *float64
+	Shelf    int
+	Rank     *float64
+	SortName string
 }
 
 // Place is the Query.After of the rows that follow this one.
-func (r Row) Place() Place { return Place{ID: r.ID, Rank: r.Rank, Shelf: r.Shelf} }
+func (r Row) Place() Place { return Place{ID: r.ID, Rank: r.Rank, Shelf: r.Shelf, Name: r.SortName} }
 
 const (
 	// rank is the expression that the index of standings is ordered by.
 	rank = `(-coalesce(s.composite, -1))`
 	// shelf orders the kinds of evidence, with the endpoints that have no scorecard last.
 	shelf = `(CASE s.tier WHEN 'OUTCOME_VERIFIED' THEN 0 WHEN 'DELIVERY_VERIFIED' THEN 1 WHEN 'LIVENESS_VERIFIED' THEN 2 ELSE 3 END)`
+	// failing is true of the rows that BestFirst puts last.
+	failing = `s.composite IS NULL AND has_failed(a.defects, a.warnings)`
 )
 
-// List returns a page. It starts from a sort key, so a deep page costs what the first does.
+// List returns a page, with each row's defects for a buyer on the query's network. It starts from a sort key, so
+// a deep page costs what the first does.
 func List(ctx context.Context, db postgres.Querier, q Query) ([]Row, error) {
-	if q.After != nil && q.ByID != (q.After.Rank == nil) {
+	if from := cmp.Or(q.After, q.Before); from != nil && q.ByID != (from.Rank == nil) {
 		return nil, ErrOtherOrder
 	}
-	// Each page is planned for its own values: a rare category and a common one want different indexes.
-	args := []any{pgx.QueryExecModeCacheDescribe}
-	choosePage := q.pageSQL(func(value any) string {
-		args = append(args, value)
-		return fmt.Sprint("$", len(args)-1)
-	})
+	s := newStatement()
+	choosePage := q.pageSQL(s)
+	price := q.price(s)
 	// The page is chosen first, so that only its own rows have their JSON read.
-	return postgres.All[Row](ctx, db, `
+	rows, err := postgres.All[Row](ctx, db, `
 		SELECT `+endpointColumns+`, coalesce(s.tier::text, '') AS tier, coalesce(s.band, 'UNRATED') AS band, s.composite,
 		       coalesce((s.figures ->> 'sample_count')::int, 0) AS sample_count,
 		       coalesce(s.figures -> 'components', '{}') AS components, coalesce(s.figures -> 'flags', '[]') AS flags,
-		       coalesce(m.tier::text, '') AS main_tier, coalesce(m.band, '') AS main_band, shelf, rank
+		       coalesce(m.tier::text, '') AS main_tier, coalesce(m.band, '') AS main_band,
+		       trim_scale(`+price+`)::text AS price_usd, page.shelf, page.rank, sort_name
 		FROM (`+choosePage+`) page JOIN capabilities c USING (id)
 		LEFT JOIN standings s ON s.capability_id = c.id AND s.tier = page.tier
 		LEFT JOIN standings m ON m.capability_id = c.id AND m.leads
 		LEFT JOIN advice a ON a.capability_id = c.id
-		ORDER BY shelf, rank, c.id`, args...)
+		LEFT JOIN findable f ON f.capability_id = c.id
+		ORDER BY page.shelf, page.rank, sort_name, c.id`, s.args...)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = rows[i].ForBuyerOn(ctx, db, q.Network)
+	}
+	return rows, err
 }
 
-// pageSQL selects the id, tier and sort keys of a page's rows. bind makes a parameter of a value.
-func (q Query) pageSQL(bind func(any) string) string {
-	where := q.conditions(bind)
-	shown := "s.leads"
-	if q.Tier != "" {
-		shown = "true"
+// Count returns how many rows all the pages of a list have.
+func Count(ctx context.Context, db postgres.Querier, q Query) (int, error) {
+	s := newStatement()
+	sql := `SELECT count(*) ` + q.from("") + ` WHERE ` + strings.Join(q.conditions(s), " AND ")
+	return postgres.Value[int](ctx, db, sql, s.args...)
+}
+
+// pageSQL selects the id, tier and sort keys of a page's rows.
+func (q Query) pageSQL(s *statement) string {
+	const unknown = "1e300"
+	switch {
+	case q.ByID:
+		return q.rowsSQL(s, "NULL::float8", "true")
+	case q.Order == WorstFirst:
+		return q.rowsSQL(s, "coalesce(s.composite, 2)", "true")
+	case q.Order == CheapestFirst:
+		return q.rowsSQL(s, "coalesce("+q.price(s)+"::float8, "+unknown+")", "true")
+	case q.Order == DearestFirst:
+		return q.rowsSQL(s, "coalesce(-"+q.price(s)+"::float8, "+unknown+")", "true")
+	case q.Order == MostSamples:
+		return q.rowsSQL(s, "coalesce(-(s.figures ->> 'sample_count')::float8, 1)", "true")
+	case q.Order == ByName:
+		return q.rowsSQL(s, "0::float8", "true")
 	}
+	// Each part has an index of its own.
+	return `SELECT id, tier, shelf, rank, sort_name FROM (
+		(` + q.rowsSQL(s, rank, "("+failing+") IS NOT TRUE") + `) UNION ALL (` + q.rowsSQL(s, "2::float8", failing) + `)) parts
+		` + q.orderSQL(s, []string{"shelf", "rank", "id"})
+}
+
+// rowsSQL is pageSQL for one sort key, and the rows that meet one more condition.
+func (q Query) rowsSQL(s *statement, rank, only string) string {
+	where := append(q.conditions(s), only)
 	// Where every row has a scorecard, the indexes of standings give the order.
 	id := "c.id"
 	if q.Tier != "" || q.Band != "" && q.Band != scoring.Unrated {
 		id = "s.capability_id"
 	}
-	keys := shelf + " AS shelf, " + rank + " AS rank"
-	order := rank + ", " + id
-	switch {
-	case q.ByID:
-		keys, order = "0 AS shelf, NULL::float8 AS rank", id
-	case q.Tier == "":
-		order = shelf + ", " + order
+	place := cmp.Or(q.After, q.Before)
+	var keys, values []string
+	sortBy := func(key string, value func() string) {
+		keys = append(keys, key)
+		if place != nil {
+			values = append(values, value())
+		}
+	}
+	onShelf, name := "0", "''"
+	if !q.ByID {
+		onShelf = shelf
+		if q.Tier == "" {
+			sortBy(shelf, func() string { return s.bind(place.Shelf) })
+		}
+		sortBy(rank, func() string { return s.bind(*place.Rank) })
+	}
+	if q.Order == ByName {
+		name = "lower(c.name)"
+		sortBy(name, func() string { return s.bind(place.Name) })
+	}
+	sortBy(id, func() string { return s.bind(place.ID) })
+
+	beyond, joined := " > ", ""
+	if q.Before != nil {
+		beyond = " < "
 	}
 	switch {
-	case q.After == nil:
+	case place == nil:
 	case q.ByID:
 		// On both sides, or a merge join would walk one of them from its start.
-		from := bind(q.After.ID)
-		shown += " AND s.capability_id > " + from
-		where = append(where, "c.id > "+from)
-	case q.Tier == "":
-		where = append(where, fmt.Sprintf("(%s) > (%s, %s, %s)", order, bind(q.After.Shelf), bind(*q.After.Rank), bind(q.After.ID)))
+		joined = " AND s.capability_id" + beyond + values[0]
+		where = append(where, "c.id"+beyond+values[0])
 	default:
-		where = append(where, fmt.Sprintf("(%s) > (%s, %s)", order, bind(*q.After.Rank), bind(q.After.ID)))
+		where = append(where, "("+strings.Join(keys, ", ")+")"+beyond+"("+strings.Join(values, ", ")+")")
 	}
-	return `
-		SELECT c.id, s.tier, ` + keys + ` FROM capabilities c
-		LEFT JOIN standings s ON s.capability_id = c.id AND ` + shown + ` LEFT JOIN advice a ON a.capability_id = c.id
-		WHERE ` + strings.Join(where, " AND ") + ` ORDER BY ` + order + ` LIMIT ` + bind(q.Limit)
+	return `SELECT c.id, s.tier, ` + onShelf + ` AS shelf, ` + rank + ` AS rank, ` + name + ` AS sort_name ` + q.from(joined) + `
+		WHERE ` + strings.Join(where, " AND ") + ` ` + q.orderSQL(s, keys)
 }
 
-func (q Query) conditions(bind func(any) string) []string {
-	where := []string{"NOT c.private"}
+func (q Query) orderSQL(s *statement, keys []string) string {
+	direction := ""
+	if q.Before != nil {
+		direction = " DESC"
+	}
+	return "ORDER BY " + strings.Join(keys, direction+", ") + direction + " LIMIT " + s.bind(q.Limit)
+}
+
+// from has the tables that conditions refers to. Postgres leaves out those that a query does not use.
+func (q Query) from(joined string) string {
+	if q.Tier == "" {
+		joined += " AND s.leads"
+	}
+	return `FROM capabilities c LEFT JOIN standings s ON s.capability_id = c.id` + joined + `
+		LEFT JOIN advice a ON a.capability_id = c.id LEFT JOIN findable f ON f.capability_id = c.id`
+}
+
+func (q Query) conditions(s *statement) []string {
+	where := append(q.offered(s), "NOT c.private")
 	equal := func(column, value string) {
 		if value != "" {
-			where = append(where, column+" = "+bind(value))
+			where = append(where, column+" = "+s.bind(value))
 		}
 	}
 	equal("s.tier", string(q.Tier))
 	equal("c.origin", q.Origin)
 	equal("c.seller", q.Seller)
-	equal("a.pay_to", q.Payee)
+	equal("c.class", q.Class)
+	equal("c.status", string(q.Status))
+	if q.Payee != "" {
+		where = append(where, "f.payees @> ARRAY["+s.bind(q.Payee)+"::text]")
+	}
 	if q.Band == scoring.Unrated && q.Tier == "" {
 		where = append(where, "(s.band <> 'UNRATED') IS NOT TRUE") // those with no scorecard too
 	} else {
 		equal("s.band", string(q.Band))
 	}
-	if q.Class != "" {
-		where = append(where, "c.class = "+bind(listing.Class(q.Class)))
+	if len(q.Except) > 0 {
+		where = append(where, "c.id <> ALL ("+s.bind(q.Except)+")")
 	}
-	if q.Rail.Name != "" {
-		equal("lower(a.asset)", strings.ToLower(q.Rail.Token.Hex()))
-	}
-	for _, word := range q.Words {
-		where = append(where, "strpos(lower(c.name || ' ' || c.url || ' ' || c.class), lower("+bind(word)+")) > 0")
+	if q.Words != "" {
+		var parts []string
+		for word := range strings.FieldsSeq(q.Words) {
+			parts = append(parts, "strpos(lower(c.name || ' ' || c.url || ' ' || c.class), lower("+s.bind(word)+")) > 0")
+		}
+		stems := "tsvector_to_array(search_words(" + s.bind(q.Words) + "))"
+		where = append(where, "("+strings.Join(parts, " AND ")+
+			" OR f.words @@ (SELECT string_agg(quote_literal(stem), ' & ')::tsquery FROM unnest("+stems+") stem))")
 	}
 	return where
 }
@@ -165,52 +253,26 @@ const mostClasses = 100
 // Choices are the values that a list can be filtered by.
 type Choices struct {
 	// Strongest is the strongest kind of evidence that has a scorecard.
-	Strongest       scoring.Tier
-	Classes, Assets []string
-	// ChosenClass is the reader's category as the catalog spells it. Classes includes it.
-	ChosenClass string `db:"-"`
+	Strongest scoring.Tier
+	// Networks has CAIP-2 ids.
+	Classes, Networks []string
 }
 
 // ReadChoices hops along indexes from one value to the next, so its cost does not grow with the catalog.
-func ReadChoices(ctx context.Context, db postgres.Querier, chosenClass string) (Choices, error) {
-	c, err := postgres.One[Choices](ctx, db, `
+func ReadChoices(ctx context.Context, db postgres.Querier) (Choices, error) {
+	var networks []string
+	for _, rail := range rails.All() {
+		if !slices.Contains(networks, rail.Network) {
+			networks = append(networks, rail.Network)
+		}
+	}
+	return postgres.One[Choices](ctx, db, `
 		WITH RECURSIVE classes (v) AS (
 			SELECT min(class) FROM capabilities
-			UNION ALL SELECT (SELECT min(class) FROM capabilities WHERE class > v) FROM classes WHERE v IS NOT NULL
-		), assets (v) AS (
-			SELECT min(lower(asset)) FROM advice
-			UNION ALL SELECT (SELECT min(lower(asset)) FROM advice WHERE lower(asset) > v) FROM assets WHERE v IS NOT NULL)
+			UNION ALL SELECT (SELECT min(class) FROM capabilities WHERE class > v) FROM classes WHERE v IS NOT NULL)
 		SELECT coalesce((SELECT max(tier) FROM standings), 'OUTCOME_VERIFIED') AS strongest,
 		       ARRAY(SELECT v FROM classes WHERE v IS NOT NULL LIMIT $1) AS classes,
-		       ARRAY(SELECT v FROM assets WHERE v IS NOT NULL) AS assets`, mostClasses)
-	c.ChosenClass = listing.Class(chosenClass)
-	if c.ChosenClass != "" && !slices.Contains(c.Classes, c.ChosenClass) {
-		c.Classes = append(c.Classes, c.ChosenClass)
-	}
-	return c, err
-}
-
-// SellerCounts sums up a seller's endpoints.
-type SellerCounts struct {
-	Listed, Graded, WithDefects, PayeeCount int
-	// Payees are the most used few.
-	Payees []string
-}
-
-// CountSeller counts no more than limit of a seller's endpoints.
-func CountSeller(ctx context.Context, db postgres.Querier, seller string, limit int) (SellerCounts, error) {
-	return postgres.One[SellerCounts](ctx, db, `
-		WITH sold AS (
-			SELECT s.composite, a.pay_to, json_array_length(a.defects) AS defects
-			FROM (SELECT id FROM capabilities WHERE seller = $1 AND NOT private LIMIT $2) c
-			LEFT JOIN standings s ON s.capability_id = c.id AND s.leads LEFT JOIN advice a ON a.capability_id = c.id)
-		SELECT count(*) AS listed, count(composite) AS graded, count(*) FILTER (WHERE defects > 0) AS with_defects,
-		       count(DISTINCT pay_to) AS payee_count,
-		       ARRAY(SELECT pay_to FROM sold WHERE pay_to IS NOT NULL GROUP BY pay_to ORDER BY count(*) DESC, pay_to LIMIT 3) AS payees
-		FROM sold`, seller, limit)
-}
-
-// HasSeller reports whether the catalog lists an endpoint of a seller.
-func HasSeller(ctx context.Context, db postgres.Querier, seller string) (bool, error) {
-	return postgres.Value[bool](ctx, db, `SELECT EXISTS (SELECT FROM capabilities WHERE seller = $1 AND NOT private)`, seller)
+		       ARRAY(SELECT n FROM unnest($2::text[]) n
+		             WHERE EXISTS (SELECT FROM findable WHERE prices <> '{}' AND prices ? n AND listed OFFSET 0)) AS networks`,
+		mostClasses, networks)
 }

@@ -1,6 +1,6 @@
 // Package standings is the read model behind the API, the explorer and MCP. It
-// lists endpoints with their grades, matches a URL to one, and reads the history
-// of its scorecards and probes.
+// lists endpoints with their grades, ranks those that match a search, matches a URL
+// to one, and reads the history of its scorecards and probes.
 //
 // It writes nothing, and reads only what is published: never a probe result that
 // still waits, a wallet, or the time of a probe to come.
@@ -11,7 +11,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -34,17 +33,36 @@ type Endpoint struct {
 	ID string
 	capability.Address
 	Name, Class, Domain string
+	Description         string
 	Status              catalog.Status
-	Defects, Warnings   []scorecard.Finding
-	// These are its last offer, and are empty if it has made none.
-	PayTo, Asset string
-	Amount       *money.Amount
+	Warnings            []scorecard.Finding
+	// Its Defects are its own, for a buyer who names no network, until ForBuyerOn is called.
+	ByNetwork
+	// MayInherit is false if no other spelling of its URL can have defects to pass on.
+	MayInherit bool
+	// InheritedFrom is the id of the other spelling that some of Defects come from, if any do.
+	InheritedFrom string `db:"-"`
 }
 
 // endpointColumns are those of an Endpoint, from capabilities c and advice a.
-const endpointColumns = `
-	c.id, c.method, c.url, c.name, c.class, c.seller AS domain, c.status, coalesce(a.defects, '[]') AS defects,
-	coalesce(a.warnings, '[]') AS warnings, coalesce(a.pay_to, '') AS pay_to, coalesce(a.asset, '') AS asset, a.amount`
+var endpointColumns = `
+	c.id, c.method, c.url, c.name, c.class, c.seller AS domain, c.description, c.status,
+	coalesce(a.defects, '[]') AS defects, coalesce(a.warnings, '[]') AS warnings, coalesce(a.rails, '[]') AS rails,
+	coalesce(a.defects_elsewhere, '[]') AS defects_elsewhere, ` + MayInheritSQL + ` AS may_inherit`
+
+// ForBuyerOn makes Defects those that /v1/check gives for a network, which is a CAIP-2 id or empty.
+func (e *Endpoint) ForBuyerOn(ctx context.Context, db postgres.Querier, network string) error {
+	e.Defects = e.DefectsOn(network)
+	if !e.MayInherit {
+		return nil
+	}
+	inherited, err := Inherited(ctx, db, e.Address, false, e.ID, network)
+	if all := WithDefects(e.Defects, inherited.Defects); len(all) > len(e.Defects) {
+		e.Defects = all
+		e.InheritedFrom = inherited.From
+	}
+	return err
+}
 
 // Get returns the endpoint with this capability id, or ErrNotFound. A private one is found only if the log already names it.
 func Get(ctx context.Context, db postgres.Querier, id string) (Endpoint, error) {

@@ -57,6 +57,9 @@ func (x *explorer) badge(ctx context.Context, c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.ForBuyerOn(ctx, x.DB, ""); err != nil {
+		return err
+	}
 	_, main, err := standings.Current(ctx, x.DB, s.ID)
 	if err != nil {
 		return err

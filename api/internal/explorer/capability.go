@@ -29,7 +29,7 @@ type capabilityView struct {
 	// Standings has the strongest tier first.
 	Standings []standings.Standing
 	Main      standings.Standing
-	Why       string
+	Advice    advice
 	Ungraded  standings.Ungraded
 	// Shown is nil if there is no card.
 	Shown       *cardView
@@ -91,7 +91,18 @@ func (x *explorer) readCapability(ctx context.Context, c echo.Context) (v capabi
 	if v.Ungraded, err = standings.GetUngraded(ctx, x.DB, v.ID); err != nil {
 		return v, err
 	}
-	v.Why = advise(v.Endpoint, v.Main, v.Ungraded.PaidCalls)
+	// An inherited defect is mended at the other spelling, so the explanation has only its own.
+	if v.Explanation, err = x.explainer.Explain(ctx, v.Endpoint, v.Main); err != nil {
+		return v, err
+	}
+	if err := v.ForBuyerOn(ctx, x.DB, ""); err != nil {
+		return v, err
+	}
+	calls, err := standings.TallyCalls(ctx, x.DB, v.ID)
+	if err != nil {
+		return v, err
+	}
+	v.Advice = advise(v.Endpoint, v.Main, calls)
 	if tier == "" && failsUnpaid(v.Warnings) {
 		// The failed calls come before the scorecard for unpaid requests.
 		if tier, err = standings.TierOfLastFailure(ctx, x.DB, v.ID); err != nil {
@@ -108,10 +119,7 @@ func (x *explorer) readCapability(ctx context.Context, c echo.Context) (v capabi
 			}
 		}
 	}
-	if v.Probes, err = x.readStrip(ctx, v.ID, tier, c.Request().URL); err != nil {
-		return v, err
-	}
-	v.Explanation, err = x.explainer.Explain(ctx, v.Endpoint, v.Main)
+	v.Probes, err = x.readStrip(ctx, v.ID, tier, c.Request().URL)
 	return v, err
 }
 

@@ -23,7 +23,9 @@ import (
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/internal/standings/explain"
+	"github.com/teppi/teppi/scorecard"
 )
 
 const (
@@ -68,11 +70,16 @@ func Mount(r *rest.Router, o Options) {
 		"/capabilities/:id": x.capability,
 		"/probes/:hash":     x.probe,
 		"/badge/:file":      x.badge,
+		"/start":            x.start,
+		"/log":              x.log,
+		"/docs/:file":       x.guide,
 		"/method":           x.method,
 		"/method/:version":  x.method,
 	} {
 		r.Echo.Match(reads, path, x.serve(show))
 	}
+	r.Echo.POST("/search", x.serve(x.search))
+	x.answerWrongAddresses(r.Echo)
 	for path, asset := range look.Assets() {
 		r.Echo.Match(reads, path, echo.WrapHandler(asset))
 	}
@@ -109,16 +116,21 @@ func (x *explorer) serve(show page) echo.HandlerFunc {
 }
 
 var funcs = template.FuncMap{
-	"tier":         describeTier,
-	"assetNetwork": assetNetwork,
-	"score":        score,
-	"dollars":      dollars,
-	"value":        func(v *float64) float64 { return *v },
-	"words":        func(code string) string { return strings.ReplaceAll(code, "_", " ") },
-	"sentence":     sentence,
-	"short":        func(hash string) string { return digits(hash)[:12] },
-	"probeLink":    func(hash string) string { return "/probes/" + digits(hash) },
-	"sellerLink":   sellerLink,
+	"tier":       describeTier,
+	"price":      price,
+	"document":   describeDocument,
+	"amount":     amount,
+	"leafLink":   leafLink,
+	"score":      score,
+	"asks":       func(r scorecard.Rail) string { return standings.Price(r.RailOffer).Dollars() },
+	"method":     describeMethod,
+	"passes":     passes,
+	"value":      func(v *float64) float64 { return *v },
+	"words":      func(code string) string { return strings.ReplaceAll(code, "_", " ") },
+	"sentence":   sentence,
+	"short":      func(hash string) string { return digits(hash)[:12] },
+	"probeLink":  func(hash string) string { return "/probes/" + digits(hash) },
+	"sellerLink": sellerLink,
 }
 
 func sellerLink(seller string) string { return "/sellers/" + url.PathEscape(seller) }

@@ -2,89 +2,124 @@ package explorer
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/standings"
-	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
 const pageSize = 50
 
-type row struct{ standings.Row }
-
-// assetNetwork names the network of a token, which has an address of its own on each.
-func assetNetwork(asset string) string {
-	for _, rail := range rails.All() {
-		if strings.EqualFold(rail.Token.Hex(), asset) {
-			return look.Network(rail.Network)
-		}
-	}
-	return ""
+// sorting is a way to sort a list. Its order is also the value of the parameter sort.
+type sorting struct {
+	Order standings.Order
+	Name  string
+	// Link is the list's first page in this order.
+	Link string
 }
 
-// FailsUnpaid reports whether its only card hides that paid calls have failed.
-func (r row) FailsUnpaid() bool { return failsUnpaid(r.Warnings) }
-
-func failsUnpaid(warnings []scorecard.Finding) bool {
-	return slices.ContainsFunc(warnings, func(f scorecard.Finding) bool { return f.Defect == scorecard.PaidCallsFailed })
-}
-
-// Lacks says in a few words how far off a grade is.
-func (r row) Lacks() string {
-	if slices.Contains(r.Flags, scoring.FlagOutcomeUnseen) {
-		return "results unseen"
-	}
-	if r.SampleCount < samplesForGrade {
-		return fmt.Sprintf("%d of %d samples", r.SampleCount, samplesForGrade)
-	}
-	return "too recent"
+var sortings = []sorting{
+	{Order: standings.BestFirst, Name: "Best"}, {Order: standings.WorstFirst, Name: "Worst"},
+	{Order: standings.CheapestFirst, Name: "Cheapest"}, {Order: standings.DearestFirst, Name: "Dearest"},
+	{Order: standings.MostSamples, Name: "Most samples"}, {Order: standings.ByName, Name: "Name"},
 }
 
 // listing is one page of endpoints. No group holds two tiers.
 type listing struct {
-	Groups      [][]row
-	First, Next string
+	Groups [][]row
+	// Total counts the endpoints on all the pages.
+	Total                 int
+	Order                 standings.Order
+	Sortings              []sorting
+	First, Previous, Next string
 }
 
 // list reads the page that an address asks for.
 func (x *explorer) list(ctx context.Context, q standings.Query, at *url.URL) (l listing, err error) {
-	q.Limit = pageSize + 1
-	q.After, err = rest.After[standings.Place](at.Query().Get("after"))
-	if err != nil || q.After != nil && q.After.Rank == nil {
-		return l, rest.BadRequest("that is not a place in this list: start again from its first page")
+	if err := parsePlace(&q, at.Query()); err != nil {
+		return l, err
 	}
-	rows, err := standings.List(ctx, x.DB, q)
+	l.Order = q.Order
+	for _, s := range sortings {
+		s.Link = linkWith(firstPage(at), "sort", string(s.Order))
+		l.Sortings = append(l.Sortings, s)
+	}
+	q.Limit = pageSize + 1
+	found, err := standings.List(ctx, x.DB, q)
 	if err != nil {
 		return l, err
 	}
-	rows, next := rest.Cut(rows, pageSize, standings.Row.Place)
-	for i, r := range rows {
-		if i == 0 || r.Tier != rows[i-1].Tier {
-			l.Groups = append(l.Groups, nil)
-		}
-		l.Groups[len(l.Groups)-1] = append(l.Groups[len(l.Groups)-1], row{r})
+	more := len(found) > pageSize
+	earlier, later := q.After != nil, more
+	if q.Before != nil {
+		earlier, later = more, true
+		found = found[max(0, len(found)-pageSize):]
 	}
-	if next != nil {
-		l.Next = linkWith(at, "after", *next)
+	var rows []row
+	for _, r := range found[:min(len(found), pageSize)] {
+		rows = append(rows, row{r, q.Network})
 	}
-	if q.After != nil {
-		l.First = linkWith(at, "after", "")
+	l.Groups = groupBy(rows, func(r row) scoring.Tier { return r.Tier })
+	if earlier || q.Before != nil && len(rows) == 0 {
+		l.First = firstPage(at).String()
 	}
-	return l, nil
+	if earlier && len(rows) > 0 {
+		l.Previous = linkWith(firstPage(at), "before", rest.Cursor(rows[0].Place()))
+	}
+	if later && len(rows) > 0 {
+		l.Next = linkWith(firstPage(at), "after", rest.Cursor(rows[len(rows)-1].Place()))
+	}
+	l.Total = len(rows)
+	if earlier || later {
+		l.Total, err = standings.Count(ctx, x.DB, q)
+	}
+	return l, err
 }
 
-// linkWith is the same page with one parameter changed. Empty ones are dropped.
+// parsePlace reads the order of a list, and which page of it is wanted.
+func parsePlace(q *standings.Query, query url.Values) error {
+	q.Order = standings.Order(query.Get("sort"))
+	if !slices.ContainsFunc(sortings, func(s sorting) bool { return s.Order == q.Order }) {
+		return rest.BadRequest("sort is worst, cheapest, dearest, samples or name, not %.40q", q.Order)
+	}
+	var badAfter, badBefore error
+	q.After, badAfter = rest.After[standings.Place](query.Get("after"))
+	q.Before, badBefore = rest.After[standings.Place](query.Get("before"))
+	if errors.Join(badAfter, badBefore) != nil || q.After != nil && (q.After.Rank == nil || q.Before != nil) ||
+		q.Before != nil && q.Before.Rank == nil {
+		return rest.BadRequest("that is not a place in this list: start again from its first page")
+	}
+	return nil
+}
+
+// groupBy splits items into runs that have the same tier.
+func groupBy[T any](items []T, tier func(T) scoring.Tier) (groups [][]T) {
+	for i, item := range items {
+		if i == 0 || tier(item) != tier(items[i-1]) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], item)
+	}
+	return groups
+}
+
+func firstPage(at *url.URL) *url.URL {
+	return &url.URL{Path: at.Path, RawQuery: withParameter(withParameter(at.Query(), "after", ""), "before", "").Encode()}
+}
+
+// linkWith is the same page with one parameter changed.
 func linkWith(at *url.URL, name, value string) string {
-	query := at.Query()
+	return (&url.URL{Path: at.Path, RawQuery: withParameter(at.Query(), name, value).Encode()}).String()
+}
+
+// withParameter returns a copy with one parameter changed. Empty ones are dropped.
+func withParameter(query url.Values, name, value string) url.Values {
+	query = maps.Clone(query)
 	query.Set(name, value)
 	maps.DeleteFunc(query, func(_ string, values []string) bool { return values[0] == "" })
-	return (&url.URL{Path: at.Path, RawQuery: query.Encode()}).String()
+	return query
 }

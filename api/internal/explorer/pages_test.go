@@ -56,12 +56,13 @@ func TestAGradedRecord(t *testing.T) {
 			}
 		}
 		home := s.get(t, "/", 200).shows("F "+checked, "UNRATED "+checked, "3 of 30 samples", "kept money")
-		if got := home.all(`<option value="([^"]+)"`); !slices.Equal(got, []string{"other", "rates", "weather", "base-sepolia"}) {
+		if got := home.all(`\?(?:class|network)=([^&]+)`); !slices.Equal(got, []string{"other", "rates", "weather", "eip155%3A84532"}) {
 			t.Errorf("the filters offer %v", got)
 		}
 		s.get(t, "/?tier=liveness", 200).shows("main grade: F")
 		seller := s.get(t, "/sellers/shop.example", 200).shows("4 listed", "1 graded")
-		if got := seller.all(`<h2>(.+?) <`); !slices.Equal(got, []string{checked, "Paid, and checked for delivery", "No scorecard yet"}) {
+		want := []string{"Ways to pay", checked, "Paid, and checked for delivery", "No scorecard yet"}
+		if got := seller.all(`<h2>(.+?) <`); !slices.Equal(got, want) {
 			t.Errorf("the seller's tables are %v", got)
 		}
 	})
@@ -81,7 +82,7 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a capability's page has its card's figures", func(t *testing.T) {
 		p := s.get(t, pathOf(honest), 200)
-		p.section("verdict").shows(string(card.Band)+" "+checked, "Good to pay: it earned the grade "+string(card.Band)+" on 36 paid calls")
+		p.section("verdict").shows(string(card.Band)+" "+checked, "Good to pay: it passed all 36 paid calls.")
 		cut := func(v float64) string { return fmt.Sprintf("%.6f", v)[:4] }
 		c := card.Components.Correctness
 		p.section("components").shows(fmt.Sprintf("promised? %s %s %.1f of 36", cut(c.Lower), cut(c.Point), c.EffectiveSamples))
@@ -140,9 +141,10 @@ func TestAGradedRecord(t *testing.T) {
 
 	t.Run("a bad address gets a page that says why", func(t *testing.T) {
 		for path, says := range map[string]string{
-			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=tron": "not a network",
-			"/?after=x":                   "first page",
-			"/search?q=a+b+c+d+e+f+g+h+i": "8 words", "/search?q=" + strings.Repeat("a", 50_000): "bytes long", "/search?q=a%00b": "NUL",
+			"/?tier=gold": "outcome, delivery or liveness", "/?band=E": "A, B, C, D, F", "/?network=moon": "not a network",
+			"/?after=x":   "first page",
+			"/?sort=luck": "cheapest", "/?max_price=free": "sum of dollars",
+			"/search?q=" + strings.Repeat("a", 50_000): "bytes long", "/search?q=a%00b": "NUL",
 			pathOf(honest) + "?before=x": "newest", "/probes/abc": "64 hex digits",
 		} {
 			s.get(t, path, 400).shows(says)
@@ -176,13 +178,18 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 		}
 		return seen
 	}
-	const row, next = `class="name" href="/capabilities/(\w+)`, `rel="next" href="([^"]+)"`
+	const row, next = `class="(?:name|match clip)" href="/capabilities/(\w+)`, `rel="next" href="([^"#]+)`
 	for want, seen := range map[int][]string{
-		53: walk("/", row, next), 501: walk("/sellers/big.example", row, next), 111: walk("/search?q=example/1+big", row, next),
+		53: walk("/", row, next), 501: walk("/sellers/big.example", row, next), 111: walk("/search?q=ple/1+big.ex", row, next),
 		105: walk(pathOf(all[0]), `class="probe passed" href="([^"]+)"`, `href="([^"]+)#probes">Older`),
 	} {
 		if distinct := len(slices.Compact(slices.Sorted(slices.Values(seen)))); len(seen) != want || distinct != want {
 			t.Errorf("saw %d, of which %d distinct, want %d", len(seen), distinct, want)
 		}
+	}
+	first := s.get(t, "/?sort=name", 200).shows("53 endpoints").lacks("Previous")
+	second := s.get(t, first.all(next)[0], 200).shows("53 endpoints")
+	if back := s.get(t, second.all(`rel="prev" href="([^"#]+)`)[0], 200).lacks("Previous"); !slices.Equal(back.listed(), first.listed()) {
+		t.Errorf("Previous leads to %v", back.listed())
 	}
 }

@@ -1,6 +1,7 @@
 package explorer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -26,6 +28,8 @@ var (
 		"eip155:137":   "https://polygonscan.com/tx/",
 		"eip155:43114": "https://snowtrace.io/tx/",
 		"eip155:42161": "https://arbiscan.io/tx/",
+
+		"solana:5eykt4UsFv8P8NJdTREpY1vzqKqZKvdp": "https://explorer.solana.com/tx/",
 	}
 )
 
@@ -151,6 +155,12 @@ func (v probeView) Attempted() bool {
 	}
 	p := v.Entry.Observed.Purchase
 	return p != nil && p.Attempt != nil
+}
+
+// Dollars writes an amount of the probe result, which is in the atomic units of its offer's token.
+func (v probeView) Dollars(atomic string) (string, error) {
+	amount, err := money.ParseAtomic(atomic, cmp.Or(v.Entry.Offer, &judge.Offer{}).Decimals)
+	return amount.Dollars(), err
 }
 
 // TransactionLink is empty on a network with no public block explorer.

@@ -48,7 +48,7 @@ func TestAProbesPage(t *testing.T) {
 		} {
 			s.get(t, probePath(hash), 200).shows(texts...)
 		}
-		s.get(t, pathOf(c), 200).section("verdict").shows("Its weakest point is correctness, where its probes scored 0.50 out of 1")
+		s.get(t, pathOf(c), 200).section("verdict").shows("it failed 3 of 5 paid calls, and kept the money for 2 of those", "server error")
 		s.get(t, probePath(good.Free), 200).lacks("X-PAYMENT", "Transaction")
 	})
 

@@ -25,8 +25,8 @@ func BenchmarkLists(b *testing.B) {
 		INSERT INTO standings (capability_id, tier, card_hash, leads, band, composite, figures, review_at)
 		SELECT id, s.tier, s.card_hash, true, CASE WHEN made.composite < 0.01 THEN 'F' ELSE 'B' END,
 		       made.composite, s.figures, s.review_at FROM made, standings s;
-		INSERT INTO advice (capability_id, defects, warnings, pay_to, asset, amount)
-		SELECT id, '[]', '[]', '0x' || lpad(md5(seller), 40, '0'), a.asset, a.amount FROM made, advice a;
+		INSERT INTO advice (capability_id, defects, warnings, rails)
+		SELECT id, '[]', '[]', jsonb_set(a.rails, '{0,pay_to}', to_jsonb('0x' || lpad(md5(seller), 40, '0'))) FROM made, advice a;
 		ANALYZE`)
 	deep := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"Rank":%v}`, -0.02))
 	payee := pgtest.Value[string](b, s.DB, `SELECT '0x' || lpad(md5('s7.example'), 40, '0')`)

@@ -8,8 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -67,10 +67,18 @@ func score(v float64) string { return fmt.Sprintf("%.2f", hundredths(v)/100) }
 
 func hundredths(v float64) float64 { return math.Floor(math.Round(v*1e6) / 1e4) }
 
-// dollars writes an entry's atomic units.
-func dollars(atomic string) (string, error) {
-	amount, err := money.Parse(atomic)
-	return amount.Dollars(), err
+// price writes a decimal number of dollars with at least two decimals.
+func price(usd string) string {
+	whole, fraction, _ := strings.Cut(usd, ".")
+	return "$" + whole + "." + fraction + "00"[min(len(fraction), 2):]
+}
+
+// amount cuts a figure to a whole number or, if it is small, to two decimals.
+func amount(v float64) string {
+	if v < 10 {
+		return score(v)
+	}
+	return look.Number(int(v))
 }
 
 // sentence gives an error's text its capital and its full stop.

@@ -1,4 +1,4 @@
-// Package method renders the versions of the method page that cards cite.
+// Package method renders the versions of the method page that cards cite, and the manual's other pages.
 package method
 
 import (
@@ -30,12 +30,13 @@ func Page(version string) (page Rendered, ok bool) {
 	return page, ok
 }
 
+var markdown = goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID()),
+	goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))))
+
 var heading = regexp.MustCompile(`^# (.+)\n\nVersion (\S+)\n`)
 
 // The files are compiled in and the test renders them, so nothing here can fail.
 var pages = sync.OnceValue(func() map[string]Rendered {
-	markdown := goldmark.New(goldmark.WithParserOptions(parser.WithAutoHeadingID()),
-		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute))))
 	all := map[string]Rendered{}
 	files, _ := docs.Method.ReadDir(".")
 	for _, file := range files {

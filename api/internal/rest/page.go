@@ -18,8 +18,13 @@ func Cut[R, K any](rows []R, limit int, key func(R) K) (page []R, next *string) 
 	if len(rows) <= limit {
 		return rows, nil
 	}
-	data, _ := json.Marshal(key(rows[limit-1])) // a key is numbers and text
-	return rows[:limit], new(base64.RawURLEncoding.EncodeToString(data))
+	return rows[:limit], new(Cursor(key(rows[limit-1])))
+}
+
+// Cursor writes a sort key for a URL.
+func Cursor[K any](key K) string {
+	data, _ := json.Marshal(key) // a key is numbers and text
+	return base64.RawURLEncoding.EncodeToString(data)
 }
 
 // After returns the key in a cursor, or nil for an empty one.

@@ -157,6 +157,9 @@ func (c *collector) item(key string, item loose.Value, base *url.URL) (Entry, er
 	e.Name = nameOf(get("name"), get("title"), metadata.Any("name", "title"), get("description"), resource.Get("description"),
 		metadata.Get("description"), offer.Get("description"), get("serviceName"))
 	e.Class = classOf(item, metadata, resource, bazaar, bazaar.Get("info"))
+	e.Description = descriptionOf(get("description"), resource.Get("description"), metadata.Get("description"), offer.Get("description"),
+		offer.Get("extra", "description"), get("summary"))
+	e.Tags = tagsOf(item, metadata, resource, bazaar, bazaar.Get("info"), offer.Get("extra"))
 	e.Price = c.price(get("accepts"))
 	return c.route(e, reading), nil
 }

@@ -41,10 +41,11 @@ type Entry struct {
 	capability.Address
 	// MethodNamed is false where GET was taken for want of a method.
 	MethodNamed bool
-	// Name, Class and Price are empty where the listing has none.
-	Name, Class string
-	Price       *money.Amount
-	Declared    capability.Declared
+	// Name, Class, Description, Tags and Price are empty where the listing has none.
+	Name, Class, Description string
+	Tags                     []string
+	Price                    *money.Amount
+	Declared                 capability.Declared
 	// concrete is the same item under its own URL, if the entry is a template that was given one.
 	concrete *Entry
 }

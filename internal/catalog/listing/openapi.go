@@ -88,6 +88,8 @@ func (o operation) entry(payment loose.Value, base *url.URL) (Entry, error) {
 	}
 	e.Name = nameOf(o.Get("summary"), o.Get("operationId"), o.Get("description"))
 	e.Class = classOf(payment, o.Value)
+	e.Description = descriptionOf(o.Get("description"), o.Get("summary"))
+	e.Tags = tagsOf(payment, o.Value)
 	e.Price = fixedPrice(payment)
 	e.declare(inputs.Listed(o.request().Declare(e.Address), isSellersSite(base, e.Address)))
 	// A seller is held only to its own word, or to the operator's file.

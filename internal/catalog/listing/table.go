@@ -19,7 +19,7 @@ const (
 )
 
 var (
-	columnNames = []string{"url", "method", "name", "class"}
+	columnNames = []string{"url", "method", "name", "class", "description", "tags"}
 	lineEnds    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// A line that starts an entry, which a title does not.
 	entryStart = regexp.MustCompile(`(?i)^[\s"]*(?:(?:get|post|put|patch|delete)[\s",;|]+)?https?://`)
@@ -104,7 +104,7 @@ func (c *collector) rows(text string, headerLine int, delimiter rune, names []st
 		if known := slices.Contains(columnNames, name); known && slices.Index(names, name) != i {
 			return invalid("line %d: two columns are named %s", headerLine, name)
 		} else if !known && name != "" {
-			c.Notes = append(c.Notes, "the column "+Name(name)+" is ignored: only url, method, name and class are read")
+			c.Notes = append(c.Notes, "the column "+Name(name)+" is ignored: only url, method, name, class, description and tags are read")
 		}
 	}
 	for reader := newCSV(text, delimiter); ; {
@@ -139,7 +139,7 @@ func (c *collector) rows(text string, headerLine int, delimiter rune, names []st
 		case cell("url") == "":
 			c.reject(line, "the url is empty")
 		default:
-			c.written(line, cell("method"), cell("url"), cell("name"), cell("class"))
+			c.written(line, cell("method"), cell("url"), remarks{cell("name"), cell("class"), cell("description"), cell("tags")})
 		}
 	}
 }
@@ -171,7 +171,7 @@ func (c *collector) list(text string, number int, hasHeader bool) error {
 		}
 		i := strings.IndexAny(heading, delimiters)
 		if i >= 0 && len(c.Entries) == 0 && strings.Contains(line, "://") && strings.Contains(line, heading[i:i+1]) {
-			return invalid("no column is named url in %q: the columns are url, method, name and class", Name(heading))
+			return invalid("no column is named url in %q: the columns are url, method, name, class, description and tags", Name(heading))
 		}
 		if !strings.Contains(line, "://") {
 			heading = line
@@ -183,31 +183,36 @@ func (c *collector) list(text string, number int, hasHeader bool) error {
 		switch words := strings.Fields(line); {
 		case len(words) == 0:
 		case !strings.Contains(line, "://"):
-			c.written(number, "", line, "", "")
+			c.written(number, "", line, remarks{})
 		case !quoted && besideURL.MatchString(line), len(words) > 2, len(words) == 2 && strings.Contains(words[0], "://"):
 			c.reject(number, "%q is more than a method and a URL: for CSV, add a header such as url,method,name,class", line)
 		case len(words) == 2:
-			c.written(number, words[0], words[1], "", "")
+			c.written(number, words[0], words[1], remarks{})
 		default:
-			c.written(number, "", words[0], "", "")
+			c.written(number, "", words[0], remarks{})
 		}
 	}
 	return nil
 }
 
+// remarks are the cells of a row beside its method and URL.
+type remarks struct{ name, class, description, tags string }
+
 // written adds an entry that a person wrote.
-func (c *collector) written(line int, method, url, name, class string) {
+func (c *collector) written(number int, method, url string, r remarks) {
 	e, err := newEntry(method, url)
-	e.Name = Name(name)
-	e.Class = Class(class)
+	e.Name = Name(r.name)
+	e.Class = Class(r.class)
+	e.Description = line(r.description, maxDescriptionRunes)
+	e.Tags = addTags(nil, r.tags)
 	switch {
-	case strings.ContainsRune(url+name+class, unicode.ReplacementChar):
-		c.reject(line, "the line is not UTF-8: save the file as CSV UTF-8")
+	case strings.ContainsRune(url+r.name+r.class+r.description+r.tags, unicode.ReplacementChar):
+		c.reject(number, "the line is not UTF-8: save the file as CSV UTF-8")
 	case err != nil:
-		c.reject(line, "%v", err)
+		c.reject(number, "%v", err)
 	default:
 		if kept := c.add(e); e.Name != "" && kept.Name != e.Name || e.Class != "" && kept.Class != e.Class {
-			c.reject(line, "%s %s is listed above with another name or class, which is kept", e.Method, e.URL)
+			c.reject(number, "%s %s is listed above with another name or class, which is kept", e.Method, e.URL)
 		}
 	}
 }

@@ -116,6 +116,22 @@ func (b Tab) Open(url string) { b.t.Helper(); b.Go(chromedp.Navigate(url)) }
 // Click follows the first link or button that a selector finds.
 func (b Tab) Click(selector string) { b.t.Helper(); b.Go(chromedp.Click(chromedp.CSS(selector))) }
 
+// Back returns to the page before. It asks until the address changes, since a page from the browser's cache fires no load event.
+func (b Tab) Back() {
+	b.t.Helper()
+	left := Run(b, chromedp.Evaluate[string](`setTimeout(() => history.back()); location.href`))
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	arrived := chromedp.Evaluate[bool](`location.href != ` + strconv.Quote(left) + ` && document.readyState == "complete"`)
+	for ctx.Err() == nil {
+		// It fails while one page gives way to the other.
+		if done, _ := chromedp.Run(ctx, arrived); done {
+			return
+		}
+	}
+	b.t.Fatal("the browser did not go back")
+}
+
 // Shows fails the test unless the first element that a selector finds shows each text.
 func (b Tab) Shows(selector string, texts ...string) {
 	b.t.Helper()
