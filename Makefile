@@ -3,8 +3,10 @@ export PATH := $(PATH):$(CURDIR)/bin/tools/bin:$(CURDIR)/bin
 
 LINT := bin/golangci-lint
 LINT_VERSION := 2.12.2
+RUFF := bin/ruff
+RUFF_VERSION := 0.16.9
 
-.PHONY: demo assay-demo build test test-quick test-race compat real-stack lint bench release packages postgres tools
+.PHONY: demo assay-demo build test test-quick test-race compat real-stack lint lint-packages bench release packages postgres tools
 
 # Flags go in ARGS, as in: make demo ARGS="--data-dir demo-data"
 demo: postgres
@@ -43,9 +45,24 @@ test-race: tools
 compat: tools
 	scripts/compat.sh
 
-lint: $(LINT)
+lint: $(LINT) lint-packages
 	go vet ./...
 	$(LINT) run ./...
+
+lint-packages: tools $(RUFF)
+	npm --prefix packages/typescript run --silent lint
+	packages/typescript/node_modules/.bin/tsc -p packages/check
+	$(RUFF) check --no-cache packages/python
+	$(RUFF) format --no-cache --check packages/python
+	python=$$(scripts/python.sh mypy httpx) && cd packages/python && $$python -m mypy --cache-dir ../../bin/mypy-cache src test
+
+$(RUFF):
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p $(CURDIR)/bin/ruff-env -c conda-forge ruff=$(RUFF_VERSION)
+else
+	$$(scripts/python.sh pip) -m pip install --quiet --target bin/ruff-env ruff==$(RUFF_VERSION)
+endif
+	ln -sf ruff-env/bin/ruff $@
 
 # conda-forge's build saves compiling it.
 $(LINT):
@@ -65,6 +82,7 @@ release:
 # The npm and Python archives. PLATFORMS="linux/amd64 darwin/arm64" limits the platforms of teppi-check.
 DIST ?= dist
 packages:
+	@scripts/tools.sh packages
 	scripts/packages.sh "$(DIST)"
 
 postgres:

@@ -49,7 +49,7 @@ func newShop(t *testing.T) *shop {
 
 	interop, err := filepath.Abs("../test/interop")
 	s.must(err)
-	s.must(os.CopyFS(s.root+"/examples", os.DirFS("../examples")))
+	s.must(os.CopyFS(s.root+"/hook", os.DirFS("testdata/hook")))
 	s.must(os.Mkdir(s.root+"/test", 0o755))
 	s.must(os.Symlink(interop, s.root+"/test/interop"))
 	s.must(os.Symlink(interop+"/node_modules", s.root+"/node_modules"))
@@ -95,7 +95,7 @@ func TestManual(t *testing.T) {
 	for page, wants := range map[string][]string{
 		"docs/api.md": {`"tier": "OUTCOME_VERIFIED"`, "\"exact\"\n\"none\"\n", "\nverified\n", `"payout": "` + otherPayee,
 			`"corrected":false`},
-		"docs/buying.md": {"answered 200\n", `"It has no grade yet`},
+		"docs/buying.md": {`"It has no grade yet`},
 	} {
 		out := s.run(s.root, "bash", "-euxo", "pipefail", "-c", s.blocks(page, "sh"))
 		for _, want := range wants {
@@ -109,9 +109,6 @@ func TestManual(t *testing.T) {
 			t.Errorf("docs/api.md does not name %s", path)
 		}
 	}
-	if !strings.Contains(s.file("examples/hook/buy.mjs"), s.blocks("docs/buying.md", "js")) {
-		t.Error("the JavaScript in docs/buying.md is not that of examples/hook/buy.mjs")
-	}
 
 	program := s.root + "/main.go"
 	s.must(os.WriteFile(program, []byte(s.blocks("docs/buying.md", "go")), 0o600))
@@ -121,21 +118,16 @@ func TestManual(t *testing.T) {
 		"not refused: 402 Payment Required\nrefused: defect\nrefused: high_price\nrefused: other_payee\nrefused: defect\n")
 }
 
-func TestHookOfTheOfficialClient(t *testing.T) {
+// Release ed756e6 gave buyers testdata/hook to copy, and their copies must keep working.
+func TestTheReleasedHook(t *testing.T) {
 	s := newShop(t)
-	type manifest struct{ Dependencies map[string]string }
-	tested := decode[manifest](t, []byte(s.file("test/interop/package.json"))).Dependencies
-	for name, version := range decode[manifest](t, []byte(s.file("examples/hook/package.json"))).Dependencies {
-		equal(t, "the tested version of "+name, tested[name], version)
-	}
-
 	// Every 402 names https://honest.example/a, which has no defect, as its resource.
 	cases := [][2]string{
 		{"/honest?price=5000", "answered 200"}, {"/unknown", "answered 200"}, {"/thief", "kept the money"},
 		{"/honest?moved=/thief", "kept the money"},
 		{"/honest?price=5001", "five times"}, {"/honest?payee=" + otherPayee, "was asked to pay"},
 	}
-	args := []string{"examples/hook/buy.mjs"}
+	args := []string{"hook/buy.mjs"}
 	for _, c := range cases {
 		args = append(args, s.seller+c[0])
 	}

@@ -1,4 +1,4 @@
-// Package client asks a Teppi instance about a seller, and refuses a bad 402
+// Package client finds sellers through a Teppi instance, and refuses a bad 402
 // before the code that pays can see it.
 //
 // An answer is believed only if a key in force has signed it, it repeats the
@@ -27,9 +27,7 @@ import (
 
 const (
 	defaultTimeout = 10 * time.Second
-	// keysFor is how long a key that has been retired may still be believed.
-	keysFor       = 10 * time.Minute
-	maxReplyBytes = 1 << 20
+	maxReplyBytes  = 4 << 20
 )
 
 var (
@@ -37,10 +35,12 @@ var (
 	ErrUnreachable = errors.New("teppi is unreachable")
 	// ErrUntrusted means that what came back is not a sound answer to the question.
 	ErrUntrusted = errors.New("teppi's answer cannot be trusted")
+
+	errOtherQuestion = fmt.Errorf("%w: it answers another question", ErrUntrusted)
 )
 
-// Options change a client. The zero value refuses any defect, a D or an F, a
-// payee other than the one observed, and a price over five times the observed one.
+// Options change a client. The zero value refuses any defect, a D or an F, a seller whose recent results were all
+// unseen, a payee other than the one observed, and a price over five times the observed one.
 type Options struct {
 	// MinBand is the lowest band that is paid; C if empty.
 	MinBand scoring.Band
@@ -48,6 +48,14 @@ type Options struct {
 	MinTier scoring.Tier
 	// RefuseUnrated refuses a seller that has no band, to which MinBand and MinTier do not apply.
 	RefuseUnrated bool
+	// RefuseStale refuses a seller whose grade rests on no recent probe.
+	RefuseStale bool
+	// AllowUnseen pays a seller although Teppi could see the result of none of its recent paid calls.
+	AllowUnseen bool
+	// AllowRotatingPayee pays any payee of a seller that Teppi has seen name a new one for each request.
+	AllowRotatingPayee bool
+	// AllowPaidPayees pays any payee that Teppi lately paid for the same endpoint.
+	AllowPaidPayees bool
 	// RefuseUnreachable refuses every 402 while Teppi is unreachable. Otherwise it
 	// is let through unchecked, with a warning to Log.
 	RefuseUnreachable bool
@@ -68,11 +76,10 @@ type Client struct {
 	origin string
 	o      Options
 	keys   atomic.Pointer[fetchedKeys]
-}
 
-type fetchedKeys struct {
-	scorecard.Keys
-	at time.Time
+	snapshot atomic.Pointer[snapshot]
+	// downloading is held by the one caller that is fetching the snapshot.
+	downloading chan struct{}
 }
 
 // New returns a client of the instance at origin, such as "https://teppi.example".
@@ -92,74 +99,7 @@ func New(origin string, o Options) (*Client, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	return &Client{origin: strings.TrimRight(origin, "/"), o: o}, nil
-}
-
-// Check returns Teppi's verified answer to a question.
-func (c *Client) Check(ctx context.Context, q scorecard.Question) (scorecard.Answer, error) {
-	// The batch form keeps the URL out of any proxy's log.
-	body, err := json.Marshal(batch[scorecard.Question]{[]scorecard.Question{q}})
-	if err != nil {
-		return scorecard.Answer{}, err
-	}
-	reply, err := ask[batch[json.RawMessage]](ctx, c, http.MethodPost, "/v1/check", body)
-	if err != nil {
-		return scorecard.Answer{}, err
-	}
-	if len(reply.Items) != 1 {
-		return scorecard.Answer{}, fmt.Errorf("%w: %d answers came to one question", ErrUntrusted, len(reply.Items))
-	}
-	signed, err := c.verify(ctx, reply.Items[0])
-	if err != nil {
-		return scorecard.Answer{}, err
-	}
-	var a scorecard.Answer
-	switch err := json.Unmarshal(signed, &a); {
-	case err != nil || a.Schema != scorecard.CheckSchema:
-		return scorecard.Answer{}, fmt.Errorf("%w: it is not a %s", ErrUntrusted, scorecard.CheckSchema)
-	case a.URL != q.URL || *cmp.Or(a.PayTo, new("")) != q.PayTo || q.Method != "" && !strings.EqualFold(a.Method, q.Method):
-		return scorecard.Answer{}, fmt.Errorf("%w: it answers another question", ErrUntrusted)
-	case !c.o.Now().Before(a.ExpiresAt):
-		return scorecard.Answer{}, fmt.Errorf("%w: by this machine's clock it expired at %s", ErrUntrusted, a.ExpiresAt.Format(time.RFC3339))
-	}
-	return a, nil
-}
-
-type batch[T any] struct {
-	Items []T `json:"items"`
-}
-
-func (c *Client) verify(ctx context.Context, document []byte) ([]byte, error) {
-	if c.o.Keys != nil {
-		return verifyWith(*c.o.Keys, document)
-	}
-	now := c.o.Now()
-	var doubt error
-	if known := c.keys.Load(); known != nil && now.Sub(known.at) < keysFor {
-		// An unknown key may be a new one.
-		signed, err := verifyWith(known.Keys, document)
-		if !errors.Is(err, scorecard.ErrUnverified) {
-			return signed, err
-		}
-		doubt = err
-	}
-	keys, err := ask[scorecard.Keys](ctx, c, http.MethodGet, "/.well-known/teppi-keys.json", nil)
-	if err != nil {
-		return nil, cmp.Or(doubt, err)
-	}
-	c.keys.Store(&fetchedKeys{keys, now})
-	return verifyWith(keys, document)
-}
-
-// verifyWith leaves retired keys out: an answer is always new, and a key may
-// have been retired because it was stolen.
-func verifyWith(keys scorecard.Keys, document []byte) ([]byte, error) {
-	keys.Keys = slices.DeleteFunc(slices.Clone(keys.Keys), func(k scorecard.Key) bool { return k.Status == "retired" })
-	signed, err := keys.Verify(document, scorecard.ForChecks)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUntrusted, err)
-	}
-	return signed, nil
+	return &Client{origin: strings.TrimRight(origin, "/"), o: o, downloading: make(chan struct{}, 1)}, nil
 }
 
 func ask[T any](ctx context.Context, c *Client, method, path string, body []byte) (document T, err error) {
@@ -168,21 +108,31 @@ func ask[T any](ctx context.Context, c *Client, method, path string, body []byte
 		return document, err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	response, err := fetch.Do(c.o.HTTP, request, maxReplyBytes)
-	switch {
-	case ctx.Err() != nil:
-		return document, ctx.Err()
-	case errors.Is(err, fetch.ErrTooLarge):
-		return document, fmt.Errorf("%w: %s: %w", ErrUntrusted, path, err)
-	case err != nil:
-		return document, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	case response.Status == http.StatusTooManyRequests || response.Status >= 500:
-		return document, fmt.Errorf("%w: %s answered %d", ErrUnreachable, path, response.Status)
-	case response.Status != http.StatusOK && response.Status != http.StatusAccepted:
-		return document, fmt.Errorf("%w: %s answered %d: %.200q", ErrUntrusted, path, response.Status, response.Body)
+	response, err := c.send(request, maxReplyBytes)
+	if err != nil {
+		return document, err
 	}
 	if err := json.Unmarshal(response.Body, &document); err != nil {
-		return document, fmt.Errorf("%w: %s: %w", ErrUntrusted, path, err)
+		return document, fmt.Errorf("%w: %s: %w", ErrUntrusted, request.URL.Path, err)
 	}
 	return document, nil
+}
+
+// send returns a response whose status is 200, 202 or 304.
+func (c *Client) send(request *http.Request, limit int) (fetch.Response, error) {
+	path := request.URL.Path
+	response, err := fetch.Do(c.o.HTTP, request, limit)
+	switch {
+	case request.Context().Err() != nil:
+		return response, request.Context().Err()
+	case errors.Is(err, fetch.ErrTooLarge):
+		return response, fmt.Errorf("%w: %s: %w", ErrUntrusted, path, err)
+	case err != nil:
+		return response, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	case response.Status == http.StatusTooManyRequests || response.Status >= 500:
+		return response, fmt.Errorf("%w: %s answered %d", ErrUnreachable, path, response.Status)
+	case !slices.Contains([]int{http.StatusOK, http.StatusAccepted, http.StatusNotModified}, response.Status):
+		return response, fmt.Errorf("%w: %s answered %d: %.200q", ErrUntrusted, path, response.Status, response.Body)
+	}
+	return response, nil
 }

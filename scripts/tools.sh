@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing: "postgres" for the demo, or "all" for the tests.
+# Installs what is missing: "postgres" for the demo, "packages" to build the npm and Python packages, or "all" for the tests.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,13 +8,21 @@ has() { command -v "$1" >/dev/null; }
 apt=() brew=()
 need() { apt+=("$1") brew+=("$2"); }
 
-if ! has initdb && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null &&
+if [ "$1" != packages ] && ! has initdb && ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null &&
 	! compgen -G '/usr/pgsql-*/bin/initdb' >/dev/null &&
 	! compgen -G '/opt/homebrew/opt/postgresql@*' >/dev/null && ! compgen -G '/usr/local/opt/postgresql@*' >/dev/null; then
 	need postgresql postgresql@17
 fi
-if [ "$1" = all ]; then
+if [ "$1" != postgres ]; then
 	has npm || need npm node
+	# The Python client is built, tested and type-checked with Debian's packages. Elsewhere, set PYTHON to a Python that has these.
+	modules=(setuptools wheel)
+	[ "$1" = packages ] || modules+=(pip httpx cryptography idna mypy)
+	if has apt-get && ! scripts/python.sh "${modules[@]}" &>/dev/null; then
+		apt+=("${modules[@]/#/python3-}")
+	fi
+fi
+if [ "$1" = all ]; then
 	has chromium || need chromium chromium
 	has curl || need curl curl
 	has jq || need jq jq
@@ -37,7 +45,7 @@ if [ ${#apt[@]} -gt 0 ]; then
 fi
 [ "$1" = all ] || exit 0
 
-for folder in test/interop assay/interop; do
+for folder in test/interop assay/interop packages/typescript; do
 	if [ "$folder/package-lock.json" -nt "$folder/node_modules/.package-lock.json" ]; then
 		(cd "$folder" && npm ci --ignore-scripts --loglevel=error)
 	fi

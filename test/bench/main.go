@@ -58,7 +58,7 @@ type bench struct {
 }
 
 var modes = map[string]func(*bench){
-	"check": (*bench).check, "probe": (*bench).probe, "score": (*bench).score,
+	"check": (*bench).check, "probe": (*bench).probe, "score": (*bench).score, "clients": (*bench).clients,
 	"cards": (*bench).cards, "growth": (*bench).growth, "rpc": (*bench).rpc, "storage": (*bench).storage,
 	"workers": (*bench).workers, "soak": (*bench).soak, "alarms": (*bench).alarms, "find": (*bench).find,
 }

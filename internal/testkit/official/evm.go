@@ -99,10 +99,16 @@ func access(t testing.TB, chain *evm.Chain, account evm.Account) Access {
 // BuyOn is Buy on the chain's own network and time, with Permit2 and `upto` as well.
 func BuyOn(t testing.TB, chain *evm.Chain, buyer evm.Account, purchases ...Purchase) []Result {
 	t.Helper()
-	return BuyAs(t, evmBuyer{access(t, chain, buyer)}, purchases)
+	return BuyAs(t, BuyerOn(t, chain, buyer), purchases)
 }
 
-type evmBuyer struct {
+// BuyerOn describes a buyer on the chain's own network and time.
+func BuyerOn(t testing.TB, chain *evm.Chain, buyer evm.Account) EVMBuyer {
+	return EVMBuyer{access(t, chain, buyer)}
+}
+
+// EVMBuyer is a buyer as payer.mjs takes it.
+type EVMBuyer struct {
 	EVM Access `json:"evm"`
 }
 

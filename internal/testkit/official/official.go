@@ -87,10 +87,10 @@ type Result struct {
 // Buy makes the purchases in turn with the official client.
 func Buy(t testing.TB, buyer evm.Account, purchases ...Purchase) []Result {
 	t.Helper()
-	return BuyAs(t, evmBuyer{Access{Key: hexKey(buyer)}}, purchases)
+	return BuyAs(t, EVMBuyer{Access{Key: hexKey(buyer)}}, purchases)
 }
 
-// BuyAs is Buy for any buyer that buy.mjs knows.
+// BuyAs is Buy for any buyer that payer.mjs knows.
 func BuyAs[T any](t testing.TB, buyer T, purchases []Purchase) []Result {
 	t.Helper()
 	input, err := json.Marshal(purchases)
