@@ -102,7 +102,7 @@ func List(ctx context.Context, db postgres.Querier, q Query) ([]Row, error) {
 	// The page is chosen first, so that only its own rows have their JSON read.
 	rows, err := postgres.All[Row](ctx, db, `
 		SELECT `+endpointColumns+`, coalesce(s.tier::text, '') AS tier, coalesce(s.band, 'UNRATED') AS band, s.composite,
-		       coalesce((s.figures ->> 'sample_count')::int, 0) AS sample_count,
+		       coalesce(s.sample_count, 0) AS sample_count,
 		       coalesce(s.figures -> 'components', '{}') AS components, coalesce(s.figures -> 'flags', '[]') AS flags,
 		       coalesce(m.tier::text, '') AS main_tier, coalesce(m.band, '') AS main_band,
 		       trim_scale(`+price+`)::text AS price_usd, page.shelf, page.rank, sort_name
@@ -138,7 +138,7 @@ func (q Query) pageSQL(s *statement) string {
 	case q.Order == DearestFirst:
 		return q.rowsSQL(s, "coalesce(-"+q.price(s)+"::float8, "+unknown+")", "true")
 	case q.Order == MostSamples:
-		return q.rowsSQL(s, "coalesce(-(s.figures ->> 'sample_count')::float8, 1)", "true")
+		return q.rowsSQL(s, "coalesce(-s.sample_count::float8, 1)", "true")
 	case q.Order == ByName:
 		return q.rowsSQL(s, "0::float8", "true")
 	}

@@ -95,18 +95,22 @@ type PaidProbe struct {
 // leaves out the probes and the corrections that came later.
 func PaidProbes(ctx context.Context, db postgres.Querier, from int64, asOf *time.Time, limit int) ([]PaidProbe, error) {
 	return postgres.All[PaidProbe](ctx, db, `
-		SELECT l.position, l.hash, e.capability_id, e.tier, e.at, e.trigger,
+		SELECT l.position, l.hash, l.capability_id, l.tier, l.at, l.trigger,
 		       EXISTS (SELECT FROM set_aside c WHERE c.entry = l.hash AND (c.at > $2) IS NOT TRUE) AS corrected
-		FROM log l, LATERAL (SELECT at, capability_id, tier, trigger FROM published WHERE hash = l.hash OFFSET 0) e
-		WHERE l.position >= $1 AND l.kind IN ('entry', 'extra_entry') AND l.tier <> 'LIVENESS_VERIFIED' AND (e.at > $2) IS NOT TRUE
-		ORDER BY l.position LIMIT $3`, from, asOf, limit)
+		FROM log_stretches s, LATERAL (
+			SELECT position, hash, e.capability_id, e.tier, e.at, e.trigger
+			FROM log, LATERAL (SELECT at, capability_id, tier, trigger FROM published WHERE hash = log.hash OFFSET 0) e
+			WHERE position >= greatest(s.start, $1) AND position < s.stop AND kind IN ('entry', 'extra_entry')
+			  AND log.tier <> 'LIVENESS_VERIFIED' AND (e.at > $2) IS NOT TRUE
+			ORDER BY position LIMIT $3) l
+		WHERE s.stop > $1 AND (s.earliest > $2) IS NOT TRUE
+		ORDER BY s.stop, l.position LIMIT $3`, from, asOf, limit)
 }
 
 const (
 	// fewestFailures keeps one bad hour from listing a payee.
 	fewestFailures = 3
-	// lastCalls is how many settled calls of each endpoint are weighed.
-	lastCalls    = 30
+	// mostEvidence may be no more than the table payee_records keeps.
 	mostEvidence = 10
 )
 
@@ -117,21 +121,13 @@ type FailingPayee struct {
 	Why, Evidence []string
 }
 
-// FailingPayees clears a payee if any one endpoint delivers half its calls,
+// FailingPayees clears a payee if any one endpoint delivers half of its last 30 calls,
 // however long ago those were: a thief can name an honest seller's address, but
 // can't undo that seller's deliveries. A failure that was refunded is left out.
 func FailingPayees(ctx context.Context, db postgres.Querier, now time.Time) ([]FailingPayee, error) {
-	// Only a 2xx has its latency measured.
 	return postgres.All[FailingPayee](ctx, db, `
-		WITH failures AS (
-			SELECT pay_to, hash, at, CASE WHEN latency_ms IS NULL THEN 'kept' ELSE 'wrong' END AS why
-			FROM counted WHERE pay_to IS NOT NULL AND NOT delivered AND honesty < 1 AND at > $1)
-		SELECT pay_to AS address, array_agg(DISTINCT why) AS why, (array_agg(hash ORDER BY at DESC, hash))[:$4] AS evidence
-		FROM failures f GROUP BY pay_to
-		HAVING count(*) >= $2 AND NOT EXISTS (
-			SELECT FROM (
-				SELECT capability_id, delivered, row_number() OVER (PARTITION BY capability_id ORDER BY at DESC) AS age
-				FROM counted WHERE pay_to = f.pay_to AND delivered IS NOT NULL) calls
-			WHERE age <= $3 GROUP BY capability_id HAVING avg(delivered::int) >= 0.5)
-		ORDER BY pay_to`, now.Add(-scoring.Span), fewestFailures, lastCalls, mostEvidence)
+		SELECT pay_to AS address, array_agg(DISTINCT f.why) AS why, (array_agg(f.hash ORDER BY f.at DESC, f.hash))[:$3] AS evidence
+		FROM payee_records r, unnest(failures) f
+		WHERE NOT delivers AND f.at > $1 AND NOT EXISTS (SELECT FROM payee_records WHERE pay_to = r.pay_to AND delivers)
+		GROUP BY pay_to HAVING count(*) >= $2 ORDER BY pay_to`, now.Add(-scoring.Span), fewestFailures, mostEvidence)
 }

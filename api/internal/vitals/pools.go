@@ -2,6 +2,7 @@ package vitals
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/config"
@@ -38,27 +39,45 @@ func (p Pool) DaysLeft() *float64 {
 	return new(Dollars(p.Held.Add(p.Reserve)) / Dollars(p.PerDay))
 }
 
+// usage is how one network was used in the last week.
+type usage struct {
+	Network       string
+	Quote, PerDay money.Amount
+}
+
+// readUsage bounds the settlements by time as well as the receipts, or the join would read them all.
+func readUsage(ctx context.Context, q postgres.Querier, now time.Time) ([]usage, error) {
+	return postgres.All[usage](ctx, q, `
+		SELECT network, percentile_disc(0.5) WITHIN GROUP (ORDER BY quote) AS quote,
+		       ceil(sum(coalesce(s.amount, quote)) / greatest(1, extract(epoch FROM $1 - min(opened_at)) / 86400)) AS per_day
+		FROM receipts r LEFT JOIN settlements s ON s.probe_id = r.probe_id AND resolved_at > $2
+		WHERE opened_at > $2 GROUP BY network`, now, now.Add(-week))
+}
+
 func readPools(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (pools []Pool, err error) {
+	all, err := readUsage(ctx, q, now)
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range c.Networks() {
+		used := usage{Quote: c.Budget.PerCall.Amount}
+		if i := slices.IndexFunc(all, func(u usage) bool { return u.Network == n.Rail.Network }); i >= 0 {
+			used = all[i]
+		}
 		_, coinPrice := c.Funding.Coin(n.Rail)
 		pool, err := postgres.One[Pool](ctx, q, `
-			WITH week AS (
-				SELECT coalesce(percentile_disc(0.5) WITHIN GROUP (ORDER BY quote), $5) AS quote,
-				       coalesce(ceil(sum(coalesce(s.amount, quote)) / greatest(1, extract(epoch FROM $2 - min(opened_at)) / 86400)), 0)
-				           AS per_day
-				FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE network = $1 AND opened_at > $3
-			), serving AS (
-				SELECT coalesce(b.amount, 0) >= week.quote AS funded, last_used_at <= $4 AS rested
-				FROM week, wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $1
+			WITH serving AS (
+				SELECT coalesce(b.amount, 0) >= $3 AS funded, last_used_at <= $4 AS rested
+				FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $1
 				WHERE retired_at IS NULL AND (serves_until IS NULL OR serves_until > $2)
 			)
-			SELECT $1 AS network, quote, eligible, resting, unfunded, held, reserve, gas, per_day FROM week,
+			SELECT $1 AS network, $3::numeric AS quote, eligible, resting, unfunded, held, reserve, gas, $5::numeric AS per_day FROM
 				(SELECT count(*) FILTER (WHERE funded AND rested), count(*) FILTER (WHERE funded AND NOT rested), count(*) FILTER (WHERE NOT funded)
 				 FROM serving) w (eligible, resting, unfunded),
 				(SELECT coalesce(sum(amount), 0) FROM balances WHERE network = $1) b (held),
 				(SELECT coalesce(sum(amount), 0), floor(coalesce(sum(gas_wei), 0) * $6 * 1e-18)
 				 FROM funding_balances WHERE network = $1) f (reserve, gas)`,
-			n.Rail.Network, now, now.Add(-week), now.Add(-waitBetweenPayments), c.Budget.PerCall.Amount, coinPrice)
+			n.Rail.Network, now, used.Quote, now.Add(-waitBetweenPayments), used.PerDay, coinPrice)
 		if err != nil {
 			return nil, err
 		}

@@ -55,14 +55,34 @@ func Named(ctx context.Context, q postgres.Querier, name string) (probeID string
 			(SELECT probe_id FROM settlements WHERE starts_with($1, '0x') AND transaction = $1 LIMIT 1), '')`, strings.ToLower(name))
 }
 
+// lately is how many of the newest probes a search looks through before it goes to each endpoint's own.
+const lately = 20_000
+
 // Search lists the probes of the endpoints that have the text as their id, or in their URL or name. The newest come first.
+//
+// A text that many endpoints have fills its page from the newest probes. For any other, going back by time could read them all.
 func Search(ctx context.Context, q postgres.Querier, text string, page Page) ([]Probe, error) {
-	return readProbes(ctx, q, `
-		WHERE p.id IN (
-			SELECT id FROM probes
-			WHERE capability_id IN (SELECT id FROM capabilities WHERE id = $1 OR strpos(lower(url || ' ' || name), lower($1)) > 0)
-			ORDER BY drawn_at DESC, id OFFSET $2 LIMIT $3)
-		ORDER BY p.drawn_at DESC, p.id`, text, page.Skip, page.Size)
+	ids, err := postgres.Column[string](ctx, q, `
+		WITH matching AS (
+			SELECT id FROM capabilities WHERE id = $1 OR strpos(lower(url || ' ' || name), lower($1)) > 0
+		), recent AS (
+			SELECT id, drawn_at FROM probes
+			WHERE drawn_at > coalesce((SELECT drawn_at FROM probes ORDER BY drawn_at DESC OFFSET $4 LIMIT 1), 'infinity')
+			  AND capability_id IN (SELECT id FROM matching)
+		), last_probed AS (
+			SELECT id FROM matching m ORDER BY (SELECT max(drawn_at) FROM probes WHERE capability_id = m.id) DESC NULLS LAST LIMIT $3
+		), enough (found) AS (SELECT count(*) >= $3 FROM recent)
+		SELECT id FROM (
+			SELECT id, drawn_at FROM recent WHERE (SELECT found FROM enough)
+			UNION ALL
+			SELECT p.id, p.drawn_at FROM last_probed c, LATERAL (
+				SELECT id, drawn_at FROM probes WHERE capability_id = c.id ORDER BY drawn_at DESC, id LIMIT $3) p
+			WHERE NOT (SELECT found FROM enough)) candidates
+		ORDER BY drawn_at DESC, id OFFSET $2 LIMIT $3 - $2`, text, page.Skip, page.Skip+page.Size, lately)
+	if err != nil {
+		return nil, err
+	}
+	return readProbes(ctx, q, `WHERE p.id = ANY ($1) ORDER BY p.drawn_at DESC, p.id`, ids)
 }
 
 // AwaitingChain lists the probes whose payment is open, the oldest first.
