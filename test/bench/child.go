@@ -43,7 +43,7 @@ type spec struct {
 
 // vitals is a child's answer to each line on its input.
 type vitals struct {
-	Origin string
+	Origin, Console string
 	// PeakMemory is all that the runtime has taken from the system.
 	Heap, PeakMemory  uint64
 	Goroutines, Files int
@@ -120,7 +120,7 @@ func runChild(text string) {
 		defer in.Close()
 		d := must(daemon.Start(ctx, in, daemon.Options{Roles: s.Roles, Driven: s.Driven}))
 		defer func() { check(d.Stop()) }()
-		v.Origin = d.Origin
+		v.Origin, v.Console = d.Origin, d.ConsoleURL
 	}
 	if s.Profile != "" {
 		check(pprof.StartCPUProfile(must(os.Create(s.Profile))))

@@ -28,23 +28,29 @@ func madeUpWord(n int) (word string) {
 	return word + "k"
 }
 
+func madeUpWords() []string {
+	words := make([]string, vocabularySize)
+	for i := range words {
+		words[i] = madeUpWord(i + 1)
+	}
+	return words
+}
+
+func phrase(n int, pick func() string) string {
+	picked := make([]string, n)
+	for i := range picked {
+		picked[i] = pick()
+	}
+	return strings.Join(picked, " ")
+}
+
 // find asks one question at a time, of a catalog in which half the endpoints are tested. Words are used in proportion to
 // 1/n, as in real text, so the commonest is in nine descriptions of ten.
 func (b *bench) find() {
 	w := b.newWorld(newMarket(0, 0), sized(b, 100_000, 10_000), 5)
 	defer w.close()
-	words := make([]string, vocabularySize)
-	for i := range words {
-		words[i] = madeUpWord(i + 1)
-	}
+	words := madeUpWords()
 	usual := zipf(words)
-	phrase := func(n int, pick func() string) string {
-		picked := make([]string, n)
-		for i := range picked {
-			picked[i] = pick()
-		}
-		return strings.Join(picked, " ")
-	}
 	descriptions := make([]string, len(w.ids))
 	for i := range descriptions {
 		descriptions[i] = phrase(descriptionWords, usual)

@@ -7,6 +7,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,6 +53,7 @@ type bench struct {
 	cmd      *cobra.Command
 	quick    bool
 	profiles string
+	keep     string
 	dir      string
 	cluster  *postgres.Cluster
 	rows     map[string]row
@@ -61,6 +63,7 @@ var modes = map[string]func(*bench){
 	"check": (*bench).check, "probe": (*bench).probe, "score": (*bench).score, "clients": (*bench).clients,
 	"cards": (*bench).cards, "growth": (*bench).growth, "rpc": (*bench).rpc, "storage": (*bench).storage,
 	"workers": (*bench).workers, "soak": (*bench).soak, "alarms": (*bench).alarms, "find": (*bench).find,
+	"year": (*bench).year,
 }
 
 func main() {
@@ -74,6 +77,7 @@ func main() {
 	b.cmd.Long = fmt.Sprint(b.cmd.Short, ".\nThe modes are ", b.cmd.ValidArgs, ".")
 	b.cmd.Flags().BoolVar(&b.quick, "quick", false, "measure for less time; the other modes also use less data")
 	b.cmd.Flags().StringVar(&b.profiles, "profiles", "", "a folder for the CPU profile of each process")
+	b.cmd.Flags().StringVar(&b.keep, "keep", "", "a folder in which Postgres keeps its data, so that the next run need not inflate a year")
 	cli.Main(b.cmd)
 }
 
@@ -93,7 +97,7 @@ func (b *bench) run(cmd *cobra.Command, names []string) (err error) {
 	}()
 	b.dir = must(os.MkdirTemp("", "teppi-bench-"))
 	defer os.RemoveAll(b.dir)
-	b.cluster = must(postgres.StartCluster(b, b.dir))
+	b.cluster = must(postgres.StartCluster(b, cmp.Or(b.keep, b.dir)))
 	defer func() { err = errors.Join(err, b.cluster.Stop()) }()
 	for _, name := range names {
 		b.say("measuring %s", name)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	mathrand "math/rand/v2"
 	"strings"
@@ -44,29 +45,45 @@ type world struct {
 // newWorld has one capability for each seller, and none is due to be drawn.
 func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 	name := "bench_" + strings.ToLower(rand.Text())
+	b.administer("CREATE DATABASE " + name)
+	w := b.openWorld(name, m, wallets)
+	w.fill(capabilities)
+	return w
+}
+
+// administer runs a statement outside every world's database, and returns how many rows it had.
+func (b *bench) administer(sql string, args ...any) int64 {
 	admin := must(pgx.Connect(b, b.cluster.URL("postgres")))
 	defer admin.Close(b)
-	must(admin.Exec(b, "CREATE DATABASE "+name))
+	return must(admin.Exec(b, sql, args...)).RowsAffected()
+}
+
+// openWorld makes up the keys from the database's name, so that a database can be opened again.
+func (b *bench) openWorld(name string, m *market, wallets int) *world {
 	w := &world{bench: b, market: m, env: []string{
 		"DATABASE_URL=" + b.cluster.URL(name), "TEPPI_DATA_DIR=" + b.dir, "TEPPI_API_LISTEN=127.0.0.1:0", "TEPPI_RPC_BASE_SEPOLIA=" + m.node.URL,
 		"TEPPI_PROBE_WATCH_EVERY=0s",
 		"TEPPI_BUDGET_PER_DAY=100000", "TEPPI_PROBE_ALLOW_ADDRESSES=127.0.0.1/32", fmt.Sprint("TEPPI_WALLETS_SIZE=", wallets),
 	}}
 	for _, secret := range []secrets.Name{secrets.WalletSeed, secrets.CardKey, secrets.CheckKey} {
-		w.env = append(w.env, fmt.Sprintf("%s=%x", secret.Variable(), (rand.Text() + rand.Text())[:32]))
+		w.env = append(w.env, fmt.Sprintf("%s=%x", secret.Variable(), sha256.Sum256([]byte(name+secret.Variable()))))
 	}
 	w.Installation = open(b, w.env, clock.System{})
-	must(w.Networks(b))
-	must(w.Wallets(b))
+	return w
+}
+
+func (w *world) fill(capabilities int) {
+	must(w.Networks(w))
+	must(w.Wallets(w))
 	// With the rates on record, the first worker leaves the far-off draws where they are.
-	must(catalog.Reschedule(b, w.DB, catalog.Timing{Now: time.Now(), Rates: w.Rates()}))
+	must(catalog.Reschedule(w, w.DB, catalog.Timing{Now: time.Now(), Rates: w.Rates()}))
 	w.exec(`
 		INSERT INTO balances (wallet, network, amount, checked_at)
 		SELECT address, $1, 10e6, now() - random() * interval '1 day' FROM wallets`, rail.Network)
 
 	var urls []string
 	for i := range capabilities {
-		urls = append(urls, m.url(i))
+		urls = append(urls, w.market.url(i))
 		w.ids = append(w.ids, must(capability.Parse("GET", urls[i])).ID())
 	}
 	w.exec(`
@@ -78,7 +95,6 @@ func (b *bench) newWorld(m *market, capabilities, wallets int) *world {
 			now() - interval '1 year', now() + interval '1 year'
 		FROM listed`, w.ids, urls)
 	w.exec(`VACUUM ANALYZE capabilities, sellers, wallets, balances`)
-	return w
 }
 
 func (w *world) close() {
@@ -157,15 +173,19 @@ func sample(i, n int, at time.Time) scoring.Sample {
 	}
 }
 
-// seedStandings gives every capability what a check or a list reads of a rated card.
-func (w *world) seedStandings() {
-	var figures []string
+// figures makes up those of 500 rated cards, as JSON.
+func (w *world) figures() (figures []string) {
 	for i := range 500 {
 		now := time.Now()
 		figures = append(figures, string(encode(must(scoring.Score(scoring.Input{
 			CapabilityID: w.ids[0], Tier: scoring.Outcome, AsOf: now, ClassMedianMS: 250, Samples: history(i, 60, now),
 		})))))
 	}
+	return figures
+}
+
+// seedStandings gives every capability what a check or a list reads of a rated card.
+func (w *world) seedStandings() {
 	w.unchecked(func(tx pgx.Tx) {
 		must(tx.Exec(w, `
 			WITH c AS (SELECT id, origin, class, encode(sha256(id::bytea), 'hex') AS digits, (row_number() OVER () - 1) % 500 + 1 AS n
@@ -181,7 +201,7 @@ func (w *world) seedStandings() {
 				FROM c, concat('0x', left(digits, 40)) pay_to)
 			INSERT INTO payees (address, origins, listed, graded, with_defects, best_band, best_tier)
 			SELECT '0x' || left(digits, 40), 1, 1, 1, 0, band, 'OUTCOME_VERIFIED' FROM c JOIN f USING (n)`,
-			figures, rail.Token.Hex(), rail.Network))
+			w.figures(), rail.Token.Hex(), rail.Network))
 	})
 	w.exec(`VACUUM ANALYZE standings, advice, payees`)
 }
