@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -75,8 +76,15 @@ func (r *run) checkEveryPeer(ctx context.Context, c *Check, listed map[string]fl
 	for hash := range strangers {
 		r.note(c, Different, "member %.80s was not a current scorecard when the list was made", hash)
 	}
+	var done, downloaded int64
 	err := each(ctx, slices.Collect(maps.Values(r.peers)), func(ctx context.Context, leaf logdoc.Leaf) error {
-		card, _, err := read[scorecard.Card](ctx, r, c, "scorecard", leaf.Hash)
+		card, cached, err := r.readPeer(ctx, c, leaf)
+		r.mu.Lock()
+		if done++; !cached {
+			downloaded++
+		}
+		r.progress("scorecards", done, int64(len(r.peers)))
+		r.mu.Unlock()
 		if card == nil {
 			return err
 		}
@@ -93,8 +101,21 @@ func (r *run) checkEveryPeer(ctx context.Context, c *Check, listed map[string]fl
 		}
 		return nil
 	})
+	c.Says += r.describeDownload(downloaded)
 	if r.class.Class == nil && ofClass >= scorecard.SmallestClass {
 		r.note(c, Different, "the list is the whole tier's, though the class had %d rated scorecards of its own", ofClass)
 	}
 	return err
+}
+
+// readPeer is read for the card of a leaf, which the cache may hold.
+func (r *run) readPeer(ctx context.Context, c *Check, leaf logdoc.Leaf) (card *scorecard.Card, cached bool, err error) {
+	if json.Unmarshal(r.cache.card(leaf), &card) == nil && card != nil {
+		return card, true, ctx.Err()
+	}
+	card, data, err := read[scorecard.Card](ctx, r, c, "scorecard", leaf.Hash)
+	if card != nil {
+		r.cache.keepCard(leaf, data)
+	}
+	return card, false, err
 }

@@ -17,7 +17,11 @@ import (
 	"github.com/teppi/teppi/scorecard"
 )
 
-const leavesPerPage = 5000
+const (
+	leavesPerPage = 5000
+	// longestLeaf bounds the memory that a page takes. A real leaf has under 130 bytes.
+	longestLeaf = 1000
+)
 
 func (r *run) signedByListedKey(checkpoint string) error {
 	var keys []ed25519.PublicKey
@@ -110,10 +114,11 @@ func (r *run) checkLog(ctx context.Context, c *Check) (err error) {
 		return err
 	}
 	if r.All {
-		err = r.replay(ctx, c)
-		c.Says = fmt.Sprintf("the scorecard at leaf %d, in a replay of all %d", own.Position, r.tree.N)
+		var downloaded int64
+		downloaded, err = r.replay(ctx, c)
+		c.Says = fmt.Sprintf("the scorecard at leaf %d, in a replay of all %d%s", own.Position, r.tree.N, r.describeDownload(downloaded))
 	} else {
-		err = r.walk(ctx, r.tree, "&capability_id="+r.id, func(leaf logdoc.Leaf) { r.leaves = append(r.leaves, leaf) })
+		err = r.walk(ctx, 0, r.tree.N, "&capability_id="+r.id, func(leaf logdoc.Leaf) { r.leaves = append(r.leaves, leaf) })
 		c.Says = fmt.Sprintf("the scorecard at leaf %d, among the %d that the instance lists for the endpoint", own.Position, len(r.leaves))
 	}
 	if err != nil {
@@ -153,17 +158,20 @@ func (r *run) prove(ctx context.Context, c *Check, listed logdoc.Leaf) error {
 	return err
 }
 
-// walk visits leaves in order, a page at a time.
-func (r *run) walk(ctx context.Context, tree tlog.Tree, filter string, visit func(logdoc.Leaf)) error {
-	for start := int64(0); start < tree.N; {
+// walk visits the leaves from start and before end, in order, a page at a time.
+func (r *run) walk(ctx context.Context, start, end int64, filter string, visit func(logdoc.Leaf)) error {
+	for start < end {
 		page, err := remote.JSON[logdoc.Leaves](ctx, r.instance,
-			fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, tree.N, leavesPerPage, filter))
+			fmt.Sprintf("/v1/log/leaves?start=%d&size=%d&limit=%d%s", start, end, leavesPerPage, filter))
 		if err != nil {
 			return err
 		}
 		for _, leaf := range page.Items {
-			if leaf.Position < start || leaf.Position >= tree.N {
+			if leaf.Position < start || leaf.Position >= end {
 				return fmt.Errorf("the instance lists leaf %d out of order", leaf.Position)
+			}
+			if len(leaf.Kind)+len(leaf.CapabilityID)+len(leaf.Tier)+len(leaf.Hash) > longestLeaf {
+				return fmt.Errorf("the instance's leaf %d is longer than %d bytes", leaf.Position, longestLeaf)
 			}
 			start = leaf.Position + 1
 			visit(leaf)
@@ -173,30 +181,4 @@ func (r *run) walk(ctx context.Context, tree tlog.Tree, filter string, visit fun
 		}
 	}
 	return nil
-}
-
-// replay hashes every leaf into the tree, and keeps only those that bear on the card.
-func (r *run) replay(ctx context.Context, c *Check) error {
-	var frontier logdoc.Frontier
-	r.peers = map[string]logdoc.Leaf{}
-	err := r.walk(ctx, r.tree, "", func(leaf logdoc.Leaf) {
-		if frontier.Append(leaf); leaf.CapabilityID == r.id {
-			r.leaves = append(r.leaves, leaf)
-		}
-		switch {
-		case r.class == nil, leaf.Position >= r.class.LogSize, leaf.Tier != r.card.Tier:
-		case leaf.Kind == logdoc.KindCard:
-			r.peers[leaf.CapabilityID] = leaf
-		case leaf.Kind == logdoc.KindWithdrawal:
-			delete(r.peers, leaf.CapabilityID)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	tree, err := frontier.Tree()
-	if err == nil && tree != r.tree {
-		r.note(c, Different, "the %d leaves served do not hash to the checkpoint", tree.N)
-	}
-	return err
 }

@@ -44,6 +44,11 @@ type Options struct {
 	// All replays the whole log. Without it, the instance is believed when it lists
 	// the capability's leaves and the members of its class.
 	All bool
+	// CacheDir, if set, is a folder in which All keeps what it downloads of this origin, so that a later run downloads
+	// only what is new. Nothing in it is trusted, and it may be deleted at any time.
+	CacheDir string
+	// Progress, if set, is told how far All has come with the log's leaves, and then with other endpoints' scorecards.
+	Progress func(what string, done, total int64)
 	// Remembered is the Checkpoint of an earlier report on this origin, if any.
 	Remembered string
 	// Witnesses are the verifier keys of witnesses that the reader trusts. Quorum of them,
@@ -82,6 +87,7 @@ type run struct {
 	others []*entry
 
 	withheld withholdings
+	cache    cache
 
 	mu     sync.Mutex
 	report Report
@@ -94,6 +100,7 @@ var capabilityID = regexp.MustCompile(`^cap_[0-9a-f]{16}$`)
 // begin. Whatever goes wrong after that is in the report.
 func Card(ctx context.Context, id string, o Options) (Report, error) {
 	r := &run{Options: o, id: strings.ToLower(strings.TrimSpace(id)), chains: chain.Readers{}, small: map[string][]byte{}}
+	r.cache.dir = o.CacheDir
 	if err := r.readOptions(); err != nil {
 		return Report{}, fmt.Errorf("%w: %w", ErrNoCard, err)
 	}

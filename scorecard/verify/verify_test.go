@@ -251,4 +251,9 @@ func TestAnInstanceThatIsBusyOrMovesOnIsNoLiar(t *testing.T) {
 		return true
 	})
 	in.expect(c, verify.Options{All: true}, verify.Different, "do not hash to the checkpoint")
+	once("/v1/log/leaves", func(w http.ResponseWriter) bool {
+		fmt.Fprintf(w, `{"items":[{"kind":"%01001d"}]}`, 0)
+		return true
+	})
+	in.expect(c, verify.Options{All: true}, verify.Incomplete, "leaf 0 is longer than 1000 bytes")
 }

@@ -56,7 +56,7 @@ func (r *run) readWithholdings(ctx context.Context) error {
 	w.tree, w.byEvidence = tree, map[string]logdoc.Leaf{}
 	var leaves []logdoc.Leaf
 	// An instance that does not know the filter lists every leaf.
-	if err := r.walk(ctx, tree, "&kind="+string(logdoc.KindWithholding), func(leaf logdoc.Leaf) {
+	if err := r.walk(ctx, 0, tree.N, "&kind="+string(logdoc.KindWithholding), func(leaf logdoc.Leaf) {
 		if leaf.Kind == logdoc.KindWithholding {
 			leaves = append(leaves, leaf)
 		}

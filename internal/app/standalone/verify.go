@@ -47,7 +47,10 @@ func Verify() *cobra.Command {
 				return err
 			}
 			o.Tier = scoring.Tier(strings.ToUpper(tier))
+			bars := progressBars{cmd: cmd}
+			o.CacheDir, o.Progress = memory.cacheDir(), bars.show
 			report, err := verify.Card(cmd.Context(), args[0], o)
+			bars.end()
 			if errors.Is(err, verify.ErrNoCard) {
 				return cli.Refused(err)
 			} else if err != nil {
@@ -68,7 +71,8 @@ func Verify() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&o.Origin, "origin", "", "the instance's address, such as https://teppi.example")
 	cmd.Flags().StringArrayVar(&o.RPC, "rpc", nil, "check each payment through this JSON-RPC URL; repeat it for more networks")
-	cmd.Flags().BoolVar(&o.All, "all", false, "read the whole public log, to prove that the instance left nothing in it out")
+	cmd.Flags().BoolVar(&o.All, "all", false,
+		"check the whole public log, to prove that nothing was left out; later runs download only what is new")
 	cmd.Flags().StringVar(&tier, "tier", "", "verify the scorecard for one kind of evidence: "+
 		"OUTCOME_VERIFIED, DELIVERY_VERIFIED or LIVENESS_VERIFIED (default: the main scorecard)")
 	cmd.Flags().StringVar(&o.CardHash, "card", "", "verify the scorecard with this hash, past or current")
@@ -79,6 +83,28 @@ func Verify() *cobra.Command {
 	cmd.Flags().StringVar(&stateDir, "state-dir", "", "where to remember each log's state (default: teppi/checkpoints in your config folder)")
 	cmd.Flags().BoolVar(&forget, "forget", false, "accept the instance's log as it is now, even if it was rewritten since your last run")
 	return cmd
+}
+
+// progressBars draws one bar for each thing that is read.
+type progressBars struct {
+	cmd  *cobra.Command
+	what string
+	bar  *cli.Bar
+}
+
+func (p *progressBars) show(what string, done, total int64) {
+	if what != p.what {
+		p.end()
+		cli.Progress(p.cmd, "Checking %d %s:", total, what)
+		p.what, p.bar = what, cli.NewBar(p.cmd)
+	}
+	p.bar.Show(int(done), int(total))
+}
+
+func (p *progressBars) end() {
+	if p.bar != nil {
+		p.bar.End()
+	}
 }
 
 func printVerified(p *cli.Page, r verify.Report) {

@@ -32,6 +32,9 @@ func memoryOf(origin, dir string) (memory, error) {
 	return memory(filepath.Join(dir, url.QueryEscape(origin))), nil
 }
 
+// cacheDir is the folder beside it, for what --all has downloaded.
+func (m memory) cacheDir() string { return string(m) + ".cache" }
+
 func (m memory) read() (string, error) {
 	data, err := os.ReadFile(string(m))
 	if errors.Is(err, fs.ErrNotExist) {
