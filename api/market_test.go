@@ -3,6 +3,7 @@ package api_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/teppi/teppi/internal/record/amend"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/recordtest"
+	"github.com/teppi/teppi/scoring"
 )
 
 func (s *site) correct(entry string) {
@@ -60,6 +63,66 @@ func TestPayouts(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s %s %d", address[41:], entry["why"], len(hashes)))
 	}
 	equal(t, "payouts", strings.Join(got, "; "), `1 ["wrong"] 3; 2 ["kept"] 3; 3 ["kept","wrong"] 3`)
+}
+
+func TestPayoutsFollowWhatIsPublished(t *testing.T) {
+	s := newSite(t)
+	c := s.Add("https://seller.example/a", "")
+	play := func(n int, call recordtest.Call) (hashes []string) {
+		for range n {
+			s.Clock.Advance(time.Hour)
+			hashes = append(hashes, s.Probe(c, call).Paid)
+		}
+		return hashes
+	}
+	listed := func() string {
+		return fmt.Sprint(read[struct {
+			Entries []struct{ Why, Evidence []string }
+		}](s.get("/v1/policy/payouts")).Entries)
+	}
+	play(20, good)
+	crashed := play(1, crash)
+	failed := play(14, junk)
+	s.Review()
+	equal(t, "with half of the last 30 delivered", listed(), "[]")
+	failed = append(failed, play(1, junk)...)
+	equal(t, "before the next failure is published", listed(), "[]")
+	s.Review()
+	slices.Reverse(failed)
+	equal(t, "after", listed(), fmt.Sprintf("[{[kept wrong] %s}]", failed[:10]))
+
+	s.Clock.Advance(scoring.Span - 3*time.Hour)
+	equal(t, "when only three are recent", listed(), fmt.Sprintf("[{[wrong] %s}]", failed[:3]))
+	s.correct(crashed[0])
+	equal(t, "when a correction brings it back to half", listed(), "[]")
+}
+
+func TestRecordsThatArePublishedLate(t *testing.T) {
+	s := newSite(t)
+	held, busy := s.Add("https://held.example/a", ""), s.Add("https://busy.example/a", "")
+	asOf := "/v1/market/records?as_of=" + s.Clock.Now().Format(time.RFC3339)
+	first := s.Probe(busy, good).Paid
+	s.Review()
+	late := s.Probe(held, good).Paid
+	pgtest.Exec(t, s.DB, `UPDATE unpublished SET held_by = (SELECT min(address) FROM wallets)`)
+	// These fill the log's first stretch, and begin its second.
+	s.Clock.Advance(time.Hour)
+	for range 130 {
+		s.Probe(busy, good)
+	}
+	s.Review()
+	hashes := func(path string) (all []string) {
+		for _, line := range lines(s.get(path).is(http.StatusOK).body) {
+			all = append(all, decode[string](t, decode[object](t, line)["evidence_hash"]))
+		}
+		return all
+	}
+	equal(t, "while one is held", fmt.Sprint(hashes(asOf)), fmt.Sprint([]string{first}))
+	pgtest.Exec(t, s.DB, `UPDATE unpublished SET held_by = NULL`)
+	s.Review()
+	equal(t, "once it is published", fmt.Sprint(hashes(asOf)), fmt.Sprint([]string{first, late}))
+	equal(t, "from the middle", fmt.Sprint(hashes(asOf+"&from=100")), fmt.Sprint([]string{late}))
+	equal(t, "all of them", len(hashes("/v1/market/records")), 132)
 }
 
 func TestMarketRecords(t *testing.T) {
