@@ -7,6 +7,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -54,6 +55,8 @@ type Options struct {
 	Dial  *dial.Guard
 	// FollowUpsPerDay is probe.follow_ups_per_day, for estimates of recovery. Nil means its default.
 	FollowUpsPerDay *float64
+	// EachMinute, if set, is given work to do now and as each minute begins, for as long as the listener runs.
+	EachMinute func(work func(context.Context) error)
 }
 
 // New returns the handler of every public route.
@@ -72,6 +75,9 @@ func New(o Options) (http.Handler, error) {
 	unknown := lookups.NewQueue(o.DB, o.Queue, o.Clock, lookupLimit.Take)
 	checker := check.New(check.Options{DB: o.DB, Signer: o.Signer, Clock: o.Clock, Origin: o.Origin, CacheFor: cacheFor, Unknown: unknown})
 	checker.Mount(r)
+	if o.EachMinute != nil {
+		o.EachMinute(checker.PrepareSnapshot)
+	}
 	finder := &find.Finder{DB: o.DB, Signer: o.Signer, Clock: o.Clock}
 	finder.Mount(r)
 	tools.Mount(r, checker, finder)

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"context"
 	"crypto/ed25519"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -105,6 +107,42 @@ func TestProcessesServeOneSnapshot(t *testing.T) {
 	s.Clock.Advance(time.Second)
 	equal(t, "capabilities under the new key", len(s.snapshot().Capabilities), 2)
 	equal(t, "their date, which outdates no other file of that minute", s.snapshot().IssuedAt, date)
+}
+
+func TestALargeSnapshotIsMadeAhead(t *testing.T) {
+	var prepare func(context.Context) error
+	s := newSite(t, cached, func(s *site) { s.options.EachMinute = func(work func(context.Context) error) { prepare = work } })
+	added := 0
+	grow := func(after time.Duration) {
+		added++
+		s.Add(fmt.Sprint("https://seller.example/", added), "")
+		s.Clock.Advance(after)
+	}
+	size := func() int { return len(s.snapshot().Capabilities) }
+	s.must(prepare(t.Context()))
+	grow(0)
+	equal(t, "a small catalog, which is read when asked for", size(), 1)
+
+	const many = 5000
+	pgtest.Exec(t, s.DB, `
+		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
+		SELECT 'cap_' || n, method, url || '/' || n, origin, path || '/' || n, false, seller, '', added_at, next_draw_at
+		FROM capabilities, generate_series(1, $1::int) n`, many)
+	s.must(prepare(t.Context()))
+	grow(time.Minute)
+	equal(t, "a large one, before the next is made", size(), many+1)
+	s.must(prepare(t.Context()))
+	equal(t, "once it is made", size(), many+2)
+
+	s.Clock.Advance(time.Hour)
+	s.must(prepare(t.Context()))
+	grow(9 * time.Minute)
+	s.must(prepare(t.Context()))
+	equal(t, "when nobody has asked for an hour", size(), many+2)
+	s.must(prepare(t.Context()))
+	equal(t, "the minute after somebody has", size(), many+3)
+	grow(12 * time.Minute)
+	equal(t, "when none has been made for too long", size(), many+4)
 }
 
 // The clients are held to the same file.

@@ -39,6 +39,10 @@ const (
 type snapshots struct {
 	last     atomic.Pointer[snapshotFile]
 	building singleflight.Group
+	// askedAt is the Unix time of the last request.
+	askedAt atomic.Int64
+	// ahead is set once PrepareSnapshot has found the catalog large, and preparing while it builds.
+	ahead, preparing atomic.Bool
 }
 
 type snapshotFile struct {
@@ -56,11 +60,13 @@ func (c *Checker) mountSnapshot(r *rest.Router) {
 }
 
 func (c *Checker) snapshot(ctx context.Context) (rest.Blob, error) {
+	c.snapshots.askedAt.Store(c.Clock.Now().Unix())
 	if last := c.snapshots.last.Load(); last != nil && c.isCurrent(ctx, last) {
 		return last.Blob, nil
 	}
+	build := func() (any, error) { return nil, c.buildSnapshot(context.WithoutCancel(ctx)) }
 	select {
-	case built := <-c.snapshots.building.DoChan("", func() (any, error) { return nil, c.buildSnapshot(context.WithoutCancel(ctx)) }):
+	case built := <-c.snapshots.building.DoChan("", build):
 		if built.Err != nil {
 			return rest.Blob{}, built.Err
 		}
@@ -73,8 +79,11 @@ func (c *Checker) snapshot(ctx context.Context) (rest.Blob, error) {
 // isCurrent is false once another process has issued a later file, since a client that has seen that one refuses this.
 func (c *Checker) isCurrent(ctx context.Context, file *snapshotFile) bool {
 	now := c.Clock.Now()
-	if c.CacheFor == 0 || !file.period.Equal(c.periodOf(now)) || file.keyID != c.recentKey(ctx, now) {
+	if c.CacheFor == 0 || !file.period.Equal(c.periodOf(now)) && !c.snapshots.standsIn(file, now) || file.keyID != c.recentKey(ctx, now) {
 		return false
+	}
+	if c.snapshots.preparing.Load() {
+		return true // the later file is this process's own, which is not ready yet
 	}
 	var newest time.Time
 	// Like the cache of answers, the file outlasts a restart of the database.

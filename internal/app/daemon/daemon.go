@@ -126,11 +126,34 @@ func (d *Daemon) startAPI(ctx context.Context, o Options) error {
 	handler, err := api.New(api.Options{
 		DB: db, Signer: signer, Settings: in.Config.API, Origin: d.Origin, Queue: in.Queue,
 		Ready: ready, Dial: in.Dial, Clock: in.Clock, Log: in.Log, FollowUpsPerDay: &in.Config.Probe.FollowUpsPerDay,
+		EachMinute: d.eachMinute,
 	})
 	if err == nil {
 		d.serve(listener, handler)
 	}
 	return err
+}
+
+// eachMinute does the public listener's own upkeep until Stop. It is no job, because each process must do it.
+func (d *Daemon) eachMinute(work func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for ctx.Err() == nil {
+			if err := work(ctx); err != nil && ctx.Err() == nil {
+				d.in.Log.Warn("the snapshot could not be made ahead of requests", "error", err)
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Until(time.Now().Truncate(time.Minute).Add(time.Minute))):
+			}
+		}
+	})
+	d.stops = append(d.stops, func() error {
+		cancel()
+		running.Wait()
+		return nil
+	})
 }
 
 func (d *Daemon) startConsole(context.Context, Options) error {
