@@ -7,9 +7,13 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -22,6 +26,7 @@ import (
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/scorecard"
+	"github.com/teppi/teppi/scorecard/verify"
 )
 
 // repeats outlasts the five calls after which Postgres may settle on one plan for a statement.
@@ -77,10 +82,13 @@ func (b *bench) year() {
 	}
 	uncached.stop()
 
-	snapshot := s.gets(a.start("snapshot", spec{Roles: apiRole}).Origin, "/v1/snapshot")[0]
+	// The first request comes while the process is still making its first snapshot.
+	cached := a.start("snapshot", spec{Roles: apiRole})
+	snapshot := s.gets(cached.Origin, "/v1/snapshot")[0]
 	building := timeRequest(snapshot.request())
 	measure(snapshot)
 
+	b.rows["verify_all_at_a_year"] = a.verifyTwice(cached.Origin)
 	most := slices.Max(slices.Collect(maps.Values(medians)))
 	b.rows["routes_at_a_year"] = row{Figures: medians}
 	b.rows["slowest_route_at_a_year"] = row{Target: "every route under 500 ms", Met: new(most < 500), Figures: map[string]float64{
@@ -88,6 +96,35 @@ func (b *bench) year() {
 		"capabilities": a.number(`SELECT count(*) FROM capabilities`), "paid_entries": a.number(`SELECT count(paid_on) FROM entries`),
 		"retired_wallets": a.number(`SELECT count(retired_at) FROM wallets`),
 	}}
+}
+
+// verifyTwice checks a real scorecard against the whole log, and then again with the cache that the first run left.
+func (a aged) verifyTwice(origin string) row {
+	var received atomic.Uint64
+	proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(origin)))
+	proxy.ModifyResponse = func(answer *http.Response) error {
+		received.Add(uint64(answer.ContentLength))
+		return nil
+	}
+	counting := httptest.NewServer(proxy)
+	defer counting.Close()
+	o := verify.Options{Origin: counting.URL, All: true, CacheDir: filepath.Join(a.dir, "verify")}
+	figures := map[string]float64{"leaves": a.number(`SELECT size FROM checkpoint`)}
+	for _, run := range []string{"first", "second"} {
+		began := time.Now()
+		report := must(verify.Card(a, a.probed, o))
+		if report.Result != verify.Same {
+			check(fmt.Errorf("the scorecard does not verify: %v", report.Checks))
+		}
+		o.Remembered = report.Checkpoint
+		figures[run+"_seconds"], figures[run+"_mb"] = round(time.Since(began).Seconds()), round(float64(received.Swap(0))/1e6)
+	}
+	var cached int64
+	for _, file := range must(filepath.Glob(filepath.Join(o.CacheDir, "*", "*"))) {
+		cached += must(os.Stat(file)).Size()
+	}
+	figures["cache_mb"] = megabytes(uint64(cached))
+	return row{Target: "a second run downloads under 1 MB", Met: new(figures["second_mb"] < 1), Figures: figures}
 }
 
 // publicRoutes asks the router, so that no route can be forgotten. HEAD does the work of GET, and MCP takes only POST.
