@@ -40,7 +40,8 @@ func (c *console) overview(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	var asking sync.WaitGroup
 	asking.Go(func() { view.Chains = c.chains.Read(ctx) })
-	view.Needs, err = c.checks.Read(ctx, c.DB, checkup.Checker{Config: c.settings(), Clock: c.Clock, InDaemon: true})
+	checker := checkup.Checker{Config: c.settings(), Clock: c.Clock, InDaemon: true}
+	view.Needs, err = c.checks.Read(ctx, c.DB, checker, v.Capabilities)
 	asking.Wait()
 	if err != nil {
 		c.failed(w, r, err)

@@ -13,17 +13,18 @@ const (
 	patience = 3 * time.Second
 )
 
-// rounds spaces out questions to RPC providers.
+// rounds spaces out slow or costly work, such as questions to RPC providers.
 type rounds struct {
 	mu       sync.Mutex
 	askedAt  time.Time
 	answered chan struct{}
 }
 
-// await starts a round if one is due, and waits a little for it. A round outlives the
-// request, since passing over a provider that hangs takes longer than a scrape may.
-func (r *rounds) await(ctx context.Context, now time.Time, ask func(context.Context)) {
+// start begins a round if one is due, and returns a channel that is closed once the newest has ended. A round
+// outlives the request, since passing over a provider that hangs takes longer than a scrape may.
+func (r *rounds) start(ctx context.Context, now time.Time, ask func(context.Context)) <-chan struct{} {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.answered == nil || now.Sub(r.askedAt).Abs() >= askEvery {
 		answered := make(chan struct{})
 		r.askedAt, r.answered = now, answered
@@ -34,10 +35,13 @@ func (r *rounds) await(ctx context.Context, now time.Time, ask func(context.Cont
 			ask(ctx)
 		}()
 	}
-	answered := r.answered
-	r.mu.Unlock()
+	return r.answered
+}
+
+// await is start, and then waits a little for the round.
+func (r *rounds) await(ctx context.Context, now time.Time, ask func(context.Context)) {
 	select {
-	case <-answered:
+	case <-r.start(ctx, now, ask):
 	case <-time.After(patience):
 	}
 }

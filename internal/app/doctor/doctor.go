@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -37,7 +38,9 @@ func Run(ctx context.Context, c config.Config, getenv func(string) string, clk c
 		if held.opensSeed() {
 			stored = readWallets(ctx, in, connections)
 		}
-		checks, err := checker.Instance(ctx, in.DB, connections)
+		sizing, sizingErr := checker.Sizing(ctx, in.DB)
+		checks, err := checker.Instance(ctx, in.DB, connections, sizing)
+		err = cmp.Or(err, sizingErr)
 		stored = append(stored, checks...)
 		if err == nil && len(roles) == 0 {
 			var processes []health.Process

@@ -81,7 +81,8 @@ func (c Checker) Budget() Check {
 
 // Instance checks the database, the daemons, their work and the wallets. It asks only the database, so the
 // balances are those that were last read from the chain. With an error, it returns the checks made until then.
-func (c Checker) Instance(ctx context.Context, db postgres.Querier, connections Connections) ([]Check, error) {
+// With no sizing, it leaves out the catalog and the wallets.
+func (c Checker) Instance(ctx context.Context, db postgres.Querier, connections Connections, sizing *Sizing) ([]Check, error) {
 	d := &run{Checker: c}
 	processes, err := health.Processes(ctx, db)
 	if err != nil {
@@ -90,10 +91,11 @@ func (c Checker) Instance(ctx context.Context, db postgres.Querier, connections 
 	if err := d.database(ctx, db); err != nil {
 		return d.checks, err
 	}
-	if err := d.daemons(ctx, db, processes); err != nil {
+	if err := d.daemons(ctx, db, processes); err != nil || sizing == nil {
 		return d.checks, err
 	}
-	err = d.wallets(ctx, db, connections, health.Running(processes, health.Worker) > 0)
+	d.checks = append(d.checks, sizing.checks...)
+	err = d.wallets(ctx, db, connections, sizing.needed, health.Running(processes, health.Worker) > 0)
 	return d.checks, err
 }
 

@@ -33,11 +33,7 @@ type funder struct {
 	USDC, GasWei money.Amount
 }
 
-func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Connections, working bool) error {
-	needed, err := d.poolSize(ctx, q)
-	if err != nil {
-		return err
-	}
+func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Connections, needed need, working bool) error {
 	for _, n := range d.Config.Networks() {
 		gasPrice, reachable := connections.gasPrices[n.Rail.Network]
 		if !reachable {

@@ -70,7 +70,9 @@ func Search(ctx context.Context, q postgres.Querier, text string, page Page) ([]
 			WHERE drawn_at > coalesce((SELECT drawn_at FROM probes ORDER BY drawn_at DESC OFFSET $4 LIMIT 1), 'infinity')
 			  AND capability_id IN (SELECT id FROM matching)
 		), last_probed AS (
-			SELECT id FROM matching m ORDER BY (SELECT max(drawn_at) FROM probes WHERE capability_id = m.id) DESC NULLS LAST LIMIT $3
+			SELECT m.id FROM matching m, LATERAL (
+				SELECT id, drawn_at FROM probes WHERE capability_id = m.id ORDER BY drawn_at DESC, id LIMIT 1) p
+			ORDER BY p.drawn_at DESC, p.id LIMIT $3
 		), enough (found) AS (SELECT count(*) >= $3 FROM recent)
 		SELECT id FROM (
 			SELECT id, drawn_at FROM recent WHERE (SELECT found FROM enough)
