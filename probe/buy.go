@@ -6,15 +6,16 @@ import (
 	"errors"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -35,10 +36,7 @@ const (
 
 // buy runs steps 3 to 5: the receipt, the paid request and its transcript.
 func (r *run) buy(ctx context.Context, offer terms.Offer) error {
-	order, err := r.order(offer)
-	if err != nil {
-		return err
-	}
+	order := r.order(offer)
 	if why := r.objection(ctx, order); why != "" {
 		return r.finishUnpaid(ctx, why)
 	}
@@ -76,7 +74,7 @@ func (r *run) buy(ctx context.Context, offer terms.Offer) error {
 		unstored = nil
 		r.gate.outside(func() {
 			r.checkOurNetwork(ctx, steps.Last(), r.capability.Seller(), r.started)
-			attempt.Honoured = steps.Honoured(ctx, r.Chains[order.Network], signed, r.Clock.Now())
+			steps.Diagnose(ctx, attempt, signed, r.Clock.Now())
 		})
 	}
 	attempt.Exchanges = steps.Exchanges()
@@ -127,22 +125,26 @@ func (r *run) keepAnswer(ctx context.Context, steps call.Steps) error {
 		exchanges[len(exchanges)-1].Ending = judge.OurFailure
 	}
 	r.observation.Purchase.Attempt.Exchanges = exchanges
+	if r.observation.Method == rails.Solana {
+		// Until the chain has been asked, the blockhash may have expired.
+		r.observation.Purchase.Attempt.Honoured = new(false)
+	}
 	var batch pgx.Batch
 	evidence.QueuePutAll(&batch, steps.Transcripts())
 	batch.Queue(`UPDATE probes SET observation = $2 WHERE id = $1 AND state = 'paying'`, r.job.Args.ProbeID, r.observation)
 	return r.DB.SendBatch(ctx, &batch).Close()
 }
 
-func (r *run) order(offer terms.Offer) (wallets.Order, error) {
-	amount, err := money.Parse(offer.Amount)
-	listed := amount
-	if err == nil && r.observation.Listed != "" {
-		listed, err = money.Parse(r.observation.Listed)
+func (r *run) order(offer terms.Offer) wallets.Order {
+	t := pay.TermsOf(offer, r.handshake.Reading.Version)
+	listed, err := money.ParseAtomic(r.observation.Listed, offer.Decimals)
+	if err != nil {
+		listed = t.Amount // there was no price on record
 	}
 	return wallets.Order{
-		Want: r.want(r.capability, quote{offer.Network, amount, common.HexToAddress(offer.PayTo)}), ProbeID: r.job.Args.ProbeID,
-		Listed: listed, Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: r.handshake.Reading.Version,
-	}, err
+		Want: r.want(r.capability, quoteOf(offer)), ProbeID: r.job.Args.ProbeID, Listed: listed,
+		Validity: t.Validity, Version: t.Version, Method: t.Method, Facilitator: t.Facilitator, Memo: t.Memo,
+	}
 }
 
 // objection says why these very terms are not paid after all, or "".

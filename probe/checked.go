@@ -22,5 +22,5 @@ var ErrNotPaid = check.ErrNotPaid
 // Check makes the unpaid request. With no method it tries GET and then POST, or
 // POST alone if there is a body. An error means that the request is malformed.
 func Check(ctx context.Context, method, url, body string) (*Checked, error) {
-	return check.URL(ctx, method, url, body)
+	return check.URL(ctx, method, url, body, nil)
 }

@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -119,8 +119,24 @@ func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
 	// A seller that names a new payee each time would otherwise be news at every request.
 	delete(payees, "")
 	rotates := len(payees) == 3 && payeeOf(*now) != payeeOf(earlier[0])
-	differs := func(e judge.Entry) bool { return r.gist(e) != r.gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
+	differs := func(e judge.Entry) bool {
+		// A paid probe may have chosen another rail than an unpaid one shows, so each is compared with today's offer on its own.
+		today := r.onRailOf(e, *now)
+		return r.gist(e) != r.gist(today) || !rotates && payeeOf(e) != payeeOf(today)
+	}
 	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
+}
+
+// onRailOf returns today's result with the offer on an earlier one's rail, if that is still offered.
+func (r *run) onRailOf(earlier, today judge.Entry) judge.Entry {
+	if earlier.Offer == nil || today.Offer == nil {
+		return today
+	}
+	if o, found := r.handshake.Reading.RailBy(earlier.Offer.Method, earlier.Offer.Network); found && o.Method == earlier.Offer.Method &&
+		(o.Network != today.Offer.Network || o.Method != today.Offer.Method) {
+		today.Offer, today.Quote, today.Listed = &judge.Offer{PayTo: o.PayTo}, &o.Amount, &o.Amount
+	}
+	return today
 }
 
 // gist is what a buyer learns from an unpaid request, apart from the payee.
@@ -142,5 +158,5 @@ func payeeOf(e judge.Entry) string {
 	if e.Offer == nil {
 		return ""
 	}
-	return strings.ToLower(e.Offer.PayTo)
+	return rails.Fold(e.Offer.PayTo)
 }

@@ -37,20 +37,15 @@ func (p *prober) planFollowUp(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, 
 		return nil
 	}
 	now := p.Clock.Now()
-	// Passes before the first failure change nothing, so an endpoint that has not failed costs one look at an index.
-	calls, err := postgres.All[alarm.Call](ctx, tx, `
-		SELECT at, NOT delivered AS failed, coalesce(honesty < 1, false) AS kept_money FROM entries e
-		WHERE capability_id = $1 AND delivered IS NOT NULL AND NOT EXISTS (SELECT FROM corrections c WHERE c.entry = e.hash)
-		  AND at >= (SELECT min(at) FROM entries WHERE capability_id = $1 AND NOT delivered AND at > $2)
-		ORDER BY at, id COLLATE "C"`, capabilityID, now.Add(-alarm.Window))
+	calls, err := recentCalls(ctx, tx, capabilityID, now)
 	if err != nil {
 		return err
 	}
 	newest, judged := alarm.CallOf(paid)
 	if judged {
-		calls = append(calls, newest)
+		calls = append(calls, paidCall{Call: newest, rail: railOf(paid)})
 	}
-	if state := alarm.Run(calls); !state.Undecided() {
+	if !undecided(calls) {
 		if len(calls) > 1 {
 			catalog.QueueNoFollowUp(batch, capabilityID)
 		}

@@ -4,14 +4,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/call"
+	"github.com/teppi/teppi/probe/terms"
 )
 
 // published is how long a seller is held to a schema or an example that it has
@@ -40,21 +41,23 @@ func (m memory) declared() capability.Declared {
 	return d
 }
 
-// quote is the cheapest offer on one network.
+// quote is the cheapest offer on one network by one method.
 type quote struct {
-	Network string         `json:"network"`
-	Amount  money.Amount   `json:"amount"`
-	PayTo   common.Address `json:"pay_to"`
+	Network string       `json:"network"`
+	Method  string       `json:"method,omitempty"`
+	Amount  money.Amount `json:"amount"`
+	PayTo   string       `json:"pay_to"`
+}
+
+func quoteOf(o terms.Offer) quote {
+	return quote{Network: o.Network, Method: o.Method, Amount: pay.Price(o), PayTo: rails.Fold(o.PayTo)}
 }
 
 // quotesOf lists a handshake's quotes, cheapest first.
 func quotesOf(h call.Handshake, networks []string) []quote {
 	var quotes []quote
-	for _, network := range networks {
-		if offer, ok := h.Reading.Rail(network); ok {
-			amount, _ := money.Parse(offer.Amount) // a payable offer's amount is sound
-			quotes = append(quotes, quote{network, amount, common.HexToAddress(offer.PayTo)})
-		}
+	for _, offer := range payableOn(h.Reading, networks) {
+		quotes = append(quotes, quoteOf(offer))
 	}
 	slices.SortStableFunc(quotes, func(a, b quote) int { return a.Amount.Cmp(b.Amount) })
 	return quotes
@@ -85,13 +88,20 @@ func (m memory) after(c catalog.Capability, h call.Handshake, networks []string,
 	return m
 }
 
-// listed is the price on record before this probe, or nil. A quote on the same
-// network comes first, so that our own change of rail is not the seller's change
-// of price.
-func (m memory) listed(c catalog.Capability, in capability.Input, network string) *money.Amount {
-	quotes := m.ByInput[call.Key(c.Address, in)]
-	if len(quotes) == 0 {
-		return c.Price
+// listed is the price on record before this probe, or nil. Our own change of rail must not pass for the seller's change
+// of price. So the same rail comes first, and another's price counts only if the seller now offers none that is as low.
+func (m memory) listed(c catalog.Capability, h call.Handshake, offer terms.Offer) *money.Amount {
+	quotes := m.ByInput[call.Key(c.Address, h.Input)]
+	if i := slices.IndexFunc(quotes, func(q quote) bool { return q.Network == offer.Network && q.Method == offer.Method }); i >= 0 {
+		return &quotes[i].Amount
 	}
-	return &quotes[max(0, slices.IndexFunc(quotes, func(q quote) bool { return q.Network == network }))].Amount
+	other := c.Price
+	if len(quotes) > 0 {
+		other = &quotes[0].Amount
+	}
+	stillOffered := func(r terms.Rail) bool { return r.Payable && !pay.Price(r.Offer).Exceeds(*other) }
+	if other != nil && pay.Price(offer).Exceeds(*other) && slices.ContainsFunc(h.Reading.Rails, stillOffered) {
+		return nil
+	}
+	return other
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -20,6 +21,7 @@ const (
 	outcomePaid   = "paid"
 	noTerms       = "no_terms"
 	noRail        = "no_rail"
+	noContract    = "no_contract"
 	priceRose     = "quote_above_listed"
 	shuttingDown  = "shutting_down"
 	unhealthy     = "needs_operator"
@@ -102,11 +104,16 @@ func (r *run) decide(ctx context.Context, c catalog.Capability, m memory, in cap
 		quotes = m.Last
 	}
 	if len(quotes) == 0 {
-		return intent{refusal: noRail}, nil
+		return intent{refusal: r.whyNoRail()}, nil
 	}
 	var decision intent
+	asked := map[string]bool{}
 	for _, q := range quotes {
-		refusal := r.Rules.Refuses(c, q.Amount)
+		if asked[q.Network] {
+			continue // it has a cheaper quote
+		}
+		refusal := cmp.Or(r.unsupported(ctx, q.Network, q.Method), r.Rules.Refuses(c, q.Amount))
+		asked[q.Network] = refusal != noContract
 		if refusal == "" && !lacking {
 			var err error
 			if lacking, err = r.refusesEmptyPurchase(ctx, c.ID, in); err != nil {
@@ -140,7 +147,7 @@ func (r *run) decide(ctx context.Context, c catalog.Capability, m memory, in cap
 func (r *run) want(c catalog.Capability, q quote) wallets.Want {
 	return wallets.Want{
 		CapabilityID: c.ID, Trigger: r.trigger, DrawsPerDay: r.rates(c.DrawsPerDay).At(c.AddedAt, r.Clock.Now()),
-		Seller: c.Seller(), Network: q.Network, PayTo: q.PayTo, Quote: q.Amount,
+		Seller: c.Seller(), Network: q.Network, Payee: q.PayTo, Quote: q.Amount,
 	}
 }
 

@@ -23,8 +23,9 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/net/wire"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/call"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/wallets"
 )
 
@@ -36,13 +37,15 @@ const JobTimeout = 20 * time.Minute
 type Options struct {
 	DB       *pgxpool.Pool
 	Wallets  *wallets.Pool
-	Chains   chain.Readers
+	Chains   pay.Readers
 	Wire     wire.Client
 	Settings config.Probe
 	Rules    catalog.Rules
 	// Networks are those whose quotes this record holds: the real ones, or the test ones.
 	Networks []string
-	Clock    clock.Clock
+	// Described are those of them that are not built in.
+	Described []terms.Network
+	Clock     clock.Clock
 	// Random schedules the probes. Only one goroutine uses it at a time.
 	Random *rand.Rand
 	// Stopping is closed at shutdown, after which nothing new is paid.
@@ -63,7 +66,8 @@ type prober struct {
 // Register adds the prober's workers.
 func Register(workers *river.Workers, o Options) []*river.PeriodicJob {
 	o.Wire.Denies = o.Rules.Denies
-	p := &prober{o, call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience}, newGate(), new(sync.Map)}
+	caller := call.Caller{Wire: o.Wire, Clock: o.Clock, Patience: o.Patience, Described: o.Described}
+	p := &prober{o, caller, newGate(), new(sync.Map)}
 	river.AddWorker(workers, river.WorkFunc(p.dispatch))
 	river.AddWorker(workers, river.WorkFunc(p.run))
 	river.AddWorker(workers, river.WorkFunc(p.follow))

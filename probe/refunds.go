@@ -20,7 +20,7 @@ func keepsMoney(e *judge.Entry) bool {
 
 // findRefunds returns what the payee has sent back. A refund counts if it is mined before
 // the entry is published, so this returns wallets.ErrUndecided until that can follow at once.
-func (p *prober) findRefunds(ctx context.Context, o judge.Observation) ([]judge.Refund, error) {
+func (p *prober) findRefunds(ctx context.Context, o judge.Observation, decimals int) ([]judge.Refund, error) {
 	answered := o.At
 	for _, x := range o.Purchase.Attempt.Exchanges {
 		answered = answered.Add(time.Duration((x.WaitedMS + x.ElapsedMS) * float64(time.Millisecond)))
@@ -37,7 +37,7 @@ func (p *prober) findRefunds(ctx context.Context, o judge.Observation) ([]judge.
 	found, err := p.Wallets.Refunds(ctx, o.ProbeID)
 	var refunds []judge.Refund
 	for _, r := range found {
-		refunds = append(refunds, judge.Refund{Transaction: r.Transaction, LogIndex: r.LogIndex, Amount: r.Amount.String()})
+		refunds = append(refunds, judge.Refund{Transaction: r.Transaction, LogIndex: r.LogIndex, Amount: r.Amount.Atomic(decimals).String()})
 	}
 	return refunds, err
 }

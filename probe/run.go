@@ -101,7 +101,7 @@ func (r *run) probe(ctx context.Context) error {
 		return r.switchToPost(ctx)
 	}
 	if !r.mayPay {
-		r.chooseRail(known, decision)
+		r.showRail(known)
 		return r.lookOnly(ctx)
 	}
 	if r.after == nil {
@@ -115,7 +115,10 @@ func (r *run) probe(ctx context.Context) error {
 		}
 	}
 
-	offer, payable := r.chooseRail(known, decision)
+	offer, payable, err := r.chooseRail(ctx, known, decision)
+	if err != nil {
+		return err
+	}
 	if decision.refusal != "" {
 		return r.finishUnpaid(ctx, decision.refusal)
 	}
@@ -124,7 +127,7 @@ func (r *run) probe(ctx context.Context) error {
 		return err
 	}
 	if !payable {
-		return r.finishUnpaid(ctx, noRail)
+		return r.finishUnpaid(ctx, r.whyNoRail())
 	}
 	return r.buy(ctx, offer)
 }
@@ -162,23 +165,6 @@ func (r *run) requestTerms(ctx context.Context, known memory, in capability.Inpu
 	r.observation.Trigger = r.trigger
 	r.observation.OurPath = r.observation.OurPath || guessedMethod
 	return nil
-}
-
-// chooseRail notes the networks and the listed price that the quote is judged
-// by, and returns the offer if it is on a network that we can pay on.
-func (r *run) chooseRail(known memory, decision intent) (offer terms.Offer, payable bool) {
-	r.observation.Networks = decision.networks
-	if len(decision.networks) > 0 {
-		offer, payable = r.handshake.Reading.Rail(decision.networks...)
-	}
-	if !payable {
-		r.observation.Networks = r.Networks
-		offer, _ = r.handshake.Reading.Rail(r.Networks...)
-	}
-	if listed := known.listed(r.capability, r.handshake.Input, offer.Network); listed != nil {
-		r.observation.Listed = listed.String()
-	}
-	return offer, payable
 }
 
 // earlierSchema names a schema that the seller published lately, if this

@@ -9,9 +9,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/riverqueue/river"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/record"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -55,7 +55,7 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	read := newTranscripts(p.DB).source(ctx)
 	attempt := o.Purchase.Attempt
 	// Money is accounted for even if the transcript can't be read.
-	resolution, err := p.Wallets.Resolve(ctx, id, hint(attempt, read))
+	resolution, err := p.Wallets.Resolve(ctx, id, hint(o, read))
 	if errors.Is(err, wallets.ErrUndecided) {
 		return later
 	} else if err != nil {
@@ -64,15 +64,13 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	if state == "following" {
 		return later
 	}
-	if rail, _ := rails.Find(resolution.Network); resolution.Transaction != "" {
-		attempt.Settlement = &judge.Settlement{
-			Network: rail.Network, Transaction: resolution.Transaction, PayTo: resolution.PayTo,
-			Asset: rail.Token.Hex(), Amount: resolution.Amount.String(),
-		}
+	rail, _ := terms.FindRail(resolution.Network, o.Described)
+	if resolution.Transaction != "" {
+		attempt.Settlement = call.Settlement(rail, resolution.Transaction, resolution.PayTo, resolution.Amount)
 	}
 	verdict, err := judge.Judge(o, read)
 	if err == nil && keepsMoney(verdict.Paid) {
-		attempt.Refunds, err = p.findRefunds(ctx, o)
+		attempt.Refunds, err = p.findRefunds(ctx, o, rail.Decimals)
 	}
 	if err == nil && len(attempt.Refunds) > 0 {
 		verdict, err = judge.Judge(o, read)
@@ -103,13 +101,14 @@ func snooze(age time.Duration, now time.Time) time.Duration {
 }
 
 // hint is the transaction that the seller named, if any.
-func hint(a *judge.Attempt, read judge.Source) string {
+func hint(o judge.Observation, read judge.Source) string {
+	a := o.Purchase.Attempt
 	if len(a.Exchanges) == 0 || a.Exchanges[0].ResponseHash == "" {
 		return ""
 	}
 	stored, _ := read(a.Exchanges[0].ResponseHash)
 	reply, _ := transcript.ParseResponse(stored)
-	return terms.SettlementHint(reply.Header)
+	return terms.Offer{Method: o.Method}.Hint(reply.Header)
 }
 
 // conclude ends a probe that is still in the given state: it appends the entries

@@ -9,7 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
@@ -76,7 +76,7 @@ func (p *prober) networkDown(ctx context.Context, step *call.Step, seller string
 }
 
 // anyAnswers asks all at once. It only connects to a seller and sends no request, so nobody's pace is touched.
-func (p *prober) anyAnswers(ctx context.Context, origins []string, readers chain.Readers) bool {
+func (p *prober) anyAnswers(ctx context.Context, origins []string, readers pay.Readers) bool {
 	ctx, cancel := context.WithTimeout(ctx, witnessTimeout)
 	defer cancel()
 	answers := make(chan bool, len(origins)+len(readers))
@@ -93,7 +93,7 @@ func (p *prober) anyAnswers(ctx context.Context, origins []string, readers chain
 	for _, reader := range readers {
 		go func() {
 			head, err := reader.Head(ctx)
-			answers <- err == nil && p.Clock.Now().Sub(head.At()) <= freshHead
+			answers <- err == nil && p.Clock.Now().Sub(head.At) <= freshHead
 		}()
 	}
 	for range cap(answers) {

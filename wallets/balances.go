@@ -4,11 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
@@ -37,27 +36,19 @@ func (p *Pool) read(ctx context.Context, network string, wallets []string) error
 	if len(wallets) == 0 {
 		return nil
 	}
-	addresses := make([]common.Address, len(wallets))
-	for i, address := range wallets {
-		addresses[i] = common.HexToAddress(address)
-	}
-	amounts, err := p.o.Chains[network].Balances(ctx, addresses...)
+	addresses, err := balances.AddressesOn(ctx, p.o.DB, network, wallets)
 	if err != nil {
 		return err
 	}
-	return p.noteBalances(ctx, network, wallets, amounts)
-}
-
-func (p *Pool) noteBalances(ctx context.Context, network string, wallets []string, amounts []money.Amount) error {
-	var batch pgx.Batch
-	p.queueBalances(&batch, network, wallets, amounts)
-	return p.o.DB.SendBatch(ctx, &batch).Close()
-}
-
-func (p *Pool) queueBalances(batch *pgx.Batch, network string, wallets []string, amounts []money.Amount) {
-	digits := make([]string, len(amounts))
-	for i, amount := range amounts {
-		digits[i] = amount.String()
+	held, err := p.o.Chains[network].Balances(ctx, addresses...)
+	if err != nil {
+		return err
 	}
-	balances.QueueSet(batch, network, p.o.Clock.Now(), wallets, digits)
+	return p.noteBalances(ctx, network, wallets, held...)
+}
+
+func (p *Pool) noteBalances(ctx context.Context, network string, wallets []string, held ...pay.Balance) error {
+	var batch pgx.Batch
+	balances.QueueSet(&batch, network, p.o.Clock.Now(), wallets, held...)
+	return p.o.DB.SendBatch(ctx, &batch).Close()
 }

@@ -32,6 +32,7 @@ const (
 	noNetwork          Refusal = "no_network"
 	noWallet           Refusal = "no_wallet"
 	chainUnreachable   Refusal = "chain_unreachable"
+	ownAddress         Refusal = "our_own_address"
 )
 
 // permitted checks what needs neither the database nor the chain.

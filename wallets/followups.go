@@ -41,7 +41,7 @@ func (p *Pool) queueFollowUps(batch *pgx.Batch, into *followUps, w Want, now tim
 			FROM probes p JOIN receipts r ON r.probe_id = p.id JOIN wallets w ON w.address = r.wallet
 			LEFT JOIN settlements s ON s.probe_id = p.id
 			WHERE p.trigger IN ('follow_up', 'recheck') AND p.outcome = 'paid' AND p.drawn_at > $6) paid`,
-		now, w.Seller, lower(w.PayTo), now.Truncate(24*time.Hour), now.Add(-schedule.Rest), now.Add(-schedule.SellerGap), w.Network, w.Quote)
+		now, w.Seller, w.payee(), now.Truncate(24*time.Hour), now.Add(-schedule.Rest), now.Add(-schedule.SellerGap), w.Network, w.Quote)
 }
 
 // affordFollowUp holds a follow-up to its share of the budgets, and to the wallets that scheduled probes can spare.

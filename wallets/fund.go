@@ -9,6 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/schedule"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
@@ -29,7 +30,7 @@ type lowWallet struct {
 func (p *Pool) Fund(ctx context.Context, each money.Amount) (Report, error) {
 	report := newReport()
 	if p.o.Funding.Current().PerDay.IsZero() {
-		return report, report.note(transfers.Obstacle("funding is off: set funding.per_day to the most that may be moved in a day"))
+		return report, report.note(pay.Obstacle("funding is off: set funding.per_day to the most that may be moved in a day"))
 	}
 	err := p.withUpkeepLock(ctx, func() error {
 		if err := p.catchUp(ctx); err != nil {
@@ -91,7 +92,7 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 	}
 	now := p.o.Clock.Now()
 	wallets, err := postgres.All[ranked](ctx, p.o.DB, `
-		SELECT w.address, w.derivation, coalesce(b.amount, 0) + coalesce(t.amount, 0) AS amount, w.tend_at,
+		SELECT w.address, w.derivation, coalesce(b.amount, 0) + coalesce(t.amount, 0) AS amount, false AS deposit, w.tend_at,
 		       t.id IS NOT NULL OR coalesce(w.serves_until < $3, false) AS exempt
 		FROM wallets w LEFT JOIN balances b ON b.wallet = w.address AND b.network = $2
 		LEFT JOIN transfers t ON t.wallet = w.address AND t.network = $2 AND t.state = 'open'
@@ -108,7 +109,7 @@ func (p *Pool) lowWallets(ctx context.Context, network string, wanted targets) (
 // topUp fills a wallet, but leaves as much for the other low ones, and for one
 // more: a few full wallets are no use while five must be able to pay.
 func (m mover) topUp(ctx context.Context, l lowWallet, shares int) error {
-	seen, err := m.readBalance(ctx, l.holding)
+	_, address, seen, err := m.readBalance(ctx, l.holding)
 	if err != nil || !l.Low.Exceeds(seen.Amount) {
 		return err
 	}
@@ -128,6 +129,6 @@ func (m mover) topUp(ctx context.Context, l lowWallet, shares int) error {
 	share := money.Min(funds.Div(int64(shares+1)), room.Div(int64(shares+1)).Sub(m.round.GasAllowance()))
 	amount := money.Max(least, money.Min(l.Full.Sub(seen.Amount), share, funder.USDC))
 	return m.send(ctx, funder.Address, transfers.Order{
-		Kind: transfers.TopUp, From: funder.Key, To: seen.Wallet, Amount: amount, Seen: seen, Funder: funder, Capped: true,
+		Kind: transfers.TopUp, From: funder.Key, To: address, Amount: amount, Seen: seen, Funder: funder, Capped: true,
 	})
 }

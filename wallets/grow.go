@@ -51,6 +51,9 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 			INSERT INTO wallets (address, contributor, derivation)
 			SELECT address, contributor, $3 + n - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)`,
 			addresses, contributors, known.Next)
-		return err
+		if err != nil {
+			return err
+		}
+		return p.enrol(ctx, tx)
 	})
 }

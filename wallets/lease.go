@@ -26,8 +26,17 @@ type Want struct {
 
 	Seller  string
 	Network string
-	PayTo   common.Address
-	Quote   money.Amount
+	// Payee is an address on any network, in the spelling of rails.Fold. If it is empty, PayTo is taken.
+	Payee string
+	PayTo common.Address
+	Quote money.Amount
+}
+
+func (w Want) payee() string {
+	if w.Payee != "" {
+		return w.Payee
+	}
+	return lower(w.PayTo)
 }
 
 // eligible selects the wallets that are in service, done waiting between payments, funded, and
@@ -49,7 +58,7 @@ const eligible = `
 	  AND NOT ($8 AND w.serves_until IS NULL AND w.last_used_at > 'epoch')`
 
 func (p *Pool) eligibleArgs(w Want, now, unusedSince time.Time) []any {
-	return []any{now, now.Add(-schedule.Rest), w.Network, w.Quote, unusedSince, w.Seller, lower(w.PayTo), p.retiring()}
+	return []any{now, now.Add(-schedule.Rest), w.Network, w.Quote, unusedSince, w.Seller, w.payee(), p.retiring()}
 }
 
 type wallet struct {
@@ -79,7 +88,7 @@ func (p *Pool) CanPay(ctx context.Context, w Want) error {
 	if err := cmp.Or(p.withinShare(ctx, w, m.left, now), m.enoughWallets()); err != nil {
 		return err
 	}
-	if _, err := p.o.Chains[w.Network].Current(ctx); err != nil {
+	if err := p.o.Chains[w.Network].UpToDate(ctx); err != nil {
 		return p.unreachable(err)
 	}
 	return nil

@@ -12,7 +12,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -99,14 +100,14 @@ func TestNothingIsSignedOnTheWordOfAFrozenNode(t *testing.T) {
 	w.mint(dollar)
 	w.pass(0)
 	w.rpc.Set(nil, faulty.Lagging(must(w.chain.Client().BlockNumber(t.Context()))))
-	w.pass(chain.LongestLag - time.Minute)
+	w.pass(pay.LongestLag - time.Minute)
 	w.refuses(w.want("a", cent), "")
 	w.pass(2 * time.Minute)
 	w.refuses(w.want("a", cent), "chain_unreachable")
 
 	// Nor when a sound node gives the final block, and then fails to give the balance.
 	sound := faulty.NewRPC(t, w.chain.URL())
-	w.Chains = chain.Readers{network: must(chain.Open(evm.Rail, []string{sound.URL, w.rpc.URL}, w.clock))}
+	w.Chains = pay.Readers{network: must(connect.Open(evm.Rail, []string{sound.URL, w.rpc.URL}, w.clock))}
 	t.Cleanup(w.Chains.Close)
 	pool := must(wallets.New(t.Context(), w.Options))
 	must(w.Chains[network].Finalized(t.Context()))
@@ -122,7 +123,7 @@ func TestAFailedCommitGivesNoSignatureAndAProbePaysOnce(t *testing.T) {
 	order, broken := w.order(w.want("a", cent)), errors.New("broken")
 	open := func(alongside error) (signed bool, err error) {
 		s, err := w.pool.Open(t.Context(), order, func(pgx.Tx, string) error { return alongside })
-		return s.Signature != nil, err
+		return s.Payload != nil, err
 	}
 	if signed, err := open(broken); signed || !errors.Is(err, broken) {
 		t.Fatalf("signed %t, %v", signed, err)

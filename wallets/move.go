@@ -9,6 +9,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
@@ -24,18 +26,21 @@ type Report struct {
 // Transfer is a movement of our own USDC.
 type Transfer struct {
 	// Kind is "top_up", "sweep" or "withdrawal".
-	Kind    string         `json:"kind"`
-	Network string         `json:"network"`
-	From    common.Address `json:"from"`
-	To      common.Address `json:"to"`
-	Amount  money.Amount   `json:"amount"`
+	Kind    string `json:"kind"`
+	Network string `json:"network"`
+	// From and To are set on an EVM network. FromAccount and ToAccount are the addresses on any network.
+	From        common.Address `json:"from,omitzero"`
+	To          common.Address `json:"to,omitzero"`
+	FromAccount string         `json:"from_account"`
+	ToAccount   string         `json:"to_account"`
+	Amount      money.Amount   `json:"amount"`
 }
 
 func newReport() Report { return Report{Sent: []Transfer{}, Obstacles: []string{}} }
 
 // note takes in an obstacle, and returns any other error.
 func (r *Report) note(err error) error {
-	if !transfers.IsObstacle(err) {
+	if !pay.IsObstacle(err) {
 		return err
 	}
 	if !slices.Contains(r.Obstacles, err.Error()) {
@@ -48,8 +53,8 @@ func (r *Report) note(err error) error {
 type holding struct {
 	Address    string
 	Derivation int
-	Amount     money.Amount
-	TendAt     *time.Time
+	pay.Balance
+	TendAt *time.Time
 }
 
 // dueTransfers are the transfers to make on one network.
@@ -88,35 +93,43 @@ func (p *Pool) move(ctx context.Context, network string, work dueTransfers, repo
 	for i, l := range work.low {
 		steps = append(steps, func() error { return m.topUp(ctx, l, work.shares-i) })
 	}
-	if work.sweep != nil && work.sweep.To != nil {
+	if to := work.sweep.destination(network); to != "" {
 		for _, f := range round.Funders {
-			steps = append(steps, func() error { return m.withdraw(ctx, f, *work.sweep.To) })
+			steps = append(steps, func() error { return m.withdraw(ctx, f, to) })
 		}
 	}
 	for _, step := range steps {
-		if err := step(); report.note(err) != nil || errors.Is(err, transfers.Paused) {
+		if err := step(); report.note(err) != nil || errors.Is(err, pay.Paused) {
 			return report.note(err)
 		}
 	}
 	return nil
 }
 
-func (m mover) send(ctx context.Context, from common.Address, o transfers.Order) error {
+func (m mover) send(ctx context.Context, from string, o transfers.Order) error {
 	if err := m.round.Send(ctx, o); err != nil {
 		return err
 	}
 	network := m.round.Chain.Rail.Network
 	// The log names no wallet, since it may be shipped to others.
 	m.o.Log.Info("transfer sent", "kind", o.Kind, "network", network, "amount", o.Amount.Dollars())
-	m.report.Sent = append(m.report.Sent, Transfer{string(o.Kind), network, from, o.To, o.Amount})
+	sent := Transfer{Kind: string(o.Kind), Network: network, FromAccount: from, ToAccount: o.To, Amount: o.Amount}
+	if rails.FamilyOf(network) == rails.EVMFamily {
+		sent.From, sent.To = common.HexToAddress(from), common.HexToAddress(o.To)
+	}
+	m.report.Sent = append(m.report.Sent, sent)
 	return nil
 }
 
 // readBalance reads a wallet from the chain, just before a transfer is worked out.
-func (m mover) readBalance(ctx context.Context, h holding) (transfers.Balance, error) {
-	seen, err := m.round.Balance(ctx, common.HexToAddress(h.Address))
-	if err != nil {
-		return seen, err
+func (m mover) readBalance(ctx context.Context, h holding) (key pay.Key, address string, seen transfers.Balance, err error) {
+	reader := m.round.Chain
+	if key, address, err = m.keyOn(reader.Rail.Family(), h.Derivation); err != nil {
+		return key, address, seen, err
 	}
-	return seen, m.noteBalances(ctx, m.round.Chain.Rail.Network, []string{h.Address}, []money.Amount{seen.Amount})
+	seen.Wallet = h.Address
+	if seen.Balance, seen.Block, err = reader.Holding(ctx, address); err != nil {
+		return key, address, seen, err
+	}
+	return key, address, seen, m.noteBalances(ctx, reader.Rail.Network, []string{h.Address}, seen.Balance)
 }

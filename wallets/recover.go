@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/db/postgres"
 )
@@ -20,13 +21,13 @@ const scanBatch = 200
 // of their transactions, and at most a poolful were never filled.
 func (p *Pool) rediscover(ctx context.Context, atLeast int) (searched int, err error) {
 	used := p.maxSize()
-	for _, network := range p.networks() {
-		funders, err := p.book(network).Funders(ctx)
-		if err != nil {
-			return 0, err
-		}
-		for _, f := range funders {
-			used += int(f.Nonce)
+	for _, reader := range p.o.Chains {
+		for _, f := range p.funders[reader.Rail.Family()] {
+			sent, err := reader.Activity(ctx, f.Address)
+			if err != nil {
+				return 0, err
+			}
+			used += sent
 		}
 	}
 	var all []common.Address
@@ -38,12 +39,12 @@ func (p *Pool) rediscover(ctx context.Context, atLeast int) (searched int, err e
 			return 0, err
 		}
 		for _, reader := range p.o.Chains {
-			amounts, err := reader.Balances(ctx, addresses...)
+			_, held, err := p.readDerived(ctx, reader, len(all), scanBatch)
 			if err != nil {
 				return 0, err
 			}
-			for i, amount := range amounts {
-				if !amount.IsZero() {
+			for i, h := range held {
+				if !h.IsZero() {
 					used = max(used, len(all)+i+1)
 				}
 			}
@@ -60,32 +61,33 @@ func (p *Pool) adopt(ctx context.Context, wallets []common.Address) error {
 		addresses = append(addresses, lower(address))
 		contributors = append(contributors, p.keys.Contributor(address))
 	}
-	_, err := p.o.DB.Exec(ctx, `
-		INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at)
-		SELECT address, contributor, n - 1, $3, $3 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)
-		ON CONFLICT DO NOTHING`, addresses, contributors, p.o.Clock.Now())
-	return err
+	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
+		_, err := tx.Exec(ctx, `
+			INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at)
+			SELECT address, contributor, n - 1, $3, $3 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)
+			ON CONFLICT DO NOTHING`, addresses, contributors, p.o.Clock.Now())
+		if err != nil {
+			return err
+		}
+		return p.enrol(ctx, tx)
+	})
 }
 
 // FindLostWallets records, as retired, the wallets that a restored database lacks, up to the
 // last that holds money or is among the given payees. It reports whether there were any.
-func (p *Pool) FindLostWallets(ctx context.Context, payees []common.Address) (found bool, err error) {
+func (p *Pool) FindLostWallets(ctx context.Context, payees []string) (found bool, err error) {
 	known, err := postgres.Value[int](ctx, p.o.DB, `SELECT coalesce(max(derivation) + 1, 0) FROM wallets`)
-	if err != nil {
-		return false, err
-	}
-	candidates, err := p.keys.Addresses(known, p.maxSize())
 	if err != nil {
 		return false, err
 	}
 	last := -1
 	for _, reader := range p.o.Chains {
-		amounts, err := reader.Balances(ctx, candidates...)
+		candidates, held, err := p.readDerived(ctx, reader, known, p.maxSize())
 		if err != nil {
 			return false, err
 		}
-		for i, amount := range amounts {
-			if !amount.IsZero() || slices.Contains(payees, candidates[i]) {
+		for i, h := range held {
+			if !h.IsZero() || slices.Contains(payees, candidates[i]) {
 				last = max(last, i)
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/refunds"
 )
 
@@ -54,7 +54,7 @@ func (p *Pool) Refunds(ctx context.Context, probeID string) ([]Refund, error) {
 		return nil, nil
 	}
 	waiting, err := p.searchWallet(ctx, paid.Network, paid.Wallet, paid.BlockNumber)
-	if err != nil && !errors.Is(err, chain.ErrUnfinished) {
+	if err != nil && !errors.Is(err, pay.ErrUnfinished) {
 		p.o.Log.Warn("it is not known whether a payment was refunded", "probe", probeID, "error", err)
 	}
 	if err != nil || slices.Contains(waiting, probeID) {
@@ -90,7 +90,7 @@ func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Ti
 		  AND NOT EXISTS (SELECT FROM receipts r LEFT JOIN settlements s USING (probe_id)
 		                  WHERE r.wallet = w.address AND r.opened_at > $5 AND s.probe_id IS NULL)
 		ORDER BY t.checked_at NULLS FIRST, w.address LIMIT $6`,
-		network, now.Add(-recentPayment), now.Truncate(time.Hour), now.Truncate(24*time.Hour), now.Add(-chain.LongestLag), walletsPerRound)
+		network, now.Add(-recentPayment), now.Truncate(time.Hour), now.Truncate(24*time.Hour), now.Add(-pay.LongestLag), walletsPerRound)
 	if err != nil || len(due) == 0 {
 		return err
 	}
@@ -104,7 +104,7 @@ func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Ti
 	var failure error
 	for _, wallet := range due {
 		_, err := search.Book(ctx, wallet)
-		if errors.Is(err, chain.ErrUnfinished) {
+		if errors.Is(err, pay.ErrUnfinished) {
 			continue
 		}
 		// A wallet that can't be searched loses its turn too, so that it holds up no other.

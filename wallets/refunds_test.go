@@ -12,7 +12,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/clock"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/wallets"
@@ -23,7 +24,7 @@ func (w *world) behind(provider func(*faulty.RPC, clock.Clock)) *faulty.Hurried 
 	hurried := &faulty.Hurried{Clock: w.clock}
 	provider(w.rpc, hurried)
 	o := w.Options
-	o.Chains = chain.Readers{network: must(chain.Open(evm.Rail, []string{w.rpc.URL}, hurried))}
+	o.Chains = pay.Readers{network: must(connect.Open(evm.Rail, []string{w.rpc.URL}, hurried))}
 	w.Cleanup(o.Chains.Close)
 	w.pool = must(wallets.New(w.Context(), o))
 	return hurried

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
@@ -29,55 +27,54 @@ type Resolution struct {
 }
 
 type receipt struct {
-	Resolution
-	Resolved    bool
-	Wallet      string
-	Nonce       string
-	OpenedAt    time.Time
-	ValidBefore time.Time
-	StartBlock  uint64
+	pay.Payment
+	Wallet, Network, Transaction string
+	Resolved                     bool
+	Taken                        money.Amount
+}
+
+func (r receipt) resolution() Resolution {
+	return Resolution{Network: r.Network, PayTo: r.Payee, Transaction: r.Transaction, Amount: r.Taken}
 }
 
 // Resolve asks the chain about a probe's receipt, and settles or releases its
 // reservation, once. The hint is the transaction that the seller named.
 func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, error) {
 	r, err := postgres.One[receipt](ctx, p.o.DB, `
-		SELECT r.network, r.pay_to, coalesce(s.transaction, '') AS transaction, coalesce(s.amount, 0) AS amount,
-		       s.probe_id IS NOT NULL AS resolved, r.wallet, r.nonce, r.opened_at, r.valid_before, r.start_block
+		SELECT r.wallet, r.network, coalesce(s.transaction, '') AS transaction, coalesce(s.amount, 0) AS taken,
+		       s.probe_id IS NOT NULL AS resolved, r.method, address_on(r.wallet, r.network) AS payer, r.pay_to AS payee, r.nonce AS id,
+		       r.quote AS amount, r.opened_at AS signed_at, r.valid_before, r.start_block, r.notes
 		FROM receipts r LEFT JOIN settlements s USING (probe_id) WHERE r.probe_id = $1`, probeID)
 	if err != nil || r.Resolved {
-		return r.Resolution, err
+		return r.resolution(), err
 	}
 	outcome, err := p.find(ctx, r, hint)
 	if err != nil {
 		p.o.Log.Warn("a payment's outcome is unknown, and its sum stays reserved", "probe", probeID, "error", err)
 	}
-	if err != nil || outcome.State == chain.Pending {
+	if err != nil || outcome.State == pay.Pending {
 		return Resolution{}, ErrUndecided
 	}
-	if outcome.State == chain.Settled {
-		r.Transaction, r.Amount = outcome.Transaction.Hex(), outcome.Amount
+	if outcome.State == pay.Settled {
+		r.Transaction, r.Taken = outcome.Transaction, outcome.Amount
 	}
 	// A batch on the pool is one transaction. The day's spend is locked before the balance, as in Open.
 	var batch pgx.Batch
 	batch.Queue(`
 		INSERT INTO settlements (probe_id, amount, transaction, block_number, block_hash, resolved_at)
 		VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,
-		probeID, r.Amount, r.Transaction, outcome.BlockNumber, outcome.BlockHash.Hex(), p.o.Clock.Now())
-	if r.Transaction == "" {
+		probeID, r.Taken, r.Transaction, outcome.BlockNumber, outcome.BlockHash, p.o.Clock.Now())
+	if r.Amount.Exceeds(r.Taken) {
 		// The wallet has more than we noted, so it is due to be read again.
 		batch.Queue(balances.Expiring(`SELECT $1::text AS wallet, $2::text AS network`), r.Wallet, r.Network)
 	}
-	return r.Resolution, p.o.DB.SendBatch(ctx, &batch).Close()
+	return r.resolution(), p.o.DB.SendBatch(ctx, &batch).Close()
 }
 
-func (p *Pool) find(ctx context.Context, r receipt, hint string) (chain.Outcome, error) {
+func (p *Pool) find(ctx context.Context, r receipt, hint string) (pay.Outcome, error) {
 	reader := p.o.Chains[r.Network]
 	if reader == nil {
-		return chain.Outcome{}, fmt.Errorf("%s has no RPC URL in the config any more", r.Network)
+		return pay.Outcome{}, fmt.Errorf("%s has no RPC URL in the config any more", r.Network)
 	}
-	return reader.Find(ctx, chain.Authorization{
-		Payer: common.HexToAddress(r.Wallet), Nonce: common.HexToHash(r.Nonce),
-		SignedAt: r.OpenedAt, ValidBefore: r.ValidBefore, StartBlock: r.StartBlock,
-	}, hint)
+	return reader.Find(ctx, r.Payment, hint)
 }

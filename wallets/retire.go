@@ -20,7 +20,7 @@ var ErrUnknownWallet = errors.New("not a probe wallet: `teppi wallets status` li
 func (p *Pool) Retire(ctx context.Context, wallets ...common.Address) (waiting []common.Address, err error) {
 	addresses := []string{}
 	for _, wallet := range wallets {
-		if known, err := p.isProbeWallet(ctx, wallet); err != nil {
+		if known, err := p.isProbeWallet(ctx, lower(wallet)); err != nil {
 			return nil, err
 		} else if !known {
 			return nil, fmt.Errorf("%s is %w", wallet, ErrUnknownWallet)

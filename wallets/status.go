@@ -14,6 +14,8 @@ import (
 // Status is one probe wallet, for the operator's eyes only.
 type Status struct {
 	Address common.Address `json:"address"`
+	// Accounts holds its address on each configured network.
+	Accounts map[string]string `json:"accounts"`
 	// Balances holds USDC by network, and Lacks what would fill it where it is low.
 	Balances map[string]money.Amount `json:"balances"`
 	Lacks    map[string]money.Amount `json:"lacks"`
@@ -35,9 +37,10 @@ func (p *Pool) Status(ctx context.Context) ([]Status, error) {
 	}
 	wallets, err := postgres.All[Status](ctx, p.o.DB, `
 		SELECT decode(substr(address, 3), 'hex') AS address, json '{}' AS lacks,
+		       coalesce((SELECT json_object_agg(n, address_on(address, n)) FROM unnest($3::text[]) n), '{}') AS accounts,
 		       coalesce((SELECT json_object_agg(network, amount::text) FROM balances WHERE wallet = address), '{}') AS balances,
 		       CASE WHEN last_used_at + $2 > $1 THEN last_used_at + $2 END AS rests_until, serves_until, retired_at IS NOT NULL AS retired
-		FROM wallets ORDER BY derivation`, p.o.Clock.Now(), schedule.Rest)
+		FROM wallets ORDER BY derivation`, p.o.Clock.Now(), schedule.Rest, p.networks())
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,9 @@ func (p *Pool) Status(ctx context.Context) ([]Status, error) {
 
 // Funder is one funding wallet on one network.
 type Funder struct {
+	// Address is its EVM address, and Account its address on this network, to which money is sent.
 	Address common.Address `json:"address"`
+	Account string         `json:"account"`
 	// Imported is false for the one that the seed gives.
 	Imported bool         `json:"imported"`
 	Network  string       `json:"network"`
@@ -78,7 +83,9 @@ func (p *Pool) Funders(ctx context.Context) ([]Funder, error) {
 			return nil, err
 		}
 		for i, f := range funders {
-			all = append(all, Funder{f.Address, i > 0, network, f.USDC, f.Gas})
+			all = append(all, Funder{
+				Address: common.HexToAddress(f.Wallet), Account: f.Address, Imported: i > 0, Network: network, USDC: f.USDC, GasWei: f.Gas,
+			})
 		}
 	}
 	return all, nil

@@ -1,6 +1,7 @@
 package wallets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,10 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/pause"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
@@ -24,6 +27,20 @@ type SweepOptions struct {
 	// To takes the funding wallets' USDC as well. If it is nil, a wallet's money
 	// goes back to its funding wallet.
 	To *common.Address
+	// ToSolana is the same for Solana.
+	ToSolana string
+}
+
+// destination returns where the operator wants a network's money, or "".
+func (o *SweepOptions) destination(network string) string {
+	switch {
+	case o == nil:
+	case rails.FamilyOf(network) == rails.SolanaFamily:
+		return o.ToSolana
+	case o.To != nil:
+		return lower(*o.To)
+	}
+	return ""
 }
 
 // Sweep empties the retired wallets now, however little they hold. Its gas counts
@@ -48,8 +65,8 @@ func (p *Pool) Sweep(ctx context.Context, o SweepOptions) (Report, error) {
 }
 
 func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report) error {
-	if o.To != nil {
-		if err := p.checkDestination(ctx, *o.To); err != nil {
+	for network, reader := range p.o.Chains {
+		if err := p.checkDestination(ctx, reader, o.destination(network)); err != nil {
 			return err
 		}
 	}
@@ -57,7 +74,7 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 	if stopped, err := pause.Paused(ctx, p.o.DB); err != nil {
 		return err
 	} else if stopped {
-		return transfers.Paused
+		return pay.Paused
 	}
 	if err := (transfers.Book{Rescue: o.Recover}).UnlessBehind(ctx, p.o.DB); err != nil {
 		return err
@@ -77,22 +94,23 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 	open, err := p.finishRetiring(ctx)
 	if err == nil && len(open) > 0 {
 		why := fmt.Sprintf("%d of the wallets have a payment that the chain has not decided: sweep again later", len(open))
-		err = report.note(transfers.Obstacle(why))
+		err = report.note(pay.Obstacle(why))
 	}
 	return err
 }
 
-func (p *Pool) checkDestination(ctx context.Context, to common.Address) error {
-	lost := to == common.Address{}
-	for _, reader := range p.o.Chains {
-		lost = lost || to == reader.Rail.Token
+func (p *Pool) checkDestination(ctx context.Context, reader *pay.Reader, to string) error {
+	if to == "" {
+		return nil
 	}
-	if lost {
-		return transfers.Obstacle(fmt.Sprintf("USDC sent to %s would be lost: name a wallet of yours", to))
+	if lost, err := reader.Loses(ctx, to); err != nil {
+		return err
+	} else if lost {
+		return pay.Obstacle(fmt.Sprintf("USDC sent to %s would be lost: name a wallet of yours", rails.Display(to)))
 	}
 	ours, err := p.isProbeWallet(ctx, to)
 	if ours {
-		return transfers.Obstacle(fmt.Sprintf("%s is a probe wallet: name a wallet of yours", to))
+		return pay.Obstacle(fmt.Sprintf("%s is a probe wallet: name a wallet of yours", rails.Display(to)))
 	}
 	return err
 }
@@ -119,8 +137,8 @@ func (p *Pool) sweepNetwork(ctx context.Context, network string, wallets []strin
 // leftovers lists the retired wallets that hold something and have no transfer open.
 func (p *Pool) leftovers(ctx context.Context, network string) ([]holding, error) {
 	return postgres.All[holding](ctx, p.o.DB, `
-		SELECT w.address, w.derivation, b.amount, w.tend_at FROM wallets w JOIN balances b ON b.wallet = w.address
-		WHERE w.retired_at IS NOT NULL AND b.network = $1 AND b.amount > 0
+		SELECT w.address, w.derivation, b.amount, b.deposit, w.tend_at FROM wallets w JOIN balances b ON b.wallet = w.address
+		WHERE w.retired_at IS NOT NULL AND b.network = $1 AND (b.amount > 0 OR b.deposit)
 		  AND NOT EXISTS (SELECT FROM transfers t WHERE t.wallet = w.address AND t.network = $1 AND t.state = 'open')
 		ORDER BY w.derivation`, network)
 }
@@ -128,36 +146,36 @@ func (p *Pool) leftovers(ctx context.Context, network string) ([]holding, error)
 // sweep empties a retired wallet. Unless the operator asked, it leaves a sum that
 // is not worth its gas.
 func (m mover) sweep(ctx context.Context, h holding, asked *SweepOptions) error {
-	if asked == nil && !h.Amount.Exceeds(m.round.GasAllowance()) {
+	if asked == nil && !h.Deposit && !h.Amount.Exceeds(m.round.GasAllowance()) {
 		return nil
 	}
-	seen, err := m.readBalance(ctx, h)
-	if err != nil || seen.Amount.IsZero() {
+	key, address, seen, err := m.readBalance(ctx, h)
+	if err != nil {
+		return err
+	}
+	// A seller can't send a refund to a closed account, so it stays open until every call that it paid for has been judged.
+	unjudged, err := postgres.Value[bool](ctx, m.o.DB, `
+		SELECT EXISTS (SELECT FROM receipts r JOIN probes p ON p.id = r.probe_id WHERE r.wallet = $1 AND p.state <> 'done')`, h.Address)
+	closing := seen.Deposit && !unjudged
+	if err != nil || seen.Amount.IsZero() && !closing {
 		return err
 	}
 	funder, err := m.round.Choose(ctx, seen.Wallet, money.Amount{})
 	if err != nil {
 		return err
 	}
-	key, err := m.keys.Key(h.Derivation)
-	if err != nil {
-		return err
-	}
-	to := funder.Address
-	if asked != nil && asked.To != nil {
-		to = *asked.To
-	}
-	return m.send(ctx, seen.Wallet, transfers.Order{
-		Kind: transfers.Sweep, From: key, To: to, Amount: seen.Amount, Seen: seen, Funder: funder, Capped: asked == nil,
+	to := cmp.Or(asked.destination(m.round.Chain.Rail.Network), funder.Address)
+	return m.send(ctx, address, transfers.Order{
+		Kind: transfers.Sweep, From: key, To: to, Amount: seen.Amount, Close: closing, Seen: seen, Funder: funder, Capped: asked == nil,
 	})
 }
 
 // withdraw empties a funding wallet, of all but what its top-ups will take.
-func (m mover) withdraw(ctx context.Context, f *transfers.Funder, to common.Address) error {
+func (m mover) withdraw(ctx context.Context, f *transfers.Funder, to string) error {
 	if f.Address == to || !f.USDC.Exceeds(money.Amount{}) {
 		return nil
 	}
-	carrier, err := m.round.Choose(ctx, f.Address, money.Amount{})
+	carrier, err := m.round.Choose(ctx, f.Wallet, money.Amount{})
 	if err != nil {
 		return err
 	}

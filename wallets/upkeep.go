@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -134,7 +135,7 @@ func (p *Pool) maintainNetwork(ctx context.Context, network string, s schedule.S
 func (p *Pool) refreshFunders(ctx context.Context, network string, since time.Time) error {
 	fresh, err := postgres.Value[int](ctx, p.o.DB, `
 		SELECT count(*) FROM funding_balances WHERE network = $1 AND checked_at > $2`, network, since)
-	if err == nil && fresh < len(p.fundingKeys) {
+	if err == nil && fresh < len(p.funders[rails.FamilyOf(network)]) {
 		_, err = p.book(network).Funders(ctx)
 	}
 	return err

@@ -12,10 +12,8 @@ package wallets
 
 import (
 	"context"
-	"crypto/ecdsa"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -26,8 +24,10 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/wallets/internal/keyring"
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
@@ -36,7 +36,7 @@ import (
 type Options struct {
 	DB      *pgxpool.Pool
 	Seed    []byte
-	Chains  chain.Readers
+	Chains  pay.Readers
 	Budget  config.Budget
 	Wallets config.Wallets
 	Funding config.Funding
@@ -50,8 +50,8 @@ type Options struct {
 type Pool struct {
 	o    Options
 	keys keyring.Keyring
-	// fundingKeys begins with the one from the seed.
-	fundingKeys []*ecdsa.PrivateKey
+	// funders are the funding wallets on each kind of chain, the one from the seed first.
+	funders map[rails.Family][]transfers.Funder
 	// A lease holds a database connection while it asks the chain, so a slow
 	// RPC must not be able to take them all.
 	leases      chan struct{}
@@ -67,47 +67,76 @@ func New(ctx context.Context, o Options) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{o: o, keys: keys, leases: make(chan struct{}, max(1, o.DB.Config().MaxConns/3))}
+	if p.funders, err = seedFunders(keys); err != nil {
+		return nil, err
+	}
 	if err := p.grow(ctx, o.Wallets.Size); err != nil {
 		return nil, err
 	}
-	for _, raw := range append([][]byte{crypto.FromECDSA(keys.Funding)}, o.FundingKeys...) {
-		if err := p.addFunder(ctx, raw); err != nil {
+	for _, raw := range o.FundingKeys {
+		if err := p.importFunder(ctx, raw); err != nil {
 			return nil, err
 		}
 	}
-	return p, nil
+	for i, f := range p.funders[rails.EVMFamily] {
+		const insert = `INSERT INTO funding_wallets (address, imported) VALUES ($1, $2) ON CONFLICT DO NOTHING`
+		if _, err := o.DB.Exec(ctx, insert, f.Wallet, i > 0); err != nil {
+			return nil, err
+		}
+	}
+	return p, p.enrol(ctx, o.DB)
 }
 
-func (p *Pool) addFunder(ctx context.Context, raw []byte) error {
+func seedFunders(keys keyring.Keyring) (map[rails.Family][]transfers.Funder, error) {
+	all := map[rails.Family][]transfers.Funder{}
+	for _, family := range []rails.Family{rails.EVMFamily, otherFamily} {
+		key, err := keys.FundingOn(family)
+		if err != nil {
+			return nil, err
+		}
+		address, err := connect.Address(family, key)
+		if err != nil {
+			return nil, err
+		}
+		name := lower(crypto.PubkeyToAddress(keys.Funding.PublicKey))
+		all[family] = []transfers.Funder{{Funder: pay.Funder{Key: key, Address: address}, Wallet: name}}
+	}
+	return all, nil
+}
+
+// importFunder takes the key of an EVM wallet.
+func (p *Pool) importFunder(ctx context.Context, raw []byte) error {
 	key, err := crypto.ToECDSA(raw)
 	if err != nil {
 		return fmt.Errorf("a funding key: %w", err)
 	}
-	address := crypto.PubkeyToAddress(key.PublicKey)
-	if slices.ContainsFunc(p.fundingKeys, func(k *ecdsa.PrivateKey) bool { return crypto.PubkeyToAddress(k.PublicKey) == address }) {
+	address := lower(crypto.PubkeyToAddress(key.PublicKey))
+	if slices.ContainsFunc(p.funders[rails.EVMFamily], func(f transfers.Funder) bool { return f.Wallet == address }) {
 		return nil
 	}
 	if ours, err := p.isProbeWallet(ctx, address); err != nil {
 		return err
 	} else if ours {
-		return fmt.Errorf("%s is a probe wallet, and can't also fund them: remove its imported key", address)
+		return fmt.Errorf("%s is a probe wallet, and can't also fund them: remove its imported key", rails.Display(address))
 	}
-	_, err = p.o.DB.Exec(ctx, `INSERT INTO funding_wallets (address, imported) VALUES ($1, $2) ON CONFLICT DO NOTHING`,
-		lower(address), len(p.fundingKeys) > 0)
-	p.fundingKeys = append(p.fundingKeys, key)
-	return err
+	imported := transfers.Funder{Funder: pay.Funder{Key: pay.Key(raw), Address: address}, Wallet: address}
+	p.funders[rails.EVMFamily] = append(p.funders[rails.EVMFamily], imported)
+	return nil
 }
 
-func (p *Pool) isProbeWallet(ctx context.Context, address common.Address) (bool, error) {
-	return postgres.Value[bool](ctx, p.o.DB, `SELECT EXISTS (SELECT FROM wallets WHERE address = $1)`, lower(address))
+func (p *Pool) isProbeWallet(ctx context.Context, address string) (bool, error) {
+	return postgres.Value[bool](ctx, p.o.DB, `SELECT EXISTS (SELECT FROM wallets WHERE address = wallet_of($1))`, address)
 }
 
 func (p *Pool) retiring() bool { return p.o.Wallets.Policy == config.RetireBeforePublish }
 
-func (p *Pool) networks() []string { return slices.Sorted(maps.Keys(p.o.Chains)) }
+func (p *Pool) networks() []string { return p.o.Chains.Networks() }
 
 func (p *Pool) book(network string) transfers.Book {
-	return transfers.Book{DB: p.o.DB, Chain: p.o.Chains[network], Clock: p.o.Clock, Funding: p.o.Funding.Current(), Keys: p.fundingKeys}
+	return transfers.Book{
+		DB: p.o.DB, Chain: p.o.Chains[network], Clock: p.o.Clock, Funding: p.o.Funding.Current(), Keys: p.funders[rails.FamilyOf(network)],
+	}
 }
 
-func lower(address common.Address) string { return transfers.Lower(address) }
+// lower is the name by which the database knows a wallet on every network: its EVM address, in lower case.
+func lower(address common.Address) string { return rails.Fold(address.Hex()) }

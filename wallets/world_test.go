@@ -3,6 +3,7 @@ package wallets_test
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,13 +13,15 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -78,7 +81,7 @@ func newWorld(t *testing.T, size int, change ...func(*wallets.Options)) *world {
 // process is another daemon on the same database.
 func (w *world) process() *wallets.Pool {
 	o := w.Options
-	o.Chains = chain.Readers{network: must(chain.Open(evm.Rail, []string{w.rpc.URL}, w.clock))}
+	o.Chains = pay.Readers{network: must(connect.Open(evm.Rail, []string{w.rpc.URL}, w.clock))}
 	w.Cleanup(o.Chains.Close)
 	return must(wallets.New(w.Context(), o))
 }
@@ -131,7 +134,7 @@ func (w *world) pass(d time.Duration) {
 
 // wait moves the clock, with only as many blocks as keep the chain from looking frozen.
 func (w *world) wait(d time.Duration) {
-	if w.clock.Advance(d); w.clock.Now().Sub(w.waited) > chain.LongestLag/2 {
+	if w.clock.Advance(d); w.clock.Now().Sub(w.waited) > pay.LongestLag/2 {
 		w.waited = w.clock.Now()
 		w.ok(errors.Join(w.chain.Seal(), w.chain.Finalize()))
 	}
@@ -168,7 +171,23 @@ func (w *world) order(want wallets.Want) wallets.Order {
 func (w *world) openIn(pool *wallets.Pool, want wallets.Want) (payment, error) {
 	order := w.order(want)
 	signed, err := pool.Open(w.Context(), order, func(pgx.Tx, string) error { return nil })
-	return payment{signed, order.ProbeID}, err
+	var carried struct {
+		Signature     hexutil.Bytes
+		Authorization struct {
+			From, To    common.Address
+			Value       money.Amount
+			ValidAfter  int64 `json:",string"`
+			ValidBefore int64 `json:",string"`
+			Nonce       common.Hash
+		}
+	}
+	if signed.Payload != nil {
+		err = errors.Join(err, json.Unmarshal(signed.Payload, &carried))
+	}
+	a := carried.Authorization
+	return payment{eip3009.Signed{
+		From: a.From, To: a.To, Amount: a.Value, ValidAfter: a.ValidAfter, ValidBefore: a.ValidBefore, Nonce: a.Nonce, Signature: carried.Signature,
+	}, order.ProbeID}, err
 }
 
 func (w *world) open(want wallets.Want) payment {

@@ -23,7 +23,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/jobs"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 const pingTime = 3 * time.Second
@@ -36,7 +36,7 @@ type Options struct {
 	DB *pgxpool.Pool
 	// Queue need not be started.
 	Queue  *jobs.Client
-	Chains chain.Readers
+	Chains pay.Readers
 	Config config.Config
 	Clock  clock.Clock
 	Log    *slog.Logger

@@ -16,7 +16,8 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/testkit/browser"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -135,12 +136,12 @@ func TestOnARunningInstallation(t *testing.T) {
 		clk := clock.NewManual(r.Clock.Now())
 		first, second := faulty.NewRPC(t, r.Chain.URL()), faulty.NewRPC(t, r.Chain.URL())
 		rail, _ := rails.Find("base-sepolia")
-		reader, err := chain.Open(rail, []string{first.URL + "/secret-provider-key", second.URL}, clk)
+		reader, err := connect.Open(rail, []string{first.URL + "/secret-provider-key", second.URL}, clk)
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer reader.Close()
-		o.Clock, o.Chains = clk, chain.Readers{rail.Network: reader}
+		o.Clock, o.Chains = clk, pay.Readers{rail.Network: reader}
 		h := open(t, o)
 		// A scrape does not wait long for the chain, so on a busy machine it takes several.
 		scrapeUntil := func(up float64) map[string]float64 {

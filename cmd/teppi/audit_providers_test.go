@@ -16,7 +16,8 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/evm"
@@ -39,7 +40,7 @@ func auditThrough(t *testing.T, r *rig.Rig, setUp func(*faulty.RPC, clock.Clock)
 	t.Helper()
 	provider, hurried := faulty.NewRPC(t, r.Chain.URL()), &faulty.Hurried{Clock: r.Clock}
 	setUp(provider, hurried)
-	chains := chain.Readers{evm.Rail.Network: must(chain.Open(evm.Rail, []string{provider.URL}, hurried))}
+	chains := pay.Readers{evm.Rail.Network: must(connect.Open(evm.Rail, []string{provider.URL}, hurried))}
 	defer chains.Close()
 	report := must(audit.Run(t.Context(), audit.Options{DB: r.DB, Chains: chains}))
 	t.Logf("%d calls and %s of waiting: %+v", len(provider.Calls()), hurried.Waited(), report.Networks)

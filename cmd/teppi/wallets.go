@@ -10,8 +10,10 @@ import (
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/app/install"
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/wallets"
 )
 
@@ -57,19 +59,18 @@ func walletsFundCommand() *cobra.Command {
 
 func walletsSweepCommand() *cobra.Command {
 	var o wallets.SweepOptions
-	var to string
+	var to []string
 	sweep := &cobra.Command{
 		Use: "sweep", Short: "Move what the retired wallets hold back to the funding wallets", Args: cobra.NoArgs,
-		RunE: withPool(func(cmd *cobra.Command, _ []string, _ *install.Installation, pool *wallets.Pool) error {
+		RunE: withPool(func(cmd *cobra.Command, _ []string, in *install.Installation, pool *wallets.Pool) error {
 			if cmd.Flags().Changed("scan") && !o.Recover {
 				return cli.Refused(errors.New("--scan goes with --recover"))
 			}
-			if cmd.Flags().Changed("to") {
-				address, err := parseWalletAddress(to)
-				if err != nil {
-					return err
-				}
-				o.To = &address
+			if err := setDestinations(&o, to); err != nil {
+				return err
+			}
+			if err := coversNetworks(o, in.Config); len(to) > 0 && err != nil {
+				return err
 			}
 			report, err := pool.Sweep(cmd.Context(), o)
 			return printTransfers(cmd, report, err, "No retired wallet holds anything.")
@@ -78,8 +79,36 @@ func walletsSweepCommand() *cobra.Command {
 	sweep.Flags().BoolVar(&o.All, "all", false, "retire every wallet first")
 	sweep.Flags().BoolVar(&o.Recover, "recover", false, "as --all, and also search the seed for wallets that the database does not know")
 	sweep.Flags().IntVar(&o.Scan, "scan", 0, "with --recover, search at least this many wallets")
-	sweep.Flags().StringVar(&to, "to", "", "send the funds to this address instead, along with all USDC of the funding wallets")
+	sweep.Flags().StringArrayVar(&to, "to", nil,
+		"send the funds to this address instead, along with all USDC of the funding wallets; give one for EVM networks and one for Solana")
 	return sweep
+}
+
+func setDestinations(o *wallets.SweepOptions, to []string) error {
+	for _, text := range to {
+		if text = strings.TrimSpace(text); rails.SolanaFamily.IsAddress(text) && o.ToSolana == "" {
+			o.ToSolana = text
+			continue
+		}
+		address, err := parseWalletAddress(text)
+		if o.To != nil || rails.SolanaFamily.IsAddress(text) {
+			return cli.Refused(errors.New("--to takes one address for EVM networks and one for Solana"))
+		} else if err != nil {
+			return err
+		}
+		o.To = &address
+	}
+	return nil
+}
+
+// coversNetworks keeps an operator from believing that everything has been sent away, while one kind of chain keeps its money.
+func coversNetworks(o wallets.SweepOptions, c config.Config) error {
+	for _, n := range c.Networks() {
+		if solana := n.Rail.Family() == rails.SolanaFamily; solana && o.ToSolana == "" || !solana && o.To == nil {
+			return cli.Refused(fmt.Errorf("--to names no address on %s: repeat it with one, which may be the funding wallet's", n.Rail.Name))
+		}
+	}
+	return nil
 }
 
 // printTransfers shows what was sent even if the rest failed.
@@ -90,7 +119,8 @@ func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, no
 	err := cli.Print(cmd, report, func(p *cli.Page) {
 		var total money.Amount
 		for _, t := range report.Sent {
-			p.Line("%s\t%s\t%s\tfrom %s\tto %s", strings.ReplaceAll(t.Kind, "_", "-"), railName(t.Network), t.Amount.Dollars(), t.From, t.To)
+			p.Line("%s\t%s\t%s\tfrom %s\tto %s", strings.ReplaceAll(t.Kind, "_", "-"), rails.NameOf(t.Network), t.Amount.Dollars(),
+				rails.Display(t.FromAccount), rails.Display(t.ToAccount))
 			total = total.Add(t.Amount)
 		}
 		if len(report.Sent) > 0 {
@@ -121,9 +151,18 @@ func printTransfers(cmd *cobra.Command, report wallets.Report, failure error, no
 func walletsRetireCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "retire ADDRESS...", Short: "Stop using these probe wallets for good, and replace them", Args: cobra.MinimumNArgs(1),
-		RunE: withPool(func(cmd *cobra.Command, args []string, _ *install.Installation, pool *wallets.Pool) error {
+		RunE: withPool(func(cmd *cobra.Command, args []string, in *install.Installation, pool *wallets.Pool) error {
 			var addresses []common.Address
 			for _, arg := range args {
+				if arg = strings.TrimSpace(arg); rails.SolanaFamily.IsAddress(arg) {
+					wallet, err := postgres.Value[string](cmd.Context(), in.DB, `SELECT wallet_of($1)`, arg)
+					if err != nil {
+						return err
+					} else if wallet == arg {
+						return cli.Refused(fmt.Errorf("%s is %w", arg, wallets.ErrUnknownWallet))
+					}
+					arg = wallet
+				}
 				address, err := parseWalletAddress(arg)
 				if err != nil {
 					return err
@@ -155,18 +194,11 @@ func parseWalletAddress(text string) (common.Address, error) {
 	text = strings.TrimSpace(text)
 	if !common.IsHexAddress(text) {
 		// It is not repeated, since it may be a private key pasted by mistake.
-		return common.Address{}, cli.Refused(errors.New("an address is 0x and 40 hex digits"))
+		return common.Address{}, cli.Refused(errors.New("an address is 0x and 40 hex digits or, on Solana, 32 bytes in base58"))
 	}
 	address, digits := common.HexToAddress(text), text[len(text)-2*common.AddressLength:]
 	if digits != strings.ToLower(digits) && digits != strings.ToUpper(digits) && digits != address.Hex()[2:] {
 		return common.Address{}, cli.Refused(fmt.Errorf("%s fails its checksum, so it holds a typing mistake: copy it again", text))
 	}
 	return address, nil
-}
-
-func railName(network string) string {
-	if rail, ok := rails.Find(network); ok {
-		return rail.Name
-	}
-	return network
 }

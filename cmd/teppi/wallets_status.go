@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"maps"
 	"math/big"
 	"slices"
@@ -78,7 +79,8 @@ func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
 			if amount, low := w.Lacks[network]; low {
 				lacks = amount.Dollars()
 			}
-			p.Line("%s\t%s\t%s\t%s\t%s", w.Address, railName(network), w.Balances[network].Dollars(), lacks, state)
+			p.Line("%s\t%s\t%s\t%s\t%s", rails.Display(cmp.Or(w.Accounts[network], w.Address.Hex())), rails.NameOf(network),
+				w.Balances[network].Dollars(), lacks, state)
 		}
 	}
 	p.Line("")
@@ -88,10 +90,10 @@ func (s walletsStatus) printWallets(p *cli.Page, c config.Config) {
 		if f.Imported {
 			key = "imported"
 		}
-		rail, _ := rails.Find(f.Network)
-		coin, _ := c.Funding.Coin(rail)
+		known := c.Rails()
+		rail := known[slices.IndexFunc(known, func(r rails.Rail) bool { return r.Network == f.Network })]
 		gas := new(big.Rat).SetFrac(f.GasWei.Big(), big.NewInt(1e18)).FloatString(6)
-		p.Line("%s\t%s\t%s\t%s %s\t%s", f.Address, rail.Name, f.USDC.Dollars(), gas, coin, key)
+		p.Line("%s\t%s\t%s\t%s %s\t%s", rails.Display(f.Account), rail.Name, f.USDC.Dollars(), gas, rail.Coin, key)
 	}
 	p.Line("")
 }
@@ -121,17 +123,19 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 		for _, w := range s.Wallets {
 			lacking = lacking.Add(w.Lacks[n.Rail.Network])
 		}
+		var address string
 		for _, f := range s.Funders {
 			if f.Network == n.Rail.Network {
+				address = cmp.Or(address, rails.Display(f.Account))
 				funds = funds.Add(f.USDC)
 				gas = gas.Add(f.GasWei)
 			}
 		}
 		if lacking.Exceeds(funds) {
-			p.Line("Send at least %s of USDC on %s to %s.", lacking.Sub(funds).Dollars(), n.Rail.Name, s.Funders[0].Address)
+			p.Line("Send at least %s of USDC on %s to %s.", lacking.Sub(funds).Dollars(), n.Rail.Name, address)
 		}
 		if coin, _ := c.Funding.Coin(n.Rail); !lacking.IsZero() && gas.IsZero() {
-			p.Line("Send a little %s for gas on %s to %s.", coin, n.Rail.Name, s.Funders[0].Address)
+			p.Line("Send a little %s for gas on %s to %s.", coin, n.Rail.Name, address)
 		}
 	}
 	if c.Funding.PerDay.IsZero() {

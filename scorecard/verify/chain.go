@@ -10,52 +10,71 @@ import (
 	"net/textproto"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/teppi/teppi/internal/base/clock"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
-// headReads is how often the head is asked for, so that a lagging node behind the
-// same URL as sound ones does not show a spent authorization as unused.
-const headReads = 10
-
-// authorization names one signed payment on the chain.
-type authorization struct {
-	From  common.Address `json:"from"`
-	Nonce common.Hash    `json:"nonce"`
-}
-
-func readAuthorization(header textproto.MIMEHeader) (*authorization, error) {
-	var payment struct {
-		Payload struct{ Authorization *authorization }
-	}
+// readPayment returns the payment in a probe result's paid request.
+func readPayment(header textproto.MIMEHeader, e *entry) (*pay.Payment, error) {
+	var carried struct{ Payload json.RawMessage }
 	data, err := base64.StdEncoding.DecodeString(cmp.Or(header.Get("Payment-Signature"), header.Get("X-Payment")))
-	if err != nil || json.Unmarshal(data, &payment) != nil || payment.Payload.Authorization == nil {
-		return nil, errors.New("its paid request carries no payment")
+	if err == nil && json.Unmarshal(data, &carried) == nil {
+		if p, ok := connect.ReadPayload(carried.Payload); ok {
+			p.SignedAt, p.Payee = e.At, cmp.Or(p.Payee, rails.Fold(cmp.Or(e.Offer, &judge.Offer{}).PayTo))
+			return &p, nil
+		}
 	}
-	return payment.Payload.Authorization, nil
+	return nil, errors.New("its paid request carries no payment")
 }
 
 func (r *run) openChains(ctx context.Context) error {
+	r.undescribed = map[string]string{}
 	for _, url := range r.RPC {
-		reader, err := chain.Detect(ctx, url, clock.System{})
+		network, err := connect.Network(ctx, url, clock.System{})
 		if err != nil {
 			return err
 		}
-		if earlier := r.chains[reader.Rail.Network]; earlier != nil {
-			earlier.Close()
+		rail, builtIn := rails.Find(network)
+		if !builtIn {
+			r.undescribed[network] = url
+		} else if r.chains[network] == nil {
+			reader, err := connect.OpenVerified(ctx, rail, url, clock.System{})
+			if err != nil {
+				return err
+			}
+			r.chains[network] = reader
 		}
-		r.chains[reader.Rail.Network] = reader
 	}
 	return nil
+}
+
+// readerFor returns nil if no RPC URL is for the network of a probe result. It takes the description of one that is
+// not built in from the result, and checks that against the token on the chain.
+func (r *run) readerFor(ctx context.Context, e *entry) (*pay.Reader, error) {
+	url, given := r.undescribed[e.Offer.Network]
+	rail, described := terms.FindRail(e.Offer.Network, e.Observed.Described)
+	if !given || !described {
+		return r.chains[e.Offer.Network], nil
+	}
+	name := fmt.Sprint(terms.Describe(rail))
+	if r.chains[name] == nil {
+		reader, err := connect.OpenVerified(ctx, rail, url, clock.System{})
+		if err != nil {
+			return nil, err
+		}
+		r.chains[name] = reader
+	}
+	return r.chains[name], nil
 }
 
 // checkChain asks the chain about each payment that was signed, taken or not, and about each refund.
 func (r *run) checkChain(ctx context.Context, c *Check) error {
 	paid := slices.DeleteFunc(slices.Concat(r.entries, r.others), func(e *entry) bool { return attempt(e) == nil || e.Offer == nil })
-	if len(r.chains) == 0 {
+	if len(r.RPC) == 0 {
 		c.Result, c.Says = Skipped, fmt.Sprintf("%d payments were not looked up, for want of an RPC URL", len(paid))
 		return nil
 	}
@@ -63,12 +82,16 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 		r.note(c, Incomplete, "a probe result that cannot be read names no payment to look up")
 	}
 	var settled []*entry
-	uncharged := map[*chain.Reader][]*entry{}
+	readers, uncharged := map[*entry]*pay.Reader{}, map[*pay.Reader][]*entry{}
 	count := 0
 	for _, e := range paid {
-		switch reader := r.chains[e.Offer.Network]; {
+		reader, err := r.readerFor(ctx, e)
+		if err != nil {
+			return err
+		}
+		switch readers[e] = reader; {
 		case reader == nil:
-			r.note(c, Incomplete, "no RPC URL is for %.40s, on which payments were made", e.Offer.Network)
+			r.note(c, Incomplete, "no RPC URL is for %.50s, on which payments were made", e.Offer.Network)
 		case e.Settlement != nil:
 			settled = append(settled, e)
 		case e.payment == nil:
@@ -83,32 +106,34 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 		c.Says += fmt.Sprintf(", with %d refunds", refunds)
 	}
 	for reader, entries := range uncharged {
-		used, err := areUsed(ctx, reader, entries...)
+		states, err := spent(ctx, reader, entries...)
 		if err != nil {
 			return err
 		}
 		for i, e := range entries {
-			if used[i] {
+			if states[i] == pay.Pending {
+				r.note(c, Incomplete, "the node's history does not reach back to probe result %s: try an archive node", e.hash)
+			} else if states[i] == pay.Settled {
 				r.note(c, Different, "probe result %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
 			}
 		}
 	}
-	return each(ctx, settled, func(ctx context.Context, e *entry) error { return r.checkSettled(ctx, c, r.chains[e.Offer.Network], e) })
+	return each(ctx, settled, func(ctx context.Context, e *entry) error { return r.checkSettled(ctx, c, readers[e], e) })
 }
 
 // checkRefundClaims checks that each refund repays one charge, and counts them.
 func (r *run) checkRefundClaims(c *Check, paid []*entry) int {
 	type transfer struct {
 		network     string
-		transaction common.Hash
+		transaction string
 		logIndex    uint64
 	}
 	claimedBy := map[transfer]string{}
 	for _, e := range paid {
 		for _, refund := range attempt(e).Refunds {
-			t := transfer{network: e.Offer.Network, transaction: common.HexToHash(refund.Transaction), logIndex: refund.LogIndex}
+			t := transfer{network: e.Offer.Network, transaction: rails.Fold(refund.Transaction), logIndex: refund.LogIndex}
 			if earlier, claimed := claimedBy[t]; claimed {
-				r.note(c, Different, "probe results %s and %s claim the same refund, in transaction %s", earlier, e.hash, t.transaction)
+				r.note(c, Different, "probe results %s and %s claim the same refund, in transaction %.88s", earlier, e.hash, t.transaction)
 			}
 			if e.Settlement == nil {
 				r.note(c, Different, "probe result %s has a refund, but says that nothing was charged", e.hash)
@@ -119,29 +144,34 @@ func (r *run) checkRefundClaims(c *Check, paid []*entry) int {
 	return len(claimedBy)
 }
 
-func (r *run) checkSettled(ctx context.Context, c *Check, reader *chain.Reader, e *entry) error {
+func (r *run) checkSettled(ctx context.Context, c *Check, reader *pay.Reader, e *entry) error {
 	s := e.Settlement
-	flows, found, err := reader.Transfers(ctx, common.HexToHash(s.Transaction))
+	var signed []pay.Payment
+	if e.payment != nil {
+		signed = append(signed, *e.payment)
+	}
+	flows, found, err := reader.Transfers(ctx, rails.Fold(s.Transaction), signed...)
 	if err != nil {
 		return err
 	}
 	if !found {
 		return r.checkUnindexed(ctx, c, reader, e)
 	}
-	// One transaction can hold many payments. Ours is the one with our nonce, or could be any if the request is withheld.
-	var payments []chain.Outflow
+	// One transaction can hold many payments. Ours is the one with our id, or could be any if the request is withheld.
+	var payments []pay.Transfer
 	shown := "no payment by that authorization"
 	for _, f := range flows {
-		if f.Nonce == (common.Hash{}) || e.payment != nil && *e.payment != (authorization{From: f.From, Nonce: f.Nonce}) {
+		if f.ID == "" || e.payment != nil && (f.From != e.payment.Payer || f.ID != e.payment.ID) {
 			continue
 		}
-		if f.To == common.HexToAddress(s.PayTo) && f.Amount.String() == s.Amount {
+		taken := f.Amount.Atomic(reader.Rail.Decimals).String()
+		if f.To == rails.Fold(s.PayTo) && taken == s.Amount {
 			payments = append(payments, f)
 		}
-		shown = fmt.Sprintf("%s to %s", f.Amount, f.To)
+		shown = fmt.Sprintf("%s to %s", taken, rails.Display(f.To))
 	}
 	if len(payments) == 0 {
-		r.note(c, Different, "probe result %s says that %.80s went to %.42s, but transaction %.66s shows %s",
+		r.note(c, Different, "probe result %s says that %.80s went to %.44s, but transaction %.88s shows %s",
 			e.hash, s.Amount, s.PayTo, s.Transaction, shown)
 		return nil
 	}
@@ -154,43 +184,44 @@ func (r *run) checkSettled(ctx context.Context, c *Check, reader *chain.Reader, 
 }
 
 func (r *run) checkRefund(
-	ctx context.Context, c *Check, reader *chain.Reader, hash string, refund judge.Refund, paid []chain.Outflow,
+	ctx context.Context, c *Check, reader *pay.Reader, hash string, refund judge.Refund, paid []pay.Transfer,
 ) error {
-	flows, found, err := reader.Transfers(ctx, common.HexToHash(refund.Transaction))
+	flows, found, err := reader.Transfers(ctx, rails.Fold(refund.Transaction))
 	if err != nil {
 		return err
 	}
 	if !found {
-		r.note(c, Incomplete, "the node has no transaction %.66s, which probe result %s names as a refund", refund.Transaction, hash)
+		r.note(c, Incomplete, "the node has no transaction %.88s, which probe result %s names as a refund", refund.Transaction, hash)
 		return nil
 	}
 	shown := "no transfer of the token there"
-	if i := slices.IndexFunc(flows, func(f chain.Outflow) bool { return f.LogIndex == refund.LogIndex }); i >= 0 {
+	if i := slices.IndexFunc(flows, func(f pay.Transfer) bool { return f.Index == refund.LogIndex }); i >= 0 {
 		f := flows[i]
-		repays := func(payment chain.Outflow) bool {
+		repays := func(payment pay.Transfer) bool {
 			return f.From == payment.To && f.To == payment.From && f.Compare(payment) > 0
 		}
-		if f.Amount.String() == refund.Amount && slices.ContainsFunc(paid, repays) {
+		sent := f.Amount.Atomic(reader.Rail.Decimals).String()
+		if sent == refund.Amount && slices.ContainsFunc(paid, repays) {
 			return nil
 		}
-		shown = fmt.Sprintf("%s from %s to %s in block %d", f.Amount, f.From, f.To, f.BlockNumber)
+		shown = fmt.Sprintf("%s from %s to %s in block %d", sent, rails.Display(f.From), rails.Display(f.To), f.Block)
 	}
-	r.note(c, Different, "probe result %s says that its payee sent %.80s back after the payment, but log %d of transaction %.66s shows %s",
+	r.note(c, Different, "probe result %s says that its payee sent %.80s back after the payment, but log %d of transaction %.88s shows %s",
 		hash, refund.Amount, refund.LogIndex, refund.Transaction, shown)
 	return nil
 }
 
 // checkUnindexed tells a payment that never happened from a node that has dropped
 // its old receipts.
-func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *chain.Reader, e *entry) (err error) {
-	used := []bool{true}
+func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *pay.Reader, e *entry) (err error) {
+	states := []pay.State{pay.Pending}
 	if e.payment != nil {
-		if used, err = areUsed(ctx, reader, e); err != nil {
+		if states, err = spent(ctx, reader, e); err != nil {
 			return err
 		}
 	}
-	if used[0] {
-		r.note(c, Incomplete, "the node has no transaction %.66s, for probe result %s: try one that keeps old receipts",
+	if states[0] != pay.NotCharged {
+		r.note(c, Incomplete, "the node has no transaction %.88s, for probe result %s: try one that keeps old receipts",
 			e.Settlement.Transaction, e.hash)
 	} else {
 		r.note(c, Different, "probe result %s says that it was charged, but the chain has its authorization as unused", e.hash)
@@ -198,14 +229,10 @@ func (r *run) checkUnindexed(ctx context.Context, c *Check, reader *chain.Reader
 	return nil
 }
 
-func areUsed(ctx context.Context, reader *chain.Reader, entries ...*entry) ([]bool, error) {
-	head, err := reader.Highest(ctx, "latest", 0, headReads)
-	if err != nil {
-		return nil, err
-	}
-	signed := make([]chain.Authorization, len(entries))
+func spent(ctx context.Context, reader *pay.Reader, entries ...*entry) ([]pay.State, error) {
+	signed := make([]pay.Payment, len(entries))
 	for i, e := range entries {
-		signed[i] = chain.Authorization{Payer: e.payment.From, Nonce: e.payment.Nonce}
+		signed[i] = *e.payment
 	}
-	return reader.Used(ctx, head, signed...)
+	return reader.Spent(ctx, signed...)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scorecard"
@@ -24,7 +25,7 @@ type entry struct {
 	// Entry is as it was served, until it has been judged again.
 	*judge.Entry
 	// payment is what the paid request offered, if that could be read.
-	payment *authorization
+	payment *pay.Payment
 }
 
 // checkCoverage works out from the log which entries the card must rest on, and

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/transcript"
@@ -58,7 +59,7 @@ func (q request) isFor(a capability.Address) bool {
 // capability, or where its answers pointed, and that the settlement pays its offer.
 func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 	s, o := e.Settlement, e.Offer
-	if s != nil && (o == nil || s.Network != o.Network || !strings.EqualFold(s.PayTo, o.PayTo) || !strings.EqualFold(s.Asset, o.Asset)) {
+	if s != nil && (o == nil || s.Network != o.Network || rails.Fold(s.PayTo) != rails.Fold(o.PayTo) || rails.Fold(s.Asset) != rails.Fold(o.Asset)) {
 		return errors.New("its settlement is not in the network, asset and payee of the seller's offer")
 	}
 	quotedAt, err := r.checkHandshake(e.Observed.Handshake, transcripts)
@@ -73,7 +74,7 @@ func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 	if paid.method != r.card.Method || quotedAt != nil && !paid.isTo(quotedAt) {
 		return fmt.Errorf("its paid request is not to this endpoint, but %s", paid)
 	}
-	if e.payment, err = readAuthorization(paid.header); err != nil || e.VerifierVersion != judge.Version || len(a.Exchanges) == 1 {
+	if e.payment, err = readPayment(paid.header, e); err != nil || e.VerifierVersion != judge.Version || len(a.Exchanges) == 1 {
 		return err
 	}
 	if home, _ := url.Parse(a.URL); !paid.isTo(home) {

@@ -18,15 +18,16 @@ func (r *run) checkVerdicts(ctx context.Context, c *Check) error {
 		r.note(c, Incomplete, "%v", unknownVersion("verifier", r.card.VerifierVersion))
 	}
 	judged, err := r.judgeAll(ctx, c, r.entries)
-	paidFor := map[authorization]string{}
+	paidFor := map[[2]string]string{}
 	for _, e := range r.entries {
 		if e.payment == nil {
 			continue
 		}
-		if first, seen := paidFor[*e.payment]; seen {
+		payment := [2]string{e.payment.Payer, e.payment.ID}
+		if first, seen := paidFor[payment]; seen {
 			r.note(c, Different, "probe results %s and %s claim the same payment", first, e.hash)
 		}
-		paidFor[*e.payment] = e.hash
+		paidFor[payment] = e.hash
 	}
 	c.Says = fmt.Sprintf("%d of %d probe results judged again from their transcripts", judged, len(r.entries))
 	if !r.whole {

@@ -20,7 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/teppi/teppi/internal/base/digest"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/scorecard"
@@ -66,8 +66,10 @@ type run struct {
 	Options
 	id       string
 	instance *remote.Instance
-	chains   chain.Readers
-	keys     scorecard.Keys
+	chains   pay.Readers
+	// undescribed holds the RPC URLs of networks that are not built in, until a probe result describes their token.
+	undescribed map[string]string
+	keys        scorecard.Keys
 
 	witnesses []logdoc.Witness
 	logName   string
@@ -99,7 +101,7 @@ var capabilityID = regexp.MustCompile(`^cap_[0-9a-f]{16}$`)
 // Card verifies one card of a capability. An error means that verifying could not
 // begin. Whatever goes wrong after that is in the report.
 func Card(ctx context.Context, id string, o Options) (Report, error) {
-	r := &run{Options: o, id: strings.ToLower(strings.TrimSpace(id)), chains: chain.Readers{}, small: map[string][]byte{}}
+	r := &run{Options: o, id: strings.ToLower(strings.TrimSpace(id)), chains: pay.Readers{}, small: map[string][]byte{}}
 	r.cache.dir = o.CacheDir
 	if err := r.readOptions(); err != nil {
 		return Report{}, fmt.Errorf("%w: %w", ErrNoCard, err)

@@ -2,13 +2,11 @@ package vitals
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // Chain is one network as this process sees it.
@@ -18,13 +16,13 @@ type Chain struct {
 	Asked, Up bool
 	// Lag is how far the final block was behind the clock.
 	Lag       time.Duration
-	Endpoints []chain.Health
+	Endpoints []pay.Health
 }
 
 // Chains asks each network for its final block, so that even a process that
 // pays nothing knows whether the endpoints work.
 type Chains struct {
-	readers chain.Readers
+	readers pay.Readers
 	clock   clock.Clock
 	rounds  rounds
 
@@ -33,7 +31,7 @@ type Chains struct {
 }
 
 // WatchChains makes no call until it is read.
-func WatchChains(readers chain.Readers, clk clock.Clock) *Chains {
+func WatchChains(readers pay.Readers, clk clock.Clock) *Chains {
 	return &Chains{readers: readers, clock: clk, last: map[string]Chain{}}
 }
 
@@ -43,7 +41,7 @@ func (c *Chains) Read(ctx context.Context) []Chain {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var all []Chain
-	for _, network := range slices.Sorted(maps.Keys(c.readers)) {
+	for _, network := range c.readers.Networks() {
 		one := c.last[network]
 		one.Network, one.Endpoints = network, c.readers[network].Health()
 		all = append(all, one)
@@ -59,7 +57,7 @@ func (c *Chains) ask(ctx context.Context) {
 			block, err := reader.Finalized(ctx)
 			c.mu.Lock()
 			defer c.mu.Unlock()
-			c.last[network] = Chain{Asked: true, Up: err == nil, Lag: now.Sub(time.Unix(int64(block.Time), 0))}
+			c.last[network] = Chain{Asked: true, Up: err == nil, Lag: now.Sub(block.At)}
 		})
 	}
 	round.Wait()

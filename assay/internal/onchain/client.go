@@ -19,6 +19,7 @@ import (
 
 	"github.com/teppi/teppi/assay/internal/contracts"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
@@ -110,7 +111,7 @@ func readAt[T any](
 }
 
 // ErrWrongChain says that an endpoint answers for another chain.
-var ErrWrongChain = chain.ErrWrongChain
+var ErrWrongChain = pay.ErrWrongChain
 
 // ErrNoContract says that an address holds no code.
 var ErrNoContract = errors.New("no contract")

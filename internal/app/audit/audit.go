@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // Kind names a kind of difference.
@@ -78,7 +78,7 @@ type Report struct {
 // Options say what is audited.
 type Options struct {
 	DB     *pgxpool.Pool
-	Chains chain.Readers
+	Chains pay.Readers
 	// Since, if set, is where the reading of the chain begins. Otherwise it
 	// begins when the database did.
 	Since time.Time

@@ -5,57 +5,44 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // payment is an authorization that we signed: a probe's receipt, or a transfer of our own.
 type payment struct {
-	Subject, Payer, Payee, Nonce string
-	// Amount is what was signed for or, once settled, what was booked.
-	Amount money.Amount
-	Open   bool
-	// Transaction is empty unless it is booked as settled.
-	Transaction           string
-	Block                 uint64
-	OpenedAt, ValidBefore time.Time
-	StartBlock            uint64
+	Subject string
+	pay.Booked
 }
 
 // authorization names a payment on the chain.
-type authorization struct {
-	payer common.Address
-	nonce common.Hash
-}
+type authorization struct{ payer, id string }
 
-func (p payment) authorization() authorization {
-	return authorization{common.HexToAddress(p.Payer), common.HexToHash(p.Nonce)}
-}
+func (p payment) authorization() authorization { return authorization{p.Payer, p.ID} }
 
 const payments = `
-	SELECT probe_id AS subject, wallet AS payer, pay_to AS payee, nonce, CASE WHEN transaction IS NULL THEN quote ELSE amount END AS amount,
-	       s.probe_id IS NULL AS open, coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block,
-	       opened_at, valid_before, start_block
+	SELECT probe_id AS subject, method, address_on(wallet, $1) AS payer, pay_to AS payee, nonce AS id,
+	       CASE WHEN transaction IS NULL THEN quote ELSE amount END AS amount, opened_at AS signed_at, valid_before, start_block, notes,
+	       s.probe_id IS NULL AS open, coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block, 0 AS index
 	FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE network = $1
 	UNION ALL
-	SELECT kind || ' ' || id, payer, payee, nonce, amount, state = 'open', coalesce(transaction, ''), coalesce(block_number, 0),
-	       opened_at, valid_before, start_block
+	SELECT kind || ' ' || id, '', address_on(payer, $1), address_on(payee, $1), nonce, amount, opened_at, valid_before, start_block, notes,
+	       state = 'open', coalesce(transaction, ''), coalesce(block_number, 0), 0
 	FROM transfers WHERE network = $1
 	UNION ALL
-	SELECT 'lost ' || kind || ' ' || nonce, payer, payee, nonce, amount, false, transaction, block_number, mined_at, mined_at, block_number
+	SELECT 'lost ' || kind || ' ' || nonce, method, address_on(payer, $1), address_on(payee, $1), nonce, amount, mined_at, mined_at,
+	       block_number, '', false, transaction, block_number, 0
 	FROM lost_transfers WHERE network = $1
 	ORDER BY 1`
 
 func (a *audit) chains(ctx context.Context) error {
 	networks, err := postgres.Column[string](ctx, a.DB, `
 		SELECT network FROM receipts UNION SELECT network FROM transfers UNION SELECT unnest($1::text[]) ORDER BY 1`,
-		slices.Collect(maps.Keys(a.Chains)))
+		a.Chains.Networks())
 	for i := 0; err == nil && i < len(networks); i++ {
 		err = a.network(ctx, networks[i])
 	}
@@ -75,10 +62,10 @@ func (a *audit) network(ctx context.Context, network string) error {
 type reading struct {
 	books Books
 	// imported has every wallet of ours.
-	imported map[common.Address]bool
+	imported map[string]bool
 	booked   []payment
 	refunds  []refund
-	flows    []chain.Outflow
+	flows    []pay.Transfer
 	whole    bool
 }
 
@@ -91,26 +78,28 @@ func (a *audit) readNetwork(ctx context.Context, network string) (*reading, erro
 	}
 	// An imported funding wallet is the operator's own, and may have other business.
 	type wallet struct {
-		Address  common.Address
+		Address  string
 		Imported bool
 	}
 	wallets, err := postgres.All[wallet](ctx, a.DB, `
-		SELECT decode(substr(address, 3), 'hex') AS address, false AS imported FROM wallets
-		UNION ALL SELECT decode(substr(address, 3), 'hex'), imported FROM funding_wallets`)
+		SELECT address_on(address, $1) AS address, false AS imported FROM wallets
+		UNION ALL SELECT address_on(address, $1), imported FROM funding_wallets`, network)
 	if err != nil {
 		return nil, err
 	}
-	imported := map[common.Address]bool{}
+	imported := map[string]bool{}
+	scope := pay.Scope{FromBirth: a.Since.IsZero()}
 	for _, w := range wallets {
-		imported[w.Address] = w.Imported
+		if imported[w.Address] = w.Imported; !w.Imported {
+			scope.Wallets = append(scope.Wallets, w.Address)
+		}
 	}
-	since, earliest, err := a.beginning(ctx, network)
-	if err != nil {
+	if scope.Since, scope.Earliest, err = a.beginning(ctx, network); err != nil {
 		return nil, err
 	}
 	// The blocks are fixed before the books are read. A payment is on record before
 	// its signature leaves us, so one made meanwhile can't look unrecorded.
-	span, err := a.span(ctx, reader, imported, since, earliest)
+	span, err := reader.BeginAudit(ctx, scope)
 	if err != nil {
 		a.Unchecked = append(a.Unchecked, err.Error())
 		return nil, ctx.Err()
@@ -123,8 +112,23 @@ func (a *audit) readNetwork(ctx context.Context, network string) (*reading, erro
 	if err != nil {
 		return nil, err
 	}
-	flows, whole := a.read(ctx, span, booked, refunds)
-	return &reading{span.Books, imported, booked, refunds, flows, whole}, ctx.Err()
+	var all []pay.Booked
+	for _, p := range booked {
+		all = append(all, p.Booked)
+	}
+	for _, r := range refunds {
+		all = append(all, pay.Booked{Transaction: r.Transaction, Block: r.BlockNumber, Index: r.LogIndex})
+	}
+	a.Progress(fmt.Sprintf("reading blocks %d to %d of %s for %d wallets", span.From, span.To, reader.Rail.Name, len(scope.Wallets)))
+	found := span.Read(ctx, all, a.Progress)
+	if found.Unread != nil {
+		a.Unchecked = append(a.Unchecked, fmt.Sprintf("%s %v", network, found.Unread))
+	}
+	for _, wallet := range slices.Sorted(maps.Keys(found.Shortfalls)) {
+		a.differs(UnrecordedOutflow, wallet, "it holds %s less on %s than its known transfers leave", found.Shortfalls[wallet].Dollars(), network)
+	}
+	books := Books{Network: network, FromBlock: span.From, ToBlock: span.To, Caveat: found.Caveat}
+	return &reading{books, imported, booked, refunds, found.Transfers, found.Unread == nil}, ctx.Err()
 }
 
 // beginning says from when to read, and a block not to start after, if any.
@@ -145,28 +149,28 @@ func (a *audit) beginning(ctx context.Context, network string) (since time.Time,
 }
 
 // reconcile compares the outflows with the books. Unless the chain was read whole, an absent one shows nothing.
-func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, imported map[common.Address]bool, whole bool) Books {
+func (a *audit) reconcile(books Books, booked []payment, flows []pay.Transfer, imported map[string]bool, whole bool) Books {
 	signed, moved := map[authorization]payment{}, map[authorization]bool{}
 	for _, p := range booked {
 		signed[p.authorization()] = p
 	}
 	for _, f := range flows {
-		p, known := signed[authorization{f.From, f.Nonce}]
+		p, known := signed[authorization{f.From, f.ID}]
 		isImported, ours := imported[f.From]
 		if !known && (isImported || !ours) {
 			continue
 		}
-		moved[authorization{f.From, f.Nonce}] = true
+		moved[authorization{f.From, f.ID}] = true
 		books.Outflows, books.OnChain = books.Outflows+1, books.OnChain.Add(f.Amount)
-		seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), lower(f.To), f.Transaction, f.BlockNumber,
+		seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), f.To, f.Transaction, f.Block,
 			books.Network)
-		sameTransaction := p.Transaction == f.Transaction.Hex() && p.Block == f.BlockNumber
+		sameTransaction := p.Transaction == f.Transaction && p.Block == f.Block
 		switch {
 		case !known:
-			a.differs(UnrecordedOutflow, lower(f.From), "%s, with no receipt or transfer on record", seen)
+			a.differs(UnrecordedOutflow, f.From, "%s, with no receipt or transfer on record", seen)
 		case !p.Open && p.Transaction == "":
 			a.differs(ChargedButReleased, p.Subject, "on record as never paid, but %s", seen)
-		case p.Amount.Cmp(f.Amount) != 0 || p.Payee != lower(f.To) || !p.Open && !sameTransaction:
+		case !p.allows(f.Amount) || p.Payee != f.To || !p.Open && !sameTransaction:
 			a.differs(PaymentDiffers, p.Subject, "on record as %s, but %s", p, seen)
 		case p.Open:
 			books.InFlight = books.InFlight.Add(f.Amount)
@@ -177,11 +181,17 @@ func (a *audit) reconcile(books Books, booked []payment, flows []chain.Outflow, 
 			continue
 		}
 		books.Recorded = books.Recorded.Add(p.Amount)
-		if whole && !moved[p.authorization()] {
+		// A sweep of nothing has only closed an account.
+		if whole && !p.Amount.IsZero() && !moved[p.authorization()] {
 			a.differs(MissingOnChain, p.Subject, "on record as %s, but %s shows no such payment", p, books.Network)
 		}
 	}
 	return books
+}
+
+// allows reports whether a transfer's amount is the payment's. An upto payment that is still open may take any part.
+func (p payment) allows(amount money.Amount) bool {
+	return p.Amount.Cmp(amount) == 0 || p.Open && p.Method == rails.Upto && p.Amount.Exceeds(amount)
 }
 
 func (p payment) String() string {
@@ -190,5 +200,3 @@ func (p payment) String() string {
 	}
 	return fmt.Sprintf("%s to %s in transaction %s, block %d", p.Amount.Dollars(), p.Payee, p.Transaction, p.Block)
 }
-
-func lower(address common.Address) string { return strings.ToLower(address.Hex()) }

@@ -1,11 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"reflect"
 
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -55,7 +57,7 @@ func (a *audit) entries(ctx context.Context) error {
 		rows, err := postgres.All[row](ctx, a.DB, `
 			SELECT hash, e.probe_id, capability_id, tier::text, id, at, contributor, correctness::float8, honesty::float8,
 			       schema_conformance::float8, liveness::float8, price_stability::float8, latency_ms, unseen,
-			       coalesce(s.transaction, '') AS transaction, coalesce(s.amount::text, '') AS amount
+			       coalesce(s.transaction, '') AS transaction, coalesce(trim_scale(s.amount)::text, '') AS amount
 			FROM entries e LEFT JOIN settlements s ON s.probe_id = e.probe_id AND settlement_tx IS NOT NULL
 			WHERE hash > $1 ORDER BY hash LIMIT $2`, after, page)
 		if err != nil || len(rows) == 0 {
@@ -97,7 +99,7 @@ func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 	err = json.Unmarshal(data, &e)
 	stated := row{Hash: r.Hash, ProbeID: e.Observed.ProbeID, CapabilityID: e.CapabilityID, Tier: e.Tier, Sample: e.Sample}
 	if e.Settlement != nil {
-		stated.Transaction, stated.Amount = e.Settlement.Transaction, e.Settlement.Amount
+		stated.Transaction, stated.Amount = e.Settlement.Transaction, inUnits(e, e.Settlement.Amount)
 	}
 	stated.At = stated.At.UTC()
 	r.At = r.At.UTC()
@@ -105,4 +107,13 @@ func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
 		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s differ from its stored probe result", r.ProbeID)
 	}
 	return e.Observed.Evidence(), a.entryRefunds(ctx, r.Hash, e)
+}
+
+// inUnits writes an amount of a probe result's token as the tables do. It is empty if that is no amount.
+func inUnits(e judge.Entry, atomic string) string {
+	amount, err := money.ParseAtomic(atomic, cmp.Or(e.Offer, &judge.Offer{}).Decimals)
+	if err != nil {
+		return ""
+	}
+	return amount.String()
 }

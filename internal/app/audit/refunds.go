@@ -4,12 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/wallets"
 )
 
 // refund is a booked refund, with the payment that it is said to repay.
@@ -23,23 +24,23 @@ type refund struct {
 
 // place names one transfer on a network.
 type place struct {
-	transaction common.Hash
+	transaction string
 	logIndex    uint64
 }
 
-func (r refund) place() place { return place{common.HexToHash(r.Transaction), r.LogIndex} }
+func (r refund) place() place { return place{r.Transaction, r.LogIndex} }
 
-func byPlace(flows []chain.Outflow) map[place]chain.Outflow {
-	all := map[place]chain.Outflow{}
+func byPlace(flows []pay.Transfer) map[place]pay.Transfer {
+	all := map[place]pay.Transfer{}
 	for _, f := range flows {
-		all[place{f.Transaction, f.LogIndex}] = f
+		all[place{f.Transaction, f.Index}] = f
 	}
 	return all
 }
 
 func (a *audit) bookedRefunds(ctx context.Context, network string) ([]refund, error) {
 	rows, _ := a.DB.Query(ctx, `
-		SELECT f.probe_id, coalesce(r.wallet, '') AS wallet, coalesce(r.pay_to, '') AS pay_to,
+		SELECT f.probe_id, coalesce(address_on(r.wallet, $1), '') AS wallet, coalesce(r.pay_to, '') AS pay_to,
 		       f.transaction, f.log_index, f.block_number, f.amount,
 		       coalesce(s.transaction IS NOT NULL AND s.block_number <= f.block_number AND NOT EXISTS (
 		           SELECT FROM receipts later JOIN settlements paid USING (probe_id)
@@ -52,7 +53,7 @@ func (a *audit) bookedRefunds(ctx context.Context, network string) ([]refund, er
 
 // reconcileRefunds compares each booked refund with the chain. One that is not booked
 // yet is no difference, since upkeep looks for them only every so often.
-func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Outflow, whole bool) Books {
+func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []pay.Transfer, whole bool) Books {
 	shown, counted := byPlace(flows), map[place]bool{}
 	for _, r := range refunds {
 		if r.BlockNumber < books.FromBlock || r.BlockNumber > books.ToBlock {
@@ -70,9 +71,9 @@ func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []chain.Ou
 				r.Amount.Dollars(), r.Transaction)
 		case !found && whole:
 			a.differs(RefundDiffers, r.ProbeID, booked+"%s shows no such transfer", r.Amount.Dollars(), r.Transaction, books.Network)
-		case found && (lower(f.From) != r.PayTo || lower(f.To) != r.Wallet || f.Amount.Cmp(r.Amount) != 0 || f.BlockNumber != r.BlockNumber):
+		case found && (f.From != r.PayTo || f.To != r.Wallet || f.Amount.Cmp(r.Amount) != 0 || f.Block != r.BlockNumber):
 			a.differs(RefundDiffers, r.ProbeID, booked+"%s went from %s to %s in block %d",
-				r.Amount.Dollars(), r.Transaction, f.Amount.Dollars(), lower(f.From), lower(f.To), f.BlockNumber)
+				r.Amount.Dollars(), r.Transaction, f.Amount.Dollars(), f.From, f.To, f.Block)
 		}
 		counted[r.place()] = true
 	}
@@ -86,11 +87,13 @@ func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) er
 		return nil
 	}
 	stated := purchase.Attempt.Refunds
-	rows, _ := a.DB.Query(ctx, `
-		SELECT transaction, log_index, amount::text AS amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index LIMIT $2`,
+	booked, err := postgres.All[wallets.Refund](ctx, a.DB, `
+		SELECT transaction, log_index, amount FROM refunds WHERE probe_id = $1 ORDER BY block_number, log_index LIMIT $2`,
 		e.Observed.ProbeID, len(stated))
-	booked, err := pgx.CollectRows(rows, pgx.RowToStructByName[judge.Refund])
-	if err == nil && !slices.Equal(stated, booked) {
+	same := func(s judge.Refund, b wallets.Refund) bool {
+		return s.Transaction == b.Transaction && s.LogIndex == b.LogIndex && inUnits(e, s.Amount) == b.Amount.String()
+	}
+	if err == nil && !slices.EqualFunc(stated, booked, same) {
 		a.differs(EntryDiffers, hash, "the refunds in the probe result differ from those recorded for probe %s", e.Observed.ProbeID)
 	}
 	return err

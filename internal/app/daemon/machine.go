@@ -58,7 +58,7 @@ func (d *Daemon) chainClocks() (chains []clock.Chain) {
 			ctx, cancel := context.WithTimeout(ctx, headTimeout)
 			defer cancel()
 			head, err := reader.Head(ctx)
-			return head.At(), err
+			return head.At, err
 		}})
 	}
 	return chains

@@ -168,7 +168,7 @@ func (d *Daemon) register(ctx context.Context, workers *river.Workers, o Options
 		in.Bucket.Register(workers, in.DB),
 		probe.Register(workers, probe.Options{
 			DB: in.DB, Wallets: pool, Chains: in.Chains, Wire: wire.Client{Dial: in.Dial.DialContext, Stalls: in.Stalls, Memory: memory},
-			Settings: in.Config.Probe, Rules: catalog.NewRules(in.Config.Catalog), Networks: networks,
+			Settings: in.Config.Probe, Rules: catalog.NewRules(in.Config.Catalog), Described: in.Described(), Networks: networks,
 			Clock: in.Clock, Random: o.Random, Stopping: stopping, Patience: o.Patience, Log: in.Log,
 		}),
 		issue.Register(workers, issue.Options{DB: in.DB, Signer: signer, Rates: in.Rates(), Origin: d.Origin, Clock: in.Clock}),

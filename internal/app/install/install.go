@@ -20,7 +20,8 @@ import (
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/net/dial"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/signing"
 	"github.com/teppi/teppi/migrations"
@@ -35,7 +36,7 @@ type Installation struct {
 	// Bucket is nil if all evidence stays in the database.
 	Bucket *evidence.Bucket
 	// Chains has a reader for each configured network. None has been asked anything yet.
-	Chains chain.Readers
+	Chains pay.Readers
 	// Queue inserts jobs and works none.
 	Queue *jobs.Client
 	// Dial is the way to every stranger's URL.
@@ -69,7 +70,7 @@ func Open(ctx context.Context, c config.Config, getenv func(string) string, clk 
 		return nil, err
 	}
 	in := &Installation{
-		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Bucket: bucket, Chains: chain.Readers{},
+		Config: c, Secrets: Secrets(c, getenv), DB: db.Pool, Bucket: bucket, Chains: pay.Readers{},
 		Dial: dial.New(c.Probe.AllowAddresses), Clock: clk, Log: log, Health: health.NewBoard(log), db: db,
 	}
 	in.Restore = restore.NewGuard(in.DB, c.DataDir, clk, in.Health)
@@ -92,7 +93,7 @@ func (in *Installation) prepare(ctx context.Context) (err error) {
 		return fmt.Errorf("this database keeps evidence in a bucket, but %w", evidence.ErrNoBucket)
 	}
 	for _, n := range in.Config.Networks() {
-		reader, err := chain.Open(n.Rail, n.URLs, in.Clock)
+		reader, err := connect.Open(n.Rail, n.URLs, in.Clock)
 		if err != nil {
 			return fmt.Errorf("%s: %w", n.Key, err)
 		}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/instance"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // Networks checks each configured network's chain id and token, and returns the
@@ -19,7 +19,7 @@ func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 	var configuredTest *bool
 	for _, n := range in.Config.Networks() {
 		configuredTest = &n.Rail.Test
-		if err := in.Chains[n.Rail.Network].Verify(ctx); errors.Is(err, chain.ErrWrongChain) {
+		if err := in.Chains[n.Rail.Network].Verify(ctx); errors.Is(err, pay.ErrWrongChain) {
 			return nil, fmt.Errorf("%s: %w", n.Key, err)
 		} else if err != nil {
 			in.Log.Warn("Teppi pays nothing on this network until its RPC provider answers", "key", n.Key, "error", err)
@@ -35,10 +35,20 @@ func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 			"use a separate data_dir and database for it", kind[test], kind[!test])
 	}
 	var networks []string
-	for _, rail := range rails.All() {
+	for _, rail := range in.Config.Rails() {
 		if rail.Test == test {
 			networks = append(networks, rail.Network)
 		}
 	}
 	return networks, nil
+}
+
+// Described returns the networks that the operator has described, as a probe result states them.
+func (in *Installation) Described() (described []terms.Network) {
+	for _, rail := range in.Config.Rails() {
+		if rail.Described {
+			described = append(described, terms.Describe(rail))
+		}
+	}
+	return described
 }

@@ -3,20 +3,16 @@ package reconcile
 import (
 	"context"
 	"fmt"
-	"maps"
-	"math/big"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/app/audit"
 	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets"
 )
 
@@ -33,8 +29,8 @@ type Transfer struct {
 	Transaction string       `json:"transaction"`
 	MinedAt     time.Time    `json:"mined_at"`
 
-	nonce string
-	block uint64
+	id, method string
+	block      uint64
 	// gas is in USDC.
 	gas money.Amount
 }
@@ -57,8 +53,8 @@ func checkNetworks(ctx context.Context, in *install.Installation) error {
 func findLost(ctx context.Context, in *install.Installation, pool *wallets.Pool, progress func(string)) ([]Transfer, error) {
 	for {
 		lost := []Transfer{}
-		var payees []common.Address
-		for _, network := range slices.Sorted(maps.Keys(in.Chains)) {
+		var payees []string
+		for _, network := range in.Chains.Networks() {
 			flows, err := audit.Unrecorded(ctx, audit.Options{DB: in.DB, Chains: in.Chains, Progress: progress}, network)
 			if err != nil {
 				return nil, err
@@ -78,31 +74,24 @@ func findLost(ctx context.Context, in *install.Installation, pool *wallets.Pool,
 	}
 }
 
-func describe(ctx context.Context, in *install.Installation, reader *chain.Reader, f chain.Outflow) (Transfer, error) {
-	block, err := reader.Block(ctx, f.BlockNumber)
+func describe(ctx context.Context, in *install.Installation, reader *pay.Reader, f pay.Transfer) (Transfer, error) {
+	minedAt, gas, err := reader.Mined(ctx, f)
 	if err != nil {
 		return Transfer{}, err
 	}
 	t := Transfer{
-		Network: reader.Rail.Network, From: strings.ToLower(f.From.Hex()), To: strings.ToLower(f.To.Hex()), Amount: f.Amount,
-		Transaction: f.Transaction.Hex(), MinedAt: block.At().UTC(), nonce: f.Nonce.Hex(), block: f.BlockNumber,
+		Network: reader.Rail.Network, From: f.From, To: f.To, Amount: f.Amount,
+		Transaction: f.Transaction, MinedAt: minedAt, id: f.ID, method: f.Method, block: f.Block,
 	}
 	// A sweep to an outside address looks like a payment, and counts as one.
 	t.Kind, err = postgres.Value[string](ctx, in.DB, `
-		SELECT CASE WHEN EXISTS (SELECT FROM wallets WHERE address = $1)
-		            THEN CASE WHEN EXISTS (SELECT FROM funding_wallets WHERE address = $2) THEN 'sweep' ELSE 'payment' END
-		            WHEN EXISTS (SELECT FROM wallets WHERE address = $2) THEN 'top_up' ELSE 'withdrawal' END`, t.From, t.To)
-	if err != nil || t.Kind == payment {
-		return t, err
+		SELECT CASE WHEN EXISTS (SELECT FROM wallets WHERE address = wallet_of($1))
+		            THEN CASE WHEN EXISTS (SELECT FROM funding_wallets WHERE address = wallet_of($2)) THEN 'sweep' ELSE 'payment' END
+		            WHEN EXISTS (SELECT FROM wallets WHERE address = wallet_of($2)) THEN 'top_up' ELSE 'withdrawal' END`, t.From, t.To)
+	if _, price := in.Config.Funding.Coin(reader.Rail); t.Kind != payment {
+		t.gas = pay.GasValue(gas, price)
 	}
-	receipt, found, err := reader.GasReceipt(ctx, f.Transaction)
-	if err != nil || !found {
-		return t, err
-	}
-	_, price := in.Config.Funding.Coin(reader.Rail)
-	cost := new(big.Int).Mul(receipt.Wei().Big(), price.Big())
-	t.gas = money.FromBig(cost.Div(cost, big.NewInt(1e18))).Add(money.Units(1))
-	return t, nil
+	return t, err
 }
 
 // record stores the transfers. A trigger counts each payment against its day's budgets, and marks its wallet as used.
@@ -110,11 +99,11 @@ func record(ctx context.Context, tx pgx.Tx, lost []Transfer) error {
 	var batch pgx.Batch
 	for _, t := range lost {
 		batch.Queue(`
-			INSERT INTO lost_transfers (network, payer, nonce, kind, payee, amount, gas, transaction, block_number, mined_at, sellers)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, ARRAY(
+			INSERT INTO lost_transfers (network, payer, nonce, kind, payee, amount, gas, transaction, block_number, mined_at, method, sellers)
+			VALUES ($1, wallet_of($2), $3, $4, wallet_of($5), $6, $7, $8, $9, $10, $11, ARRAY(
 				SELECT seller FROM demand d JOIN capabilities c ON c.id = d.capability_id WHERE d.pay_to = $5
 				UNION SELECT seller FROM receipts WHERE pay_to = $5))`,
-			t.Network, t.From, t.nonce, t.Kind, t.To, t.Amount, t.gas, t.Transaction, t.block, t.MinedAt)
+			t.Network, t.From, t.id, t.Kind, t.To, t.Amount, t.gas, t.Transaction, t.block, t.MinedAt, t.method)
 	}
 	return tx.SendBatch(ctx, &batch).Close()
 }

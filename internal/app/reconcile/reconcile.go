@@ -18,8 +18,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/restore"
-	"github.com/teppi/teppi/internal/pay/chain"
-	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/signing"
@@ -47,7 +46,7 @@ type Report struct {
 
 // TooEarly means that a lost signature may still be cashed in a block that is not final. Run again later.
 type TooEarly struct {
-	reader *chain.Reader
+	reader *pay.Reader
 	until  time.Time
 }
 
@@ -60,7 +59,7 @@ func (e TooEarly) Error() string {
 func (e TooEarly) Wait(ctx context.Context, clk clock.Clock, interval time.Duration) error {
 	for {
 		final, err := e.reader.Finalized(ctx)
-		if err != nil || !final.At().Before(e.until) {
+		if err != nil || !final.At.Before(e.until) {
 			return err
 		}
 		if err := clk.Wait(ctx, interval); err != nil {
@@ -90,13 +89,13 @@ func Run(ctx context.Context, in *install.Installation, o Options) (Report, erro
 	if err != nil {
 		return Report{}, err
 	}
-	expired := begun.StoppedAt.Add(restore.Slack + eip3009.MaxValidity)
+	expired := begun.StoppedAt.Add(restore.Slack + pay.MaxValidity)
 	for _, reader := range in.Chains {
 		final, err := reader.Finalized(ctx)
 		if err != nil {
 			return Report{}, err
 		}
-		if final.At().Before(expired) {
+		if final.At.Before(expired) {
 			return Report{}, TooEarly{reader, expired}
 		}
 	}
@@ -141,8 +140,8 @@ func stop(ctx context.Context, in *install.Installation) (restore.Reconciliation
 		if err != nil {
 			return begun, err
 		}
-		if head.At().After(now) {
-			now = head.At()
+		if head.At.After(now) {
+			now = head.At
 		}
 	}
 	if err := restore.Redate(ctx, in.DB, now); err != nil {

@@ -10,20 +10,23 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/cli"
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/terms"
 )
 
 // CheckReport is what check prints.
 type CheckReport struct {
-	URL             string         `json:"url"`
-	Method          string         `json:"method"`
-	Status          int            `json:"status"`
-	Payable         bool           `json:"payable"`
-	X402Version     *int           `json:"x402_version"`
-	Rail            *checkRail     `json:"rail"`
+	URL         string     `json:"url"`
+	Method      string     `json:"method"`
+	Status      int        `json:"status"`
+	Payable     bool       `json:"payable"`
+	X402Version *int       `json:"x402_version"`
+	Rail        *checkRail `json:"rail"`
+	// Rails lists every network and method that is offered, and NotPaid the ways of paying that Teppi only recognises.
+	Rails           []terms.Rail   `json:"rails"`
+	NotPaid         []string       `json:"not_paid"`
 	HasOutputSchema bool           `json:"has_output_schema"`
 	Defects         []string       `json:"defects"`
 	DefectDetails   []terms.Defect `json:"defect_details"`
@@ -41,6 +44,8 @@ type checkRail struct {
 	Asset   string `json:"asset"`
 	Amount  string `json:"amount"`
 	PayTo   string `json:"pay_to"`
+
+	offer terms.Offer
 }
 
 // Check returns the command that sends one probe and judges the answer.
@@ -68,7 +73,7 @@ func Check() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			checked, err := check.URL(cmd.Context(), method, args[0], body)
+			checked, err := check.URL(cmd.Context(), method, args[0], body, payer)
 			if err != nil {
 				return cli.Refused(err)
 			}
@@ -103,6 +108,7 @@ func newCheckReport(c *check.Checked) CheckReport {
 		URL: c.URL, Method: c.Method, Status: c.Status, HasOutputSchema: terms.OutputSchema != nil,
 		Defects: terms.Codes(), DefectDetails: cli.List(terms.Defects), Offers: cli.List(terms.Offers), MissingInput: cli.List(c.MissingInput),
 		ExampleStatus: c.ExampleStatus, Warnings: []string{}, WarningDetails: cli.List(checkWarnings(c)),
+		Rails: cli.List(terms.Rails), NotPaid: cli.List(terms.Unpaid),
 	}
 	for _, w := range r.WarningDetails {
 		r.Warnings = append(r.Warnings, w.Code)
@@ -111,7 +117,7 @@ func newCheckReport(c *check.Checked) CheckReport {
 		r.X402Version = &terms.Version
 	}
 	if o, found := terms.Rail(); found {
-		r.Payable, r.Rail = true, &checkRail{o.Scheme, o.Network, o.Asset, o.Amount, o.PayTo}
+		r.Payable, r.Rail = true, &checkRail{o.Scheme, o.Network, o.Asset, o.Amount, o.PayTo, o}
 	}
 	return r
 }
@@ -137,7 +143,7 @@ func (r CheckReport) printTerms(p *cli.Page) {
 	}
 	for i, o := range r.Offers {
 		if o.Payable {
-			p.Line("  %d. %s", i+1, describeOffer(o.Amount, o.Network, o.PayTo))
+			p.Line("  %d. %s", i+1, describeOffer(o))
 		} else {
 			p.Line("  %d. %s on %s, skipped: %s", i+1, o.Scheme, o.Network, o.Skipped)
 		}
@@ -148,6 +154,7 @@ func (r CheckReport) printTerms(p *cli.Page) {
 		}
 		p.Line("\nDefect %s (%s)\n  %s\n  Fix: %s", d.Code, effect[d.Blocks], d.Says, d.Fix)
 	}
+	r.printRails(p)
 	for _, w := range r.WarningDetails {
 		p.Line("\nWarning %s\n  %s %s", w.Code, w.Says, w.Fix)
 	}
@@ -155,7 +162,7 @@ func (r CheckReport) printTerms(p *cli.Page) {
 		p.Line("\nNot payable.")
 		return
 	}
-	p.Line("\nPayable. Teppi would pay %s.", describeOffer(r.Rail.Amount, r.Rail.Network, r.Rail.PayTo))
+	p.Line("\nPayable. Teppi would pay %s.", describeOffer(r.Rail.offer))
 	if r.HasOutputSchema {
 		p.Line("It publishes an output schema, so paid answers are checked against it (OUTCOME_VERIFIED).")
 	} else {
@@ -169,9 +176,45 @@ func (r CheckReport) printTerms(p *cli.Page) {
 	}
 }
 
-// describeOffer is for a payable offer, whose amount and network are sound.
-func describeOffer(atomic, network, payTo string) string {
-	amount, _ := money.Parse(atomic)
-	rail, _ := rails.Find(network)
-	return fmt.Sprintf("%s in USDC on %s (%s), to %s", amount.Dollars(), rail.Name, network, payTo)
+var mechanismNames = map[string]string{
+	"batch_settlement": "batch settlement", "circle_gateway": "Circle Gateway", "escrow": "escrow", "mpp": "MPP",
+	terms.Unsponsored: "Permit2 with no sponsored approval",
+}
+
+// printRails says nothing where the offers and defects above have said it all.
+func (r CheckReport) printRails(p *cli.Page) {
+	if len(r.Rails) > 1 {
+		p.Line("\nRails (each is a network and a method of paying):")
+		for _, rail := range r.Rails {
+			if rail.Payable {
+				p.Line("  %s", describeOffer(rail.Offer))
+			} else {
+				p.Line("  %s can't be paid: %s", strings.TrimSpace(rails.NameOf(rail.Network)+methodWords[rail.Method]), rail.Skipped)
+			}
+			for _, d := range rail.Defects {
+				p.Line("    Defect %s: %s Fix: %s", d.Code, d.Says, d.Fix)
+			}
+		}
+	}
+	var names []string
+	for _, mechanism := range r.NotPaid {
+		names = append(names, mechanismNames[mechanism])
+	}
+	if len(names) > 0 {
+		p.Line("\nTeppi recognises these ways of paying, and does not use them: %s.", strings.Join(names, ", "))
+	}
+}
+
+var methodWords = map[string]string{rails.Permit2: " through Permit2", rails.Upto: " by upto"}
+
+// describeOffer takes a payable offer.
+func describeOffer(o terms.Offer) string {
+	price := pay.Price(o).Dollars()
+	if o.Method == rails.Upto {
+		price = "at most " + price
+	}
+	if rail, builtIn := rails.Find(o.Network); builtIn {
+		return fmt.Sprintf("%s in USDC on %s (%s)%s, to %s", price, rail.Name, o.Network, methodWords[o.Method], o.PayTo)
+	}
+	return fmt.Sprintf("%s in the token %s on %s%s, to %s", price, o.Asset, o.Network, methodWords[o.Method], o.PayTo)
 }

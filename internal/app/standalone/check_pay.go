@@ -12,14 +12,14 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/spf13/cobra"
 
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -39,6 +39,7 @@ const (
 type payFlags struct {
 	on                          bool
 	maxPrice, rpc, keyFile, out string
+	by, token                   string
 	wait                        time.Duration
 }
 
@@ -46,7 +47,10 @@ func (f *payFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.on, "pay", false, "also pay once from your own key, and judge the answer")
 	cmd.Flags().StringVar(&f.maxPrice, "max-price", "", "with --pay: the most to pay, in dollars")
 	cmd.Flags().StringVar(&f.rpc, "rpc", "", "with --pay: a JSON-RPC URL of the network to pay on")
-	cmd.Flags().StringVar(&f.keyFile, "key-file", "", "with --pay: a file that holds the private key in hex (or "+PayerKeyVariable+")")
+	cmd.Flags().StringVar(&f.keyFile, "key-file", "",
+		"with --pay: a file that holds the private key: in hex, or for Solana in base58 or as solana-keygen writes it (or "+PayerKeyVariable+")")
+	cmd.Flags().StringVar(&f.by, "pay-by", "", "with --pay: pay the permit2 or the upto offer (default: the EIP-3009 offer, if there is one)")
+	cmd.Flags().StringVar(&f.token, "token", "", "with --pay on a network that is not built in: the address of its dollar token")
 	cmd.Flags().StringVar(&f.out, "out", ".", "with --pay: where to create the folder that holds the request and the response")
 	cmd.Flags().DurationVar(&f.wait, "wait", 2*time.Minute,
 		"with --pay: how long to wait for the payment to appear on the chain (10s after an error status)")
@@ -60,7 +64,10 @@ func (f *payFlags) payer(cmd *cobra.Command) (*check.Payer, error) {
 	if f.maxPrice == "" || f.rpc == "" {
 		return nil, cli.Refused(errors.New("--pay needs --max-price, such as 0.05, and --rpc, so that the amount comes from the chain"))
 	}
-	p := &check.Payer{Wait: f.wait, Clock: clock.System{}}
+	if f.by != "" && f.by != rails.Permit2 && f.by != rails.Upto {
+		return nil, cli.Refused(fmt.Errorf("--pay-by takes permit2 or upto, not %.40q", f.by))
+	}
+	p := &check.Payer{Wait: f.wait, Method: f.by, Clock: clock.System{}}
 	if !cmd.Flags().Changed("wait") {
 		p.WaitAfterError = waitAfterError
 	}
@@ -74,12 +81,17 @@ func (f *payFlags) payer(cmd *cobra.Command) (*check.Payer, error) {
 			return nil, err
 		}
 	}
-	// The library's error would quote part of the key.
-	if p.Key, err = crypto.HexToECDSA(strings.TrimPrefix(strings.Trim(string(key), "\ufeff \t\r\n"), "0x")); err != nil {
-		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, in --key-file or %s", PayerKeyVariable))
+	secret, family, ok := connect.ParseKey(string(key))
+	if p.Secret = secret; !ok {
+		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, or a Solana key pair, in --key-file or %s",
+			PayerKeyVariable))
 	}
-	if p.Chain, err = chain.Detect(cmd.Context(), f.rpc, p.Clock); err != nil {
+	if p.Chain, err = connect.Detect(cmd.Context(), f.rpc, f.token, p.Clock); err != nil {
 		return nil, fmt.Errorf("--rpc: %w", err)
+	}
+	if p.Chain.Rail.Family() != family {
+		p.Chain.Close()
+		return nil, cli.Refused(fmt.Errorf("the key is for another kind of chain than %s, which --rpc serves", p.Chain.Rail.Name))
 	}
 	return p, nil
 }
@@ -179,7 +191,7 @@ func (r paidReport) verdict() error {
 }
 
 func (r paidReport) print(p *cli.Page) {
-	amount, _ := money.Parse(r.Receipt.Amount) // zero if nothing was seen
+	amount, _ := money.ParseAtomic(r.Receipt.Amount, r.Receipt.Decimals) // zero if nothing was seen
 	switch r.Receipt.State {
 	case "unknown":
 		p.Line("\nThe payment was sent, and the chain has not shown it. The seller can cash it until %s.",

@@ -9,6 +9,7 @@ import (
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/catalog/inputs"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/rules/loose"
@@ -57,8 +58,7 @@ func descriptionLength(r terms.Reading) int {
 }
 
 func costsTooLittle(o terms.Offer) bool {
-	price, err := money.Parse(o.Amount)
-	return o.Payable && err == nil && money.Units(lowestPrice).Exceeds(price)
+	return o.Payable && money.Units(lowestPrice).Exceeds(pay.Price(o))
 }
 
 // neededInput names the required inputs for which the terms give no value, whatever was sent.

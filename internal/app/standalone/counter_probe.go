@@ -131,7 +131,7 @@ func (r *CounterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 			"and filing it needs --unpaid.")
 	}
 	cli.Progress(cmd, "Probing %s %s", theirs.Address.Method, theirs.URL)
-	checked, err := check.URL(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body)
+	checked, err := check.URL(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body, payer)
 	if err != nil {
 		return cli.Refused(err)
 	} else if checked.Unread != nil {

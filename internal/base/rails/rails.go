@@ -13,9 +13,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 )
 
-// TokenVersion is the EIP-712 version of USDC on every rail.
-const TokenVersion = "2"
-
 // The methods of paying. An EVM network has the first three.
 const (
 	// EIP3009 is the usual method, and is left out wherever a method is stored.

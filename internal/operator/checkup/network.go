@@ -11,12 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
-
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/net/dial"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 )
 
 const (
@@ -35,8 +34,8 @@ type Connections struct {
 	At time.Time
 	// ProxyValid is false if probe.proxy is not a proxy's URL.
 	ProxyValid bool
-	// gasPrices has the price in wei on each network that has a working provider.
-	gasPrices map[string]money.Amount
+	// topUpCosts has the gas of one top-up on each network that has a working provider.
+	topUpCosts map[string]money.Amount
 	// providers is keyed by URL.
 	providers map[string]provider
 }
@@ -47,21 +46,21 @@ type provider struct {
 	works  bool
 	// lag is the age of its newest block.
 	lag         time.Duration
-	gasPrice    money.Amount
-	abilities   chain.Abilities
+	topUpCost   money.Amount
+	abilities   pay.Abilities
 	abilitiesAt time.Time
 }
 
 // Reach reports whether every one of the networks has a provider that works.
 func (c Connections) Reach(networks []config.Network) bool {
-	return len(networks) > 0 && len(c.gasPrices) == len(networks)
+	return len(networks) > 0 && len(c.topUpCosts) == len(networks)
 }
 
 // Connections checks the proxy, each RPC URL, and our clock against each chain.
 // It takes the providers' abilities from an earlier result while they are recent.
 func (c Checker) Connections(ctx context.Context, earlier Connections) Connections {
 	d := &run{Checker: c}
-	found := Connections{At: c.Clock.Now(), gasPrices: map[string]money.Amount{}, providers: map[string]provider{}}
+	found := Connections{At: c.Clock.Now(), topUpCosts: map[string]money.Amount{}, providers: map[string]provider{}}
 	found.ProxyValid = d.proxy(ctx)
 	networks := c.Config.Networks()
 	if len(networks) == 0 {
@@ -75,7 +74,7 @@ func (c Checker) Connections(ctx context.Context, earlier Connections) Connectio
 			d.checks = append(d.checks, p.checks...)
 			if p.works {
 				lags = append(lags, p.lag)
-				found.gasPrices[n.Rail.Network] = p.gasPrice
+				found.topUpCosts[n.Rail.Network] = p.topUpCost
 			}
 		}
 		if len(lags) > 0 {
@@ -126,13 +125,13 @@ func (d *run) proxy(ctx context.Context) (valid bool) {
 func (d *run) endpoint(ctx context.Context, n config.Network, i int, earlier provider) provider {
 	name := fmt.Sprintf("%s[%d]", n.Key, i+1)
 	replace := fmt.Sprintf("URL number %d under %s", i+1, n.Key)
-	reader, err := chain.Open(n.Rail, n.URLs[i:i+1], d.Clock)
+	reader, err := connect.Open(n.Rail, n.URLs[i:i+1], d.Clock)
 	if err != nil {
 		d.fail(name, err.Error(), "correct "+replace)
 		return provider{}
 	}
 	defer reader.Close()
-	if err := reader.Verify(ctx); errors.Is(err, chain.ErrWrongChain) {
+	if err := reader.Verify(ctx); errors.Is(err, pay.ErrWrongChain) {
 		d.fail(name, err.Error(), "replace "+replace+" with one for "+n.Rail.Name)
 		return provider{}
 	} else if err != nil {
@@ -140,65 +139,48 @@ func (d *run) endpoint(ctx context.Context, n config.Network, i int, earlier pro
 		return provider{}
 	}
 	head, headErr := reader.Head(ctx)
-	lag := d.Clock.Now().Sub(head.At()).Round(time.Second)
+	lag := d.Clock.Now().Sub(head.At).Round(time.Second)
 	final, err := reader.Finalized(ctx)
 	if err = errors.Join(headErr, err); err != nil {
 		d.fail(name, err.Error(), "replace "+replace+" with a node that knows the block tag \"finalized\"")
 		return provider{}
 	}
-	var gasPrice hexutil.Big
-	if err := reader.Call(ctx, &gasPrice, "eth_gasPrice"); err != nil {
+	topUpCost, err := reader.TopUpCost(ctx)
+	if err != nil {
 		d.fail(name, err.Error(), "check "+replace+" with the provider, or remove it")
 		return provider{}
 	}
-	host, finality := reader.Health()[0].Host, head.At().Sub(final.At())
-	if finality > chain.LongestLag {
+	host, finality := reader.Health()[0].Host, head.At.Sub(final.At)
+	if finality > pay.LongestLag {
 		d.warn(name, fmt.Sprintf("%s: the final block is %s behind the newest, so payments take that long to settle", host, finality),
 			"add another provider under "+n.Key)
 	} else {
 		d.ok(name, "%s serves %s and its USDC; finality takes %s", host, n.Rail.Name, finality)
 	}
-	p := provider{works: true, lag: lag, gasPrice: money.FromBig(gasPrice.ToInt())}
+	p := provider{works: true, lag: lag, topUpCost: topUpCost}
 	if earlier.works && d.Clock.Now().Sub(earlier.abilitiesAt).Abs() < abilitiesLast {
 		p.abilities, p.abilitiesAt = earlier.abilities, earlier.abilitiesAt
+	} else if p.abilities, err = reader.Abilities(ctx); err == nil {
+		p.abilitiesAt = d.Clock.Now()
 	} else {
-		p.abilities, p.abilitiesAt = reader.Abilities(ctx, final, head), d.Clock.Now()
+		d.warn(name+" abilities", err.Error(), "check "+replace+" with the provider")
+		return p
 	}
 	d.abilities(name+" abilities", n, p.abilities)
 	return p
 }
 
 // abilities says what an endpoint can and can't do. Teppi pays and settles without any of them.
-func (d *run) abilities(name string, n config.Network, a chain.Abilities) {
-	var can, cannot []string
-	report := func(refusal error, what string) {
-		if refusal == nil {
-			can = append(can, what)
-		} else {
-			cannot = append(cannot, fmt.Sprintf("%s (%v)", what, refusal))
-		}
-	}
-	logs := "search logs"
-	if a.LogRange > 0 {
-		logs = fmt.Sprintf("search logs, %d blocks at a time", a.LogRange)
-	}
-	report(a.Logs, logs)
-	if a.Logs == nil {
-		report(a.OldLogs, "search old logs")
-	}
-	report(a.OldState, "read old balances")
-	report(a.BlockReceipts, "list a block's receipts")
-	report(a.Multicall, "read many balances in one call")
+func (d *run) abilities(name string, n config.Network, a pay.Abilities) {
 	var says []string
-	if len(can) > 0 {
-		says = append(says, "it can "+strings.Join(can, "; "))
+	if len(a.Can) > 0 {
+		says = append(says, "it can "+strings.Join(a.Can, "; "))
 	}
-	if len(cannot) > 0 {
-		says = append(says, "it can't "+strings.Join(cannot, "; "))
+	if len(a.Cannot) > 0 {
+		says = append(says, "it can't "+strings.Join(a.Cannot, "; "))
 	}
-	if a.OldLogs != nil && a.OldState != nil {
-		d.warn(name, strings.Join(says, ", but "), "payments settle, but refunds are slow to find and `teppi audit` may not finish: "+
-			"add a provider that serves old logs or old balances under "+n.Key)
+	if a.Lacks != "" {
+		d.warn(name, strings.Join(says, ", but "), a.Lacks+" under "+n.Key)
 		return
 	}
 	d.ok(name, "%s", strings.Join(says, ", but "))

@@ -6,19 +6,15 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/ethereum/go-ethereum/common"
-
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/operator/plan"
 	"github.com/teppi/teppi/internal/pay/schedule"
 )
-
-// topUpGas is about what one transferWithAuthorization uses.
-const topUpGas = 100_000
 
 // need is what the catalog asks for at today's cadences.
 type need struct {
@@ -29,19 +25,19 @@ type need struct {
 
 // funder is a funding wallet on one network.
 type funder struct {
-	Address      common.Address
+	Address      string
 	USDC, GasWei money.Amount
 }
 
 func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Connections, needed need, working bool) error {
 	for _, n := range d.Config.Networks() {
-		gasPrice, reachable := connections.gasPrices[n.Rail.Network]
+		topUpCost, reachable := connections.topUpCosts[n.Rail.Network]
 		if !reachable {
 			continue
 		}
 		// The funding wallets are read together, so one that was read long before the rest is no longer in use.
 		funders, err := postgres.All[funder](ctx, q, `
-			SELECT decode(substr(address, 3), 'hex') AS address, amount AS usdc, gas_wei
+			SELECT address_on(address, $1) AS address, amount AS usdc, gas_wei
 			FROM funding_balances JOIN funding_wallets ON address = wallet
 			WHERE network = $1 AND checked_at > (SELECT max(checked_at) FROM funding_balances WHERE network = $1) - interval '1 minute'
 			ORDER BY imported, wallet`, n.Rail.Network)
@@ -60,7 +56,7 @@ func (d *run) wallets(ctx context.Context, q postgres.Querier, connections Conne
 			return err
 		}
 		d.probeWallets(n, needed, funded, working)
-		d.funding(n, funders, needed, funded, gasPrice.Times(topUpGas))
+		d.funding(n, funders, needed, funded, topUpCost)
 	}
 	return nil
 }
@@ -162,8 +158,8 @@ func (d *run) funding(n config.Network, funders []funder, needed need, funded in
 	}
 }
 
-func send(what, on string, to common.Address) string {
-	return fmt.Sprintf("send at least %s%s to %s", what, on, to)
+func send(what, on string, to string) string {
+	return fmt.Sprintf("send at least %s%s to %s", what, on, rails.Display(to))
 }
 
 // coins writes wei to six decimals, rounded up so that no need reads as nothing.

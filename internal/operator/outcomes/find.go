@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/db/postgres"
 )
 
@@ -52,7 +53,7 @@ func Named(ctx context.Context, q postgres.Querier, name string) (probeID string
 			(SELECT id FROM probes WHERE id = $1),
 			(SELECT args->>'probe_id' FROM river_job WHERE id = substring($1 FROM '^#?([0-9]{1,18})$')::bigint),
 			(SELECT probe_id FROM entries WHERE id = $1 OR hash = $1 LIMIT 1),
-			(SELECT probe_id FROM settlements WHERE starts_with($1, '0x') AND transaction = $1 LIMIT 1), '')`, strings.ToLower(name))
+			(SELECT probe_id FROM settlements WHERE length($2) >= 64 AND transaction = $2 LIMIT 1), '')`, strings.ToLower(name), rails.Fold(name))
 }
 
 // lately is how many of the newest probes a search looks through before it goes to each endpoint's own.

@@ -22,7 +22,8 @@ import (
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/operator/plan"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/scoring"
@@ -81,7 +82,7 @@ func newRun(t *testing.T, r plan.Request, change func(*wallets.Options)) *run {
 	t.Cleanup(func() { check(t, w.chain.Close()) })
 	w.options = wallets.Options{
 		DB: pgtest.New(t), Seed: bytes.Repeat([]byte{1}, 32), Clock: w.clock, Log: slog.New(slog.DiscardHandler),
-		Chains:  chain.Readers{evm.Rail.Network: must(chain.Open(evm.Rail, []string{w.chain.URL()}, w.clock))},
+		Chains:  pay.Readers{evm.Rail.Network: must(connect.Open(evm.Rail, []string{w.chain.URL()}, w.clock))},
 		Wallets: config.Wallets{Size: p.Wallets, Policy: r.Policy}, Funding: config.Default().Funding,
 		Budget: config.Budget{
 			PerDay: config.Dollars{Amount: p.Caps.PerDay}, PerSellerPerDay: config.Dollars{Amount: p.Caps.PerSellerPerDay},
@@ -110,7 +111,7 @@ func (w *run) fill() {
 
 // reach moves the clock, with only as many blocks as keep the chain from looking frozen.
 func (w *run) reach(at time.Time) {
-	if w.clock.Set(at); at.Sub(w.sealed) > chain.LongestLag-time.Minute {
+	if w.clock.Set(at); at.Sub(w.sealed) > pay.LongestLag-time.Minute {
 		w.sealed = at
 		check(w.T, errors.Join(w.chain.Seal(), w.chain.Finalize()))
 	}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/teppi/teppi/internal/pay"
 )
 
 const (
 	// One reading of the final block serves every caller for a time between these.
 	shortestReading = 2 * time.Second
 	longestReading  = 30 * time.Second
-	// LongestLag is well beyond the time that finality takes on any network that we pay on.
-	LongestLag = 45 * time.Minute
 )
 
 // Block is the part of a header that we use.
@@ -113,12 +113,12 @@ func FirstBlockAt(t time.Time, last, firstStep uint64, read func(number uint64) 
 
 func (s session) readFinal(ctx context.Context) (reading, error) {
 	now := s.clock.Now()
-	b, err := s.block(ctx, "finalized")
+	b, err := s.dialect.Final(ctx, s)
 	if err != nil {
 		return reading{}, err
 	}
-	final := reading{b, now, time.Now(), now.Sub(b.At()) > LongestLag}
-	s.note(func(h *Health) {
+	final := reading{b, now, time.Now(), now.Sub(b.At()) > pay.LongestLag}
+	s.note(func(h *pay.Health) {
 		s.final = final
 		h.FinalBlock = uint64(b.Number)
 		h.FinalTime = b.At()
@@ -127,7 +127,7 @@ func (s session) readFinal(ctx context.Context) (reading, error) {
 }
 
 func (s session) finalized(ctx context.Context) (final reading, err error) {
-	s.note(func(*Health) { final = s.final })
+	s.note(func(*pay.Health) { final = s.final })
 	if final.fresh(s.clock.Now()) {
 		return final, nil
 	}
@@ -135,13 +135,13 @@ func (s session) finalized(ctx context.Context) (final reading, err error) {
 		_, err := s.readFinal(ctx)
 		return err
 	})
-	s.note(func(*Health) { final = s.final })
+	s.note(func(*pay.Health) { final = s.final })
 	return final, err
 }
 
 // Finalized returns a recent final block.
-func (r *Reader) Finalized(ctx context.Context) (Block, error) {
-	return ask(ctx, r.Client, func(s session) (Block, error) {
+func (c *Client) Finalized(ctx context.Context) (Block, error) {
+	return ask(ctx, c, func(s session) (Block, error) {
 		final, err := s.finalized(ctx)
 		if err != nil {
 			return Block{}, err

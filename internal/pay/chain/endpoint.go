@@ -15,6 +15,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 const (
@@ -36,7 +37,7 @@ type endpoint struct {
 	host      string
 	secrets   redactor
 	rail      rails.Rail
-	chainID   *atomic.Int64 // shared by the endpoints of one client
+	dialect   Dialect
 	clock     clock.Clock
 
 	verified            atomic.Bool
@@ -47,16 +48,16 @@ type endpoint struct {
 	logs logGate
 
 	mu     sync.Mutex
-	health Health
+	health pay.Health
 	final  reading
 }
 
-func newEndpoint(u *url.URL, rail rails.Rail, chainID *atomic.Int64, clk clock.Clock) (*endpoint, error) {
+func newEndpoint(u *url.URL, rail rails.Rail, dialect Dialect, clk clock.Clock) (*endpoint, error) {
 	e := &endpoint{
 		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute},
-		host:      u.Host, secrets: secretsOf(u), rail: rail, chainID: chainID, clock: clk,
+		host:      u.Host, secrets: secretsOf(u), rail: rail, dialect: dialect, clock: clk,
 		batchSize: limit{most: largestBatch, clock: clk}, logRange: limit{most: widestRange, clock: clk},
-		health: Health{Network: rail.Network, Host: u.Host, State: "unused"},
+		health: pay.Health{Network: rail.Network, Host: u.Host, State: "unused"},
 	}
 	var err error
 	e.client, err = rpc.DialOptions(context.Background(), u.String(), rpc.WithHTTPClient(&http.Client{Transport: refusing{e.transport}}))
@@ -122,7 +123,7 @@ func (s session) send(ctx context.Context, calls int, request func(context.Conte
 		if err := s.pace.await(ctx, s.clock, calls, s.patient); err != nil {
 			return err
 		}
-		s.note(func(h *Health) { h.Calls += int64(calls) })
+		s.note(func(h *pay.Health) { h.Calls += int64(calls) })
 		attempt, cancel := context.WithTimeout(ctx, callTimeout)
 		err := request(attempt)
 		cancel()
@@ -140,7 +141,7 @@ func (s session) send(ctx context.Context, calls int, request func(context.Conte
 		if !limited {
 			return err
 		}
-		s.note(func(h *Health) { h.RateLimited++ })
+		s.note(func(h *pay.Health) { h.RateLimited++ })
 		if s.searching {
 			return searchLimit{asked, err.Error()}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 const (
@@ -25,8 +26,6 @@ const (
 )
 
 var (
-	// ErrUnfinished means that a trace has spent its budget. Through says how far it got.
-	ErrUnfinished = errors.New("the search is not finished")
 	// ErrNoHistory means that the provider serves neither old balances nor old logs.
 	ErrNoHistory = errors.New("the provider serves neither old balances nor old logs")
 
@@ -43,7 +42,7 @@ func (t *Trace) SearchLogs(ctx context.Context, mostCalls uint64) error {
 	groups := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(t.holdings)), payersPerFilter))
 	for !t.Searched() {
 		if !t.spend(callsPerPiece) {
-			return ErrUnfinished
+			return pay.ErrUnfinished
 		}
 		reached := uint64(t.head.Number)
 		for _, wallets := range groups {
@@ -88,7 +87,7 @@ func (t *Trace) Explain(ctx context.Context, readings uint64) (proven bool, err 
 		if errors.Is(err, errNoLogs) {
 			return false, fmt.Errorf("%w: %w; %w", ErrNoHistory, pruned, err)
 		}
-		if errors.Is(err, ErrUnfinished) {
+		if errors.Is(err, pay.ErrUnfinished) {
 			t.Through = max(t.Through, t.searched)
 		}
 		if err != nil {
@@ -193,7 +192,7 @@ func (t *Trace) bisect(ctx context.Context, wallets []common.Address, before, af
 			return err
 		}
 	case !t.spend(0):
-		return ErrUnfinished
+		return pay.ErrUnfinished
 	default:
 		middle, err := t.balancesAt(ctx, wallets, before.block+(after.block-before.block)/2)
 		if err != nil {
@@ -224,10 +223,20 @@ func (t *Trace) explainBlock(ctx context.Context, wallets []common.Address, befo
 	if err != nil {
 		return err
 	}
+	var replaced []Outflow
 	for _, wallet := range wallets {
-		t.flows[wallet] = slices.DeleteFunc(t.flows[wallet], func(f Outflow) bool { return f.BlockNumber == after.block })
+		t.flows[wallet] = slices.DeleteFunc(t.flows[wallet], func(f Outflow) bool {
+			if f.BlockNumber == after.block && f.Nonce != (common.Hash{}) {
+				replaced = append(replaced, f)
+			}
+			return f.BlockNumber == after.block
+		})
 	}
 	t.addOurs(flows)
+	for _, f := range replaced {
+		// A receipt does not show the nonce of a payment through Permit2.
+		t.Match(Authorization{Payer: f.From, Payee: f.To, Nonce: f.Nonce, Permit2: true}, f.Transaction)
+	}
 	return nil
 }
 
@@ -237,7 +246,7 @@ func (t *Trace) Walk(ctx context.Context) error {
 	wallets := slices.Collect(maps.Keys(t.holdings))
 	for ; t.Through < uint64(t.head.Number) && len(t.Surplus()) > 0; t.Through++ {
 		if !t.spend(1) {
-			return ErrUnfinished
+			return pay.ErrUnfinished
 		}
 		flows, err := persist(ctx, t.reader.Client, func(s session) ([]Outflow, error) {
 			return s.transfersAt(ctx, t.Through+1, wallets, func([]Outflow) bool { return true })

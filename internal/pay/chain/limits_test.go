@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -37,7 +38,7 @@ func TestPayingAndSettlingThroughEachProvider(t *testing.T) {
 			_, err := s.Balances(t.Context(), addresses(payers)...)
 			check(t, err)
 			for _, payer := range payers {
-				_, err := s.CurrentBalance(t.Context(), payer.Address)
+				_, err := s.Standing(t.Context(), payer.Address, false)
 				check(t, err)
 				all = append(all, s.sign(payer, price))
 			}
@@ -55,13 +56,13 @@ func TestPayingAndSettlingThroughEachProvider(t *testing.T) {
 			for i, p := range all {
 				switch {
 				case i < 20:
-					s.expect(p, p.tx, chain.Settled)
+					s.expect(p, p.tx, pay.Settled)
 				case i < 40:
-					s.expect(p, all[0].tx, chain.Settled)
+					s.expect(p, all[0].tx, pay.Settled)
 				case i < 50:
-					s.expect(p, "", chain.Settled)
+					s.expect(p, "", pay.Settled)
 				default:
-					s.expect(p, all[0].tx, chain.NotCharged)
+					s.expect(p, all[0].tx, pay.NotCharged)
 				}
 			}
 			var waited time.Duration
@@ -104,7 +105,7 @@ func TestARefusedLogSearchPausesNothingElse(t *testing.T) {
 	s.cash(all...)
 	s.pass(time.Minute)
 	for _, p := range all {
-		s.expect(p, "", chain.Settled)
+		s.expect(p, "", pay.Settled)
 	}
 	searches := slices.DeleteFunc(s.providers[0].Calls(), func(method string) bool { return method != "eth_getLogs" })
 	if len(s.clock.asked) > 0 || len(searches) != 1 || s.Health()[0].State != "ok" {

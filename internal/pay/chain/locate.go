@@ -24,7 +24,8 @@ var errNotShown = errors.New("the node does not show its use")
 // differ in what they serve, so it tries each way in turn, the cheapest first.
 func (s session) locate(ctx context.Context, a Authorization, head Block) (Outflow, error) {
 	ways := []func(context.Context, Authorization, Block) (Outflow, error){s.locateByState, s.locateByLogs, s.locateByTime}
-	if s.pieces(a.StartBlock, head) <= shortSearch {
+	// Only the state ties a payment through Permit2 to its nonce. Without old state, the first to its payee is taken.
+	if !a.Permit2 && s.pieces(a.StartBlock, head) <= shortSearch {
 		ways[0], ways[1] = ways[1], ways[0]
 	}
 	var failures []error
@@ -49,17 +50,32 @@ func (a Authorization) useIn(flows []Outflow) (Outflow, error) {
 	return Outflow{}, errNotShown
 }
 
+// useAmong is useIn for an authorization that is known to be used, whose outflow may not bear its nonce yet.
+func (a Authorization) useAmong(flows []Outflow) (Outflow, error) {
+	if i := slices.IndexFunc(flows, a.CouldBe); i >= 0 {
+		use := flows[i]
+		use.Nonce = a.Nonce
+		return use, nil
+	}
+	return a.useIn(flows)
+}
+
+func (a Authorization) isAmong(flows []Outflow) bool {
+	_, err := a.useAmong(flows)
+	return err == nil
+}
+
 func (s session) locateByLogs(ctx context.Context, a Authorization, head Block) (Outflow, error) {
 	var last []Outflow
 	search := logSearch{wallets: []common.Address{a.Payer}, from: a.StartBlock, anchor: head}
 	err := s.scan(ctx, search, func(flows []Outflow, _ uint64) bool {
 		last = flows
-		return slices.ContainsFunc(flows, a.explains)
+		return a.isAmong(flows)
 	})
 	if err != nil {
 		return Outflow{}, err
 	}
-	return a.useIn(last)
+	return a.useAmong(last)
 }
 
 // locateByState bisects for the block in which the token first has the authorization as used.
@@ -71,7 +87,16 @@ func (s session) locateByState(ctx context.Context, a Authorization, head Block)
 	if err != nil {
 		return Outflow{}, err
 	}
-	return s.locateAt(ctx, a, block, func(flows []Outflow) bool { return slices.ContainsFunc(flows, a.explains) })
+	flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, a.isAmong)
+	if err != nil {
+		return Outflow{}, err
+	}
+	nothing := slices.IndexFunc(flows, func(f Outflow) bool { return f.From == a.Payer && f.To == a.Payee && f.Amount.IsZero() })
+	if a.Permit2 && nothing >= 0 && !a.isAmong(flows) {
+		// An upto payment was settled for nothing, which has used it up.
+		flows[nothing].Nonce, flows[nothing].cancelled = a.Nonce, true
+	}
+	return a.useAmong(flows)
 }
 
 // locateByTime reads each block that was made while the authorization was valid.
@@ -93,18 +118,13 @@ func (s session) locateByTime(ctx context.Context, a Authorization, head Block) 
 	}
 	for block := first; block <= last; block++ {
 		// The transaction that carries an authorization names its payer, so no other need be read.
-		use, err := s.locateAt(ctx, a, block, func([]Outflow) bool { return true })
-		if !errors.Is(err, errNotShown) {
-			return use, err
+		flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, func([]Outflow) bool { return true })
+		if err != nil {
+			return Outflow{}, err
+		}
+		if a.isAmong(flows) {
+			return a.useAmong(flows)
 		}
 	}
 	return Outflow{}, errNotShown
-}
-
-func (s session) locateAt(ctx context.Context, a Authorization, block uint64, enough func([]Outflow) bool) (Outflow, error) {
-	flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, enough)
-	if err != nil {
-		return Outflow{}, err
-	}
-	return a.useIn(flows)
 }

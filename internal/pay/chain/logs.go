@@ -12,6 +12,8 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay/permit2"
 )
 
 // payersPerFilter keeps well under the 1,000 values that nodes allow in a topic.
@@ -50,13 +52,15 @@ type Filter struct {
 type Outflow struct {
 	From, To common.Address
 	Amount   money.Amount
-	// Nonce names the authorization that moved it. It is zero for a plain transfer.
+	// Nonce names the authorization that moved it. It is zero for a plain transfer, and for one by Permit2 until that is matched.
 	Nonce       common.Hash
 	Transaction common.Hash
 	// LogIndex is the place of its Transfer event among those of its block.
 	LogIndex    uint64
 	BlockNumber uint64
 	BlockHash   common.Hash
+	// Proxied means that it was read from a receipt in which one of x402's Permit2 proxies took part.
+	Proxied bool
 
 	// cancelled marks an authorization that was voided, so that nothing moved.
 	cancelled bool
@@ -64,8 +68,14 @@ type Outflow struct {
 
 // outflows pairs each AuthorizationUsed with the Transfer that follows it,
 // which tells one payment from the others in a transaction.
-func outflows(token common.Address, events []event) ([]Outflow, error) {
-	events = slices.DeleteFunc(events, func(ev event) bool { return ev.Removed || ev.Address != token || len(ev.Topics) != 3 })
+func outflows(rail rails.Rail, events []event) ([]Outflow, error) {
+	proxied := map[common.Hash]bool{}
+	for _, ev := range events {
+		if permit2.IsProxy(ev.Address) {
+			proxied[ev.Transaction] = true
+		}
+	}
+	events = slices.DeleteFunc(events, func(ev event) bool { return ev.Removed || ev.Address != rail.Token || len(ev.Topics) != 3 })
 	slices.SortStableFunc(events, func(a, b event) int {
 		return cmp.Or(cmp.Compare(orZero(a.BlockNumber), orZero(b.BlockNumber)), cmp.Compare(orZero(a.Index), orZero(b.Index)))
 	})
@@ -77,16 +87,17 @@ func outflows(token common.Address, events []event) ([]Outflow, error) {
 	for i, ev := range events {
 		flow := Outflow{
 			From: common.BytesToAddress(ev.Topics[1][:]), Transaction: ev.Transaction, LogIndex: uint64(orZero(ev.Index)),
-			BlockNumber: uint64(orZero(ev.BlockNumber)), BlockHash: orZero(ev.BlockHash),
+			BlockNumber: uint64(orZero(ev.BlockNumber)), BlockHash: orZero(ev.BlockHash), Proxied: proxied[ev.Transaction],
 		}
 		switch ev.Topics[0] {
 		case authorizationCanceled:
 			flow.Nonce, flow.cancelled = ev.Topics[2], true
 		case transferEvent:
-			var err error
-			if flow.Amount, err = number(ev.Data); err != nil {
+			value, err := number(ev.Data)
+			if err != nil {
 				return nil, err
 			}
+			flow.Amount = money.FromAtomic(value, rail.Decimals)
 			flow.To = common.BytesToAddress(ev.Topics[2][:])
 			before := events[max(i-1, 0)]
 			if before.Topics[0] == authorizationUsed && before.Topics[1] == ev.Topics[1] && before.Transaction == ev.Transaction {
@@ -159,5 +170,5 @@ func (s session) logsOf(ctx context.Context, q logSearch, first, last uint64) ([
 	if orZero(witness).Hash != q.anchor.Hash {
 		return nil, fmt.Errorf("%w %d as it was named, so its logs are not used", errNoBlock, q.anchor.Number)
 	}
-	return outflows(s.rail.Token, append(out, in...))
+	return outflows(s.rail, append(out, in...))
 }

@@ -3,14 +3,13 @@ package chain
 import (
 	"context"
 	"errors"
+	"math/big"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/accounts/abi"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/rpc"
-
-	"github.com/teppi/teppi/internal/base/money"
 )
 
 // readsPerMulticall keeps a call to a few million gas, and its request to about 100 kB.
@@ -27,7 +26,7 @@ var (
 )
 
 // numbers makes calls that each return one number: through Multicall3, or else in batches.
-func (s session) numbers(ctx context.Context, reads []CallArgs, block string) ([]money.Amount, error) {
+func (s session) numbers(ctx context.Context, reads []CallArgs, block string) ([]*big.Int, error) {
 	var results []hexutil.Bytes
 	err := errNoMulticall
 	if len(reads) > 1 {
@@ -41,11 +40,11 @@ func (s session) numbers(ctx context.Context, reads []CallArgs, block string) ([
 		}
 		err = s.batch(ctx, calls...)
 	}
-	amounts := make([]money.Amount, len(reads))
+	numbers := make([]*big.Int, len(reads))
 	for i := 0; err == nil && i < len(reads); i++ {
-		amounts[i], err = number(results[i])
+		numbers[i], err = number(results[i])
 	}
-	return amounts, err
+	return numbers, err
 }
 
 func (s session) multicall(ctx context.Context, reads []CallArgs, block string) ([]hexutil.Bytes, error) {

@@ -1,16 +1,17 @@
 package chain
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // Authorization identifies a payment that may have been cashed.
@@ -21,21 +22,14 @@ type Authorization struct {
 	ValidBefore time.Time
 	// StartBlock was final before the signature existed.
 	StartBlock uint64
+	// Permit2 logs no nonce, so a payment through it is told by its payee.
+	Permit2 bool
+	Payee   common.Address
 }
-
-// State is how far the chain has decided.
-type State int
-
-// The states of a payment.
-const (
-	Pending    State = iota // ask again later
-	Settled                 // in a final block
-	NotCharged              // can never settle
-)
 
 // Outcome is the chain's word on an authorization.
 type Outcome struct {
-	State State
+	State pay.State
 	// BlockNumber and BlockHash name the final block that decides it.
 	BlockNumber uint64
 	BlockHash   common.Hash
@@ -51,6 +45,13 @@ const searches = 8
 // explains reports whether an outflow is the use of this authorization.
 func (a Authorization) explains(f Outflow) bool { return f.From == a.Payer && f.Nonce == a.Nonce }
 
+// CouldBe reports whether an outflow is of the kind that this authorization makes through Permit2. That is
+// no proof, unless the nonce is known to be used. Anyone can have the token log a transfer of nothing, so those are left out.
+func (a Authorization) CouldBe(f Outflow) bool {
+	return a.Permit2 && f.From == a.Payer && f.To == a.Payee && f.Nonce == (common.Hash{}) && !f.Amount.IsZero() &&
+		(f.BlockNumber >= a.StartBlock || f.BlockHash == (common.Hash{}))
+}
+
 // within reports whether the outflow claims a sealed block no later than this one.
 func (f Outflow) within(b Block) bool {
 	return f.BlockHash != (common.Hash{}) && f.BlockNumber > 0 && f.BlockNumber <= uint64(b.Number)
@@ -59,14 +60,14 @@ func (f Outflow) within(b Block) bool {
 // outcome is what the outflow means if its block is final.
 func (f Outflow) outcome() Outcome {
 	if f.cancelled {
-		return Outcome{State: NotCharged, BlockNumber: f.BlockNumber, BlockHash: f.BlockHash}
+		return Outcome{State: pay.NotCharged, BlockNumber: f.BlockNumber, BlockHash: f.BlockHash}
 	}
-	return Outcome{Settled, f.BlockNumber, f.BlockHash, f.Transaction, f.To, f.Amount}
+	return Outcome{pay.Settled, f.BlockNumber, f.BlockHash, f.Transaction, f.To, f.Amount}
 }
 
 func (f Outflow) pending() Outcome {
 	o := f.outcome()
-	o.State = Pending
+	o.State = pay.Pending
 	return o
 }
 
@@ -78,9 +79,12 @@ func (r *Reader) Find(ctx context.Context, a Authorization, hint string) (Outcom
 		if !final.reached(a.SignedAt) {
 			return Outcome{}, nil
 		}
+		if a.Permit2 {
+			return s.find(ctx, a, hint, final)
+		}
 		for range searches {
 			known := r.watched.add(a, r.clock.Now())
-			if known.found.State != Pending || known.searched.Number >= final.Number && !final.reached(a.ValidBefore) {
+			if known.found.State != pay.Pending || known.searched.Number >= final.Number && !final.reached(a.ValidBefore) {
 				return known.found, nil
 			}
 			// Some providers refuse such searches, and a receipt may still do.
@@ -91,12 +95,12 @@ func (r *Reader) Find(ctx context.Context, a Authorization, hint string) (Outcom
 			}
 		}
 		// A search may have ended since we last looked.
-		if known := r.watched.add(a, r.clock.Now()); known.found.State != Pending {
+		if known := r.watched.add(a, r.clock.Now()); known.found.State != pay.Pending {
 			return known.found, nil
 		}
 		return s.find(ctx, a, hint, final)
 	})
-	if outcome.State != Pending {
+	if outcome.State != pay.Pending {
 		r.watched.remove(a)
 	}
 	return outcome, err
@@ -119,7 +123,7 @@ func (r *Reader) decide(
 			return Outcome{}, err
 		}
 		outcome, err := find(s, final.Block)
-		if err == nil && outcome.State == Pending {
+		if err == nil && outcome.State == pay.Pending {
 			err = final.caveat()
 		}
 		return outcome, err
@@ -154,7 +158,7 @@ func (s session) find(ctx context.Context, a Authorization, hint string, final B
 	case used[0]:
 		return s.findUse(ctx, a, final, head)
 	case final.reached(a.ValidBefore):
-		return Outcome{State: NotCharged, BlockNumber: uint64(final.Number), BlockHash: final.Hash}, nil
+		return Outcome{State: pay.NotCharged, BlockNumber: uint64(final.Number), BlockHash: final.Hash}, nil
 	}
 	return Outcome{}, nil
 }
@@ -168,11 +172,13 @@ func (s session) inTransaction(ctx context.Context, a Authorization, hint string
 	if err != nil || r == nil {
 		return Outflow{}, false
 	}
-	flows, _ := outflows(s.rail.Token, r.Logs)
-	if i := slices.IndexFunc(flows, a.explains); i >= 0 {
-		return flows[i], true
+	flows, _ := outflows(s.rail, r.Logs)
+	use, err := a.useAmong(flows)
+	if err != nil || !a.Permit2 {
+		return use, err == nil
 	}
-	return Outflow{}, false
+	sent, err := call[*struct{ Input hexutil.Bytes }](ctx, s, "eth_getTransactionByHash", transaction)
+	return use, err == nil && sent != nil && bytes.Contains(sent.Input, a.Nonce[:])
 }
 
 // canonical reports whether the chain has the outflow's block at that height. A

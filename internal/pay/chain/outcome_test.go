@@ -10,7 +10,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/money"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -23,8 +23,8 @@ func TestTheHintIsNeverBelieved(t *testing.T) {
 	s.cash(other)
 	s.pass(time.Hour)
 	for _, hint := range []string{ours.tx, other.tx, "", "0x" + strings.Repeat("ab", 32), "not a hash"} {
-		s.expect(ours, hint, chain.Settled)
-		s.expect(unpaid, hint, chain.NotCharged)
+		s.expect(ours, hint, pay.Settled)
+		s.expect(unpaid, hint, pay.NotCharged)
 	}
 }
 
@@ -34,8 +34,8 @@ func TestPaymentsSharingATransaction(t *testing.T) {
 	s.cash(all...)
 	s.pass(time.Minute)
 	for _, p := range all {
-		s.expect(p, p.tx, chain.Settled)
-		s.expect(p, "", chain.Settled)
+		s.expect(p, p.tx, pay.Settled)
+		s.expect(p, "", pay.Settled)
 	}
 }
 
@@ -46,29 +46,29 @@ func TestNothingIsDecidedBeforeFinality(t *testing.T) {
 	now.Advance(20 * time.Minute)
 	check(t, world.Seal())
 	for _, hint := range []string{paid.tx, ""} {
-		s.expect(paid, hint, chain.Pending)
-		s.expect(unpaid, hint, chain.Pending)
+		s.expect(paid, hint, pay.Pending)
+		s.expect(unpaid, hint, pay.Pending)
 		seen, err := s.Peek(t.Context(), paid.Authorization, hint)
-		if err != nil || seen.State != chain.Pending || seen.Transaction.Hex() != paid.tx {
+		if err != nil || seen.State != pay.Pending || seen.Transaction.Hex() != paid.tx {
 			t.Errorf("a peek shows %+v, %v", seen, err)
 		}
 	}
 	s.pass(time.Minute)
-	s.expect(paid, "", chain.Settled)
-	s.expect(unpaid, "", chain.NotCharged)
+	s.expect(paid, "", pay.Settled)
+	s.expect(unpaid, "", pay.NotCharged)
 }
 
 func TestNotChargedOnlyFromTheSecondOfExpiry(t *testing.T) {
 	s := newSetup(t, 1)
 	p := s.sign(payers[0], price)
 	s.pass(p.ValidBefore.Sub(world.NextTime()) - time.Second)
-	s.expect(p, "", chain.Pending)
+	s.expect(p, "", pay.Pending)
 	s.pass(0)
 	now.Advance(time.Minute)
 	if !world.HeadTime().Equal(p.ValidBefore) {
 		t.Fatalf("the head is at %s, not %s", world.HeadTime(), p.ValidBefore)
 	}
-	s.expect(p, "", chain.NotCharged)
+	s.expect(p, "", pay.NotCharged)
 }
 
 // The provider goes on serving the receipt from the abandoned block.
@@ -78,14 +78,14 @@ func TestReorganisation(t *testing.T) {
 		s.providers[0].Set(nil, faulty.Only("eth_getTransactionReceipt", faulty.Cached()))
 		p := s.paid()
 		hint := p.tx
-		s.expect(p, hint, chain.Pending)
+		s.expect(p, hint, pay.Pending)
 		check(t, world.Reorg(1))
 		s.pass(time.Minute)
-		s.expect(p, hint, chain.Pending)
-		want := chain.NotCharged
+		s.expect(p, hint, pay.Pending)
+		want := pay.NotCharged
 		if again {
 			s.cash(p)
-			want = chain.Settled
+			want = pay.Settled
 		}
 		s.pass(10 * time.Minute)
 		s.expect(p, hint, want)
@@ -98,13 +98,13 @@ func TestProvisionalReceipts(t *testing.T) {
 		p := s.paid()
 		s.pass(time.Minute)
 		s.providers[0].Set(nil, faulty.Provisional(hash))
-		s.expect(p, p.tx, chain.Pending)
-		s.expect(p, "", chain.Pending)
+		s.expect(p, p.tx, pay.Pending)
+		s.expect(p, "", pay.Pending)
 
 		// A receipt that stays provisional does not hold the payment up for ever.
 		s.providers[0].Set(nil, faulty.Only("eth_getTransactionReceipt", faulty.Provisional(hash)))
 		s.pass(10 * time.Minute)
-		s.expect(p, p.tx, chain.Settled)
+		s.expect(p, p.tx, pay.Settled)
 	}
 }
 
@@ -115,11 +115,11 @@ func TestALaggingNodeIsPassedOver(t *testing.T) {
 	s.pass(time.Hour)
 	s.providers[0].Set(nil, stuck)
 	s.providers[1].Set(nil, stuck)
-	s.expect(p, p.tx, chain.Pending)
+	s.expect(p, p.tx, pay.Pending)
 
 	s.providers[1].Set(nil, nil)
 	now.Advance(time.Minute)
-	s.expect(p, p.tx, chain.Settled)
+	s.expect(p, p.tx, pay.Settled)
 	if h := s.Health(); h[0].State != "lagging" || h[1].State != "ok" {
 		t.Errorf("health: %+v", h)
 	}
@@ -140,14 +140,14 @@ func TestALaggingNodeNeverYieldsNotCharged(t *testing.T) {
 		}
 		return node(c)
 	})
-	states := map[chain.State]int{}
+	states := map[pay.State]int{}
 	for i := range 300 {
 		now.Advance(2 * time.Second)
 		p := all[i%3]
 		got, _ := s.Find(t.Context(), p.Authorization, []string{"", p.tx}[i%2])
 		states[got.State]++
 	}
-	if states[chain.NotCharged] > 0 || states[chain.Settled] == 0 || states[chain.Pending] == 0 {
+	if states[pay.NotCharged] > 0 || states[pay.Settled] == 0 || states[pay.Pending] == 0 {
 		t.Errorf("answers by state: %v", states)
 	}
 }
@@ -175,10 +175,10 @@ func TestASharedSearchThatMissesAPaymentDoesNotReleaseIt(t *testing.T) {
 	}
 	s.providers[0].Set(nil, faulty.Only("eth_getLogs", faulty.Always(faulty.Answer("[]"))))
 	s.pass(time.Minute)
-	s.expect(all[0], "", chain.Pending)
+	s.expect(all[0], "", pay.Pending)
 	s.pass(10 * time.Minute)
-	s.expect(all[0], all[0].tx, chain.Settled)
-	s.expect(all[1], "", chain.Settled)
+	s.expect(all[0], all[0].tx, pay.Settled)
+	s.expect(all[1], "", pay.Settled)
 }
 
 // Each probe makes the calls that the wallets make, and is asked about twice
@@ -196,8 +196,8 @@ func TestASettledProbeCostsAtMostTwoCalls(t *testing.T) {
 	for _, p := range all {
 		s.cash(p)
 	}
-	for _, want := range []chain.State{chain.Pending, chain.Pending, chain.Settled} {
-		if now.Advance(5 * time.Second); want == chain.Settled {
+	for _, want := range []pay.State{pay.Pending, pay.Pending, pay.Settled} {
+		if now.Advance(5 * time.Second); want == pay.Settled {
 			s.pass(15 * time.Minute)
 		}
 		var jobs sync.WaitGroup

@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 )
@@ -37,12 +39,12 @@ func TestFailoverAndReturn(t *testing.T) {
 			p := s.paid()
 			s.pass(time.Minute)
 			first.Set(outage.gate, outage.rule)
-			s.expect(p, p.tx, chain.Settled)
+			s.expect(p, p.tx, pay.Settled)
 			if h := s.Health(); h[0].State == "ok" || h[0].LastError == "" || h[1].State != "ok" || h[1].FinalBlock != s.head() {
 				t.Errorf("health: %+v", h)
 			}
 			before := len(first.Calls())
-			s.expect(p, p.tx, chain.Settled)
+			s.expect(p, p.tx, pay.Settled)
 			if len(first.Calls()) > before || len(s.clock.asked) > 0 {
 				t.Errorf("the failed endpoint was asked again at once, or waited for (%v)", s.clock.asked)
 			}
@@ -50,7 +52,7 @@ func TestFailoverAndReturn(t *testing.T) {
 			first.Set(nil, nil)
 			s.pass(time.Minute)
 			before = len(second.Calls())
-			s.expect(p, p.tx, chain.Settled)
+			s.expect(p, p.tx, pay.Settled)
 			if len(second.Calls()) > before || s.Health()[0].State != "ok" {
 				t.Errorf("the preferred endpoint was not returned to: %+v", s.Health())
 			}
@@ -134,9 +136,9 @@ func TestLogRangesShrink(t *testing.T) {
 			}
 			return node(c)
 		})
-		s.expect(p, "", chain.Settled)
+		s.expect(p, "", pay.Settled)
 		learning := refused.Load()
-		s.expect(p, "", chain.Settled)
+		s.expect(p, "", pay.Settled)
 		if learning == 0 || refused.Load() > learning {
 			t.Errorf("refused %d times at first, and %d in all", learning, refused.Load())
 		}
@@ -179,7 +181,7 @@ func TestTheWrongChainIsNeverAsked(t *testing.T) {
 		if _, err := r.Head(t.Context()); err != nil || slices.Contains(wrong.Calls(), "eth_getBlockByNumber") {
 			t.Errorf("got %v after %v", err, wrong.Calls())
 		}
-		if err := r.Verify(t.Context()); !errors.Is(err, chain.ErrWrongChain) {
+		if err := r.Verify(t.Context()); !errors.Is(err, pay.ErrWrongChain) {
 			t.Errorf("%s: got %v", method, err)
 		}
 	}
@@ -209,13 +211,13 @@ func TestCall(t *testing.T) {
 
 func TestDetect(t *testing.T) {
 	p := faulty.NewRPC(t, world.URL())
-	if r, err := chain.Detect(t.Context(), p.URL, now); err != nil || r.Rail != evm.Rail {
+	if r, err := connect.Detect(t.Context(), p.URL, "", now); err != nil || r.Rail != evm.Rail {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	// The second is Base, whose token this chain does not have.
-	for _, id := range []string{`"0x1"`, `"0x2105"`} {
+	for _, id := range []string{`"0x7"`, `"0x2105"`} {
 		p.Set(nil, faulty.Only("eth_chainId", faulty.Always(faulty.Answer(id))))
-		if _, err := chain.Detect(t.Context(), p.URL+"/"+key, now); err == nil || strings.Contains(err.Error(), key) {
+		if _, err := connect.Detect(t.Context(), p.URL+"/"+key, "", now); err == nil || strings.Contains(err.Error(), key) {
 			t.Errorf("chain %s: got %v", id, err)
 		}
 	}

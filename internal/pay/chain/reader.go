@@ -1,5 +1,5 @@
-// Package chain is the one client for EVM networks. A Client makes calls with failover, for
-// Teppi and Assay alike. A Reader adds USDC to it, and asks what was paid.
+// Package chain is the one JSON-RPC client for chains. A Client makes calls with failover, for
+// Teppi and Assay alike. A Reader adds an EVM network's token to it, and asks what was paid.
 //
 // An error always means "unknown", never "not paid". One URL may hide nodes at
 // different heights, so whatever decides is read at a block's number, which a
@@ -19,11 +19,9 @@ import (
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 )
-
-// ErrWrongChain means that an endpoint answers, but for another chain or token than ours.
-var ErrWrongChain = errors.New("wrong chain or token")
 
 // Reader reads the token of one payment method. It is safe for concurrent use.
 type Reader struct {
@@ -32,66 +30,30 @@ type Reader struct {
 	watched watchlist
 }
 
-// Readers holds a reader for each configured network, by CAIP-2 id.
-type Readers map[string]*Reader
-
-// Close closes every connection.
-func (rs Readers) Close() {
-	for _, r := range rs {
-		r.Close()
-	}
-}
-
 // Open prepares a reader for HTTP endpoints, the preferred one first. It makes no call.
 func Open(rail rails.Rail, urls []string, clk clock.Clock) (*Reader, error) {
-	client, err := dial(rail, urls, clk)
+	client, err := dialEVM(rail, urls, clk)
 	if err != nil {
 		return nil, err
 	}
 	return &Reader{Client: client, Rail: rail}, nil
 }
 
-// Detect opens a verified reader for whichever built-in payment method an endpoint serves.
-func Detect(ctx context.Context, url string, clk clock.Clock) (*Reader, error) {
-	unknown, err := Dial(0, []string{url}, clk)
-	if err != nil {
-		return nil, errors.New("the RPC URL must start with https:// or http://")
-	}
-	defer unknown.Close()
-	id, err := unknown.ChainID(ctx)
-	if err != nil {
-		return nil, err
-	}
-	rail, found := rails.Find(fmt.Sprintf("eip155:%d", id))
-	if !found {
-		return nil, unknown.endpoints[0].failed(fmt.Errorf("%w: it serves chain %d, on which Teppi does not pay", ErrWrongChain, id))
-	}
-	r, err := Open(rail, []string{url}, clk)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.Verify(ctx); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
-}
-
-// Verify checks every endpoint's chain id and the token's domain. It fails if
+// Verify checks that every endpoint serves our network and token. It fails if
 // any is wrong or none answers. One that is down is checked before its first use.
-func (r *Reader) Verify(ctx context.Context) error {
+func (c *Client) Verify(ctx context.Context) error {
 	var down []error
-	for _, e := range r.endpoints {
-		err := session{endpoint: e, patient: len(down) == len(r.endpoints)-1}.verify(ctx)
+	for _, e := range c.endpoints {
+		err := session{endpoint: e, patient: len(down) == len(c.endpoints)-1}.verify(ctx)
 		if err == nil {
 			continue
 		}
-		if err = e.failed(err); errors.Is(err, ErrWrongChain) {
+		if err = e.failed(err); errors.Is(err, pay.ErrWrongChain) {
 			return err
 		}
 		down = append(down, err)
 	}
-	if len(down) == len(r.endpoints) {
+	if len(down) == len(c.endpoints) {
 		return errors.Join(down...)
 	}
 	return nil
@@ -102,35 +64,38 @@ func (s session) verify(ctx context.Context) error {
 		return nil
 	}
 	return s.share(ctx, "verify", func(ctx context.Context) error {
-		id, err := call[hexutil.Uint64](ctx, s, "eth_chainId")
-		if err != nil {
-			return err
-		}
-		s.chainID.CompareAndSwap(0, int64(id))
-		if want := s.chainID.Load(); int64(id) != want {
-			return fmt.Errorf("%w: it serves chain %d, and %s is %d", ErrWrongChain, id, cmp.Or(s.rail.Name, "the expected chain"), want)
-		}
-		if s.rail.Token == (common.Address{}) {
-			s.verified.Store(true)
-			return nil
-		}
-		got, err := call[hexutil.Bytes](ctx, s, "eth_call", s.tokenCall(domainSeparator), "latest")
-		if err != nil {
-			return err
-		}
-		if len(got) == 0 {
-			return fmt.Errorf("the node has no contract at %s, so it may still be syncing", s.rail.Token)
-		}
-		want, err := eip3009.DomainSeparator(s.rail)
-		if err != nil {
-			return err
-		}
-		if common.BytesToHash(got) != want {
-			return fmt.Errorf("%w: the token at %s does not have USDC's signing domain", ErrWrongChain, s.rail.Token)
-		}
-		s.verified.Store(true)
-		return nil
+		err := s.dialect.Verify(ctx, s)
+		s.verified.CompareAndSwap(false, err == nil)
+		return err
 	})
+}
+
+// verifyEVM checks the chain id and, if the rail names a token, its signing domain.
+func (c *Client) verifyEVM(ctx context.Context, node Caller, rail rails.Rail) error {
+	var id hexutil.Uint64
+	if err := node.Call(ctx, &id, "eth_chainId"); err != nil {
+		return err
+	}
+	c.chainID.CompareAndSwap(0, int64(id))
+	if want := c.chainID.Load(); int64(id) != want {
+		return fmt.Errorf("%w: it serves chain %d, and %s is %d", pay.ErrWrongChain, id, cmp.Or(rail.Name, "the expected chain"), want)
+	}
+	if rail.Token == (common.Address{}) {
+		return nil
+	}
+	var got hexutil.Bytes
+	if err := node.Call(ctx, &got, "eth_call", CallArgs{To: rail.Token, Data: domainSeparator}, "latest"); err != nil {
+		return err
+	}
+	if len(got) == 0 {
+		return fmt.Errorf("the node has no contract at %s, so it may still be syncing", rail.Token)
+	}
+	want, err := eip3009.DomainSeparator(rail)
+	if err == nil && common.BytesToHash(got) != want {
+		return fmt.Errorf("%w: the token at %s does not have the signing domain %q, version %s",
+			pay.ErrWrongChain, rail.Token, rail.TokenName, rail.TokenVersion)
+	}
+	return err
 }
 
 // share runs one piece of work for all who want it at the same time. It goes on

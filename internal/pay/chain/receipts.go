@@ -40,7 +40,7 @@ func (r GasReceipt) Wei() money.Amount {
 // GasReceipt reads what a transaction cost. Found is false if the node has no receipt for it yet.
 func (c *Client) GasReceipt(ctx context.Context, transaction common.Hash) (r GasReceipt, found bool, err error) {
 	r, err = Query[GasReceipt](ctx, c, "eth_getTransactionReceipt", transaction)
-	if errors.Is(err, ErrNull) || says(err, "indexing is in progress") {
+	if errors.Is(err, ErrNull) || Says(err, "indexing is in progress") {
 		return r, false, nil
 	}
 	return r, err == nil, err
@@ -74,7 +74,7 @@ func (s session) transfersIn(ctx context.Context, transaction common.Hash) ([]Ou
 	if err != nil {
 		return nil, err
 	}
-	return outflows(s.rail.Token, r.Logs)
+	return outflows(s.rail, r.Logs)
 }
 
 // transfersAt lists the token's transfers in one block, without a log search. It may
@@ -91,7 +91,7 @@ func (s session) transfersAt(ctx context.Context, block uint64, wallets []common
 	for _, r := range receipts {
 		events = append(events, r.Logs...)
 	}
-	return outflows(s.rail.Token, events)
+	return outflows(s.rail, events)
 }
 
 func (s session) blockReceipts(ctx context.Context, block uint64) ([]receipt, error) {

@@ -96,7 +96,8 @@ var (
 	rateWords    = regexp.MustCompile(`(?i)rate.?limit|too many requests|request (rate|limit)|per second`)
 	rangeWords   = regexp.MustCompile(`(?i)block.?range|range (is )?too|batch`)
 	allowedRange = regexp.MustCompile(`(?i)up to an? (\d+) block range`)
-	behindWords  = regexp.MustCompile(`(?i)(header|block).* not found|unknown block|beyond current head|data not available|BlockOutOfRange`)
+	behindWords  = regexp.MustCompile(`(?i)(header|block)([^h].*)? not found|unknown block|beyond current head|(data|block) not available|` +
+		`BlockOutOfRange|minimum context slot`)
 )
 
 // refused reports whether the provider answered, but would not do what was asked.
@@ -106,8 +107,8 @@ func refused(err error) bool {
 	return byStatus || inside
 }
 
-// says reports whether an error holds one of these lower-case phrases.
-func says(err error, phrases ...string) bool {
+// Says reports whether an error holds one of these lower-case phrases.
+func Says(err error, phrases ...string) bool {
 	return err != nil && slices.ContainsFunc(phrases, func(phrase string) bool {
 		return strings.Contains(strings.ToLower(err.Error()), phrase)
 	})

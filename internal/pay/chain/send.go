@@ -71,11 +71,11 @@ func Broadcast(ctx context.Context, node Caller, tx *types.Transaction) error {
 
 // NonceTaken reports whether a node refused a transaction because it has that one already, or another in its place.
 func NonceTaken(err error) bool {
-	return Pooled(err) || says(err, "nonce too low", "replacement transaction underpriced")
+	return Pooled(err) || Says(err, "nonce too low", "replacement transaction underpriced")
 }
 
 // Pooled reports whether a node refused a transaction in the words that it has for one that is already pending.
 // Monad uses the same words for another transaction with that nonce.
 func Pooled(err error) bool {
-	return says(err, "already known", "alreadyknown", "known transaction", "already imported", "existing transaction had higher priority")
+	return Says(err, "already known", "alreadyknown", "known transaction", "already imported", "existing transaction had higher priority")
 }

@@ -14,11 +14,15 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/pay/permit2"
 )
 
 var (
 	domainSeparator    = selector("DOMAIN_SEPARATOR()")
 	balanceOf          = selector("balanceOf(address)")
+	allowance          = selector("allowance(address,address)")
+	nonces             = selector("nonces(address)")
+	nonceBitmap        = selector("nonceBitmap(address,uint256)")
 	authorizationState = selector("authorizationState(address,bytes32)")
 	transferWithAuth   = selector("transferWithAuthorization(address,address,uint256,uint256,uint256,bytes32,uint8,bytes32,bytes32)")
 )
@@ -43,7 +47,7 @@ func Pack(prefix []byte, words ...common.Hash) []byte {
 // TransferData is the call that has the token carry out an authorization.
 func TransferData(s eip3009.Signed) []byte {
 	return Pack(transferWithAuth,
-		AddressWord(s.From), AddressWord(s.To), common.BigToHash(s.Amount.Big()),
+		AddressWord(s.From), AddressWord(s.To), common.BigToHash(s.Value()),
 		NumberWord(uint64(s.ValidAfter)), NumberWord(uint64(s.ValidBefore)), s.Nonce,
 		NumberWord(uint64(s.Signature[64])), common.Hash(s.Signature[:32]), common.Hash(s.Signature[32:64]))
 }
@@ -63,11 +67,11 @@ var errNoState = errors.New("the token gave no answer")
 
 // number reads one word. An empty result, as from a node that lacks the state,
 // must not read as zero.
-func number(result []byte) (money.Amount, error) {
+func number(result []byte) (*big.Int, error) {
 	if len(result) != common.HashLength {
-		return money.Amount{}, fmt.Errorf("%w: %d bytes instead of 32", errNoState, len(result))
+		return nil, fmt.Errorf("%w: %d bytes instead of 32", errNoState, len(result))
 	}
-	return money.FromBig(new(big.Int).SetBytes(result)), nil
+	return new(big.Int).SetBytes(result), nil
 }
 
 // Balances returns the USDC of each address at the newest block.
@@ -97,7 +101,15 @@ func (s session) balances(ctx context.Context, addresses []common.Address, block
 	for i, address := range addresses {
 		reads[i] = s.tokenCall(balanceOf, AddressWord(address))
 	}
-	return s.numbers(ctx, reads, block)
+	numbers, err := s.numbers(ctx, reads, block)
+	if err != nil {
+		return nil, err
+	}
+	amounts := make([]money.Amount, len(numbers))
+	for i, n := range numbers {
+		amounts[i] = money.FromAtomic(n, s.rail.Decimals)
+	}
+	return amounts, nil
 }
 
 // used reports, for each authorization, whether it was spent or cancelled by this block.
@@ -105,11 +117,15 @@ func (s session) used(ctx context.Context, block uint64, all ...Authorization) (
 	reads := make([]CallArgs, len(all))
 	for i, a := range all {
 		reads[i] = s.tokenCall(authorizationState, AddressWord(a.Payer), a.Nonce)
+		if a.Permit2 {
+			// The last byte of a nonce picks a bit, in the word that the rest picks.
+			reads[i] = CallArgs{To: permit2.Contract, Data: Pack(nonceBitmap, AddressWord(a.Payer), common.BytesToHash(a.Nonce[:31]))}
+		}
 	}
 	states, err := s.numbers(ctx, reads, hexutil.EncodeUint64(block))
 	used := make([]bool, len(all))
-	for i, state := range states {
-		used[i] = !state.IsZero()
+	for i := 0; err == nil && i < len(all); i++ {
+		used[i] = states[i].Sign() != 0 && (!all[i].Permit2 || states[i].Bit(int(all[i].Nonce[31])) == 1)
 	}
 	return used, err
 }
@@ -133,11 +149,20 @@ func (r *Reader) Used(ctx context.Context, least Block, all ...Authorization) ([
 	return used, nil
 }
 
-// Honours reports whether the token would accept the authorization now. It
-// moves nothing.
+// Honours reports whether the token would accept the authorization now. It moves nothing.
 func (r *Reader) Honours(ctx context.Context, s eip3009.Signed) (bool, error) {
+	return r.Succeeds(ctx, CallArgs{To: r.Rail.Token, Data: TransferData(s)})
+}
+
+// TakesPermits reports whether the token counts EIP-2612 permits.
+func (r *Reader) TakesPermits(ctx context.Context) (bool, error) {
+	return r.Succeeds(ctx, CallArgs{To: r.Rail.Token, Data: Pack(nonces, common.Hash{})})
+}
+
+// Succeeds tries a call on the newest block.
+func (r *Reader) Succeeds(ctx context.Context, args CallArgs) (bool, error) {
 	return ask(ctx, r.Client, func(via session) (bool, error) {
-		_, err := call[hexutil.Bytes](ctx, via, "eth_call", CallArgs{To: r.Rail.Token, Data: TransferData(s)}, "latest")
+		_, err := call[hexutil.Bytes](ctx, via, "eth_call", args, "latest")
 		if _, answered := errors.AsType[rpc.Error](err); answered && Reverted(err) {
 			return false, nil
 		}
@@ -146,4 +171,4 @@ func (r *Reader) Honours(ctx context.Context, s eip3009.Signed) (bool, error) {
 }
 
 // Reverted reports whether a node says that a contract refused a call.
-func Reverted(err error) bool { return says(err, "revert") }
+func Reverted(err error) bool { return Says(err, "revert") }

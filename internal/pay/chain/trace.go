@@ -162,10 +162,22 @@ func (t *Trace) Use(a Authorization) (Outflow, bool) {
 func (t *Trace) ReadReceipt(ctx context.Context, transaction common.Hash, a Authorization) error {
 	flows, _, err := t.reader.Transfers(ctx, transaction)
 	t.addOurs(flows)
-	if use, err := a.useIn(flows); err == nil {
+	if use, err := a.useAmong(flows); err == nil {
 		t.Add(use)
 	}
 	return err
+}
+
+// Match takes it as true that a transaction used a Permit2 authorization, if the trace has such a transfer in it.
+func (t *Trace) Match(a Authorization, transaction common.Hash) {
+	if _, known := t.Use(a); known {
+		return
+	}
+	if i := slices.IndexFunc(t.flows[a.Payer], func(f Outflow) bool { return f.Transaction == transaction && a.CouldBe(f) }); i >= 0 {
+		use := t.flows[a.Payer][i]
+		use.Nonce = a.Nonce
+		t.Add(use)
+	}
 }
 
 // FindUses adds the transfers of those authorizations that the token has as used.

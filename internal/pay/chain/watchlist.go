@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // forgetAfter is when a payment that nobody asks about is taken to have been
@@ -47,12 +49,16 @@ func (w *watch) next() uint64 {
 
 // due reports whether final blocks that nobody has searched may hold the payment.
 func (w *watch) due(final Block) bool {
-	return w.found.State == Pending && final.reached(w.SignedAt) && w.next() <= uint64(final.Number) && !w.searched.reached(w.ValidBefore)
+	return w.found.State == pay.Pending && final.reached(w.SignedAt) && w.next() <= uint64(final.Number) && !w.searched.reached(w.ValidBefore)
 }
 
 // Expect tells the reader of a payment that Find will be asked about, so that it
 // can be looked up along with others. It makes no call.
-func (r *Reader) Expect(a Authorization) { r.watched.add(a, r.clock.Now()) }
+func (r *Reader) Expect(a Authorization) {
+	if !a.Permit2 {
+		r.watched.add(a, r.clock.Now())
+	}
+}
 
 // add watches a payment, and returns what is known of it.
 func (l *watchlist) add(a Authorization, now time.Time) watch {

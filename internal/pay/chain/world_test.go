@@ -13,6 +13,7 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/chain"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/faulty"
@@ -154,14 +155,14 @@ func (s *setup) paid() *payment {
 }
 
 // expect asks about a payment, and holds a settled one against the chain itself.
-func (s *setup) expect(p *payment, hint string, want chain.State) {
+func (s *setup) expect(p *payment, hint string, want pay.State) {
 	s.t.Helper()
 	got, err := s.Find(s.t.Context(), p.Authorization, hint)
 	if err != nil || got.State != want {
 		s.t.Errorf("got state %d and error %v, want state %d", got.State, err, want)
 		return
 	}
-	if want != chain.Settled {
+	if want != pay.Settled {
 		return
 	}
 	receipt, err := world.Client().TransactionReceipt(s.t.Context(), common.HexToHash(p.tx))
@@ -174,7 +175,7 @@ func (s *setup) expect(p *payment, hint string, want chain.State) {
 func (s *setup) expectUnknown(p *payment, hint string) error {
 	s.t.Helper()
 	got, err := s.Find(s.t.Context(), p.Authorization, hint)
-	if err == nil || got.State != chain.Pending {
+	if err == nil || got.State != pay.Pending {
 		s.t.Fatalf("got state %d and error %v, want no decision and an error", got.State, err)
 	}
 	return err

@@ -6,12 +6,9 @@
 package eip3009
 
 import (
-	"cmp"
 	"crypto/ecdsa"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
@@ -25,23 +22,12 @@ import (
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 )
 
-const (
-	// MaxValidity is the longest that a signature can be cashed.
-	MaxValidity     = 10 * time.Minute
-	defaultValidity = time.Minute
-)
-
-var types = apitypes.Types{
-	"EIP712Domain": {
-		{Name: "name", Type: "string"}, {Name: "version", Type: "string"},
-		{Name: "chainId", Type: "uint256"}, {Name: "verifyingContract", Type: "address"},
-	},
-	"TransferWithAuthorization": {
-		{Name: "from", Type: "address"}, {Name: "to", Type: "address"}, {Name: "value", Type: "uint256"},
-		{Name: "validAfter", Type: "uint256"}, {Name: "validBefore", Type: "uint256"}, {Name: "nonce", Type: "bytes32"},
-	},
+var domainFields = []apitypes.Type{
+	{Name: "name", Type: "string"}, {Name: "version", Type: "string"},
+	{Name: "chainId", Type: "uint256"}, {Name: "verifyingContract", Type: "address"},
 }
 
 // Transfer is what a seller asks for.
@@ -62,50 +48,60 @@ type Signed struct {
 	ValidAfter, ValidBefore int64
 	Nonce                   common.Hash
 	Signature               []byte
+	// Decimals are the token's.
+	Decimals int
 }
+
+// Value is the amount in the token's atomic units.
+func (s Signed) Value() *big.Int { return s.Amount.Atomic(s.Decimals) }
 
 // Sign authorizes the transfer from the key's address, with a fresh nonce.
 func Sign(key *ecdsa.PrivateKey, t Transfer, limit money.Amount, now time.Time) (Signed, error) {
-	if pinned, ok := rails.Find(t.Rail.Network); !ok || pinned != t.Rail {
-		return Signed{}, errors.New("refusing to sign for a token or domain that is not pinned")
-	}
-	if !t.Amount.Exceeds(money.Amount{}) || t.Amount.Exceeds(limit) {
-		return Signed{}, fmt.Errorf("refusing to sign for %s: the cap for one call is %s", t.Amount.Dollars(), limit.Dollars())
+	if err := pay.MaySign(t.Rail, t.Amount, limit); err != nil {
+		return Signed{}, err
 	}
 	s := Signed{
-		From: crypto.PubkeyToAddress(key.PublicKey), To: t.To, Amount: t.Amount,
-		ValidBefore: now.Add(Lifetime(t.Validity)).Unix(),
+		From: crypto.PubkeyToAddress(key.PublicKey), To: t.To, Amount: t.Amount, Decimals: t.Rail.Decimals,
+		ValidBefore: now.Add(pay.Lifetime(t.Validity)).Unix(),
 	}
 	if t.Version == 1 {
 		s.ValidAfter = now.Add(-10 * time.Minute).Unix()
 	}
 	rand.Read(s.Nonce[:]) // it never fails
-	hash, err := s.hash(t.Rail)
-	if err != nil {
-		return Signed{}, err
-	}
-	if s.Signature, err = crypto.Sign(hash, key); err != nil {
-		return Signed{}, err
-	}
-	s.Signature[crypto.RecoveryIDOffset] += 27
-	return s, nil
+	var err error
+	s.Signature, err = SignTyped(key, s.typed(t.Rail))
+	return s, err
 }
 
-func (s Signed) hash(r rails.Rail) ([]byte, error) {
-	hash, _, err := apitypes.TypedDataAndHash(apitypes.TypedData{
-		Types: types, PrimaryType: "TransferWithAuthorization", Domain: domain(r),
-		Message: apitypes.TypedDataMessage{
-			"from": s.From.Hex(), "to": s.To.Hex(), "value": s.Amount.Big(),
-			"validAfter": big.NewInt(s.ValidAfter), "validBefore": big.NewInt(s.ValidBefore), "nonce": s.Nonce[:],
-		},
+// SignTyped makes an EIP-712 signature.
+func SignTyped(key *ecdsa.PrivateKey, data apitypes.TypedData) ([]byte, error) {
+	hash, _, err := apitypes.TypedDataAndHash(data)
+	if err != nil {
+		return nil, err
+	}
+	signature, err := crypto.Sign(hash, key)
+	if err != nil {
+		return nil, err
+	}
+	signature[crypto.RecoveryIDOffset] += 27
+	return signature, nil
+}
+
+func (s Signed) typed(r rails.Rail) apitypes.TypedData {
+	fields := []apitypes.Type{
+		{Name: "from", Type: "address"}, {Name: "to", Type: "address"}, {Name: "value", Type: "uint256"},
+		{Name: "validAfter", Type: "uint256"}, {Name: "validBefore", Type: "uint256"}, {Name: "nonce", Type: "bytes32"},
+	}
+	return ForToken(r, "TransferWithAuthorization", fields, apitypes.TypedDataMessage{
+		"from": s.From.Hex(), "to": s.To.Hex(), "value": s.Value(),
+		"validAfter": big.NewInt(s.ValidAfter), "validBefore": big.NewInt(s.ValidBefore), "nonce": s.Nonce[:],
 	})
-	return hash, err
 }
 
 // Genuine reports whether the key of From signed this authorization for the rail's token.
 // Like USDC, it takes only a v of 27 or 28 and the lower of the two values of s.
 func (s Signed) Genuine(r rails.Rail) bool {
-	hash, err := s.hash(r)
+	hash, _, err := apitypes.TypedDataAndHash(s.typed(r))
 	if err != nil || len(s.Signature) != crypto.SignatureLength {
 		return false
 	}
@@ -119,16 +115,19 @@ func (s Signed) Genuine(r rails.Rail) bool {
 	return err == nil && crypto.PubkeyToAddress(*signer) == s.From
 }
 
-func domain(r rails.Rail) apitypes.TypedDataDomain {
-	return apitypes.TypedDataDomain{
-		Name: r.TokenName, Version: rails.TokenVersion,
-		ChainId: math.NewHexOrDecimal256(r.ChainID), VerifyingContract: r.Token.Hex(),
+// ForToken puts a message into the EIP-712 domain of the rail's token.
+func ForToken(r rails.Rail, name string, fields []apitypes.Type, message apitypes.TypedDataMessage) apitypes.TypedData {
+	return apitypes.TypedData{
+		Types: apitypes.Types{"EIP712Domain": domainFields, name: fields}, PrimaryType: name, Message: message,
+		Domain: apitypes.TypedDataDomain{
+			Name: r.TokenName, Version: r.TokenVersion, ChainId: math.NewHexOrDecimal256(r.ChainID), VerifyingContract: r.Token.Hex(),
+		},
 	}
 }
 
 // DomainSeparator is what the rail's token must report if our pin is right.
 func DomainSeparator(r rails.Rail) (common.Hash, error) {
-	data := apitypes.TypedData{Types: types, Domain: domain(r)}
+	data := Signed{}.typed(r)
 	hash, err := data.HashStruct("EIP712Domain", data.Domain.Map())
 	return common.BytesToHash(hash), err
 }
@@ -148,14 +147,9 @@ func (s Signed) Payload() (json.RawMessage, error) {
 		Signature     hexutil.Bytes `json:"signature"`
 	}{
 		authorization{
-			s.From.Hex(), s.To.Hex(), s.Amount.String(),
+			s.From.Hex(), s.To.Hex(), s.Value().String(),
 			strconv.FormatInt(s.ValidAfter, 10), strconv.FormatInt(s.ValidBefore, 10), s.Nonce.Hex(),
 		},
 		s.Signature,
 	})
-}
-
-// Lifetime is how long a signature stays valid when the seller asks for this long.
-func Lifetime(asked time.Duration) time.Duration {
-	return min(cmp.Or(asked, defaultValidity), MaxValidity)
 }

@@ -55,7 +55,7 @@ func (s Shares) Wallets(capabilityID string) int {
 // WalletsFrom is the most wallets that any endpoint needs whose price on a network is this or more.
 func (s Shares) WalletsFrom(network string, price money.Amount) (most int) {
 	for _, n := range s.needs {
-		if n.Network == network && !price.Exceeds(n.Quote) {
+		if n.paidOn(network) && !price.Exceeds(n.Quote) {
 			most = max(most, n.wallets)
 		}
 	}

@@ -74,7 +74,7 @@ type Target struct{ Low, Full money.Amount }
 // network, the richest first. Only as many can pay a dear quote as its seller
 // needs, and a wallet that nobody needs has no target.
 func (s Schedule) Targets(network string, size int) []Target {
-	needs := slices.DeleteFunc(s.needs(), func(n need) bool { return n.Network != network })
+	needs := slices.DeleteFunc(s.needs(), func(n need) bool { return !n.paidOn(network) })
 	slices.SortFunc(needs, func(a, b need) int { return cmp.Or(b.Quote.Cmp(a.Quote), b.wallets-a.wallets) })
 
 	// A demand is paid by the wallets that it needs, and by all richer ones.
@@ -104,13 +104,15 @@ func (s Schedule) Targets(network string, size int) []Target {
 // Float is what a pool of the needed size holds when it is full.
 func (s Schedule) Float() money.Amount {
 	var sum money.Amount
-	seen := map[string]bool{}
+	networks := map[string]bool{}
 	for _, d := range s.demands {
-		if !seen[d.Network] {
-			seen[d.Network] = true
-			for _, t := range s.Targets(d.Network, math.MaxInt) {
-				sum = sum.Add(t.Full)
-			}
+		for _, network := range append([]string{d.Network}, d.Also...) {
+			networks[network] = true
+		}
+	}
+	for network := range networks {
+		for _, t := range s.Targets(network, math.MaxInt) {
+			sum = sum.Add(t.Full)
 		}
 	}
 	return sum

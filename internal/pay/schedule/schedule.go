@@ -8,6 +8,7 @@ package schedule
 import (
 	"math"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/config"
@@ -35,12 +36,18 @@ type Demand struct {
 	CapabilityID string
 	Seller       string
 	// PayTo is empty if the payee is unknown, or the seller's alone.
-	PayTo       string
-	Network     string
+	PayTo   string
+	Network string
+	// Also are the other networks on which it has the same price. Each gets some of its probes.
+	Also        []string
 	Quote       money.Amount
 	DrawsPerDay float64
 	// Boost is how many scheduled probes it gets today beyond DrawsPerDay.
 	Boost float64
+}
+
+func (d Demand) paidOn(network string) bool {
+	return d.Network == network || slices.Contains(d.Also, network)
 }
 
 // cost is what paying every scheduled probe would come to in a day.
@@ -101,7 +108,7 @@ func (s Schedule) PerDay() money.Amount {
 }
 
 func units(a money.Amount) float64 {
-	f, _ := a.Big().Float64()
+	f, _ := new(big.Rat).SetFrac(a.Atomic(money.MostDecimals), money.Units(1).Atomic(money.MostDecimals)).Float64()
 	return f
 }
 

@@ -94,12 +94,12 @@ func (o order) refusal(now time.Time) string {
 		return invalidVersion
 	case chosen.Scheme != exact || asked.Scheme != exact:
 		return invalidScheme
-	case !known || asked.Network != network:
+	case !known || rail.Family() != rails.EVMFamily || asked.Network != network:
 		return invalidNetwork
 	case chosen.Network != asked.Network:
 		return networkMismatch
 	case badPrice != nil, !strings.EqualFold(asked.Asset, rail.Token.Hex()),
-		asked.Domain.Name != rail.TokenName, asked.Domain.Version != rails.TokenVersion:
+		asked.Domain.Name != rail.TokenName, asked.Domain.Version != rail.TokenVersion:
 		return invalidRequirements
 	case !signed.Genuine(rail):
 		return invalidSignature

@@ -105,7 +105,9 @@ func supported(w http.ResponseWriter, _ *http.Request) {
 	}
 	var kinds []kind
 	for _, r := range rails.All() {
-		kinds = append(kinds, kind{Version: 1, Scheme: exact, Network: r.Name}, kind{Version: 2, Scheme: exact, Network: r.Network})
+		if r.Family() == rails.EVMFamily {
+			kinds = append(kinds, kind{Version: 1, Scheme: exact, Network: r.Name}, kind{Version: 2, Scheme: exact, Network: r.Network})
+		}
 	}
 	reply(w, http.StatusOK, struct {
 		Kinds      []kind   `json:"kinds"`

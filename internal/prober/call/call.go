@@ -14,6 +14,7 @@ import (
 	"github.com/teppi/teppi/internal/net/fetch"
 	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/rules/judge"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/rules/transcript"
 )
 
@@ -27,6 +28,8 @@ type Caller struct {
 	Clock     clock.Clock
 	// Patience, if set, shortens every deadline to at most this long.
 	Patience time.Duration
+	// Described are the networks that can be paid on and are not built in.
+	Described []terms.Network
 }
 
 func (c Caller) within(deadline time.Duration) time.Duration {

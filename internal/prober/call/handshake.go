@@ -37,6 +37,8 @@ type Handshake struct {
 	First *Handshake
 	// EchoesValues means that the path held one of the operator's values, which Published then repeats.
 	EchoesValues bool
+
+	described []terms.Network
 }
 
 // Request builds the request for an input. A path parameter with no value stays
@@ -121,7 +123,8 @@ func (c Caller) handshake(ctx context.Context, address capability.Address, in ca
 		}
 		h.Request.URL = next
 	}
-	h.Reading, h.Unread = judge.ReadTerms(h.Last().Ending, h.Last().Response)
+	h.Reading, h.Unread = judge.ReadTermsWith(c.Described, h.Last().Ending, h.Last().Response)
+	h.described = h.Reading.Named(c.Described)
 	h.Published = inputs.FromTerms(h.Reading, address, in.Path)
 	return h
 }
@@ -130,7 +133,7 @@ func (c Caller) handshake(ctx context.Context, address capability.Address, in ca
 func (h Handshake) Observation(address capability.Address) judge.Observation {
 	_, missing := address.Expand(h.Input)
 	return judge.Observation{
-		CapabilityID: address.ID(), InputSource: string(h.Input.Source), Handshake: h.Exchanges(),
+		CapabilityID: address.ID(), InputSource: string(h.Input.Source), Handshake: h.Exchanges(), Described: h.described,
 		FieldsLeftOut: h.Input.Source != capability.FromExample && inputs.LeftOut(h.Reading, address, h.Input),
 		OurPath:       len(address.Parameters()) > 0 && (h.Input.Source != capability.FromExample || len(missing) > 0),
 	}

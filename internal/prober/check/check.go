@@ -53,6 +53,8 @@ type Request struct {
 	Input   capability.Input
 	// GuessMethod means that nobody named a method, so POST is tried if GET gets no terms.
 	GuessMethod bool
+	// Described are networks that are not built in, whose offers are to be read too.
+	Described []terms.Network
 }
 
 // NewRequest takes GET and then POST if there is no method, or POST alone if there is a body.
@@ -73,10 +75,14 @@ func NewRequest(method, url, body string) (Request, error) {
 }
 
 // URL makes the unpaid request that NewRequest describes. An error means that the request is malformed.
-func URL(ctx context.Context, method, url, body string) (*Checked, error) {
+// Given a payer on a network that is not built in, it reads the offers on that network too.
+func URL(ctx context.Context, method, url, body string, payer *Payer) (*Checked, error) {
 	request, err := NewRequest(method, url, body)
 	if err != nil {
 		return nil, err
+	}
+	if payer != nil && payer.Chain.Rail.Described {
+		request.Described = []terms.Network{terms.Describe(payer.Chain.Rail)}
 	}
 	return Unpaid(ctx, request)
 }
@@ -86,6 +92,7 @@ func Unpaid(ctx context.Context, r Request) (*Checked, error) {
 	address, in := r.Address, r.Input
 	c := &Checked{Evidence: map[string][]byte{}, address: address}
 	caller := userCaller(clock.System{})
+	caller.Described = r.Described
 	started := time.Now()
 	c.handshake = caller.Handshake(ctx, address, in)
 	if r.GuessMethod && c.handshake.MayNeedPost() {

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/base/clock"
@@ -17,8 +16,8 @@ import (
 	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/net/dial"
 	"github.com/teppi/teppi/internal/net/wire"
-	"github.com/teppi/teppi/internal/pay/chain"
-	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
@@ -31,8 +30,12 @@ var ErrNotPaid = errors.New("nothing was paid")
 
 // Payer is a person's own means to pay for one check.
 type Payer struct {
-	Key      *ecdsa.PrivateKey
-	Chain    *chain.Reader
+	// Secret is a key of the chain's own kind. On an EVM network, Key may be set in its place.
+	Secret pay.Key
+	Key    *ecdsa.PrivateKey
+	Chain  *pay.Reader
+	// Method, if set, is the one way of paying to use: "permit2" or "upto".
+	Method   string
 	MaxPrice money.Amount
 	// Wait is how long the chain is given to show the payment.
 	Wait time.Duration
@@ -46,10 +49,14 @@ type Payer struct {
 
 // Receipt is what finds a check's payment on the chain.
 type Receipt struct {
-	Network     string    `json:"network"`
-	Payer       string    `json:"payer"`
-	PayTo       string    `json:"pay_to"`
-	Quote       string    `json:"quote"`
+	Network string `json:"network"`
+	Payer   string `json:"payer"`
+	PayTo   string `json:"pay_to"`
+	Quote   string `json:"quote"`
+	// Method is empty for EIP-3009, and Decimals is zero for a token with six.
+	Method   string `json:"method,omitempty"`
+	Decimals int    `json:"decimals,omitempty"`
+	// Nonce names the payment. On Solana it is the SHA-256 hash of the message.
 	Nonce       string    `json:"nonce"`
 	ValidBefore time.Time `json:"valid_before"`
 	// State is "unknown", "provisional" (in a block that is not final yet),
@@ -62,22 +69,13 @@ type Receipt struct {
 // Pay runs the rest of the probe, paying at most once. The verdict gains a paid
 // entry unless the receipt's state stays unknown.
 func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
-	offer, err := c.payable(ctx, p)
-	if err != nil {
-		return Receipt{}, err
-	}
-	start, err := p.Chain.Finalized(ctx)
-	if err != nil {
-		return Receipt{}, err
-	}
-	now := p.Clock.Now()
-	signed, err := c.sign(p.Key, offer, p.MaxPrice, now)
+	offer, signed, err := c.sign(ctx, p)
 	if err != nil {
 		return Receipt{}, err
 	}
 	r := Receipt{
-		Network: offer.Network, Payer: signed.From.Hex(), PayTo: offer.PayTo, Quote: offer.Amount,
-		Nonce: signed.Nonce.Hex(), ValidBefore: time.Unix(signed.ValidBefore, 0).UTC(), State: "unknown",
+		Network: offer.Network, Method: offer.Method, Payer: rails.Display(signed.Payer), PayTo: offer.PayTo, Quote: offer.Amount,
+		Decimals: offer.Decimals, Nonce: signed.ID, ValidBefore: signed.ValidBefore.UTC().Truncate(time.Second), State: "unknown",
 	}
 	if err := p.Keep(r); err != nil {
 		return Receipt{}, err
@@ -88,47 +86,33 @@ func (c *Checked) Pay(ctx context.Context, p Payer) (Receipt, error) {
 		return r, err
 	}
 	attempt := c.observation.Purchase.Attempt
-	attempt.Honoured = steps.Honoured(ctx, p.Chain, signed, p.Clock.Now())
+	steps.Diagnose(ctx, attempt, signed, p.Clock.Now())
 	if steps.Refused() && p.WaitAfterError > 0 {
 		p.Wait = p.WaitAfterError
 	}
 
-	outcome := p.await(ctx, chain.Authorization{
-		Payer: signed.From, Nonce: signed.Nonce, SignedAt: now, ValidBefore: r.ValidBefore, StartBlock: uint64(start.Number),
-	}, terms.SettlementHint(steps[0].Reply.Header))
+	outcome := p.await(ctx, signed.Payment, offer.Hint(steps[0].Reply.Header))
 	switch {
-	case outcome.State == chain.NotCharged:
+	case outcome.State == pay.NotCharged:
 		r.State = "not_charged"
-	case outcome.Transaction == common.Hash{}:
+	case outcome.Transaction == "":
 		return r, nil
 	default:
+		attempt.Settlement = call.Settlement(p.Chain.Rail, outcome.Transaction, r.PayTo, outcome.Amount)
 		r.State = "provisional"
-		r.Transaction = outcome.Transaction.Hex()
-		r.Amount = outcome.Amount.String()
-		if outcome.State == chain.Settled {
+		r.Transaction = outcome.Transaction
+		r.Amount = attempt.Settlement.Amount
+		if outcome.State == pay.Settled {
 			r.State = "settled"
-		}
-		attempt.Settlement = &judge.Settlement{
-			Network: r.Network, Transaction: r.Transaction, PayTo: strings.ToLower(r.PayTo), Asset: p.Chain.Rail.Token.Hex(), Amount: r.Amount,
 		}
 	}
 	return r, errors.Join(c.judge(), p.Keep(r))
 }
 
-// sign takes a payable offer, whose network and amount are sound.
-func (c *Checked) sign(key *ecdsa.PrivateKey, offer terms.Offer, limit money.Amount, now time.Time) (eip3009.Signed, error) {
-	rail, _ := rails.Find(offer.Network)
-	price, _ := money.Parse(offer.Amount)
-	return eip3009.Sign(key, eip3009.Transfer{
-		Rail: rail, To: common.HexToAddress(offer.PayTo), Amount: price,
-		Validity: time.Duration(offer.MaxTimeoutSeconds) * time.Second, Version: c.Reading.Version,
-	}, limit, now)
-}
-
 // buy sends the paid request, follows it to its result, and returns the paid request's own step.
 // It calls answered whenever an answer is in.
 func (c *Checked) buy(
-	ctx context.Context, clk clock.Clock, offer terms.Offer, signed eip3009.Signed, purchase judge.Purchase, answered func() error,
+	ctx context.Context, clk clock.Clock, offer terms.Offer, signed pay.Signed, purchase judge.Purchase, answered func() error,
 ) (call.Steps, error) {
 	caller := userCaller(clk)
 	caller.Elsewhere = guardedClient(c.address.Host())
@@ -136,6 +120,7 @@ func (c *Checked) buy(
 	attempt.Contributor = "own-wallet"
 	purchase.Attempt = attempt
 	c.observation.Networks, c.observation.Purchase = []string{offer.Network}, &purchase
+	c.handshake.Pin(&c.observation, offer)
 	steps := caller.Buy(ctx, c.handshake, offer, signed)
 	keep := func(step call.Step) error {
 		c.keep(call.Steps{step})
@@ -197,34 +182,53 @@ func (c *Checked) unfit() error {
 	return nil
 }
 
-func (c *Checked) payable(ctx context.Context, p Payer) (terms.Offer, error) {
-	offer, found := c.Reading.Rail(p.Chain.Rail.Network)
-	price, _ := money.Parse(offer.Amount) // a payable offer's amount is sound
+func (c *Checked) sign(ctx context.Context, p Payer) (offer terms.Offer, signed pay.Signed, err error) {
+	rail := p.Chain.Rail
+	offer, found := c.Reading.RailBy(p.Method, rail.Network)
+	price := pay.Price(offer)
 	switch err := c.unfit(); {
 	case err != nil:
-		return offer, err
+		return offer, signed, err
 	case !found:
-		return offer, notPaid("no offer can be paid on %s, the RPC's network", p.Chain.Rail.Name)
+		return offer, signed, notPaid("no %s can be paid on %s, the RPC's network", strings.TrimSpace(p.Method+" offer"), rail.Name)
 	case price.Exceeds(p.MaxPrice):
-		return offer, notPaid("the price is %s, above the limit of %s", price.Dollars(), p.MaxPrice.Dollars())
+		return offer, signed, notPaid("the price is %s, above the limit of %s", price.Dollars(), p.MaxPrice.Dollars())
 	}
-	from := crypto.PubkeyToAddress(p.Key.PublicKey)
-	held, err := p.Chain.Balances(ctx, from)
-	if err == nil && price.Exceeds(held[0]) {
-		return offer, notPaid("%s holds %s of USDC on %s, and the price is %s", from, held[0].Dollars(), p.Chain.Rail.Name, price.Dollars())
+	if supported, err := p.Chain.Supports(ctx, offer.Method); err != nil {
+		return offer, signed, err
+	} else if !supported {
+		return offer, signed, notPaid("%s lacks the contracts that %s needs", rail.Name, offer.Method)
 	}
-	return offer, err
+	if p.Key != nil {
+		p.Secret = pay.Key(crypto.FromECDSA(p.Key))
+	}
+	from, err := connect.Address(rail.Family(), p.Secret)
+	if err != nil {
+		return offer, signed, err
+	}
+	draft, err := p.Chain.Prepare(ctx, from, pay.TermsOf(offer, c.Reading.Version))
+	switch held := draft.Held.Amount; {
+	case errors.Is(err, pay.ErrOwnAddress):
+		return offer, signed, notPaid("%v, so pay from another key", err)
+	case err != nil:
+		return offer, signed, err
+	case price.Exceeds(held):
+		return offer, signed, notPaid("%s holds %s of USDC on %s, and the price is %s",
+			rails.Display(from), held.Dollars(), rail.Name, price.Dollars())
+	}
+	signed, err = draft.Sign(p.Secret, p.MaxPrice, p.Clock.Now())
+	return offer, signed, err
 }
 
 // await asks until the payment is seen, can no longer settle, or the wait is over.
-func (p Payer) await(ctx context.Context, a chain.Authorization, hint string) chain.Outcome {
+func (p Payer) await(ctx context.Context, payment pay.Payment, hint string) pay.Outcome {
 	for left := p.Wait; ; left -= askChainEvery {
-		outcome, err := p.Chain.Peek(ctx, a, hint)
-		if err == nil && (outcome.State != chain.Pending || outcome.Transaction != common.Hash{}) {
+		outcome, err := p.Chain.Peek(ctx, payment, hint)
+		if err == nil && (outcome.State != pay.Pending || outcome.Transaction != "") {
 			return outcome
 		}
 		if left <= 0 || p.Clock.Wait(ctx, askChainEvery) != nil {
-			return chain.Outcome{}
+			return pay.Outcome{}
 		}
 	}
 }

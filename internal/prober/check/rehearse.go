@@ -3,15 +3,19 @@ package check
 import (
 	"context"
 	"crypto/ecdsa"
-	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/evmrail"
 	"github.com/teppi/teppi/internal/pay/standin"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/rules/terms"
 )
@@ -40,16 +44,19 @@ type Expected struct {
 // It is not a method, since Checked is public and this is not.
 func Rehearse(ctx context.Context, c *Checked, m PlayMoney, expected Expected) (standin.Payment, error) {
 	offer, found := c.Reading.Rail()
-	price, _ := money.Parse(offer.Amount) // a payable offer's amount is sound
+	price := pay.Price(offer)
 	switch err := c.unfit(); {
 	case err != nil:
 		return standin.Payment{}, err
 	case !found:
 		return standin.Payment{}, notPaid("no offer can be paid")
+	case offer.Method != rails.EIP3009:
+		return standin.Payment{}, notPaid("a rehearsal needs an EIP-3009 offer: test %s with --pay, on a test network", offer.Method)
 	case expected.Price != nil && price.Exceeds(*expected.Price):
 		return standin.Payment{}, notPaid("%s: it quotes %s, and lists %s", judge.QuoteAboveListed, price.Dollars(), expected.Price.Dollars())
 	}
-	signed, err := c.sign(m.Key, offer, price, m.Clock.Now())
+	rail, _ := rails.Find(offer.Network)
+	signed, err := evmrail.Authorize(pay.Key(crypto.FromECDSA(m.Key)), rail, pay.TermsOf(offer, c.Reading.Version), price, m.Clock.Now(), nil)
 	if err != nil {
 		return standin.Payment{}, err
 	}
@@ -61,21 +68,19 @@ func Rehearse(ctx context.Context, c *Checked, m PlayMoney, expected Expected) (
 	if _, err := c.buy(ctx, m.Clock, offer, signed, purchase, ctx.Err); err != nil {
 		return standin.Payment{}, err
 	}
-	payment := m.await(ctx, signed.Nonce)
+	payment := m.await(ctx, signed.ID)
 	attempt := c.observation.Purchase.Attempt
 	// The payment is what the terms asked for, so a refusal of it gets no excuse.
 	attempt.Honoured = new(true)
 	if payment.Transaction != "" {
-		attempt.Settlement = &judge.Settlement{
-			Network: offer.Network, Transaction: payment.Transaction, PayTo: strings.ToLower(offer.PayTo), Asset: offer.Asset, Amount: offer.Amount,
-		}
+		attempt.Settlement = call.Settlement(rail, payment.Transaction, offer.PayTo, price)
 	}
 	return payment, c.judge()
 }
 
-func (m PlayMoney) await(ctx context.Context, nonce common.Hash) standin.Payment {
+func (m PlayMoney) await(ctx context.Context, id string) standin.Payment {
 	for left := lateSettlement; ; left -= askStandInEvery {
-		payment := m.Facilitator.Payment(nonce)
+		payment := m.Facilitator.Payment(common.HexToHash(id))
 		if payment.Transaction != "" || payment.Refusal != "" || left <= 0 || m.Clock.Wait(ctx, askStandInEvery) != nil {
 			return payment
 		}

@@ -79,7 +79,11 @@ func (rules *Rules) readHandshake(o Observation, read Source) (handshake, error)
 		h.defects = append(h.defects, Defect{d.Code, d.Blocks != terms.BlocksNone && !payable, fault})
 	}
 	var found bool
-	h.rail, found = h.reading.RailBy(o.Method, o.Networks...)
+	networks := o.Networks
+	if o.Network != "" {
+		networks = []string{o.Network}
+	}
+	h.rail, found = h.reading.RailBy(o.Method, networks...)
 	if !found {
 		return h, nil
 	}

@@ -24,8 +24,9 @@ type Observation struct {
 	FieldsLeftOut bool `json:"fields_left_out,omitempty"`
 	// Networks are those among which the rail was chosen.
 	Networks []string `json:"networks"`
-	// Method is how the rail was paid, unless by EIP-3009 or not at all.
-	Method string `json:"method,omitempty"`
+	// Network and Method name the rail that was paid. Both are empty if it is the EIP-3009 offer that the judge would choose.
+	Network string `json:"network,omitempty"`
+	Method  string `json:"method,omitempty"`
 	// Described are the networks in the terms that are not built in, and that the operator had described.
 	Described []terms.Network `json:"described,omitempty"`
 	// Listed is the price on record beforehand, or empty if there was none.

@@ -166,9 +166,21 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 		e.Unseen = true
 		return e, r.reason, nil
 	}
+	if c.onlyItsRailFailed(r) {
+		e.Delivered = r.delivered
+		return e, "", nil
+	}
 	kept := new(big.Int).Sub(settled, refunded)
 	c.fillValues(e, r, kept, owed)
 	return e, "", nil
+}
+
+// onlyItsRailFailed reports whether a payment was turned down on one rail, while we could also pay on a more usual one.
+// That counts against the rail. It says nothing to the buyers on the other, and so gives the grade no value.
+func (c *call) onlyItsRailFailed(r row) bool {
+	usual, found := c.reading.Rail(c.Networks...)
+	return found && usual.Outranks(c.rail) && !c.charged() && r.delivered != nil && !*r.delivered &&
+		(r.reason == NoTokenAccount || c.reply.Status == http.StatusPaymentRequired)
 }
 
 func (c *call) describeMetering(e *Entry, settled *big.Int) {

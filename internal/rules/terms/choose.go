@@ -41,6 +41,9 @@ func (o Offer) rank() int {
 // OnMainRail reports whether the offer is paid by EIP-3009 on one of the networks that every verifier version reads.
 func (o Offer) OnMainRail() bool { return o.rank() == firstNetworks }
 
+// Outranks reports whether an offer is of a kind that more buyers can pay than another.
+func (o Offer) Outranks(other Offer) bool { return o.rank() < other.rank() }
+
 func (rules *Rules) byRail(offers []judged) (all []Rail) {
 	for _, o := range offers {
 		if !o.candidate && o.Method == "" {

@@ -2,6 +2,8 @@ package terms
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/teppi/teppi/internal/base/rails"
 )
@@ -76,6 +78,23 @@ type Network struct {
 // Describe returns what a probe result must say of a rail.
 func Describe(r rails.Rail) Network {
 	return Network{Network: r.Network, Asset: r.Asset, TokenName: r.TokenName, TokenVersion: r.TokenVersion, Decimals: r.Decimals, Test: r.Test}
+}
+
+// FindRail returns the built-in or the described network with this CAIP-2 id.
+func FindRail(network string, described []Network) (rails.Rail, bool) {
+	if r, builtIn := rails.Find(network); builtIn {
+		return r, true
+	}
+	i := slices.IndexFunc(described, func(n Network) bool { return n.Network == network })
+	id, err := strconv.ParseInt(strings.TrimPrefix(network, string(rails.EVMFamily)+":"), 10, 64)
+	if i < 0 || err != nil {
+		return rails.Rail{}, false
+	}
+	n := described[i]
+	return rails.EVM(rails.Rail{
+		Name: network, ChainID: id, Asset: n.Asset, TokenName: n.TokenName, TokenVersion: n.TokenVersion,
+		Decimals: n.Decimals, Test: n.Test, Described: true,
+	}), true
 }
 
 func (n Network) rail() rail {

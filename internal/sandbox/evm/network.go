@@ -7,8 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
-
-	"github.com/teppi/teppi/internal/base/rails"
 )
 
 // Network is a public network and its token, for a chain to stand in for. The zero value means Rail's.
@@ -24,7 +22,7 @@ type Network struct {
 func (c *Chain) Network() Network { return c.network }
 
 func (n Network) orDefault() Network {
-	return cmp.Or(n, Network{ChainID: Rail.ChainID, Token: Rail.Token, Name: Rail.TokenName, Version: rails.TokenVersion, Decimals: 6})
+	return cmp.Or(n, Network{ChainID: Rail.ChainID, Token: Rail.Token, Name: Rail.TokenName, Version: Rail.TokenVersion, Decimals: 6})
 }
 
 func (n Network) validate() error {

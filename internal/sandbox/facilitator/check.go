@@ -4,7 +4,6 @@ import (
 	"math/big"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/wire"
 )
@@ -45,7 +44,7 @@ func checkKind(o wire.Order) string {
 	case network != wire.Network(p.Version) || o.Offer.Network != network:
 		return "invalid_network"
 	case !strings.EqualFold(o.Offer.Asset, evm.Rail.Token.Hex()),
-		o.Offer.Extra != wire.Domain{Name: evm.Rail.TokenName, Version: rails.TokenVersion}:
+		o.Offer.Extra != wire.Domain{Name: evm.Rail.TokenName, Version: evm.Rail.TokenVersion}:
 		return "invalid_payment_requirements"
 	}
 	return ""

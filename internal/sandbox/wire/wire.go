@@ -12,7 +12,6 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 )
 
@@ -59,7 +58,7 @@ func NewOffer(version int, price int64, payTo common.Address, timeoutSeconds int
 		Asset:             evm.Rail.Token.Hex(),
 		PayTo:             payTo.Hex(),
 		MaxTimeoutSeconds: timeoutSeconds,
-		Extra:             Domain{evm.Rail.TokenName, rails.TokenVersion},
+		Extra:             Domain{evm.Rail.TokenName, evm.Rail.TokenVersion},
 	}
 	if version == 1 {
 		o.MaxAmountRequired = fmt.Sprint(price)

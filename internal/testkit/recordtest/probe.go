@@ -185,16 +185,11 @@ func (p *probe) terms(c catalog.Capability) string {
 }
 
 func (p *probe) queuePayment(batch *pgx.Batch, c catalog.Capability, o judge.Observation) {
-	// A receipt's addresses are hex. What is read of a payee on Solana comes from the probe result.
-	payTo := p.PayTo
-	if p.rail.Family() == rails.SolanaFamily {
-		payTo = Payee
-	}
 	batch.Queue(`INSERT INTO wallets (address, contributor) VALUES ($1, $2)`, p.wallet(), o.Purchase.Attempt.Contributor)
 	batch.Queue(`
 		INSERT INTO receipts (payload_hash, probe_id, wallet, seller, network, pay_to, nonce, listed, quote, opened_at, valid_before, start_block)
 		VALUES ($1, $2, $3, $4, $5, $6, $1, $7, $8, $9, $9, 0)`,
-		p.word(), o.ProbeID, p.wallet(), c.Seller(), p.rail.Network, payTo, p.Listed, p.Quote, p.at)
+		p.word(), o.ProbeID, p.wallet(), c.Seller(), p.rail.Network, p.PayTo, p.Listed, p.Quote, p.at)
 	amount, transaction := p.Taken, new(p.word())
 	if p.NotCharged {
 		amount, transaction = 0, nil

@@ -35,3 +35,13 @@ var root = func() string {
 
 // Path returns the absolute form of a path that is relative to the repository's top folder.
 func Path(relative string) string { return filepath.Join(root, relative) }
+
+// Shared returns a path in the folder of real data that lies beside the repository. It skips the test if that is absent.
+func Shared(t testing.TB, relative string) string {
+	t.Helper()
+	path := Path("../shared/" + relative)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("../shared/%s is absent", relative)
+	}
+	return path
+}

@@ -1,5 +1,5 @@
-// Package keyring derives keys from the seed by BIP-32, so that any tool that
-// takes a raw seed finds the same wallets.
+// Package keyring derives keys from the seed by BIP-32, and for Solana by SLIP-10, so that any
+// tool that takes a raw seed finds the same wallets.
 package keyring
 
 import (
@@ -14,6 +14,10 @@ import (
 	"github.com/btcsuite/btcd/chaincfg"
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
+
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/solanarail"
 )
 
 const hardened = hdkeychain.HardenedKeyStart
@@ -64,6 +68,26 @@ func private(extended *hdkeychain.ExtendedKey, err error) (*ecdsa.PrivateKey, er
 // Key returns the key of the probe wallet at m/44'/60'/0'/0/derivation.
 func (k Keyring) Key(derivation int) (*ecdsa.PrivateKey, error) {
 	return private(k.probes.Derive(uint32(derivation)))
+}
+
+// KeyOn is Key for any kind of chain.
+func (k Keyring) KeyOn(family rails.Family, derivation int) (pay.Key, error) {
+	if family == rails.SolanaFamily {
+		return solanarail.ProbeKey(k.seed, derivation)
+	}
+	key, err := k.Key(derivation)
+	if err != nil {
+		return pay.Key{}, err
+	}
+	return pay.Key(crypto.FromECDSA(key)), nil
+}
+
+// FundingOn is Funding for any kind of chain.
+func (k Keyring) FundingOn(family rails.Family) (pay.Key, error) {
+	if family == rails.SolanaFamily {
+		return solanarail.FundingKey(k.seed)
+	}
+	return pay.Key(crypto.FromECDSA(k.Funding)), nil
 }
 
 // Addresses returns the addresses of n probe wallets, from a derivation on.

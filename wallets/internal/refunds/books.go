@@ -2,42 +2,20 @@ package refunds
 
 import (
 	"context"
-	"time"
 
-	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
 // movement is a transfer into or out of a wallet that our books know of, or an authorization that may become one.
 type movement struct {
 	// ProbeID is set for a payment to a seller.
-	ProbeID             string
-	Payer, Payee, Nonce string
-	Amount              money.Amount
-	// Transaction is empty while the chain has not decided.
-	Transaction           string
-	BlockNumber, LogIndex uint64
-	OpenedAt, ValidBefore time.Time
-	StartBlock            uint64
-}
-
-func (m movement) authorization() chain.Authorization {
-	return chain.Authorization{
-		Payer: common.HexToAddress(m.Payer), Nonce: common.HexToHash(m.Nonce),
-		SignedAt: m.OpenedAt, ValidBefore: m.ValidBefore, StartBlock: m.StartBlock,
-	}
-}
-
-func (m movement) flow() chain.Outflow {
-	return chain.Outflow{
-		From: common.HexToAddress(m.Payer), To: common.HexToAddress(m.Payee), Amount: m.Amount, Nonce: common.HexToHash(m.Nonce),
-		Transaction: common.HexToHash(m.Transaction), BlockNumber: m.BlockNumber, LogIndex: m.LogIndex,
-	}
+	ProbeID string
+	pay.Booked
 }
 
 // position is how far a wallet has been searched, and what it held there.
@@ -56,16 +34,18 @@ func (s *Search) position(ctx context.Context, wallet string) (position, error) 
 // movements lists those of a wallet that are undecided, or were mined after a block.
 func (s *Search) movements(ctx context.Context, wallet string, after uint64) ([]movement, error) {
 	return postgres.All[movement](ctx, s.DB, `
-		SELECT probe_id, wallet AS payer, pay_to AS payee, nonce, coalesce(s.amount, quote) AS amount,
-		       coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block_number, 0::bigint AS log_index,
-		       opened_at, valid_before, start_block
+		SELECT probe_id, method, address_on(wallet, $2) AS payer, pay_to AS payee, nonce AS id, coalesce(s.amount, quote) AS amount,
+		       opened_at AS signed_at, valid_before, start_block, notes, s.probe_id IS NULL AS open,
+		       coalesce(transaction, '') AS transaction, coalesce(block_number, 0) AS block, 0::bigint AS index
 		FROM receipts LEFT JOIN settlements s USING (probe_id)
 		WHERE wallet = $1 AND network = $2 AND (s.probe_id IS NULL OR transaction IS NOT NULL AND block_number > $3)
 		UNION ALL
-		SELECT '', payer, payee, nonce, amount, coalesce(transaction, ''), coalesce(block_number, 0), 0, opened_at, valid_before, start_block
+		SELECT '', '', address_on(payer, $2), address_on(payee, $2), nonce, amount, opened_at, valid_before, start_block, notes,
+		       state = 'open', coalesce(transaction, ''), coalesce(block_number, 0), 0
 		FROM transfers WHERE wallet = $1 AND network = $2 AND (state = 'open' OR state = 'settled' AND block_number > $3)
 		UNION ALL
-		SELECT '', pay_to, wallet, '', amount, transaction, block_number, log_index, opened_at, valid_before, start_block
+		SELECT '', '', pay_to, address_on(wallet, $2), '', amount, opened_at, valid_before, start_block, '', false,
+		       transaction, block_number, log_index
 		FROM refunds f JOIN receipts r USING (probe_id) WHERE wallet = $1 AND f.network = $2 AND block_number > $3`,
 		wallet, s.Chain.Rail.Network, after)
 }
@@ -81,8 +61,8 @@ func (s *Search) paidEarlier(ctx context.Context, wallet, payee string, through 
 // isOurs guards against a seller that names one of our wallets as its payee, so that a top-up would pass for its refund.
 func (s *Search) isOurs(ctx context.Context, address string) (bool, error) {
 	return postgres.Value[bool](ctx, s.DB, `
-		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = $1)
-		    OR EXISTS (SELECT FROM wallets WHERE address = $1)`, address)
+		SELECT EXISTS (SELECT FROM funding_wallets WHERE address = wallet_of($1))
+		    OR EXISTS (SELECT FROM wallets WHERE address = wallet_of($1))`, address)
 }
 
 // record books the refunds and moves the wallet's position, in one transaction.
@@ -94,7 +74,7 @@ func (s *Search) record(ctx context.Context, wallet string, found []refund, reac
 		batch.Queue(balances.Expiring(`
 			INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, $4, $5, $6)
 			ON CONFLICT DO NOTHING RETURNING $7::text AS wallet, network`),
-			r.probeID, network, r.Transaction.Hex(), r.LogIndex, r.Amount, r.BlockNumber, wallet)
+			r.probeID, network, r.Transaction, r.Index, r.Amount, r.Block, wallet)
 	}
 	batch.Queue(`
 		INSERT INTO refund_searches (wallet, network, block_number, balance) VALUES ($1, $2, $3, $4)

@@ -6,16 +6,14 @@ import (
 	"errors"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/db/postgres"
-	"github.com/teppi/teppi/internal/pay/chain"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/wallets/internal/balances"
 )
 
-// receiptPatience is how long we look for the transaction that used an account
-// nonce. After that, someone else is taken to have used the key.
+// receiptPatience is how long we look for the transaction that took a turn. After that, someone else is taken to have used the key.
 const receiptPatience = 24 * time.Hour
 
 // Reconcile writes down what final blocks say of open transfers and of their
@@ -31,101 +29,62 @@ func (b Book) Open(ctx context.Context) (int, error) {
 
 func (b Book) decideTransfers(ctx context.Context) error {
 	type undecided struct {
-		ID                    int64
-		Payer, Nonce, Hint    string
-		OpenedAt, ValidBefore time.Time
-		StartBlock            uint64
+		pay.Payment
+		Number int64
+		Hint   string
 	}
 	open, err := postgres.All[undecided](ctx, b.DB, `
-		SELECT id, payer, nonce, coalesce((SELECT hash FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1), '') AS hint,
-		       opened_at, valid_before, start_block
-		FROM transfers t WHERE state = 'open' AND network = $1 ORDER BY id`, b.network())
+		SELECT t.id AS number, coalesce((SELECT hash FROM carriers WHERE transfer_id = t.id ORDER BY id DESC LIMIT 1), '') AS hint,
+		       `+paymentColumns+`
+		FROM transfers t WHERE state = 'open' AND network = $1 ORDER BY t.id`, b.network())
 	if err != nil {
 		return err
 	}
 	// One that can't be decided holds up no other.
 	var failure error
 	for _, t := range open {
-		outcome, err := b.Chain.Find(ctx, chain.Authorization{
-			Payer: common.HexToAddress(t.Payer), Nonce: common.HexToHash(t.Nonce),
-			SignedAt: t.OpenedAt, ValidBefore: t.ValidBefore, StartBlock: t.StartBlock,
-		}, t.Hint)
+		outcome, err := b.Chain.Find(ctx, t.Payment, t.Hint)
 		if err != nil {
 			failure = cmp.Or(failure, err)
 			continue
 		}
 		state, transaction := "expired", ""
 		switch outcome.State {
-		case chain.Pending:
+		case pay.Pending:
 			continue
-		case chain.Settled:
-			state, transaction = "settled", outcome.Transaction.Hex()
+		case pay.Settled:
+			state, transaction = "settled", outcome.Transaction
 		}
 		if _, err := b.DB.Exec(ctx, balances.Expiring(`
 			UPDATE transfers SET state = $2, transaction = nullif($3, ''), block_number = $4
 			WHERE id = $1 AND state = 'open' RETURNING wallet, network`),
-			t.ID, state, transaction, outcome.BlockNumber); err != nil {
+			t.Number, state, transaction, outcome.BlockNumber); err != nil {
 			return err
 		}
 	}
 	return failure
-}
-
-// slot is the transactions that compete for one account nonce.
-type slot struct {
-	Funder   string
-	Nonce    uint64
-	Hashes   []string
-	SignedAt time.Time
 }
 
 func (b Book) decideGas(ctx context.Context) error {
-	slots, err := postgres.All[slot](ctx, b.DB, `
-		SELECT funder, account_nonce AS nonce, array_agg(hash ORDER BY id DESC) AS hashes, max(signed_at) AS signed_at FROM carriers
-		WHERE NOT final AND network = $1 GROUP BY funder, account_nonce ORDER BY funder, account_nonce`, b.network())
-	if err != nil || len(slots) == 0 {
+	turns, err := postgres.All[pay.Turn](ctx, b.DB, `
+		SELECT address_on(c.funder, $1) AS funder, account_nonce AS number, array_agg(hash ORDER BY c.id DESC) AS hashes,
+		       max(signed_at) AS signed_at, bool_and(t.state = 'expired') AS expired
+		FROM carriers c JOIN transfers t ON t.id = c.transfer_id
+		WHERE NOT final AND c.network = $1 GROUP BY c.funder, account_nonce ORDER BY c.funder, account_nonce`, b.network())
+	if err != nil || len(turns) == 0 {
 		return err
 	}
-	final, err := b.Chain.Finalized(ctx)
-	if err != nil {
-		return err
-	}
-	var failure error
-	used := map[string]hexutil.Uint64{}
-	for _, s := range slots {
-		if int64(final.Time) < s.SignedAt.Unix() {
-			continue
-		}
-		if _, known := used[s.Funder]; !known {
-			if used[s.Funder], err = chain.Query[hexutil.Uint64](ctx, b.Chain, "eth_getTransactionCount", s.Funder, "latest"); err != nil {
-				return err
-			}
-		}
-		if s.Nonce < uint64(used[s.Funder]) {
-			failure = cmp.Or(failure, b.decideSlot(ctx, s, final))
+	costs, failure := b.Chain.Costs(ctx, turns)
+	var batch pgx.Batch
+	for _, cost := range costs {
+		if cost.Hash != "" {
+			batch.Queue(`
+				UPDATE carriers SET final = true, gas_wei = CASE hash WHEN $2 THEN $3::numeric ELSE 0 END
+				WHERE hash = ANY ($1)`, cost.Hashes, cost.Hash, cost.Gas)
+		} else if b.Clock.Now().Sub(cost.SignedAt) >= receiptPatience {
+			// The reservation stands, since the node may only have forgotten.
+			batch.Queue(`UPDATE carriers SET final = true WHERE hash = ANY ($1)`, cost.Hashes)
 		}
 	}
-	return failure
-}
-
-func (b Book) decideSlot(ctx context.Context, s slot, final chain.Block) error {
-	for _, hash := range s.Hashes {
-		r, found, err := b.Chain.GasReceipt(ctx, common.HexToHash(hash))
-		if err == nil && !found {
-			continue
-		}
-		if err != nil || r.BlockHash == (common.Hash{}) || r.BlockNumber > final.Number {
-			return err
-		}
-		_, err = b.DB.Exec(ctx, `
-			UPDATE carriers SET final = true, gas_wei = CASE hash WHEN $2 THEN $3::numeric ELSE 0 END
-			WHERE hash = ANY ($1)`, s.Hashes, hash, r.Wei())
-		return err
-	}
-	if b.Clock.Now().Sub(s.SignedAt) < receiptPatience {
-		return nil
-	}
-	// The reservation stands, since the node may only have forgotten.
-	_, err := b.DB.Exec(ctx, `UPDATE carriers SET final = true WHERE hash = ANY ($1)`, s.Hashes)
-	return err
+	return errors.Join(failure, b.DB.SendBatch(ctx, &batch).Close())
 }

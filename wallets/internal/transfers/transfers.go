@@ -1,21 +1,15 @@
 // Package transfers moves USDC between our own wallets, at most once.
 //
-// A transfer is one EIP-3009 authorization, stored before anyone sees it. The
-// token honours its nonce once, so the transaction that carries it can be sent
-// again, outbid or lost in a reorganisation without moving money twice. A wallet
+// A transfer is signed once, and stored before anyone sees it. The chain honours
+// that signature once, so it can be sent again without moving money twice. A wallet
 // has one open transfer at a time, and it ends only on a final block: settled, or
 // expired unused. A funding wallet pays the gas, so a probe wallet needs none.
 package transfers
 
 import (
 	"context"
-	"crypto/ecdsa"
-	"errors"
-	"strings"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -25,21 +19,14 @@ import (
 	"github.com/teppi/teppi/internal/db/pause"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/db/restore"
-	"github.com/teppi/teppi/internal/pay/chain"
-	"github.com/teppi/teppi/internal/pay/eip3009"
+	"github.com/teppi/teppi/internal/pay"
 )
-
-// Obstacle is a reason for not sending that is no failure. It names its remedy.
-type Obstacle string
-
-func (o Obstacle) Error() string { return string(o) }
 
 // The obstacles that name no wallet.
 const (
-	Paused  Obstacle = "signing is paused: `teppi resume` starts it again"
-	Behind  Obstacle = "the database may lack transfers that were made, as after a restore: run `teppi reconcile`"
-	OverCap Obstacle = "today's funding.per_day is spent: raise it, or wait for the next UTC day"
-	Busy    Obstacle = "an earlier transfer of the wallet is not final yet: try again later"
+	Behind  pay.Obstacle = "the database may lack transfers that were made, as after a restore: run `teppi reconcile`"
+	OverCap pay.Obstacle = "today's funding.per_day is spent: raise it, or wait for the next UTC day"
+	Busy    pay.Obstacle = "an earlier transfer of the wallet is not final yet: try again later"
 )
 
 // Kind says what a transfer is for.
@@ -55,21 +42,24 @@ const (
 // Book is the transfers on one network.
 type Book struct {
 	DB      *pgxpool.Pool
-	Chain   *chain.Reader
+	Chain   *pay.Reader
 	Clock   clock.Clock
 	Funding config.Funding
-	// Keys are those of the funding wallets.
-	Keys []*ecdsa.PrivateKey
+	// Keys are the funding wallets that the network has, with nothing read of them yet.
+	Keys []Funder
 	// Rescue signs even though the database is behind. It is for the sweep that recovers the money of a lost database.
 	Rescue bool
 }
 
 // Order is a transfer to be made.
 type Order struct {
-	Kind   Kind
-	From   *ecdsa.PrivateKey
-	To     common.Address
+	Kind Kind
+	From pay.Key
+	// To is an address on the network.
+	To     string
 	Amount money.Amount
+	// Close gets back the deposit of the wallet that is emptied.
+	Close bool
 	// Seen is the balance from which the amount was worked out.
 	Seen Balance
 	// Funder pays the gas.
@@ -78,30 +68,26 @@ type Order struct {
 	Capped bool
 }
 
-// transfer is a stored authorization.
+// transfer is a stored one, with the network's own addresses.
 type transfer struct {
-	ID                   int64
-	Payer, Payee, Funder string
-	Amount               money.Amount
-	Nonce                string
-	Signature            []byte
-	ValidBefore          time.Time
-	Capped               bool
+	pay.Sealed
+	Capped bool
 }
 
-func (t transfer) callData() []byte {
-	return chain.TransferData(eip3009.Signed{
-		From: common.HexToAddress(t.Payer), To: common.HexToAddress(t.Payee), Amount: t.Amount,
-		ValidBefore: t.ValidBefore.Unix(), Nonce: common.HexToHash(t.Nonce), Signature: t.Signature,
-	})
-}
+// paymentColumns select a transfer t as a pay.Payment.
+const paymentColumns = `'' AS method, address_on(payer, t.network) AS payer, address_on(payee, t.network) AS payee, nonce AS id, amount,
+	opened_at AS signed_at, valid_before, start_block, notes`
 
 // Send signs and stores a transfer, then sends it. If it fails after storing, a
 // later round sends it or lets it expire.
 func (r *Round) Send(ctx context.Context, o Order) error {
+	sign, err := r.courier.Draft(ctx, pay.Move{From: o.From, Payee: o.To, Amount: o.Amount, Funder: &o.Funder.Funder, Close: o.Close})
+	if err != nil {
+		return err
+	}
 	var t transfer
-	err := r.signing(ctx, func(tx pgx.Tx, now time.Time) (err error) {
-		if t, err = r.open(ctx, tx, o, now); err != nil || !o.Capped {
+	err = r.signing(ctx, func(tx pgx.Tx, now time.Time) (err error) {
+		if t, err = r.open(ctx, tx, o, sign, now); err != nil || !o.Capped {
 			return err
 		}
 		return r.withinCap(ctx, tx, now, r.GasAllowance())
@@ -112,29 +98,27 @@ func (r *Round) Send(ctx context.Context, o Order) error {
 	return r.carry(ctx, o.Funder, t)
 }
 
-func (r *Round) open(ctx context.Context, tx pgx.Tx, o Order, now time.Time) (transfer, error) {
+func (r *Round) open(ctx context.Context, tx pgx.Tx, o Order, sign func(time.Time) (pay.Sealed, error), now time.Time) (transfer, error) {
 	// A balance from before the wallet's last transfer would repeat it.
 	var busy bool
 	if err := tx.QueryRow(ctx, `
 		SELECT EXISTS (SELECT FROM transfers WHERE wallet = $1 AND network = $2 AND (state = 'open' OR block_number > $3))`,
-		Lower(o.Seen.Wallet), r.network(), o.Seen.Block).Scan(&busy); err != nil {
+		o.Seen.Wallet, r.network(), o.Seen.Block).Scan(&busy); err != nil {
 		return transfer{}, err
 	} else if busy {
 		return transfer{}, Busy
 	}
-	terms := eip3009.Transfer{Rail: r.Chain.Rail, To: o.To, Amount: o.Amount, Validity: eip3009.MaxValidity}
-	signed, err := eip3009.Sign(o.From, terms, o.Amount, now)
+	sealed, err := sign(now)
 	if err != nil {
 		return transfer{}, err
 	}
-	t := transfer{
-		Payer: Lower(signed.From), Payee: Lower(o.To), Funder: Lower(o.Funder.Address), Amount: o.Amount,
-		Nonce: signed.Nonce.Hex(), Signature: signed.Signature, ValidBefore: time.Unix(signed.ValidBefore, 0), Capped: o.Capped,
-	}
+	t := transfer{Sealed: sealed, Capped: o.Capped}
 	err = tx.QueryRow(ctx, `
-		INSERT INTO transfers (kind, network, payer, payee, funder, amount, nonce, signature, capped, opened_at, valid_before, start_block)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id`,
-		o.Kind, r.network(), t.Payer, t.Payee, t.Funder, t.Amount, t.Nonce, t.Signature, t.Capped, now, t.ValidBefore, r.final).Scan(&t.ID)
+		INSERT INTO transfers (
+			kind, network, payer, payee, funder, amount, nonce, signature, capped, opened_at, valid_before, start_block, notes)
+		VALUES ($1, $2, wallet_of($3), wallet_of($4), $5, $6, $7, $8, $9, $10, $11, $12, $13) RETURNING id`,
+		o.Kind, r.network(), t.Payer, t.Payee, o.Funder.Wallet, t.Amount, t.ID, t.Signature, t.Capped, now, t.ValidBefore, t.StartBlock, t.Notes,
+	).Scan(&t.Number)
 	return t, err
 }
 
@@ -146,7 +130,7 @@ func (b Book) signing(ctx context.Context, sign func(tx pgx.Tx, now time.Time) e
 		if paused, err := pause.Hold(ctx, tx); err != nil {
 			return err
 		} else if paused {
-			return Paused
+			return pay.Paused
 		}
 		if err := b.UnlessBehind(ctx, tx); err != nil {
 			return err
@@ -179,14 +163,3 @@ func (b Book) withinCap(ctx context.Context, tx pgx.Tx, now time.Time, more mone
 }
 
 func (b Book) network() string { return b.Chain.Rail.Network }
-
-// IsObstacle reports whether err is an Obstacle.
-func IsObstacle(err error) bool {
-	_, is := errors.AsType[Obstacle](err)
-	return is
-}
-
-// Lower is an address as the database spells it.
-func Lower(address common.Address) string { return strings.ToLower(address.Hex()) }
-
-func addressOf(key *ecdsa.PrivateKey) common.Address { return crypto.PubkeyToAddress(key.PublicKey) }

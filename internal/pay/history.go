@@ -1,0 +1,139 @@
+package pay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/teppi/teppi/internal/base/money"
+)
+
+// ErrUnfinished means that a search has spent its budget of requests.
+var ErrUnfinished = errors.New("the search is not finished")
+
+// Historian reads what has happened to some wallets, for refunds, audits and strangers who verify.
+type Historian interface {
+	// Spent says of each payment whether it has been cashed so far: Settled, NotCharged, or Pending if the node can't tell.
+	// It needs only what a payment's payload and SignedAt say.
+	Spent(ctx context.Context, payments ...Payment) ([]State, error)
+	// Transfers lists the token's transfers in one transaction, and gives the ID of any that one of these payments made.
+	// Found is false if the nodes do not have it, which does not show that it never happened.
+	Transfers(ctx context.Context, transaction string, payments ...Payment) (all []Transfer, found bool, err error)
+	// Identify gives an ID to a transfer that was found without one, if it was made by the kind of signature that Teppi makes.
+	Identify(ctx context.Context, t Transfer) (Transfer, error)
+	// Mined returns when a transfer was made, and the gas that its transaction took.
+	Mined(ctx context.Context, t Transfer) (at time.Time, gas money.Amount, err error)
+	// Survey reads some wallets' balances, at a block no lower than least. More headReads guard against a node that lags.
+	Survey(ctx context.Context, wallets []string, least uint64, headReads int) (Survey, error)
+	// BeginAudit fixes the blocks that an audit reads.
+	BeginAudit(ctx context.Context, scope Scope) (Span, error)
+}
+
+// Transfer is one movement of the token.
+type Transfer struct {
+	From, To string
+	Amount   money.Amount
+	// ID and Method are those of the payment that made it. The ID is empty if none is known.
+	ID, Method  string
+	Transaction string
+	// Index tells it from the other transfers of its transaction.
+	Block, Index uint64
+}
+
+// Compare orders two transfers as the chain does.
+func (t Transfer) Compare(other Transfer) int {
+	return cmp.Or(cmp.Compare(t.Block, other.Block), cmp.Compare(t.Index, other.Index))
+}
+
+// Net is what the transfers added to a wallet after one block, up to and with another.
+func Net(all []Transfer, wallet string, after, through uint64) (sum money.Amount) {
+	for _, t := range all {
+		if t.Block <= after || t.Block > through {
+			continue
+		}
+		if t.To == wallet {
+			sum = sum.Add(t.Amount)
+		}
+		if t.From == wallet {
+			sum = sum.Sub(t.Amount)
+		}
+	}
+	return sum
+}
+
+// Booked is what our books say of a payment, of a transfer of our own, or of a refund, which has no ID.
+// Its Amount is what was signed for or, once settled, what was taken.
+type Booked struct {
+	Payment
+	// Open means that the chain has not decided it.
+	Open bool
+	// Transaction is empty unless it has settled. Index is known only for a refund.
+	Transaction  string
+	Block, Index uint64
+}
+
+// Transfer returns the movement that a settled entry stands for.
+func (b Booked) Transfer() Transfer {
+	return Transfer{
+		From: b.Payer, To: b.Payee, Amount: b.Amount, ID: b.ID, Method: b.Method, Transaction: b.Transaction, Block: b.Block, Index: b.Index,
+	}
+}
+
+// Survey is one reading of some wallets' balances.
+type Survey struct {
+	Final, Head uint64
+	// Trace lists the transfers of one of the wallets, up to the head. With an error, the history may still hold some progress.
+	Trace func(ctx context.Context, q Search) (History, error)
+}
+
+// Search says where a trace begins.
+type Search struct {
+	Wallet string
+	// After is the last block that is not searched, and Opening what the wallet is believed to have held there.
+	After   uint64
+	Opening money.Amount
+	// Known are the open and the settled entries of our books.
+	Known []Booked
+	// Requests is how many more may be made. Searches can share it.
+	Requests *int
+}
+
+// History is what a trace has found.
+type History struct {
+	// Transfers are in the chain's order, and are all known up to and with the block Through.
+	Transfers []Transfer
+	Through   uint64
+	// Done is the last block that need never be searched again.
+	Done uint64
+	// Closing is what the wallet holds at the head.
+	Closing money.Amount
+}
+
+// Scope says what an audit reads.
+type Scope struct {
+	Wallets []string
+	// It begins at the first block made at or after Since, or at Earliest if that is set and comes first.
+	Since    time.Time
+	Earliest *uint64
+	// FromBirth means that the wallets were new, and so empty, before that.
+	FromBirth bool
+}
+
+// Span is the final blocks that an audit reads.
+type Span struct {
+	From, To uint64
+	// Read lists the wallets' transfers in those blocks, and those of the booked entries. It tells progress of each long step.
+	Read func(ctx context.Context, booked []Booked, progress func(string)) Findings
+}
+
+// Findings are what a chain showed an audit.
+type Findings struct {
+	Transfers []Transfer
+	// Unread is why the blocks could not be read whole, if they were not.
+	Unread error
+	// Caveat says what the provider left the audit unable to see, if anything.
+	Caveat string
+	// Shortfalls are the wallets that hold less than their known transfers leave, and by how much.
+	Shortfalls map[string]money.Amount
+}

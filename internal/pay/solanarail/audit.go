@@ -1,0 +1,94 @@
+package solanarail
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ethereum/go-ethereum/common/hexutil"
+
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/chain"
+)
+
+// progressEvery is after how many wallets an audit says how far it is.
+const progressEvery = 200
+
+type audit struct {
+	*cluster
+	from, to uint64
+	held     []holding
+	// cut means that the node's history begins after the audit should.
+	cut bool
+}
+
+func (c *cluster) BeginAudit(ctx context.Context, scope pay.Scope) (pay.Span, error) {
+	a, err := chain.Persist(ctx, c.client, func(node chain.Caller) (a audit, err error) {
+		a.cluster = c
+		if a.to, err = chain.Query[uint64](ctx, node, "getSlot", options{Commitment: finalized}); err != nil {
+			return a, err
+		}
+		first, err := firstSlot(ctx, node)
+		if err != nil {
+			return a, err
+		}
+		if scope.Earliest != nil && *scope.Earliest < first || first > a.to {
+			return a, fmt.Errorf("%w, or use --since", errGap(first))
+		}
+		// The bisection counts from the first slot that the node has.
+		offset, err := chain.FirstBlockAt(scope.Since, a.to-first, 1024, func(offset uint64) (chain.Block, error) {
+			_, at, err := blockFrom(ctx, node, max(first+offset, 1))
+			return chain.Block{Time: hexutil.Uint64(at.Unix())}, err
+		})
+		a.from, a.cut = first+offset, offset == 0 && first > 0
+		if scope.Earliest != nil {
+			a.from = min(a.from, *scope.Earliest)
+		}
+		return a, err
+	})
+	if err != nil {
+		return pay.Span{}, err
+	}
+	a.held, err = c.holdings(ctx, scope.Wallets, options{Commitment: finalized, MinContextSlot: a.to})
+	return pay.Span{From: a.from, To: a.to, Read: a.read}, err
+}
+
+func (a audit) read(ctx context.Context, booked []pay.Booked, progress func(string)) (found pay.Findings) {
+	byWallet := map[string][]pay.Booked{}
+	for _, b := range booked {
+		byWallet[b.Payer] = append(byWallet[b.Payer], b)
+	}
+	for i, h := range a.held {
+		if i > 0 && i%progressEvery == 0 {
+			progress(fmt.Sprintf("read the history of %d of %d wallets on %s", i, len(a.held), a.rail.Name))
+		}
+		p, err := chain.Persist(ctx, a.client, func(node chain.Caller) (past, error) {
+			p, err := a.readPast(ctx, node, h, max(a.from, 1)-1, finalized, nil)
+			if err == nil && !p.unbroken() {
+				err = errGap(a.from)
+			}
+			return p, err
+		})
+		if err != nil {
+			found.Unread = fmt.Errorf("wallet %s: %w", h.owner, err)
+			break
+		}
+		if a.cut && !p.opening().IsZero() {
+			found.Caveat = fmt.Sprintf("the node's history begins at slot %d, when some wallets already held money", a.from)
+		}
+		found.Transfers = append(found.Transfers, a.transfersIn(p, byWallet[h.owner.String()])...)
+	}
+	// A transfer between two of our wallets was found once for each of them.
+	type place struct {
+		transaction string
+		index       uint64
+	}
+	seen := map[place]bool{}
+	found.Transfers = slices.DeleteFunc(found.Transfers, func(t pay.Transfer) bool {
+		again := seen[place{t.Transaction, t.Index}]
+		seen[place{t.Transaction, t.Index}] = true
+		return again || t.Block > a.to
+	})
+	slices.SortStableFunc(found.Transfers, pay.Transfer.Compare)
+	return found
+}

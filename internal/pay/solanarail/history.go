@@ -1,0 +1,178 @@
+package solanarail
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/pay"
+	"github.com/teppi/teppi/internal/pay/chain"
+)
+
+const signaturesPerPage = 1000
+
+// listed is a transaction in an account's history.
+type listed struct {
+	Signature string
+	Slot      uint64
+	BlockTime int64
+	Err       json.RawMessage
+	Memo      string
+	// ConfirmationStatus is a commitment.
+	ConfirmationStatus string
+}
+
+func (l listed) failed() bool { return isFailure(l.Err) }
+
+// listHistory lists the transactions after a slot that name a wallet's token account, the oldest first.
+func listHistory(ctx context.Context, node chain.Caller, w wallet, after uint64, o options) (all []listed, err error) {
+	page := struct {
+		options
+		Limit  int    `json:"limit"`
+		Before string `json:"before,omitempty"`
+	}{options: o, Limit: signaturesPerPage}
+	for {
+		some, err := chain.Query[[]listed](ctx, node, "getSignaturesForAddress", w.account, page)
+		if err != nil {
+			return nil, err
+		}
+		newer := slices.DeleteFunc(some, func(l listed) bool { return l.Slot <= after })
+		all = append(all, newer...)
+		if len(newer) < signaturesPerPage {
+			slices.Reverse(all)
+			return all, nil
+		}
+		page.Before = all[len(all)-1].Signature
+	}
+}
+
+// past is a wallet's transactions that succeeded, the oldest first. They are all known up to and with the slot through.
+type past struct {
+	holding
+	transactions []*landed
+	through      uint64
+}
+
+// readPast reads the history from after one slot up to that of a holding. Given a number of requests, it
+// returns pay.ErrUnfinished once they are spent. With any error, it still returns what it has found.
+func (c *cluster) readPast(ctx context.Context, node chain.Caller, h holding, after uint64, commitment string, requests *int) (past, error) {
+	found := past{holding: h, through: after}
+	all, err := listHistory(ctx, node, h.wallet, after, options{Commitment: commitment, MinContextSlot: h.slot})
+	if err != nil {
+		return found, err
+	}
+	for _, l := range all {
+		if l.failed() || l.Slot > h.slot {
+			continue
+		}
+		found.through = l.Slot - 1
+		if requests != nil && !c.final.Contains(l.Signature) {
+			if *requests <= 0 {
+				return found, chain.Declined(pay.ErrUnfinished)
+			}
+			*requests--
+		}
+		at := commitment
+		if l.ConfirmationStatus == finalized {
+			at = finalized
+		}
+		tx, err := c.transaction(ctx, node, l.Signature, at)
+		if err != nil {
+			return found, err
+		}
+		found.transactions = append(found.transactions, tx)
+	}
+	found.through = h.slot
+	return found, nil
+}
+
+// net is what the transactions added to the wallet.
+func (p past) net() (sum money.Amount) {
+	for _, tx := range p.transactions {
+		sum = sum.Add(tx.changeTo(p.wallet).gain())
+	}
+	return sum
+}
+
+// opening is what the wallet must have held before the transactions.
+func (p past) opening() money.Amount { return p.Amount.Sub(p.net()) }
+
+// unbroken reports whether the first transaction found the wallet with that sum, so that none is missing after it.
+// A node need not list the transactions of one slot in their order.
+func (p past) unbroken() bool {
+	touching := slices.DeleteFunc(slices.Clone(p.transactions), func(tx *landed) bool { return tx.changeTo(p.wallet).account.IsZero() })
+	return len(touching) == 0 || slices.ContainsFunc(touching, func(tx *landed) bool {
+		return tx.slot == touching[0].slot && tx.changeTo(p.wallet).before.Cmp(p.opening()) == 0
+	})
+}
+
+// transfersIn lists those that touch the wallet.
+func (c *cluster) transfersIn(p past, booked []pay.Booked) (all []pay.Transfer) {
+	payees, owner := map[string]string{}, p.owner.String()
+	for _, b := range booked {
+		payees[b.ID] = b.Payee
+	}
+	for _, tx := range p.transactions {
+		all = append(all, slices.DeleteFunc(c.transfers(tx, payees), func(t pay.Transfer) bool { return t.From != owner && t.To != owner })...)
+	}
+	return all
+}
+
+func (c *cluster) Survey(ctx context.Context, wallets []string, least uint64, _ int) (pay.Survey, error) {
+	final, err := c.client.Current(ctx)
+	if err != nil {
+		return pay.Survey{}, err
+	}
+	// The newest confirmed slot is asked for first, so that a balance is not read from a node that is further behind.
+	head, err := chain.Query[uint64](ctx, c.client, "getSlot", options{Commitment: confirmed, MinContextSlot: max(least, uint64(final.Number))})
+	if err != nil {
+		return pay.Survey{}, err
+	}
+	held, err := c.holdings(ctx, wallets, options{Commitment: confirmed, MinContextSlot: head})
+	return pay.Survey{Final: uint64(final.Number), Head: head, Trace: func(ctx context.Context, q pay.Search) (pay.History, error) {
+		history, err := c.trace(ctx, held[slices.Index(wallets, q.Wallet)], q)
+		history.Done = uint64(final.Number)
+		return history, err
+	}}, err
+}
+
+func (c *cluster) trace(ctx context.Context, h holding, q pay.Search) (pay.History, error) {
+	history := pay.History{Closing: h.Amount, Through: h.slot}
+	for _, b := range q.Known {
+		if !b.Open && b.Block > q.After && b.Block <= h.slot {
+			history.Transfers = append(history.Transfers, b.Transfer())
+		}
+	}
+	slices.SortFunc(history.Transfers, pay.Transfer.Compare)
+	// A payment that is not booked yet could hide a refund of the same sum.
+	undecided := slices.ContainsFunc(q.Known, func(b pay.Booked) bool { return b.Open })
+	if !undecided && q.Opening.Add(pay.Net(history.Transfers, q.Wallet, q.After, h.slot)).Cmp(h.Amount) == 0 {
+		return history, nil
+	}
+	history.Transfers, history.Through = nil, q.After
+	if *q.Requests <= 0 {
+		return history, pay.ErrUnfinished
+	}
+	*q.Requests--
+	found, err := chain.Ask(ctx, c.client, func(node chain.Caller) (past, error) {
+		found, err := c.readPast(ctx, node, h, q.After, confirmed, q.Requests)
+		if err != nil {
+			return found, err
+		}
+		first, err := firstSlot(ctx, node)
+		if err == nil && (!found.unbroken() || first > q.After+1 && found.opening().Cmp(q.Opening) != 0) {
+			err = errGap(q.After)
+		}
+		return found, err
+	})
+	if errors.Is(err, pay.ErrUnfinished) {
+		// Nothing shows yet that the part which was read is whole. It is remembered, so the next search gets further.
+		return history, pay.ErrUnfinished
+	} else if err != nil {
+		return history, err
+	}
+	history.Transfers, history.Through = c.transfersIn(found, q.Known), found.through
+	return history, nil
+}
