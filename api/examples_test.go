@@ -42,7 +42,7 @@ func newShop(t *testing.T) *shop {
 		}
 	})
 	s.Clock.Set(time.Now().AddDate(0, 0, -10))
-	s.Days(3, good, s.Add(s.seller+"/honest", ""), s.Add("https://honest.example/a", ""))
+	s.Days(3, good, s.Add(s.seller+"/honest", ""), s.Add("https://honest.example/weather", ""))
 	s.Days(3, recordtest.Call{Paid: true, Body: junk.Body, PayTo: otherPayee}, s.Add(s.seller+"/thief", ""))
 	s.Review()
 	s.Clock.Release()
@@ -95,7 +95,8 @@ func TestManual(t *testing.T) {
 	for page, wants := range map[string][]string{
 		"docs/api.md": {`"tier": "OUTCOME_VERIFIED"`, "\"exact\"\n\"none\"\n", "\nverified\n", `"payout": "` + otherPayee,
 			`"corrected":false`},
-		"docs/buying.md": {`"It has no grade yet`},
+		"docs/finding.md": {`"deliveries_per_dollar"`},
+		"docs/buying.md":  {`"It has no grade yet`},
 	} {
 		out := s.run(s.root, "bash", "-euxo", "pipefail", "-c", s.blocks(page, "sh"))
 		for _, want := range wants {

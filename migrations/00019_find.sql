@@ -33,6 +33,7 @@ CREATE TABLE findable (
     -- The networks on which it has a defect. The empty name stands for a buyer who names none.
     broken_on      text[] NOT NULL DEFAULT '{}',
 
+    networks       jsonb NOT NULL GENERATED ALWAYS AS (jsonb_path_query_array(prices, '$.keyvalue().key')) STORED,
     price          numeric GENERATED ALWAYS AS (coalesce(offered_price, listed_price)) STORED,
     rank           numeric NOT NULL GENERATED ALWAYS AS (find_rank(delivery_lower, coalesce(offered_price, listed_price))) STORED,
     fit            boolean NOT NULL GENERATED ALWAYS AS (
@@ -98,35 +99,40 @@ END $$;
 
 -- The part of findable that follows from an endpoint's advice and its leading card. docs/method.md has the rules.
 -- It reads the view offers, so the migration that makes that view also makes the triggers that call rerank.
-CREATE FUNCTION rank_capabilities(ids text[]) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+-- Each statement reads one table by its key, so that a plan made while the tables were empty stays quick.
+CREATE FUNCTION rank_capability(capability text) RETURNS void LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+    card standings;
+    a advice;
+    n findable;
 BEGIN
-    WITH fresh AS MATERIALIZED (
-        SELECT q.id, card.shelf, card.delivery_lower, offered.price, coalesce(offered.prices, '{}') AS prices,
-            ARRAY(SELECT DISTINCT pay_to FROM offers WHERE capability_id = q.id ORDER BY 1) AS payees,
-            coalesce(offered.broken_on, '{}') || ARRAY(SELECT '' WHERE json_array_length(a.defects) > 0) AS broken_on,
-            (a.warnings::text ~ '"(outcome_unseen|always_empty|paid_calls_failed)"' OR s.stale) IS NOT TRUE
-                AND (card.shelf = 2 OR coalesce(card.delivery_lower, 0) > 0) AS sound
-        FROM unnest(ids) q (id)
-        LEFT JOIN advice a ON a.capability_id = q.id
-        LEFT JOIN standings s ON s.capability_id = q.id AND s.leads
-        CROSS JOIN LATERAL (
-            SELECT CASE s.tier WHEN 'OUTCOME_VERIFIED' THEN 0 WHEN 'DELIVERY_VERIFIED' THEN 1 ELSE 2 END AS shelf,
-                (SELECT min((value ->> 'lower')::numeric) FROM json_each(s.figures -> 'components')
-                 WHERE s.tier <> 'LIVENESS_VERIFIED' AND key IN ('correctness', 'honesty', 'schema_conformance')) AS delivery_lower) card
-        CROSS JOIN LATERAL (
-            SELECT coalesce(min(price) FILTER (WHERE NOT broken), min(price)) AS price, jsonb_object_agg(network, price) AS prices,
-                array_agg(network ORDER BY network) FILTER (WHERE broken) AS broken_on
-            FROM (SELECT network, min(price) AS price, bool_or(defects <> '[]') AS broken
-                  FROM offers WHERE capability_id = q.id GROUP BY network) networks) offered)
+    SELECT * INTO card FROM (SELECT * FROM standings WHERE capability_id = capability OFFSET 0) cards WHERE leads;
+    SELECT * INTO a FROM advice WHERE capability_id = capability;
+    n.shelf := CASE card.tier WHEN 'OUTCOME_VERIFIED' THEN 0 WHEN 'DELIVERY_VERIFIED' THEN 1 ELSE 2 END;
+    SELECT min((value ->> 'lower')::numeric) INTO n.delivery_lower FROM json_each(card.figures -> 'components')
+    WHERE n.shelf < 2 AND key IN ('correctness', 'honesty', 'schema_conformance');
+    n.sound := (a.warnings::text ~ '"(outcome_unseen|always_empty|paid_calls_failed)"' OR card.stale) IS NOT TRUE
+        AND (n.shelf = 2 OR coalesce(n.delivery_lower, 0) > 0);
+
+    SELECT coalesce(min(price) FILTER (WHERE NOT broken), min(price)), coalesce(jsonb_object_agg(network, price), '{}'),
+        coalesce(array_agg(network ORDER BY network) FILTER (WHERE broken), '{}')
+    INTO n.offered_price, n.prices, n.broken_on
+    FROM (SELECT network, min(price) AS price, bool_or(defects <> '[]') AS broken
+          FROM offers WHERE capability_id = capability GROUP BY network) by_network;
+    IF json_array_length(a.defects) > 0 THEN
+        n.broken_on := n.broken_on || ''::text;
+    END IF;
+    n.payees := ARRAY(SELECT DISTINCT pay_to FROM offers WHERE capability_id = capability ORDER BY 1);
+
     UPDATE findable f SET (sound, shelf, delivery_lower, offered_price, prices, payees, broken_on) =
-        (n.sound, n.shelf, n.delivery_lower, n.price, n.prices, n.payees, n.broken_on)
-    FROM fresh n WHERE f.capability_id = n.id AND (f.sound, f.shelf, f.delivery_lower, f.prices, f.payees, f.broken_on)
+        (n.sound, n.shelf, n.delivery_lower, n.offered_price, n.prices, n.payees, n.broken_on)
+    WHERE capability_id = capability AND (f.sound, f.shelf, f.delivery_lower, f.prices, f.payees, f.broken_on)
         IS DISTINCT FROM (n.sound, n.shelf, n.delivery_lower, n.prices, n.payees, n.broken_on);
 END $$;
 
 CREATE FUNCTION rerank() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM rank_capabilities(ARRAY[coalesce(NEW.capability_id, OLD.capability_id)]);
+    PERFORM rank_capability(coalesce(NEW.capability_id, OLD.capability_id));
     RETURN NULL;
 END $$;
 -- +goose StatementEnd
@@ -150,6 +156,7 @@ ANALYZE findable, vocabulary;
 -- What the explorer looks up.
 DROP INDEX offered_in_asset;
 CREATE INDEX paid_at ON findable USING gin (payees) WITH (gin_pending_list_limit = 256);
+CREATE INDEX sets_of_networks ON findable (networks) WHERE listed;
 CREATE INDEX settled_in ON entries (settlement_tx) WHERE settlement_tx IS NOT NULL;
 CREATE INDEX refunded_in ON refunds (transaction);
 

@@ -109,7 +109,7 @@ CREATE TABLE snapshot_date (
 );
 
 -- These keep the search's table, findable, in step with advice and cards. They run at commit, so that its row is the last that is locked.
-SELECT rank_capabilities(ARRAY(SELECT capability_id FROM advice UNION SELECT capability_id FROM standings));
+SELECT count(rank_capability(capability_id)) FROM (SELECT capability_id FROM advice UNION SELECT capability_id FROM standings) probed;
 CREATE CONSTRAINT TRIGGER rerank AFTER INSERT OR DELETE ON advice INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION rerank();
 CREATE CONSTRAINT TRIGGER rerank_changed AFTER UPDATE ON advice INITIALLY DEFERRED FOR EACH ROW
     WHEN (NEW.rails <> OLD.rails OR NEW.defects::text <> OLD.defects::text OR NEW.warnings::text <> OLD.warnings::text)

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/scoring"
@@ -247,8 +245,8 @@ func (q Query) conditions(s *statement) []string {
 	return where
 }
 
-// mostClasses bounds the menu of categories, since sellers name them.
-const mostClasses = 100
+// These bound the work for the menus, since sellers name the categories and choose which networks to offer together.
+const mostClasses, mostNetworkSets = 100, 1000
 
 // Choices are the values that a list can be filtered by.
 type Choices struct {
@@ -260,19 +258,16 @@ type Choices struct {
 
 // ReadChoices hops along indexes from one value to the next, so its cost does not grow with the catalog.
 func ReadChoices(ctx context.Context, db postgres.Querier) (Choices, error) {
-	var networks []string
-	for _, rail := range rails.All() {
-		if !slices.Contains(networks, rail.Network) {
-			networks = append(networks, rail.Network)
-		}
-	}
 	return postgres.One[Choices](ctx, db, `
 		WITH RECURSIVE classes (v) AS (
 			SELECT min(class) FROM capabilities
-			UNION ALL SELECT (SELECT min(class) FROM capabilities WHERE class > v) FROM classes WHERE v IS NOT NULL)
+			UNION ALL SELECT (SELECT min(class) FROM capabilities WHERE class > v) FROM classes WHERE v IS NOT NULL
+		), sets (v) AS (
+			SELECT '[]'::jsonb
+			UNION ALL SELECT (SELECT networks FROM findable WHERE listed AND networks > v ORDER BY networks LIMIT 1)
+			FROM sets WHERE v IS NOT NULL)
 		SELECT coalesce((SELECT max(tier) FROM standings), 'OUTCOME_VERIFIED') AS strongest,
 		       ARRAY(SELECT v FROM classes WHERE v IS NOT NULL LIMIT $1) AS classes,
-		       ARRAY(SELECT n FROM unnest($2::text[]) n
-		             WHERE EXISTS (SELECT FROM findable WHERE prices <> '{}' AND prices ? n AND listed OFFSET 0)) AS networks`,
-		mostClasses, networks)
+		       ARRAY(SELECT DISTINCT jsonb_array_elements_text(v) FROM (SELECT v FROM sets LIMIT $2) few ORDER BY 1) AS networks`,
+		mostClasses, mostNetworkSets)
 }

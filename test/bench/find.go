@@ -44,8 +44,8 @@ func phrase(n int, pick func() string) string {
 	return strings.Join(picked, " ")
 }
 
-// find asks one question at a time, of a catalog in which half the endpoints are tested. Words are used in proportion to
-// 1/n, as in real text, so the commonest is in nine descriptions of ten.
+// find asks one question at a time, first with half the endpoints tested and then with none. Words are used in
+// proportion to 1/n, as in real text, so the commonest is in nine descriptions of ten.
 func (b *bench) find() {
 	w := b.newWorld(newMarket(0, 0), sized(b, 100_000, 10_000), 5)
 	defer w.close()
@@ -73,7 +73,15 @@ func (b *bench) find() {
 			return fmt.Sprintf("%s&network=%s&max_price=0.01&class=class%d", q(phrase(rand.IntN(3), usual)), rail.Name, rand.IntN(20))
 		},
 	}
-	r := row{Target: "p99 under 50 ms", Figures: map[string]float64{"capabilities": float64(len(w.ids))}}
+	w.dropCards(`hashtext(capability_id) % 2 = 0`)
+	b.rows["find"] = b.timeFind(origin, kinds)
+	w.dropCards(`true`)
+	b.rows["find_untested"] = b.timeFind(origin, kinds)
+}
+
+// timeFind takes a maker of query strings for each kind of question.
+func (b *bench) timeFind(origin string, kinds map[string]func() string) row {
+	r := row{Target: "p99 under 50 ms", Figures: map[string]float64{}}
 	var all []time.Duration
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		var times []time.Duration
@@ -94,17 +102,21 @@ func (b *bench) find() {
 	}
 	r.Figures["p50_ms"], r.Figures["p99_ms"] = ms(quantile(all, 0.5)), ms(quantile(all, 0.99))
 	r.Met = new(r.Figures["p99_ms"] < 50)
-	b.rows["find"] = r
+	return r
 }
 
-// seedOffers takes the cards from half the endpoints, and gives each endpoint one of 50 prices.
+// seedOffers gives each endpoint one of 50 prices.
 func (w *world) seedOffers() {
 	w.unchecked(func(tx pgx.Tx) {
-		must(tx.Exec(w, `DELETE FROM standings WHERE hashtext(capability_id) % 2 = 0`))
 		must(tx.Exec(w, `
 			UPDATE advice SET rails = jsonb_build_array(jsonb_build_object('network', $1::text, 'method', 'eip3009', 'asset', asset,
 				'decimals', 6, 'pay_to', pay_to, 'atomic', (1000 * ceil(random() * 50))::text, 'defects', '[]'::jsonb))`, rail.Network))
 	})
-	w.exec(`SELECT rank_capabilities($1)`, w.ids)
+}
+
+// dropCards leaves untested the endpoints that meet an SQL condition.
+func (w *world) dropCards(where string) {
+	w.unchecked(func(tx pgx.Tx) { must(tx.Exec(w, `DELETE FROM standings WHERE `+where)) })
+	w.exec(`SELECT count(rank_capability(id)) FROM capabilities`)
 	w.exec(`VACUUM ANALYZE`)
 }

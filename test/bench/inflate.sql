@@ -125,7 +125,7 @@ FROM endpoints, given, LATERAL (
 WHERE i > 0;
 INSERT INTO payees (address, origins, listed, graded, with_defects, best_band, best_tier)
 SELECT pay_to, 1, count(*), count(*), count(*) FILTER (WHERE thief), 'B', 'OUTCOME_VERIFIED' FROM endpoints WHERE i > 0 GROUP BY pay_to;
-SELECT rank_capabilities(ARRAY(SELECT id FROM endpoints));
+SELECT count(rank_capability(id)) FROM endpoints;
 
 -- One probe in twenty changes a grade.
 INSERT INTO changes (capability_id, change, code, says, was, became, tier, observed_at, host, authority, pay_to)

@@ -1,6 +1,7 @@
 package explorer_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -10,12 +11,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/testkit/browser"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/recordtest"
-	"github.com/teppi/teppi/scorecard"
 	"github.com/teppi/teppi/scoring"
 )
 
@@ -24,6 +23,7 @@ func TestANewUsersVisit(t *testing.T) {
 	honest, thief := s.Add("https://shop.example/weather", ""), s.Add("http://thief.example:8080/weather", "")
 	old, listed := s.Add("https://shop.example/old/weather", ""), s.Add("https://new.example/v1", "")
 	pgtest.Exec(t, s.DB, `UPDATE capabilities SET description = 'Hourly weather for any city' WHERE id = $1`, listed.ID)
+	mixed := s.Add("https://shop.example/tides", "")
 	var theft recordtest.Entries
 	for day := range 32 {
 		s.Days(1, call{Paid: true, Quote: 2500, Listed: 2500}, honest)
@@ -68,7 +68,7 @@ func TestANewUsersVisit(t *testing.T) {
 			}
 		}
 		// A payment whose result is not published yet must not be traced to its probe.
-		waiting := s.Probe(honest, call{Paid: true})
+		waiting := s.Probe(honest, call{Paid: true, Quote: 2500, Listed: 2500})
 		unpublished := pgtest.Value[string](t, s.DB, `SELECT settlement_tx FROM entries WHERE hash = $1`, waiting.Paid)
 		for _, query := range []string{unpublished, waiting.Paid, strings.Repeat("z", 88)} {
 			s.get(t, "/search?q="+query, 404).shows("No published probe")
@@ -88,17 +88,18 @@ func TestANewUsersVisit(t *testing.T) {
 	})
 
 	t.Run("each rail has its own results", func(t *testing.T) {
-		solana, _ := rails.Find("solana")
-		pgtest.Exec(t, s.DB, `UPDATE advice SET rails = rails || $2 WHERE capability_id = $1`, honest.ID, []scorecard.Rail{{
-			RailOffer: scorecard.RailOffer{Network: solana.Network, Method: rails.Solana, Decimals: 6, PayTo: solana.Asset, Atomic: "2000"},
-			Calls:     5, Passed: 1, Defects: []scorecard.Finding{{Defect: "not_delivering", Says: "It fails."}},
-		}})
-		p := s.get(t, pathOf(honest), 200)
-		p.section("verdict").shows("Do not pay on Solana: it failed 4 of 5 paid calls there.")
-		p.section("rails").shows("$0.0025 32 of 32 passed", "not delivering "+solana.Asset+" $0.002 1 of 5 passed")
-		s.get(t, "/sellers/shop.example", 200).section("rails").shows("2 endpoints 35 of 35 passed", "1 with a defect 1 endpoint 1 of 5 passed")
-		s.get(t, "/search?q="+solana.Asset, 200).shows("shop.example/weather", "do not pay on Solana")
-		s.get(t, "/search?q="+strings.Replace(solana.Asset, "EP", "Ep", 1), 200).shows("No offer names this payee")
+		offers := []recordtest.Offer{{Network: "base-sepolia"}, {Network: "solana"}}
+		for range 4 {
+			s.Days(1, call{Paid: true, Offers: offers}, mixed)
+			s.Days(1, call{Paid: true, Offers: offers, Chosen: 1, Status: 500, NotCharged: true}, mixed)
+		}
+		s.Review()
+		p := s.get(t, pathOf(mixed), 200)
+		p.section("verdict").shows("Do not pay on Solana: it failed 4 of 4 paid calls there.", "Over all networks, it failed 4 of 8")
+		p.section("rails").shows("$0.001 4 of 4 passed", "not delivering "+recordtest.SolanaPayee+" $0.001 0 of 4 passed")
+		s.get(t, "/sellers/shop.example", 200).section("rails").shows("3 endpoints 40 of 40 passed", "1 with a defect 1 endpoint 0 of 4 passed")
+		s.get(t, "/search?q="+recordtest.SolanaPayee, 200).shows("shop.example/tides", "do not pay on Solana")
+		s.get(t, "/search?q="+strings.Replace(recordtest.SolanaPayee, "WWM", "WWm", 1), 200).shows("No offer names this payee")
 	})
 
 	t.Run("every link of the frame and the guides leads to a page", func(t *testing.T) {
@@ -123,7 +124,7 @@ func TestANewUsersVisit(t *testing.T) {
 		b := browser.Start(t)
 		b.Screen(360, "light")
 		b.Open(server.URL + "/?sort=dearest")
-		b.Shows("#total", "3 endpoints")
+		b.Shows("#total", "4 endpoints")
 		b.Shows("tbody tr", "shop.example/weather", "$0.0025")
 
 		browser.Run(b, chromedp.Click(chromedp.CSS("#band summary")))
@@ -131,7 +132,7 @@ func TestANewUsersVisit(t *testing.T) {
 		b.Shows("#total", "1 endpoint")
 		b.Shows("#band summary", "Grade F")
 		b.Back()
-		b.Shows("#total", "3 endpoints")
+		b.Shows("#total", "4 endpoints")
 		b.Shows("#band summary", "Any grade")
 
 		b.Open(server.URL + "/?tier=liveness")
@@ -141,14 +142,15 @@ func TestANewUsersVisit(t *testing.T) {
 			t.Errorf("the honest seller's grade and the thief's are %v", colours)
 		}
 
-		b.Open(server.URL + "/search?q=127.0.0.1:9/tides")
+		b.Open(server.URL + "/search?q=" + server.Listener.Addr().String() + "/tides")
 		b.Click("#ask button")
 		b.Shows("#ask .notice", "will send it an unpaid request")
-		for _, path := range []string{
-			"/", "/?tier=liveness", "/search?q=weather", "/start", "/log", "/docs/api.md", "/nowhere", pathOf(honest), "/sellers/shop.example",
+		for i, path := range []string{
+			"/", "/?tier=liveness", "/search?q=weather", "/start", "/log", "/docs/api.md", "/nowhere", pathOf(mixed), "/sellers/shop.example",
 		} {
 			b.Open(server.URL + path)
 			b.Fits()
+			b.Photograph(fmt.Sprint("explorer-", i))
 		}
 	})
 
