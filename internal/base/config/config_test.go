@@ -1,13 +1,17 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/caarlos0/env/v11"
+
+	"github.com/teppi/teppi/docs"
 )
 
 func load(t *testing.T, text string, environ ...string) (Config, error) {
@@ -122,5 +126,32 @@ func TestErrorsNameTheKeyAndTheFix(t *testing.T) {
 		if _, err := load(t, tt.text, tt.variable); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("%q gave %v, want %q", tt.text, err, tt.want)
 		}
+	}
+}
+
+func TestTheManualHasEveryNetwork(t *testing.T) {
+	networks, _ := docs.Manual.ReadFile("networks.md")
+	method, _ := docs.Manual.ReadFile("method.md")
+	for _, r := range Default().Rails() {
+		row := "`" + keyOf(r) + "` |"
+		if !r.Test && r.ChainID != 0 {
+			row += fmt.Sprintf(" %d | %s |", r.ChainID, r.Coin)
+		}
+		if !strings.Contains(string(networks), row) || !strings.Contains(string(method), "`"+r.Name+"`") {
+			t.Errorf("docs/networks.md lacks %q, or docs/method.md lacks %s", row, r.Name)
+		}
+	}
+	var turnedOn []string
+	for _, example := range regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(networks, -1) {
+		c, err := load(t, string(example[1]))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, n := range c.Networks() {
+			turnedOn = append(turnedOn, n.Rail.Name)
+		}
+	}
+	if got := strings.Join(turnedOn, " "); got != "base solana flare" {
+		t.Errorf("the examples turn on %q", got)
 	}
 }
