@@ -52,6 +52,7 @@ lint: $(LINT) lint-packages
 lint-packages: tools $(RUFF)
 	npm --prefix packages/typescript run --silent lint
 	packages/typescript/node_modules/.bin/tsc -p packages/check
+	cd packages/check && ../typescript/node_modules/.bin/eslint --config ../typescript/eslint.config.js .
 	$(RUFF) check --no-cache packages/python
 	$(RUFF) format --no-cache --check packages/python
 	python=$$(scripts/python.sh mypy httpx) && cd packages/python && $$python -m mypy --cache-dir ../../bin/mypy-cache src test

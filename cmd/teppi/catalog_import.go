@@ -105,6 +105,9 @@ func readListing(cmd *cobra.Command, source string, in *install.Installation) (l
 		if path, ok := errors.AsType[*fs.PathError](err); ok {
 			err = path.Err
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w, and a URL must start with https:// or http://", err)
+		}
 		return l, err
 	}
 	guard := dial.New(dial.Anywhere) // the operator typed the address

@@ -28,7 +28,7 @@ type demoReport struct {
 func demoCommand() *cobra.Command {
 	var o demo.Options
 	cmd := &cobra.Command{
-		Use: "demo", Short: "Grade ten sandbox sellers on a local chain, then keep probing", Args: cobra.NoArgs,
+		Use: "demo", Short: "Grade ten test sellers on a local chain, then keep probing", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if o.Dir == "" {
 				if o.Dir, err = os.MkdirTemp("", "teppi-demo-"); err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -16,6 +17,9 @@ func healthCommand() *cobra.Command {
 		Use: "health URL", Short: "Exit 0 if a URL answers 200, for a container's health check", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			// A container engine takes only 1 to mean unhealthy.
+			if !webAddress.MatchString(args[0]) {
+				return cli.Refused(errors.New("the URL must start with https:// or http://"))
+			}
 			resp, err := (&http.Client{Timeout: 5 * time.Second}).Get(args[0])
 			if err != nil {
 				return cli.Refused(err)

@@ -34,6 +34,13 @@ func TestExitCodes(t *testing.T) {
 		{"score absent.json", 2, "absent.json"},
 		{"serve --config absent.toml", 2, "run `teppi init`"},
 		{"keys spin", 2, `unknown command "spin"`},
+		{"verify", 2, "CAP_ID is missing: run `teppi verify CAP_ID --origin URL`"},
+		{"wallets retire", 2, "ADDRESS is missing"},
+		{"init here", 2, "too many arguments: run `teppi init`"},
+		{"explain https://a.test/", 1, "--origin: give the address of a Teppi instance"},
+		{"check 127.0.0.1:3000/tides", 1, "must start with https://"},
+		{"health 127.0.0.1:3000/readyz", 1, "must start with https://"},
+		{"catalog import 127.0.0.1:3000/list --dry-run", 2, "must start with https://"},
 		{"version", 0, "teppi "},
 	} {
 		if got := teppi(t, strings.Fields(tt.line)...); got.exit != tt.exit || !strings.Contains(got.stdout+got.stderr, tt.says) {

@@ -18,6 +18,7 @@ import (
 	"github.com/teppi/teppi/assay/internal/hostkey"
 	"github.com/teppi/teppi/assay/internal/reader"
 	"github.com/teppi/teppi/assay/internal/receipt"
+	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/internal/app/cli"
 	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/base/text"
@@ -63,6 +64,9 @@ func (o *askOptions) run(cmd *cobra.Command, args []string) error {
 	request, err := o.readRequest(args)
 	if err != nil {
 		return err
+	}
+	if err := runner.CheckURL(o.url); err != nil {
+		return cli.Refused(fmt.Errorf("--url: %w", err))
 	}
 	var key hostkey.Key
 	var cosigner *common.Hash

@@ -109,7 +109,7 @@ func local(host string) bool {
 // CheckURL accepts an absolute http or https URL.
 func CheckURL(text string) error {
 	if u, err := url.Parse(text); err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return fmt.Errorf("%q is not an http or https URL", text)
+		return fmt.Errorf("%q is not a full URL: it must start with https:// or http:// and a host", text)
 	}
 	return nil
 }

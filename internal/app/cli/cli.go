@@ -68,6 +68,7 @@ func Main(root *cobra.Command) {
 
 // Run executes a command line, reports its error, and returns the exit code.
 func Run(ctx context.Context, root *cobra.Command) int {
+	explainArguments(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -13,6 +13,7 @@ import (
 func run(t *testing.T, do func(*cobra.Command) error, args ...string) (code int, stdout, stderr string) {
 	root := cli.Root("tool", "")
 	root.AddCommand(cli.Group("group", "", &cobra.Command{Use: "do", RunE: func(cmd *cobra.Command, _ []string) error { return do(cmd) }}))
+	root.AddCommand(&cobra.Command{Use: "get ID --from URL", Args: cobra.ExactArgs(1), Run: func(*cobra.Command, []string) {}})
 	var out, errs strings.Builder
 	root.SetOut(&out)
 	root.SetErr(&errs)
@@ -34,6 +35,10 @@ func TestExitCodes(t *testing.T) {
 		{"refused input", cli.Refused(errors.New("bad line")), "group do", 1, "", "tool: bad line"},
 		{"failure as JSON", errors.New("down"), "group do --json", 2, `{"error":{"code":"could_not_run","message":"down"}}`, "tool: down"},
 		{"misspelt subcommand", nil, "group doo", 2, "", `unknown command "doo"`},
+		{"misspelt command", nil, "gruop", 2, "", "\n  Did you mean this?\n  group\n"},
+		{"missing argument", nil, "get", 2, "", "tool: ID is missing: run `tool get ID --from URL`, or see `tool get --help`\n"},
+		{"extra argument", nil, "get a b", 2, "", "tool: too many arguments: run `tool get ID --from URL`"},
+		{"right arguments", nil, "get a", 0, "", ""},
 		{"unknown flag", nil, "group do --jsno", 2, "", "tool group do --help"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -44,9 +44,11 @@ func inert(args []any) []any {
 // safeLines indents every line after the first, so that none can pass for a
 // message of its own.
 func safeLines(message string) string {
-	lines := strings.Split(message, "\n")
-	for i, line := range lines {
-		lines[i] = text.Safe(line)
+	var lines []string
+	for line := range strings.Lines(message) {
+		if line = strings.Trim(line, "\t\n"); line != "" {
+			lines = append(lines, text.Safe(line))
+		}
 	}
 	return strings.Join(lines, "\n  ")
 }

@@ -162,7 +162,12 @@ func (r CheckReport) printTerms(p *cli.Page) {
 		p.Line("\nNot payable.")
 		return
 	}
-	p.Line("\nPayable. Teppi would pay %s.", describeOffer(r.Rail.offer))
+	if len(r.Rails) > 1 {
+		// A probe takes the cheapest rail that its operator has funded, which may be another.
+		p.Line("\nPayable. Most buyers would pay %s.", describeOffer(r.Rail.offer))
+	} else {
+		p.Line("\nPayable. Teppi would pay %s.", describeOffer(r.Rail.offer))
+	}
 	if r.HasOutputSchema {
 		p.Line("It publishes an output schema, so paid answers are checked against it (OUTCOME_VERIFIED).")
 	} else {

@@ -2,6 +2,7 @@ package standalone
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"time"
 
@@ -25,7 +26,7 @@ func Explain() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			instance, err := remote.Open(origin)
 			if err != nil {
-				return cli.Refused(err)
+				return cli.Refused(fmt.Errorf("--origin: %w", err))
 			}
 			defer instance.Close()
 			query := url.Values{"url": {args[0]}, "method": {method}}
@@ -40,7 +41,6 @@ func Explain() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&origin, "origin", "", "the address of the Teppi instance to ask")
 	cmd.Flags().StringVar(&method, "method", "", "the HTTP method (default: whichever the instance probes, GET first)")
-	_ = cmd.MarkFlagRequired("origin") // the flag was just defined
 	return cmd
 }
 

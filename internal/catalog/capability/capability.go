@@ -69,10 +69,11 @@ func NormalizeURL(raw string) (string, error) {
 		return "", fmt.Errorf("the URL is longer than %d bytes", MaxURLBytes)
 	}
 	u, err := url.Parse(raw)
-	if err != nil {
+	// Without a scheme, the parser would complain of something else, such as the colon before a port.
+	if scheme, _, _ := strings.Cut(raw, "://"); err != nil && defaultPort[strings.ToLower(scheme)] != "" {
 		return "", fmt.Errorf("%q is not a URL: %w", raw, errors.Unwrap(err))
 	}
-	if defaultPort[u.Scheme] == "" || u.Hostname() == "" {
+	if err != nil || defaultPort[u.Scheme] == "" || u.Hostname() == "" {
 		return "", fmt.Errorf("%q is not a full URL: it must start with https:// or http:// and a host", raw)
 	}
 	if u.User != nil {

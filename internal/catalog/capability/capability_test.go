@@ -38,6 +38,8 @@ func TestParseRefuses(t *testing.T) {
 	for _, tt := range []struct{ method, url, says string }{
 		{"HEAD", "https://a.test/", "not one of GET"},
 		{"", "a.test/tides", "must start with https://"},
+		{"", "127.0.0.1:3000/tides", "must start with https://"},
+		{"", "localhost:3000/tides", "must start with https://"},
 		{"", "ftp://a.test/", "must start with https://"},
 		{"", "https:///tides", "and a host"},
 		{"", "https://ann:secret@a.test/", "user name or password"},

@@ -53,6 +53,9 @@ type Instance struct {
 // Open checks an address, and makes no request.
 func Open(origin string) (*Instance, error) {
 	origin = strings.TrimSpace(origin)
+	if origin == "" {
+		return nil, errors.New("give the address of a Teppi instance, such as https://teppi.example")
+	}
 	u, err := url.Parse(origin)
 	if err != nil || u.Host == "" || u.RawQuery != "" {
 		return nil, fmt.Errorf("the origin must be an instance's address, such as https://teppi.example, not %.100q", origin)
