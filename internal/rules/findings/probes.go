@@ -101,7 +101,8 @@ var NotPaid = Table{
 		Fix: "Give it an input of your own, or add its fields to catalog.values."},
 	{Code: "wrong_method", Meaning: "The endpoint's terms ask for another HTTP method.", Fix: "Add it with that method."},
 	{Code: "no_terms", Meaning: "The endpoint has never answered with x402 terms.", Fix: "Run teppi check on its URL to see why."},
-	{Code: "no_rail", Meaning: "The answer held no offer that we can pay.", Fix: "Run teppi check on its URL to see why."},
+	{Code: "no_rail", Meaning: "The answer held no offer that we can pay.",
+		Fix: "Run teppi check on its URL to see why. An offer on a test network counts only if [rpc] names a test network."},
 	{Code: "quote_above_listed", Meaning: "The quote was above the listed price.",
 		Fix: "If the new price is right, add the endpoint again with --price."},
 }
