@@ -77,7 +77,7 @@ CREATE TRIGGER date_stretches AFTER INSERT ON log REFERENCING NEW TABLE AS added
 INSERT INTO log_stretches (start, earliest)
 SELECT position / 256 * 256, min(at) FROM log JOIN entries e USING (hash) WHERE e.tier <> 'LIVENESS_VERIFIED' GROUP BY 1;
 
--- For the console's figures of the last week, and for its search. A hash index takes a quarter of the room of a B-tree here.
+-- For the console's figures of the last week, and for its search. A hash index takes under a third of the room of a B-tree here.
 CREATE INDEX ON settlements (resolved_at);
 CREATE INDEX ON settlements USING hash (transaction);
 

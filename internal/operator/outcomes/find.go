@@ -67,13 +67,12 @@ func Search(ctx context.Context, q postgres.Querier, text string, page Page) ([]
 		WITH matching AS (
 			SELECT id FROM capabilities WHERE id = $1 OR strpos(lower(url || ' ' || name), lower($1)) > 0
 		), recent AS (
-			SELECT id, drawn_at FROM probes
-			WHERE drawn_at > coalesce((SELECT drawn_at FROM probes ORDER BY drawn_at DESC OFFSET $4 LIMIT 1), 'infinity')
-			  AND capability_id IN (SELECT id FROM matching)
+			SELECT id, drawn_at
+			FROM (SELECT id, capability_id, drawn_at FROM probes ORDER BY drawn_at DESC FETCH FIRST ($3::int + $4::int) ROWS WITH TIES) newest
+			WHERE capability_id IN (SELECT id FROM matching)
 		), last_probed AS (
-			SELECT m.id FROM matching m, LATERAL (
-				SELECT id, drawn_at FROM probes WHERE capability_id = m.id ORDER BY drawn_at DESC, id LIMIT 1) p
-			ORDER BY p.drawn_at DESC, p.id LIMIT $3
+			SELECT id FROM matching m ORDER BY (SELECT max(drawn_at) FROM probes WHERE capability_id = m.id) DESC NULLS LAST
+			FETCH FIRST ($3) ROWS WITH TIES
 		), enough (found) AS (SELECT count(*) >= $3 FROM recent)
 		SELECT id FROM (
 			SELECT id, drawn_at FROM recent WHERE (SELECT found FROM enough)
