@@ -125,7 +125,7 @@ func (r *run) keepAnswer(ctx context.Context, steps call.Steps) error {
 		exchanges[len(exchanges)-1].Ending = judge.OurFailure
 	}
 	r.observation.Purchase.Attempt.Exchanges = exchanges
-	if r.observation.Method == rails.Solana {
+	if r.observation.Method == rails.Solana && steps.Refused() {
 		// Until the chain has been asked, the blockhash may have expired.
 		r.observation.Purchase.Attempt.Honoured = new(false)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay"
 )
 
 // scanBatch is how many wallets are derived and read at a time.
@@ -19,12 +20,15 @@ const scanBatch = 200
 // A swept wallet looks like one that was never used, so a run of empty ones does
 // not show the end. The funding wallets do: each wallet that they filled took one
 // of their transactions, and at most a poolful were never filled.
-func (p *Pool) rediscover(ctx context.Context, atLeast int) (searched int, err error) {
+func (p *Pool) rediscover(ctx context.Context, atLeast int, report *Report) (searched int, err error) {
 	used := p.maxSize()
 	for _, reader := range p.o.Chains {
 		for _, f := range p.funders[reader.Rail.Family()] {
 			sent, err := reader.Activity(ctx, f.Address)
-			if err != nil {
+			if atLeast > 0 && pay.IsObstacle(err) {
+				err = nil // the operator has said how far to search
+			}
+			if err := report.note(err); err != nil {
 				return 0, err
 			}
 			used += sent

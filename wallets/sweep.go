@@ -80,7 +80,7 @@ func (p *Pool) prepareSweep(ctx context.Context, o SweepOptions, report *Report)
 		return err
 	}
 	if o.Recover {
-		searched, err := p.rediscover(ctx, o.Scan)
+		searched, err := p.rediscover(ctx, o.Scan, report)
 		if err != nil {
 			return err
 		}
@@ -143,6 +143,8 @@ func (p *Pool) leftovers(ctx context.Context, network string) ([]holding, error)
 		ORDER BY w.derivation`, network)
 }
 
+const keptOpen pay.Obstacle = "the rent of a token account whose last call is not judged yet: let `teppi serve` run, then sweep again"
+
 // sweep empties a retired wallet. Unless the operator asked, it leaves a sum that
 // is not worth its gas.
 func (m mover) sweep(ctx context.Context, h holding, asked *SweepOptions) error {
@@ -155,7 +157,11 @@ func (m mover) sweep(ctx context.Context, h holding, asked *SweepOptions) error 
 	}
 	// A seller can't send a refund to a closed account, so it stays open until every call that it paid for has been judged.
 	unjudged, err := postgres.Value[bool](ctx, m.o.DB, `
-		SELECT EXISTS (SELECT FROM receipts r JOIN probes p ON p.id = r.probe_id WHERE r.wallet = $1 AND p.state <> 'done')`, h.Address)
+		SELECT EXISTS (SELECT FROM receipts r JOIN probes p ON p.id = r.probe_id
+		               WHERE r.wallet = $1 AND r.network = $2 AND p.state <> 'done')`, h.Address, m.round.Chain.Rail.Network)
+	if asked != nil && seen.Deposit && unjudged {
+		_ = m.report.note(keptOpen)
+	}
 	closing := seen.Deposit && !unjudged
 	if err != nil || seen.Amount.IsZero() && !closing {
 		return err

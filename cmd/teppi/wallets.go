@@ -155,7 +155,8 @@ func walletsRetireCommand() *cobra.Command {
 			var addresses []common.Address
 			for _, arg := range args {
 				if arg = strings.TrimSpace(arg); rails.SolanaFamily.IsAddress(arg) {
-					wallet, err := postgres.Value[string](cmd.Context(), in.DB, `SELECT wallet_of($1)`, arg)
+					wallet, err := postgres.Value[string](cmd.Context(), in.DB, `
+						SELECT coalesce((SELECT address FROM wallets WHERE address = wallet_of($1)), $1)`, arg)
 					if err != nil {
 						return err
 					} else if wallet == arg {

@@ -23,6 +23,8 @@ type walletsStatus struct {
 	Funders []wallets.Funder `json:"funding_wallets"`
 	Wallets []wallets.Status `json:"wallets"`
 	RefundTotal
+	// topUpCosts holds the gas of one top-up, by network.
+	topUpCosts map[string]money.Amount
 }
 
 // RefundTotal is all that sellers have ever sent back, and in how many transfers.
@@ -45,6 +47,12 @@ func walletsStatusCommand() *cobra.Command {
 			}
 			if s.Summary, err = pool.Summary(cmd.Context()); err != nil {
 				return err
+			}
+			s.topUpCosts = map[string]money.Amount{}
+			for network, reader := range in.Chains {
+				if s.topUpCosts[network], err = reader.TopUpCost(cmd.Context()); err != nil {
+					return err
+				}
 			}
 			const total = `SELECT coalesce(sum(amount), 0) AS refunded, count(*) AS refunds FROM refunds`
 			if s.RefundTotal, err = postgres.One[RefundTotal](cmd.Context(), in.DB, total); err != nil {
@@ -134,7 +142,7 @@ func (s walletsStatus) printAdvice(p *cli.Page, c config.Config) {
 		if lacking.Exceeds(funds) {
 			p.Line("Send at least %s of USDC on %s to %s.", lacking.Sub(funds).Dollars(), n.Rail.Name, address)
 		}
-		if coin, _ := c.Funding.Coin(n.Rail); !lacking.IsZero() && gas.IsZero() {
+		if coin, _ := c.Funding.Coin(n.Rail); !lacking.IsZero() && !gas.Exceeds(s.topUpCosts[n.Rail.Network]) {
 			p.Line("Send a little %s for gas on %s to %s.", coin, n.Rail.Name, address)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
 )
 
 // ErrUnfinished means that a search has spent its budget of requests.
@@ -44,6 +45,11 @@ type Transfer struct {
 // Compare orders two transfers as the chain does.
 func (t Transfer) Compare(other Transfer) int {
 	return cmp.Or(cmp.Compare(t.Block, other.Block), cmp.Compare(t.Index, other.Index))
+}
+
+// Follows reports whether a transfer came after another. Solana's nodes do not give the order within a block, so there a tie counts.
+func (t Transfer) Follows(other Transfer) bool {
+	return t.Compare(other) > 0 || other.Method == rails.Solana && t.Block == other.Block
 }
 
 // Net is what the transfers added to a wallet after one block, up to and with another.
@@ -93,6 +99,8 @@ type Search struct {
 	// After is the last block that is not searched, and Opening what the wallet is believed to have held there.
 	After   uint64
 	Opening money.Amount
+	// Guessed means that Opening comes from our books, and not from an earlier trace.
+	Guessed bool
 	// Known are the open and the settled entries of our books.
 	Known []Booked
 	// Requests is how many more may be made. Searches can share it.
@@ -108,6 +116,8 @@ type History struct {
 	Done uint64
 	// Closing is what the wallet holds at the head.
 	Closing money.Amount
+	// Surplus is what it held at the start beyond the search's Opening, if the trace can tell.
+	Surplus money.Amount
 }
 
 // Scope says what an audit reads.

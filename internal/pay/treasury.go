@@ -25,7 +25,7 @@ type Treasury interface {
 	Costs(ctx context.Context, turns []Turn) ([]Cost, error)
 	// TopUpCost is about the gas that the first top-up of a wallet takes now.
 	TopUpCost(ctx context.Context) (money.Amount, error)
-	// Activity is at least the number of transactions that a funding wallet has sent.
+	// Activity is at least the number of transactions that a funding wallet has sent. With an Obstacle, it is only those that were found.
 	Activity(ctx context.Context, funder string) (int, error)
 	// Loses reports whether tokens that are sent to an address are sure to be lost.
 	Loses(ctx context.Context, address string) (bool, error)
@@ -44,8 +44,8 @@ type Funder struct {
 type Round struct {
 	// Head is the block at which the funding wallets were read.
 	Head Block
-	// Allowance is about the most gas that one transfer takes.
-	Allowance money.Amount
+	// Allowance is about the most gas that one transfer takes. A funder with less than Least can send none.
+	Allowance, Least money.Amount
 	Courier
 }
 

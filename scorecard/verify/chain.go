@@ -198,7 +198,7 @@ func (r *run) checkRefund(
 	if i := slices.IndexFunc(flows, func(f pay.Transfer) bool { return f.Index == refund.LogIndex }); i >= 0 {
 		f := flows[i]
 		repays := func(payment pay.Transfer) bool {
-			return f.From == payment.To && f.To == payment.From && f.Compare(payment) > 0
+			return f.From == payment.To && f.To == payment.From && f.Follows(payment)
 		}
 		sent := f.Amount.Atomic(reader.Rail.Decimals).String()
 		if sent == refund.Amount && slices.ContainsFunc(paid, repays) {

@@ -1,8 +1,12 @@
 package rails
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +14,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/secrets"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -123,12 +128,68 @@ func TestTheSeedAloneRecoversSolanasMoneyAndRent(t *testing.T) {
 		Wallets: config.Wallets{Size: 2, MaxSize: 2}, Funding: config.Default().Funding,
 	}))
 	report := must(fresh.Sweep(t.Context(), wallets.SweepOptions{Recover: true}))
-	if w.node.Balance(funder) != 100e6 || sol-w.node.Lamports(funder) > 6*20_000 {
+	if len(report.Obstacles) > 0 || w.node.Balance(funder) != 100e6 || sol-w.node.Lamports(funder) > 6*20_000 {
 		t.Errorf("the funder has %d and %d lamports, after %+v", w.node.Balance(funder), w.node.Lamports(funder), report)
 	}
 	// The first database knows nothing of those sweeps.
 	w.Clock.Advance(time.Minute)
 	if found := w.audit().Differences; len(found) != 6 || found[0].Kind != audit.UnrecordedOutflow {
 		t.Errorf("the audit found %+v", found)
+	}
+	w.node.Prune(w.node.Head().Slot - 50)
+	for scan, warnings := range map[int]int{0: 1, 100: 0} {
+		if report := must(fresh.Sweep(t.Context(), wallets.SweepOptions{Recover: true, Scan: scan})); len(report.Obstacles) != warnings {
+			t.Errorf("on a node with no history, a scan of %d gave %+v", scan, report)
+		}
+	}
+}
+
+// addHangingUp adds a seller that asks for a payment on Solana, and closes the connection that brings one.
+func (w *world) addHangingUp() catalog.Capability {
+	honest := must(url.Parse(w.market["solana-v2"].URL))
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "127.0.0.1:" + honest.Port()})
+	seller := httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Payment-Signature") != "" {
+			panic(http.ErrAbortHandler)
+		}
+		proxy.ServeHTTP(out, r)
+	}))
+	w.Cleanup(seller.Close)
+	return w.AddURL(http.MethodGet, seller.URL+honest.RequestURI(), catalog.Addition{})
+}
+
+func TestASolanaWalletIsClosedAndPublishedOnceItRetires(t *testing.T) {
+	w := onSolana(t, 7, false, func(c *config.Config) { c.Wallets.Policy = config.RetireBeforePublish })
+	c, silent := w.add("solana-upfront-500"), w.addHangingUp()
+	w.Draw(c, silent)
+	w.ok(w.Driver.Dispatch(t.Context()))
+	payer := w.node.TransfersTo(w.market["solana-upfront-500"].SolanaPayee)[0].From
+	w.node.Send(w.node.Account("solana-upfront-500"), payer, cent)
+	w.node.Mint(1, payer)
+	w.Rig.Run(time.Hour)
+	if w.lastPaid(c) != nil {
+		t.Error("the result is public while its wallet still pays")
+	}
+	// One round of upkeep retires the wallet, and a later one sweeps it.
+	w.Rig.Run(30 * time.Hour)
+	w.Rig.Run(12 * time.Hour)
+	if e := w.lastPaid(silent); e == nil || e.Reason() != judge.NoWholeAnswer {
+		t.Errorf("the probe of a seller that hangs up was %+v, and its result is %+v", w.Draws(silent), e)
+	}
+	if e := w.lastPaid(c); e == nil || !slices.Contains(e.Reasons, judge.Refunded) {
+		t.Errorf("the result is %+v", e)
+	}
+	if rent := w.node.Lamports(w.node.TokenAccount(payer)); rent != 0 {
+		t.Errorf("the retired wallet's token account still holds %d lamports", rent)
+	}
+	w.expectSound(c)
+
+	w.fund()
+	w.Draw(c)
+	w.ok(w.Driver.Dispatch(t.Context()))
+	w.Clock.Advance(time.Minute)
+	report := must(w.pool.Sweep(t.Context(), wallets.SweepOptions{All: true}))
+	if len(report.Obstacles) != 1 || !strings.Contains(report.Obstacles[0], "not judged yet") {
+		t.Errorf("a sweep that left an account open gave %+v", report)
 	}
 }

@@ -54,9 +54,10 @@ func (e *evm) BeginRound(ctx context.Context, funders []*pay.Funder) (pay.Round,
 	if err != nil {
 		return pay.Round{}, err
 	}
+	allowance := money.FromBig(market.Limit).Times(ampleGas)
 	round := pay.Round{
 		Head:      pay.Block{Number: uint64(market.Head.Number), At: market.Head.At()},
-		Allowance: money.FromBig(market.Limit).Times(ampleGas), Courier: courier{evm: e, final: uint64(final.Number), market: market},
+		Allowance: allowance, Least: allowance, Courier: courier{evm: e, final: uint64(final.Number), market: market},
 	}
 	return round, e.readFunders(ctx, funders, market.Head)
 }

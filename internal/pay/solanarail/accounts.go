@@ -48,9 +48,10 @@ func (c *cluster) wallets(addresses []string) (all []wallet, err error) {
 
 // account is nil where there is none.
 type account struct {
-	Lamports uint64
-	Owner    solana.PublicKey
-	Data     solana.Data
+	Lamports   uint64
+	Owner      solana.PublicKey
+	Data       solana.Data
+	Executable bool
 }
 
 // holdsTokens is false of an address that has only been sent some SOL.

@@ -2,10 +2,11 @@ package solanarail
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/chain"
 )
@@ -15,6 +16,8 @@ const (
 	expiryMargin = 32
 	// requestsPerFind bounds one search of a wallet's history. The next goes on from there.
 	requestsPerFind = 200
+	// A node whose final block is older than this is behind the cluster.
+	slowestFinality = 2 * time.Minute
 )
 
 func (c *cluster) Find(ctx context.Context, p pay.Payment, hint string) (pay.Outcome, error) {
@@ -31,9 +34,9 @@ func (c *cluster) Peek(ctx context.Context, p pay.Payment, hint string) (pay.Out
 }
 
 func (c *cluster) find(ctx context.Context, p pay.Payment, hint, commitment string) (pay.Outcome, error) {
-	var n notes
-	if err := json.Unmarshal([]byte(p.Notes), &n); err != nil || n.LastValidHeight == 0 {
-		return pay.Outcome{}, fmt.Errorf("the payment's notes %.100q do not say when it expires", p.Notes)
+	n, err := notesOf(p)
+	if err != nil {
+		return pay.Outcome{}, err
 	}
 	payer, err := c.wallet(p.Payer)
 	if err != nil {
@@ -57,33 +60,68 @@ func (tx *landed) outcome(p pay.Payment) pay.Outcome {
 	return pay.Outcome{State: pay.Settled, BlockNumber: tx.slot, Transaction: tx.signature, Amount: p.Amount}
 }
 
-func (c *cluster) search(ctx context.Context, node chain.Caller, p pay.Payment, n notes, payer wallet, commitment string) (pay.Outcome, error) {
+// backlog is what a search has yet to read of a payer's history, up to a slot.
+type backlog struct {
+	unread []listed
+	slot   uint64
+	// unexplained is how much the payer has gained since it signed, beyond what was read.
+	unexplained money.Amount
+	// expired means that the payment can't land after that slot, and cut that the node's history begins too late.
+	expired, cut bool
+}
+
+func (c *cluster) listBacklog(
+	ctx context.Context, node chain.Caller, p pay.Payment, n notes, payer wallet, commitment string,
+) (backlog, error) {
 	// The height is read first, so that the balance and the history are at least as new.
 	newest, err := readTip(ctx, node, options{Commitment: commitment, MinContextSlot: p.StartBlock})
 	if err != nil {
-		return pay.Outcome{}, err
+		return backlog{}, err
 	}
 	held, err := c.readHolding(ctx, node, payer, options{Commitment: commitment, MinContextSlot: newest.Slot})
 	if err != nil {
-		return pay.Outcome{}, err
+		return backlog{}, err
 	}
-	past, err := c.readPast(ctx, node, held, p.StartBlock, commitment, new(requestsPerFind))
-	for _, tx := range past.transactions {
+	b := backlog{slot: newest.Slot, unexplained: held.Amount.Sub(n.Held), expired: newest.Height > n.LastValidHeight+expiryMargin}
+	if b.unread, err = listSuccesses(ctx, node, held, p.StartBlock, commitment); err != nil || !b.expired {
+		return b, err
+	}
+	first, err := firstSlot(ctx, node)
+	b.cut = first > p.StartBlock
+	return b, err
+}
+
+// search keeps the backlog of an expired payment from one call to the next. So it comes to an end, however much dust is sent later.
+func (c *cluster) search(
+	ctx context.Context, node chain.Caller, p pay.Payment, n notes, payer wallet, commitment string,
+) (outcome pay.Outcome, err error) {
+	b, resumed := c.unfinished.Get(p.ID)
+	if !resumed {
+		if b, err = c.listBacklog(ctx, node, p, n, payer, commitment); err != nil {
+			return outcome, err
+		}
+	}
+	c.unfinished.Remove(p.ID)
+	for requests := requestsPerFind; len(b.unread) > 0; b.unread = b.unread[1:] {
+		tx, err := c.readListed(ctx, node, b.unread[0], commitment, &requests)
+		if err != nil {
+			if b.expired && !b.cut && commitment == finalized {
+				c.unfinished.Add(p.ID, b)
+			}
+			return outcome, err
+		}
 		if tx.id == p.ID {
 			return tx.outcome(p), nil
 		}
+		b.unexplained = b.unexplained.Sub(tx.changeTo(payer).gain())
 	}
-	if err != nil || newest.Height <= n.LastValidHeight+expiryMargin {
-		return pay.Outcome{}, err
+	switch {
+	case !b.expired:
+		return outcome, nil
+	case b.cut || !b.unexplained.IsZero():
+		return outcome, errGap(p.StartBlock)
 	}
-	first, err := firstSlot(ctx, node)
-	if err != nil {
-		return pay.Outcome{}, err
-	}
-	if first > p.StartBlock || n.Held.Add(past.net()).Cmp(held.Amount) != 0 {
-		return pay.Outcome{}, errGap(p.StartBlock)
-	}
-	return pay.Outcome{State: pay.NotCharged, BlockNumber: newest.Slot}, nil
+	return pay.Outcome{State: pay.NotCharged, BlockNumber: b.slot}, nil
 }
 
 func errGap(slot uint64) error {
@@ -104,7 +142,11 @@ func (c *cluster) spent(ctx context.Context, node chain.Caller, p pay.Payment) (
 	if err != nil {
 		return pay.Pending, err
 	}
-	all, err := listHistory(ctx, node, payer, 0, options{Commitment: finalized})
+	final, err := readBlock(ctx, node, finalized)
+	if err != nil {
+		return pay.Pending, err
+	}
+	all, err := listHistory(ctx, node, payer, 0, options{Commitment: finalized, MinContextSlot: final.Number})
 	if err != nil {
 		return pay.Pending, err
 	}
@@ -120,6 +162,10 @@ func (c *cluster) spent(ctx context.Context, node chain.Caller, p pay.Payment) (
 	}
 	// The wallet was funded before it signed, so a history that begins later has been cut.
 	if len(all) == 0 || all[0].BlockTime == 0 || all[0].BlockTime > p.SignedAt.Unix() {
+		return pay.Pending, nil
+	}
+	// A node that has stopped may have done so before the payment landed.
+	if final.At.Before(p.SignedAt.Add(pay.MaxValidity)) && c.clock.Now().Sub(final.At) > slowestFinality {
 		return pay.Pending, nil
 	}
 	return pay.NotCharged, nil

@@ -1,6 +1,7 @@
 package solanarail
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,6 +49,26 @@ func listHistory(ctx context.Context, node chain.Caller, w wallet, after uint64,
 	}
 }
 
+// listSuccesses lists those that succeeded after one slot, up to that of a holding.
+func listSuccesses(ctx context.Context, node chain.Caller, h holding, after uint64, commitment string) ([]listed, error) {
+	all, err := listHistory(ctx, node, h.wallet, after, options{Commitment: commitment, MinContextSlot: h.slot})
+	return slices.DeleteFunc(all, func(l listed) bool { return l.failed() || l.Slot > h.slot }), err
+}
+
+// readListed takes one of the requests, if their number is given and the transaction is not cached.
+func (c *cluster) readListed(ctx context.Context, node chain.Caller, l listed, commitment string, requests *int) (*landed, error) {
+	if requests != nil && !c.final.Contains(l.Signature) {
+		if *requests <= 0 {
+			return nil, chain.Declined(pay.ErrUnfinished)
+		}
+		*requests--
+	}
+	if l.ConfirmationStatus == finalized {
+		commitment = finalized
+	}
+	return c.transaction(ctx, node, l.Signature, commitment)
+}
+
 // past is a wallet's transactions that succeeded, the oldest first. They are all known up to and with the slot through.
 type past struct {
 	holding
@@ -59,26 +80,13 @@ type past struct {
 // returns pay.ErrUnfinished once they are spent. With any error, it still returns what it has found.
 func (c *cluster) readPast(ctx context.Context, node chain.Caller, h holding, after uint64, commitment string, requests *int) (past, error) {
 	found := past{holding: h, through: after}
-	all, err := listHistory(ctx, node, h.wallet, after, options{Commitment: commitment, MinContextSlot: h.slot})
+	all, err := listSuccesses(ctx, node, h, after, commitment)
 	if err != nil {
 		return found, err
 	}
 	for _, l := range all {
-		if l.failed() || l.Slot > h.slot {
-			continue
-		}
 		found.through = l.Slot - 1
-		if requests != nil && !c.final.Contains(l.Signature) {
-			if *requests <= 0 {
-				return found, chain.Declined(pay.ErrUnfinished)
-			}
-			*requests--
-		}
-		at := commitment
-		if l.ConfirmationStatus == finalized {
-			at = finalized
-		}
-		tx, err := c.transaction(ctx, node, l.Signature, at)
+		tx, err := c.readListed(ctx, node, l, commitment, requests)
 		if err != nil {
 			return found, err
 		}
@@ -99,16 +107,39 @@ func (p past) net() (sum money.Amount) {
 // opening is what the wallet must have held before the transactions.
 func (p past) opening() money.Amount { return p.Amount.Sub(p.net()) }
 
+// touching leaves out the transactions that do not state the wallet's balance.
+func (p past) touching() []*landed {
+	return slices.DeleteFunc(slices.Clone(p.transactions), func(tx *landed) bool { return tx.changeTo(p.wallet).account.IsZero() })
+}
+
+// soFar ends a past that was read only in part at its slot through, with the balance that no transaction took over from another.
+// If they changed nothing, that is the given opening.
+func (p past) soFar(opening money.Amount) past {
+	p.transactions = slices.DeleteFunc(p.transactions, func(tx *landed) bool { return tx.slot > p.through })
+	p.Amount, p.slot = opening, p.through
+	touching, left := p.touching(), map[string]int{}
+	for _, tx := range touching {
+		left[tx.changeTo(p.wallet).after.String()]++
+		left[tx.changeTo(p.wallet).before.String()]--
+	}
+	for _, tx := range touching {
+		if after := tx.changeTo(p.wallet).after; left[after.String()] > 0 {
+			p.Amount = after
+		}
+	}
+	return p
+}
+
 // unbroken reports whether the first transaction found the wallet with that sum, so that none is missing after it.
 // A node need not list the transactions of one slot in their order.
 func (p past) unbroken() bool {
-	touching := slices.DeleteFunc(slices.Clone(p.transactions), func(tx *landed) bool { return tx.changeTo(p.wallet).account.IsZero() })
+	touching := p.touching()
 	return len(touching) == 0 || slices.ContainsFunc(touching, func(tx *landed) bool {
 		return tx.slot == touching[0].slot && tx.changeTo(p.wallet).before.Cmp(p.opening()) == 0
 	})
 }
 
-// transfersIn lists those that touch the wallet.
+// transfersIn lists those that touch the wallet. Within a slot their order is not known, so a payment is put before its refund.
 func (c *cluster) transfersIn(p past, booked []pay.Booked) (all []pay.Transfer) {
 	payees, owner := map[string]string{}, p.owner.String()
 	for _, b := range booked {
@@ -117,6 +148,13 @@ func (c *cluster) transfersIn(p past, booked []pay.Booked) (all []pay.Transfer) 
 	for _, tx := range p.transactions {
 		all = append(all, slices.DeleteFunc(c.transfers(tx, payees), func(t pay.Transfer) bool { return t.From != owner && t.To != owner })...)
 	}
+	place := func(t pay.Transfer) uint64 {
+		if t.From == owner {
+			return 2 * t.Block
+		}
+		return 2*t.Block + 1
+	}
+	slices.SortStableFunc(all, func(a, b pay.Transfer) int { return cmp.Compare(place(a), place(b)) })
 	return all
 }
 
@@ -158,21 +196,43 @@ func (c *cluster) trace(ctx context.Context, h holding, q pay.Search) (pay.Histo
 	*q.Requests--
 	found, err := chain.Ask(ctx, c.client, func(node chain.Caller) (past, error) {
 		found, err := c.readPast(ctx, node, h, q.After, confirmed, q.Requests)
-		if err != nil {
+		inPart := errors.Is(err, pay.ErrUnfinished)
+		if inPart {
+			found = found.soFar(q.Opening)
+		} else if err != nil {
 			return found, err
 		}
 		first, err := firstSlot(ctx, node)
-		if err == nil && (!found.unbroken() || first > q.After+1 && found.opening().Cmp(q.Opening) != 0) {
-			err = errGap(q.After)
+		switch cut := first > q.After+1; {
+		case err != nil, found.bearsOut(q, cut) && !(inPart && cut):
+			return found, err
+		case inPart:
+			return found, chain.Declined(pay.ErrUnfinished)
 		}
-		return found, err
+		return found, errGap(q.After)
 	})
-	if errors.Is(err, pay.ErrUnfinished) {
-		// Nothing shows yet that the part which was read is whole. It is remembered, so the next search gets further.
-		return history, pay.ErrUnfinished
-	} else if err != nil {
+	if err != nil {
 		return history, err
 	}
-	history.Transfers, history.Through = c.transfersIn(found, q.Known), found.through
+	history.Transfers, history.Through, history.Surplus = c.transfersIn(found, q.Known), found.through, found.opening().Sub(q.Opening)
+	if found.through < h.slot {
+		return history, pay.ErrUnfinished
+	}
 	return history, nil
+}
+
+// bearsOut reports whether a past is whole, by what the books know. A node can show a balance before it lists the transaction
+// that made it, and another behind the same URL may list nothing at all.
+func (p past) bearsOut(q pay.Search, cut bool) bool {
+	for _, b := range q.Known {
+		isListed := func(tx *landed) bool { return tx.signature == b.Transaction }
+		if !b.Open && b.Block > q.After && b.Block <= p.through && !slices.ContainsFunc(p.transactions, isListed) {
+			return false
+		}
+	}
+	asBelieved := p.opening().Cmp(q.Opening) == 0
+	if q.Guessed {
+		return p.unbroken() && len(p.touching()) > 0 && (asBelieved || !cut)
+	}
+	return p.unbroken() && asBelieved
 }

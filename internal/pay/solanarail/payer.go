@@ -39,6 +39,15 @@ type notes struct {
 	LastValidHeight uint64 `json:"last_valid_height"`
 	// Held is the payer's balance at the payment's start slot.
 	Held money.Amount `json:"held"`
+	// Slot is where the blockhash was read.
+	Slot uint64 `json:"slot"`
+}
+
+func notesOf(p pay.Payment) (n notes, err error) {
+	if json.Unmarshal([]byte(p.Notes), &n) != nil || n.LastValidHeight == 0 {
+		return n, fmt.Errorf("the payment's notes %.100q do not say when it expires", p.Notes)
+	}
+	return n, nil
 }
 
 // start is what is read before any transaction is signed.
@@ -46,7 +55,6 @@ type start struct {
 	final     holding
 	blockhash solana.Hash
 	notes     notes
-	slot      uint64
 	at        time.Time
 }
 
@@ -62,12 +70,13 @@ func (c *cluster) readStart(ctx context.Context, node chain.Caller, payer wallet
 	if err != nil {
 		return s, err
 	}
-	s.blockhash, s.slot = latest.Value.Blockhash, latest.Context.Slot
-	s.notes = notes{LastValidHeight: latest.Value.LastValidBlockHeight, Held: s.final.Amount}
-	if s.at, err = timeOf(ctx, node, s.slot); err != nil {
+	s.blockhash = latest.Value.Blockhash
+	s.notes = notes{LastValidHeight: latest.Value.LastValidBlockHeight, Held: s.final.Amount, Slot: latest.Context.Slot}
+	if s.at, err = timeOf(ctx, node, s.notes.Slot); err != nil {
 		return s, err
 	}
-	if age := c.clock.Now().Sub(s.at); age > oldestBlockhash || s.notes.LastValidHeight == 0 {
+	// A clock that is behind the cluster's would hide the lag of a node.
+	if age := c.clock.Now().Sub(s.at); age.Abs() > oldestBlockhash || s.notes.LastValidHeight == 0 {
 		return s, fmt.Errorf("its newest blockhash is %s old, or comes with no expiry", age.Round(time.Second))
 	}
 	return s, nil
@@ -104,7 +113,7 @@ func (c *cluster) Prepare(ctx context.Context, payer string, t pay.Terms) (pay.D
 		if err != nil {
 			return pay.Draft{}, err
 		}
-		held, err := c.readHolding(ctx, node, from, options{Commitment: confirmed, MinContextSlot: s.slot})
+		held, err := c.readHolding(ctx, node, from, options{Commitment: confirmed, MinContextSlot: s.notes.Slot})
 		return pay.Draft{Held: held.Balance, Sign: func(key pay.Key, limit money.Amount, now time.Time) (pay.Signed, error) {
 			if err := pay.MaySign(c.rail, t.Amount, limit); err != nil {
 				return pay.Signed{}, err
@@ -140,6 +149,10 @@ func (c *cluster) signPayment(key pay.Key, s start, to wallet, feePayer solana.P
 		return pay.Signed{}, err
 	}
 	signed := pay.Signed{Diagnose: func(ctx context.Context, _ time.Time) pay.Diagnosis { return c.diagnose(ctx, raw, s, to) }}
+	if slices.ContainsFunc(tx.Message.Instructions, func(in solana.CompiledInstruction) bool { return in.ProgramIDIndex == 0 }) {
+		// The seller has named one of the programs as its fee payer. No node would even simulate that.
+		signed.Diagnose = func(context.Context, time.Time) pay.Diagnosis { return pay.Diagnosis{Honoured: new(true)} }
+	}
 	if signed.Payment, err = s.payment(id, to, t.Amount, now); err != nil {
 		return pay.Signed{}, err
 	}
@@ -150,7 +163,7 @@ func (c *cluster) signPayment(key pay.Key, s start, to wallet, feePayer solana.P
 // diagnose leaves a payment in doubt if the chain can't be asked, since its blockhash may have expired.
 func (c *cluster) diagnose(ctx context.Context, raw []byte, s start, payee wallet) pay.Diagnosis {
 	found, err := chain.Ask(ctx, c.client, func(node chain.Caller) (d pay.Diagnosis, err error) {
-		o := options{Commitment: confirmed, MinContextSlot: s.slot}
+		o := options{Commitment: confirmed, MinContextSlot: s.notes.Slot}
 		newest, err := readTip(ctx, node, o)
 		if err != nil {
 			return d, err
@@ -172,15 +185,25 @@ func (c *cluster) diagnose(ctx context.Context, raw []byte, s start, payee walle
 		}
 		o.Encoding = "base64"
 		tried, err := chain.Query[inContext[struct{ Err json.RawMessage }]](ctx, node, "simulateTransaction", raw, o)
-		// The last three are faults of the seller's fee payer, which are none of the payment's.
-		good := slices.Contains([]string{"null", `"AccountNotFound"`, `"InsufficientFundsForFee"`, `"InvalidAccountForFee"`},
-			string(tried.Value.Err))
-		return pay.Diagnosis{Honoured: &good}, err
+		return pay.Diagnosis{Honoured: new(string(tried.Value.Err) == "null" || blamesFeePayer(tried.Value.Err))}, err
 	})
 	if err != nil {
 		return pay.Diagnosis{Honoured: new(false)}
 	}
 	return found
+}
+
+// blamesFeePayer reports whether a simulation failed only because the seller's fee payer, which is account 0, can't pay.
+func blamesFeePayer(failure json.RawMessage) bool {
+	var short struct {
+		InsufficientFundsForRent *struct {
+			Account int `json:"account_index"`
+		}
+	}
+	if json.Unmarshal(failure, &short) == nil && short.InsufficientFundsForRent != nil {
+		return short.InsufficientFundsForRent.Account == 0
+	}
+	return slices.Contains([]string{`"AccountNotFound"`, `"InsufficientFundsForFee"`, `"InvalidAccountForFee"`}, string(failure))
 }
 
 // ReadPayload says which payment an x402 payload holds, if it is a Solana transaction. Its notes are then its memo.

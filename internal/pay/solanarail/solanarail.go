@@ -9,12 +9,15 @@ package solanarail
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/common/lru"
+	"github.com/ethereum/go-ethereum/rpc"
 	"github.com/gagliardetto/solana-go"
 
 	"github.com/teppi/teppi/internal/base/clock"
@@ -29,8 +32,8 @@ const (
 	finalized = "finalized"
 )
 
-// rememberedTransactions lets a search that ran out of requests go on where it stopped, however much dust is sent to a wallet.
-const rememberedTransactions = 20_000
+// The caches hold this many final transactions, and this many searches that ran out of requests.
+const rememberedTransactions, rememberedSearches = 20_000, 1000
 
 type cluster struct {
 	client *chain.Client
@@ -38,6 +41,8 @@ type cluster struct {
 	mint   solana.PublicKey
 	clock  clock.Clock
 	final  *lru.Cache[string, *landed]
+	// unfinished is keyed by a payment's id.
+	unfinished *lru.Cache[string, backlog]
 }
 
 // Open prepares a cluster's endpoints, the preferred one first. It makes no call.
@@ -46,7 +51,10 @@ func Open(rail rails.Rail, urls []string, clk clock.Clock) (pay.Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{rail: rail, mint: mint, clock: clk, final: lru.NewCache[string, *landed](rememberedTransactions)}
+	c := &cluster{
+		rail: rail, mint: mint, clock: clk,
+		final: lru.NewCache[string, *landed](rememberedTransactions), unfinished: lru.NewCache[string, backlog](rememberedSearches),
+	}
 	c.client, err = chain.DialOther(rail, urls, chain.Dialect{Verify: c.verify, Final: readFinal}, clk)
 	return c, err
 }
@@ -134,12 +142,25 @@ const shortHistory = 3 * 24 * time.Hour
 
 func (c *cluster) Abilities(ctx context.Context) (pay.Abilities, error) {
 	return chain.Ask(ctx, c.client, func(node chain.Caller) (a pay.Abilities, err error) {
+		// A node that keeps no history, or a plan that does not include it, answers every other question.
+		_, err = listHistory(ctx, node, c.walletOf(c.mint), math.MaxUint64, options{Commitment: finalized})
+		if _, refused := errors.AsType[rpc.Error](err); refused {
+			a.Cannot = []string{"list an account's transactions"}
+			a.Lacks = "a payment stays undecided unless the seller names its transaction: add a node that serves getSignaturesForAddress"
+			return a, nil
+		} else if err != nil {
+			return a, err
+		}
 		first, err := firstSlot(ctx, node)
 		if err != nil {
 			return a, err
 		}
 		_, since, err := blockFrom(ctx, node, max(first, 1))
-		if err != nil {
+		if errors.Is(err, chain.ErrNull) {
+			// Mainnet's earliest blocks have no time.
+			a.Can = []string{fmt.Sprintf("list transactions since slot %d", first)}
+			return a, nil
+		} else if err != nil {
 			return a, err
 		}
 		a.Can = []string{"list transactions since " + since.Format(time.DateOnly)}

@@ -64,7 +64,8 @@ func (c *cluster) BeginRound(ctx context.Context, funders []*pay.Funder) (pay.Ro
 		return pay.Round{}, err
 	}
 	at, err := timeOf(ctx, c.client, k.slot)
-	return pay.Round{Head: pay.Block{Number: k.slot, At: at}, Allowance: gas(k.rent + lamportsPerSignature + ownTip), Courier: k}, err
+	const fee = lamportsPerSignature + ownTip
+	return pay.Round{Head: pay.Block{Number: k.slot, At: at}, Allowance: gas(k.rent + fee), Least: gas(k.floor + fee), Courier: k}, err
 }
 
 // courier makes each transfer one transaction, which is signed whole before it is stored. It can be
@@ -88,7 +89,7 @@ func (k courier) Draft(ctx context.Context, m pay.Move) (func(time.Time) (pay.Se
 		if err != nil {
 			return nil, err
 		}
-		payee, err := k.readHolding(ctx, node, to, options{Commitment: confirmed, MinContextSlot: s.slot})
+		payee, err := k.readHolding(ctx, node, to, options{Commitment: confirmed, MinContextSlot: s.notes.Slot})
 		if err != nil {
 			return nil, err
 		}
@@ -108,6 +109,9 @@ func (k courier) Draft(ctx context.Context, m pay.Move) (func(time.Time) (pay.Se
 		}
 		tx, err := compile(funder, s.blockhash, instructions)
 		return func(now time.Time) (sealed pay.Sealed, err error) {
+			if !k.affords(m.Funder, tx) {
+				return sealed, pay.NoGas(k.rail, m.Funder)
+			}
 			raw, id, err := sign(tx, m.Funder.Key, m.From)
 			if err != nil {
 				return sealed, err
@@ -125,6 +129,10 @@ func (k courier) Carry(ctx context.Context, f *pay.Funder, t pay.Sealed, store p
 	if err != nil {
 		return err
 	}
+	n, err := notesOf(t.Payment)
+	if err != nil {
+		return err
+	}
 	carrier := pay.Carrier{Hash: tx.Signatures[0].String(), Transfer: t.Number, Turn: uint64(t.Number), Raw: t.Signature, Gas: k.mostGas(tx)}
 	_, sent, err := store.Newest(ctx, carrier.Turn)
 	if err != nil {
@@ -135,7 +143,7 @@ func (k courier) Carry(ctx context.Context, f *pay.Funder, t pay.Sealed, store p
 		if landed, err := k.transaction(ctx, k.client, carrier.Hash, confirmed); err == nil && landed.slot <= k.slot {
 			return nil
 		}
-	} else if carrier.Gas.Add(gas(k.floor)).Exceeds(f.Gas) {
+	} else if !k.affords(f, tx) {
 		return pay.NoGas(k.rail, f)
 	} else if err := store.Store(ctx, func() (pay.Carrier, error) { return carrier, nil }); err != nil {
 		return err
@@ -144,17 +152,24 @@ func (k courier) Carry(ctx context.Context, f *pay.Funder, t pay.Sealed, store p
 	if t.Payer == f.Address {
 		f.USDC = f.USDC.Sub(t.Amount)
 	}
+	// Without the slot, a node that is a little behind would turn the blockhash down as unknown.
 	_, err = chain.Query[string](ctx, k.client, "sendTransaction", t.Signature, struct {
-		Encoding  string `json:"encoding"`
+		options
 		Preflight string `json:"preflightCommitment"`
-	}{"base64", confirmed})
+	}{options{Encoding: "base64", MinContextSlot: n.Slot}, confirmed})
 	switch {
-	case chain.Says(err, "already been processed", "blockhash not found"):
-		return nil // a later round sends it again, or finds it settled or expired
+	case chain.Says(err, "already been processed"):
+		return nil
+	case chain.Says(err, "blockhash not found"):
+		return pay.Obstacle(fmt.Sprintf("a transfer on %s expired before it was sent: try again in a minute", k.rail.Name))
 	case chain.Says(err, "simulation failed"):
 		return pay.Obstacle(fmt.Sprintf("%s refuses a transfer from %s to %s: %v", k.rail.Name, t.Payer, t.Payee, err))
 	}
 	return err
+}
+
+func (k courier) affords(f *pay.Funder, tx *solana.Transaction) bool {
+	return !k.mostGas(tx).Add(gas(k.floor)).Exceeds(f.Gas)
 }
 
 func (k courier) mostGas(tx *solana.Transaction) money.Amount {
@@ -182,25 +197,55 @@ func (c *cluster) Costs(ctx context.Context, turns []pay.Turn) (costs []pay.Cost
 	return costs, nil
 }
 
+var errCut = errors.New("the node's history begins after the account was opened")
+
 // Activity counts the history of the funder's token account, which every top-up is part of.
-func (c *cluster) Activity(ctx context.Context, funder string) (int, error) {
+func (c *cluster) Activity(ctx context.Context, funder string) (most int, err error) {
 	w, err := c.wallet(funder)
 	if err != nil {
 		return 0, err
 	}
-	all, err := listHistory(ctx, c.client, w, 0, options{Commitment: confirmed})
-	return len(all), err
+	_, err = chain.Ask(ctx, c.client, func(node chain.Caller) (first change, err error) {
+		held, err := c.readHolding(ctx, node, w, options{Commitment: confirmed})
+		if err != nil {
+			return first, err
+		}
+		all, err := listSuccesses(ctx, node, held, 0, confirmed)
+		if most = max(most, len(all)); err != nil || most == 0 && !held.Deposit {
+			return first, err
+		}
+		if len(all) > 0 {
+			tx, err := c.readListed(ctx, node, all[0], confirmed, nil)
+			if err != nil {
+				return first, err
+			}
+			first = tx.changeTo(w)
+		}
+		if first.account.IsZero() || !first.before.IsZero() {
+			return first, chain.Declined(errCut)
+		}
+		return first, nil
+	})
+	if errors.Is(err, errCut) {
+		err = pay.Obstacle(fmt.Sprintf("the node lacks the funding wallet's early history on %s, so wallets may have been missed: "+
+			"add an archive node under [rpc], or search further with --scan", c.rail.Name))
+	}
+	return most, err
 }
 
-// Loses is true of an account of the Token program, such as a mint, or a token account that was given in place of its owner.
+// Loses is true of a program, of a mint, and of a token account that was given in place of its owner. It is also true of an
+// address that can have no key and has never been used, as half of all mistyped ones are.
 func (c *cluster) Loses(ctx context.Context, address string) (bool, error) {
 	w, err := c.wallet(address)
 	if err != nil {
 		return false, err
 	}
-	found, _, err := readAccounts(ctx, c.client, options{Commitment: confirmed}, w.owner)
+	found, _, err := readAccounts(ctx, c.client, options{Commitment: confirmed}, w.owner, w.account)
 	if err != nil {
 		return false, err
 	}
-	return w.owner.IsZero() || found[0] != nil && found[0].Owner == solana.TokenProgramID, nil
+	if a := found[0]; a != nil {
+		return a.Executable || a.Owner == solana.TokenProgramID || a.Owner == solana.Token2022ProgramID, nil
+	}
+	return w.owner.IsZero() || !w.owner.IsOnCurve() && found[1] == nil, nil
 }

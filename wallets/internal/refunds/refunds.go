@@ -71,10 +71,11 @@ func (s *Search) Book(ctx context.Context, wallet string) (waiting []string, err
 		return nil, err
 	}
 	address := s.addresses[slices.Index(s.Wallets, wallet)]
-	if start.BlockNumber == 0 {
+	first := start.BlockNumber == 0
+	if first {
 		start = beforeFirstPayment(address, known, s.survey.Final)
 	}
-	q := pay.Search{Wallet: address, After: start.BlockNumber, Opening: start.Balance, Requests: &s.Requests}
+	q := pay.Search{Wallet: address, After: start.BlockNumber, Opening: start.Balance, Guessed: first, Requests: &s.Requests}
 	for _, m := range known {
 		q.Known = append(q.Known, m.Booked)
 	}
@@ -104,7 +105,7 @@ func (s *Search) Book(ctx context.Context, wallet string) (waiting []string, err
 	reached.BlockNumber = max(reached.BlockNumber, start.BlockNumber)
 	reached.Balance = history.Closing.Sub(pay.Net(history.Transfers, address, reached.BlockNumber, math.MaxUint64))
 	if unfinished != nil {
-		reached.Balance = start.Balance.Add(pay.Net(history.Transfers, address, start.BlockNumber, reached.BlockNumber))
+		reached.Balance = start.Balance.Add(history.Surplus).Add(pay.Net(history.Transfers, address, start.BlockNumber, reached.BlockNumber))
 	}
 	if err := s.record(ctx, wallet, slices.DeleteFunc(found, func(r refund) bool { return !r.bookable }), reached); err != nil {
 		return nil, err

@@ -130,7 +130,7 @@ func (r *Round) Choose(ctx context.Context, wallet string, atLeast money.Amount)
 			r.Chain.Rail.Name, rails.Display(r.Funders[0].Address)))
 	}
 	first := able[0]
-	able = slices.DeleteFunc(able, func(f *Funder) bool { return r.courier.Allowance.Exceeds(f.Gas) })
+	able = slices.DeleteFunc(able, func(f *Funder) bool { return r.courier.Least.Exceeds(f.Gas) })
 	if len(able) == 0 {
 		return nil, pay.NoGas(r.Chain.Rail, &first.Funder)
 	}
