@@ -24,7 +24,7 @@ var errNotShown = errors.New("the node does not show its use")
 // differ in what they serve, so it tries each way in turn, the cheapest first.
 func (s session) locate(ctx context.Context, a Authorization, head Block) (Outflow, error) {
 	ways := []func(context.Context, Authorization, Block) (Outflow, error){s.locateByState, s.locateByLogs, s.locateByTime}
-	// Only the state ties a payment through Permit2 to its nonce. Without old state, the first to its payee is taken.
+	// The state names the very block of a payment through Permit2, however its transaction was made.
 	if !a.Permit2 && s.pieces(a.StartBlock, head) <= shortSearch {
 		ways[0], ways[1] = ways[1], ways[0]
 	}
@@ -50,32 +50,29 @@ func (a Authorization) useIn(flows []Outflow) (Outflow, error) {
 	return Outflow{}, errNotShown
 }
 
-// useAmong is useIn for an authorization that is known to be used, whose outflow may not bear its nonce yet.
-func (a Authorization) useAmong(flows []Outflow) (Outflow, error) {
-	if i := slices.IndexFunc(flows, a.CouldBe); i >= 0 {
-		use := flows[i]
-		use.Nonce = a.Nonce
-		return use, nil
-	}
-	return a.useIn(flows)
-}
-
-func (a Authorization) isAmong(flows []Outflow) bool {
-	_, err := a.useAmong(flows)
-	return err == nil
-}
+func (a Authorization) mayExplain(f Outflow) bool { return a.explains(f) || a.couldBe(f) }
 
 func (s session) locateByLogs(ctx context.Context, a Authorization, head Block) (Outflow, error) {
-	var last []Outflow
 	search := logSearch{wallets: []common.Address{a.Payer}, from: a.StartBlock, anchor: head}
+	if a.Permit2 {
+		// Every transfer that could be its own must be seen, so the search does not stop at the first, but at its deadline.
+		last, err := s.firstBlockAt(ctx, a, a.ValidBefore, head)
+		if err != nil {
+			return Outflow{}, err
+		}
+		if search.anchor, err = s.block(ctx, hexutil.EncodeUint64(last)); err != nil {
+			return Outflow{}, err
+		}
+	}
+	var all []Outflow
 	err := s.scan(ctx, search, func(flows []Outflow, _ uint64) bool {
-		last = flows
-		return a.isAmong(flows)
+		all = append(all, flows...)
+		return slices.ContainsFunc(flows, a.explains)
 	})
 	if err != nil {
 		return Outflow{}, err
 	}
-	return a.useAmong(last)
+	return s.pickUse(ctx, a, all, opaque)
 }
 
 // locateByState bisects for the block in which the token first has the authorization as used.
@@ -87,44 +84,45 @@ func (s session) locateByState(ctx context.Context, a Authorization, head Block)
 	if err != nil {
 		return Outflow{}, err
 	}
-	flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, a.isAmong)
+	flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, func(flows []Outflow) bool {
+		return slices.ContainsFunc(flows, a.mayExplain)
+	})
 	if err != nil {
 		return Outflow{}, err
 	}
-	nothing := slices.IndexFunc(flows, func(f Outflow) bool { return f.From == a.Payer && f.To == a.Payee && f.Amount.IsZero() })
-	if a.Permit2 && nothing >= 0 && !a.isAmong(flows) {
-		// An upto payment was settled for nothing, which has used it up.
-		flows[nothing].Nonce, flows[nothing].cancelled = a.Nonce, true
-	}
-	return a.useAmong(flows)
+	return s.pickUse(ctx, a, flows, opaque)
+}
+
+// firstBlockAt finds the first block since an authorization's start that was made at or after t, or else the head.
+func (s session) firstBlockAt(ctx context.Context, a Authorization, t time.Time, head Block) (uint64, error) {
+	return firstBlock(a.StartBlock, uint64(head.Number), func(block uint64) (bool, error) {
+		b, err := s.block(ctx, hexutil.EncodeUint64(block))
+		return b.reached(t), err
+	})
 }
 
 // locateByTime reads each block that was made while the authorization was valid.
 // It needs neither logs nor old state.
 func (s session) locateByTime(ctx context.Context, a Authorization, head Block) (Outflow, error) {
-	firstAt := func(t time.Time) (uint64, error) {
-		return firstBlock(a.StartBlock, uint64(head.Number), func(block uint64) (bool, error) {
-			b, err := s.block(ctx, hexutil.EncodeUint64(block))
-			return b.reached(t), err
-		})
-	}
-	first, err := firstAt(a.SignedAt.Add(-clockSkew))
+	first, err := s.firstBlockAt(ctx, a, a.SignedAt.Add(-clockSkew), head)
 	if err != nil {
 		return Outflow{}, err
 	}
-	last, err := firstAt(a.ValidBefore)
+	last, err := s.firstBlockAt(ctx, a, a.ValidBefore, head)
 	if err != nil {
 		return Outflow{}, err
 	}
+	var possible []Outflow
 	for block := first; block <= last; block++ {
 		// The transaction that carries an authorization names its payer, so no other need be read.
 		flows, err := s.transfersAt(ctx, block, []common.Address{a.Payer}, func([]Outflow) bool { return true })
 		if err != nil {
 			return Outflow{}, err
 		}
-		if a.isAmong(flows) {
-			return a.useAmong(flows)
+		if use, err := s.pickUse(ctx, a, flows, proven); !errors.Is(err, errNotShown) {
+			return use, err
 		}
+		possible = append(possible, slices.DeleteFunc(flows, func(f Outflow) bool { return !a.couldBe(f) })...)
 	}
-	return Outflow{}, errNotShown
+	return s.pickUse(ctx, a, possible, opaque)
 }

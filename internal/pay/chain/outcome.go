@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,7 @@ type Authorization struct {
 	ValidBefore time.Time
 	// StartBlock was final before the signature existed.
 	StartBlock uint64
-	// Permit2 logs no nonce, so a payment through it is told by its payee.
+	// Permit2 logs no nonce, so a payment through it is told by its payee and its transaction's input.
 	Permit2 bool
 	Payee   common.Address
 }
@@ -45,9 +44,9 @@ const searches = 8
 // explains reports whether an outflow is the use of this authorization.
 func (a Authorization) explains(f Outflow) bool { return f.From == a.Payer && f.Nonce == a.Nonce }
 
-// CouldBe reports whether an outflow is of the kind that this authorization makes through Permit2. That is
+// couldBe reports whether an outflow is of the kind that this authorization makes through Permit2. That is
 // no proof, unless the nonce is known to be used. Anyone can have the token log a transfer of nothing, so those are left out.
-func (a Authorization) CouldBe(f Outflow) bool {
+func (a Authorization) couldBe(f Outflow) bool {
 	return a.Permit2 && f.From == a.Payer && f.To == a.Payee && f.Nonce == (common.Hash{}) && !f.Amount.IsZero() &&
 		(f.BlockNumber >= a.StartBlock || f.BlockHash == (common.Hash{}))
 }
@@ -173,12 +172,8 @@ func (s session) inTransaction(ctx context.Context, a Authorization, hint string
 		return Outflow{}, false
 	}
 	flows, _ := outflows(s.rail, r.Logs)
-	use, err := a.useAmong(flows)
-	if err != nil || !a.Permit2 {
-		return use, err == nil
-	}
-	sent, err := call[*struct{ Input hexutil.Bytes }](ctx, s, "eth_getTransactionByHash", transaction)
-	return use, err == nil && sent != nil && bytes.Contains(sent.Input, a.Nonce[:])
+	use, err := s.pickUse(ctx, a, flows, proven)
+	return use, err == nil
 }
 
 // canonical reports whether the chain has the outflow's block at that height. A

@@ -70,7 +70,7 @@ func (s session) verify(ctx context.Context) error {
 	})
 }
 
-// verifyEVM checks the chain id and, if the rail names a token, its signing domain.
+// verifyEVM checks the chain id and, if the rail names a token, its signing domain and any described decimals.
 func (c *Client) verifyEVM(ctx context.Context, node Caller, rail rails.Rail) error {
 	var id hexutil.Uint64
 	if err := node.Call(ctx, &id, "eth_chainId"); err != nil {
@@ -94,6 +94,9 @@ func (c *Client) verifyEVM(ctx context.Context, node Caller, rail rails.Rail) er
 	if err == nil && common.BytesToHash(got) != want {
 		return fmt.Errorf("%w: the token at %s does not have the signing domain %q, version %s",
 			pay.ErrWrongChain, rail.Token, rail.TokenName, rail.TokenVersion)
+	}
+	if err == nil && rail.Described {
+		return verifyDecimals(ctx, node, rail)
 	}
 	return err
 }

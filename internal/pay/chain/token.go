@@ -13,12 +13,15 @@ import (
 	"github.com/ethereum/go-ethereum/rpc"
 
 	"github.com/teppi/teppi/internal/base/money"
+	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/eip3009"
 	"github.com/teppi/teppi/internal/pay/permit2"
 )
 
 var (
 	domainSeparator    = selector("DOMAIN_SEPARATOR()")
+	decimals           = selector("decimals()")
 	balanceOf          = selector("balanceOf(address)")
 	allowance          = selector("allowance(address,address)")
 	nonces             = selector("nonces(address)")
@@ -72,6 +75,19 @@ func number(result []byte) (*big.Int, error) {
 		return nil, fmt.Errorf("%w: %d bytes instead of 32", errNoState, len(result))
 	}
 	return new(big.Int).SetBytes(result), nil
+}
+
+// verifyDecimals checks a described token. With too many decimals on record, every price would look smaller than it is.
+func verifyDecimals(ctx context.Context, node Caller, rail rails.Rail) error {
+	answer, err := Query[hexutil.Bytes](ctx, node, "eth_call", CallArgs{To: rail.Token, Data: decimals}, "latest")
+	if err != nil {
+		return err
+	}
+	got, err := number(answer)
+	if err == nil && got.Cmp(big.NewInt(int64(rail.Decimals))) != 0 {
+		return fmt.Errorf("%w: the token at %s has %s decimals, and is described with %d", pay.ErrWrongChain, rail.Token, got, rail.Decimals)
+	}
+	return err
 }
 
 // Balances returns the USDC of each address at the newest block.

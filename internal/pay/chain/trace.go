@@ -162,8 +162,9 @@ func (t *Trace) Use(a Authorization) (Outflow, bool) {
 func (t *Trace) ReadReceipt(ctx context.Context, transaction common.Hash, a Authorization) error {
 	flows, _, err := t.reader.Transfers(ctx, transaction)
 	t.addOurs(flows)
-	if use, err := a.useAmong(flows); err == nil {
-		t.Add(use)
+	if i := slices.IndexFunc(flows, a.mayExplain); i >= 0 {
+		flows[i].Nonce = a.Nonce
+		t.Add(flows[i])
 	}
 	return err
 }
@@ -173,7 +174,7 @@ func (t *Trace) Match(a Authorization, transaction common.Hash) {
 	if _, known := t.Use(a); known {
 		return
 	}
-	if i := slices.IndexFunc(t.flows[a.Payer], func(f Outflow) bool { return f.Transaction == transaction && a.CouldBe(f) }); i >= 0 {
+	if i := slices.IndexFunc(t.flows[a.Payer], func(f Outflow) bool { return f.Transaction == transaction && a.couldBe(f) }); i >= 0 {
 		use := t.flows[a.Payer][i]
 		use.Nonce = a.Nonce
 		t.Add(use)

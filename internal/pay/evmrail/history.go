@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/base/money"
@@ -65,13 +64,9 @@ func (e *evm) Transfers(ctx context.Context, transaction string, payments ...pay
 		return nil, false, err
 	}
 	for _, p := range payments {
-		a := authorizationOf(p)
-		if i := slices.IndexFunc(flows, a.CouldBe); i >= 0 {
-			used, err := e.reader.Used(ctx, chain.Block{Number: hexutil.Uint64(flows[i].BlockNumber)}, a)
-			if err != nil {
+		if a := authorizationOf(p); a.Permit2 {
+			if err := e.reader.NamePermit(ctx, a, flows); err != nil {
 				return nil, false, err
-			} else if used[0] {
-				flows[i].Nonce = a.Nonce
 			}
 		}
 	}
@@ -112,7 +107,8 @@ func (e *evm) Survey(ctx context.Context, wallets []string, least uint64, headRe
 		return pay.Survey{}, err
 	}
 	held, err := e.reader.BalancesAt(ctx, parseAll(wallets), head)
-	return pay.Survey{Final: uint64(final.Number), Head: uint64(head.Number), Trace: func(ctx context.Context, q pay.Search) (pay.History, error) {
+	survey := pay.Survey{Final: uint64(final.Number), Head: uint64(head.Number)}
+	survey.Trace = func(ctx context.Context, q pay.Search) (pay.History, error) {
 		h := pay.History{Closing: held[slices.Index(wallets, q.Wallet)], Done: uint64(final.Number)}
 		holdings := map[common.Address]chain.Holding{common.HexToAddress(q.Wallet): {Opening: q.Opening, Closing: h.Closing}}
 		trace := e.reader.Trace(holdings, q.After+1, head)
@@ -124,7 +120,8 @@ func (e *evm) Survey(ctx context.Context, wallets []string, least uint64, headRe
 		}
 		h.Transfers, h.Through = transfersOf(trace.Flows()), trace.Through
 		return h, err
-	}}, err
+	}
+	return survey, err
 }
 
 // follow completes a trace from what the books know, and asks the chain only about what that leaves.

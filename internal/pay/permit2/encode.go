@@ -1,6 +1,7 @@
 package permit2
 
 import (
+	"bytes"
 	"encoding/json"
 	"math/big"
 	"slices"
@@ -63,6 +64,21 @@ func (s Signed) Encode() (payload, approval json.RawMessage, err error) {
 
 // The proxies' selectors, for settle and for settleWithPermit.
 var selectors = map[string][2]string{rails.Permit2: {"13cd3b53", "fa340378"}, rails.Upto: {"ff11e7b4", "016c1748"}}
+
+// NonceOf returns the nonce that a transaction spends, if it is a direct call of a proxy to move this token.
+func NonceOf(token, to common.Address, input []byte) (nonce common.Hash, direct bool) {
+	const word = common.HashLength
+	for method, proxy := range Proxies {
+		// A permit begins with the token, the amount and the nonce. An approval takes five words before it.
+		for i, start := range []int{0, 5 * word} {
+			args, called := bytes.CutPrefix(input, common.Hex2Bytes(selectors[method][i]))
+			if to == proxy && called && len(args) >= start+3*word && common.BytesToAddress(args[start:][:word]) == token {
+				return common.Hash(args[start+2*word:][:word]), true
+			}
+		}
+	}
+	return nonce, false
+}
 
 // SettleData is the call that has the proxy take the whole value.
 func (s Signed) SettleData() []byte {
