@@ -19,15 +19,13 @@ func Unrecorded(ctx context.Context, o Options, network string) ([]pay.Transfer,
 		return nil, errors.New(a.Unchecked[0])
 	}
 	signed := map[authorization]bool{}
-	bookedIn := map[string]bool{}
 	for _, p := range r.booked {
 		signed[p.authorization()] = true
-		bookedIn[p.Transaction] = true
 	}
 	var unrecorded []pay.Transfer
 	for _, f := range r.flows {
 		_, ours := r.imported[f.From]
-		if ours && f.ID == "" && !bookedIn[f.Transaction] {
+		if ours && f.ID == "" {
 			if f, err = o.Chains[network].Identify(ctx, f); err != nil {
 				return nil, err
 			}
