@@ -2,10 +2,11 @@ package permit2
 
 import (
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math/big"
+	"net/http"
 	"os"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/rules/terms"
 	"github.com/teppi/teppi/internal/testkit/tools"
 )
 
@@ -23,7 +25,8 @@ func TestOurPermitsAreTheOfficialClientsByteForByte(t *testing.T) {
 	for file, method := range map[string]string{"permit2-exact.json": rails.Permit2, "permit2-upto.json": rails.Upto} {
 		var vector struct {
 			Exchanges []struct {
-				Decoded struct {
+				RequestHeaders, ResponseHeaders map[string]string
+				Decoded                         struct {
 					Payment struct {
 						Payload    json.RawMessage
 						Extensions struct {
@@ -54,13 +57,18 @@ func TestOurPermitsAreTheOfficialClientsByteForByte(t *testing.T) {
 			t.Fatal(err)
 		}
 		payload, approval, err := signed.Encode()
-		var want bytes.Buffer
-		if err := errors.Join(err, json.Compact(&want, payment.Payload)); err != nil || !bytes.Equal(payload, want.Bytes()) {
-			t.Errorf("%s: got %s (%v)\nwant %s", file, payload, err, &want)
+		header := http.Header{}
+		header.Set("PAYMENT-REQUIRED", vector.Exchanges[0].ResponseHeaders["PAYMENT-REQUIRED"])
+		reading := terms.Read(http.StatusPaymentRequired, header, nil)
+		offer, _ := reading.Rail()
+		name, value, unpayable := reading.WithApproval(approval).Payment(offer, payload, "")
+		if err := errors.Join(err, unpayable); err != nil || value != vector.Exchanges[1].RequestHeaders[name] {
+			got, _ := base64.StdEncoding.DecodeString(value)
+			want, _ := base64.StdEncoding.DecodeString(vector.Exchanges[1].RequestHeaders[name])
+			t.Errorf("%s: got %s (%v)\nwant %s", file, got, err, want)
 		}
-		ours := map[string]string{"description": info["description"]}
-		if err := json.Unmarshal(approval, &ours); err != nil || !maps.Equal(ours, info) {
-			t.Errorf("%s: the approval is %v (%v), want %v", file, ours, err, info)
+		if spent, direct := NonceOf(rail.Token, Proxies[method], vector.Transaction.Input); !direct || spent != signed.Nonce {
+			t.Errorf("%s: the facilitator's call is read as spending %s (%t), want %s", file, spent, direct, signed.Nonce)
 		}
 		// The facilitator took 3,700 of the ceiling, where we try the whole.
 		input := bytes.Replace(vector.Transaction.Input, common.BigToHash(big.NewInt(3700)).Bytes(), common.BigToHash(signed.Value).Bytes(), 1)

@@ -92,7 +92,7 @@ func inputBlamed(c *call) (row, bool) {
 	if c.sellersInput() || c.followed() {
 		return row{}, false
 	}
-	switch c.reply.Status {
+	switch c.refusalStatus() {
 	case http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusForbidden, http.StatusTooManyRequests:
 		return row{}, false
 	case http.StatusInternalServerError:
@@ -122,7 +122,7 @@ func notRefused(c *call) (row, bool) {
 
 // refused judges a 4xx to the paid request.
 func refused(c *call) (row, bool) {
-	status, ourInput := c.reply.Status, !c.sellersInput()
+	status, ourInput := c.refusalStatus(), !c.sellersInput()
 	if c.charged() {
 		if ourInput && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) {
 			return c.refusedOurInput(), true

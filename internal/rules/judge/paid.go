@@ -175,12 +175,19 @@ func (c *call) entry(e *Entry) (*Entry, string, error) {
 	return e, "", nil
 }
 
-// onlyItsRailFailed reports whether a payment was turned down on one rail, while we could also pay on a more usual one.
+// onlyItsRailFailed reports whether a payment was turned down on one rail, while the seller offers a more usual one.
 // That counts against the rail. It says nothing to the buyers on the other, and so gives the grade no value.
 func (c *call) onlyItsRailFailed(r row) bool {
-	usual, found := c.reading.Rail(c.Networks...)
-	return found && usual.Outranks(c.rail) && !c.charged() && r.delivered != nil && !*r.delivered &&
-		(r.reason == NoTokenAccount || c.reply.Status == http.StatusPaymentRequired)
+	turnedDown := r.reason == NoTokenAccount || c.refusalStatus() == http.StatusPaymentRequired
+	return turnedDown && !c.charged() && r.delivered != nil && !*r.delivered && c.reading.HasMoreUsual(c.rail, c.Networks)
+}
+
+// refusalStatus is the last answer's status. Where Permit2 lacks its approval, sellers turn the payment down with a 412 for a 402.
+func (c *call) refusalStatus() int {
+	if c.reply.Status == http.StatusPreconditionFailed && !c.charged() && (c.rail.Method == rails.Permit2 || c.rail.Method == rails.Upto) {
+		return http.StatusPaymentRequired
+	}
+	return c.reply.Status
 }
 
 func (c *call) describeMetering(e *Entry, settled *big.Int) {

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -137,6 +138,24 @@ func (v Value) Fields() map[string]json.RawMessage {
 		fields[key] = json.RawMessage(value.r.Raw)
 	}
 	return fields
+}
+
+// With returns an object that has this member too. As in JavaScript, a key keeps its place, and a new one comes last.
+func (v Value) With(key string, value json.RawMessage) json.RawMessage {
+	fields := v.Fields()
+	fields[key] = value
+	var members [][]byte
+	write := func(key string) {
+		if value, unwritten := fields[key]; unwritten {
+			members = append(members, slices.Concat(Encode(key), []byte(":"), value))
+			delete(fields, key)
+		}
+	}
+	for old := range v.Members() {
+		write(old)
+	}
+	write(key)
+	return slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), []byte("}"))
 }
 
 // Encode writes compact JSON and, unlike json.Marshal, leaves <, > and & as

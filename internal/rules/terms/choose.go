@@ -41,8 +41,17 @@ func (o Offer) rank() int {
 // OnMainRail reports whether the offer is paid by EIP-3009 on one of the networks that every verifier version reads.
 func (o Offer) OnMainRail() bool { return o.rank() == firstNetworks }
 
-// Outranks reports whether an offer is of a kind that more buyers can pay than another.
-func (o Offer) Outranks(other Offer) bool { return o.rank() < other.rank() }
+// HasMoreUsual reports whether the reply can also be paid in a way that more buyers have than this offer's:
+// on one of these networks, or on a main rail. A test network is no way to pay for a buyer on a real one.
+func (r Reading) HasMoreUsual(o Offer, networks []string) bool {
+	rules := cmp.Or(r.rules, Current)
+	own, _ := rules.find(o.Network)
+	return slices.ContainsFunc(r.Rails, func(other Rail) bool {
+		on, _ := rules.find(other.Network)
+		return other.Payable && other.rank() < o.rank() && (own.test || !on.test) &&
+			(other.OnMainRail() || slices.Contains(networks, other.Network))
+	})
+}
 
 func (rules *Rules) byRail(offers []judged) (all []Rail) {
 	for _, o := range offers {

@@ -63,6 +63,10 @@ func (r *Reading) readMethod(entry loose.Value, o *Offer) {
 	case o.Method != rails.EIP3009 && !loose.Parse(r.Extensions).Get(sponsorExtension).IsObject():
 		o.Mechanism = Unsponsored
 		o.Skipped = "the buyer must first approve Permit2 with gas of its own, as the terms do not offer " + sponsorExtension
+	case o.Method != rails.EIP3009 && !entry.Get("extra", "name").Or(entry.Get("extra", "version")).Present():
+		// Permit2 has a domain of its own, so a buyer who has approved it can pay this offer.
+		o.Mechanism = Unsponsored
+		o.Skipped = "the buyer must first approve Permit2 with gas of its own, as the offer does not name the token's EIP-712 domain"
 	}
 	if own.hasToken(o.Asset) {
 		o.Decimals = own.decimals

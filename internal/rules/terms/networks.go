@@ -51,6 +51,10 @@ func (rules *Rules) usdcAt(address string, own rail) (rail, bool) {
 	if own.network != "" && own.hasToken(address) {
 		return own, true
 	}
+	if _, main := First.find(own.network); main {
+		// An offer that the first version passed over must not become a defect beside one that can be paid.
+		rules = First
+	}
 	for _, r := range rules.rails {
 		if r.hasToken(address) {
 			return r, true

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -67,11 +66,17 @@ func encodePayment[T paymentV1 | paymentV2](header string, payment T) (name, val
 }
 
 // WithApproval returns a reading whose payments carry a signed approval of Permit2, as the seller's extension asks.
+// Like the official client, it puts the approval's fields after the seller's, and overwrites none of those.
 func (r Reading) WithApproval(approval json.RawMessage) Reading {
 	extensions := loose.Parse(r.Extensions)
-	info := extensions.Get(sponsorExtension, "info").Fields()
-	maps.Copy(info, loose.Parse(approval).Fields())
-	r.Extensions = replace(extensions, loose.Encode(info), sponsorExtension, "info")
+	info := extensions.Get(sponsorExtension, "info")
+	theirs := info.Fields()
+	for key, value := range loose.Parse(approval).Members() {
+		if _, taken := theirs[key]; !taken {
+			info = loose.Parse(info.With(key, value.Raw()))
+		}
+	}
+	r.Extensions = put(extensions, info.Raw(), sponsorExtension, "info")
 	return r
 }
 
@@ -84,17 +89,15 @@ func withPaymentID(received json.RawMessage, id string) (json.RawMessage, error)
 	if !isPaymentID(id) {
 		return nil, errors.New("the seller requires a payment id of 16 to 128 letters, digits, - or _")
 	}
-	return replace(extensions, loose.Encode(id), identifierExtension, "info", "id"), nil
+	return put(extensions, loose.Encode(id), identifierExtension, "info", "id"), nil
 }
 
-// replace returns the object with value set at the path.
-func replace(object loose.Value, value json.RawMessage, path ...string) json.RawMessage {
+// put is replace for a payment, in which keys keep their order, as they do with the official client.
+func put(object loose.Value, value json.RawMessage, path ...string) json.RawMessage {
 	if len(path) == 0 {
 		return value
 	}
-	fields := object.Fields()
-	fields[path[0]] = replace(object.Get(path[0]), value, path[1:]...)
-	return loose.Encode(fields)
+	return object.With(path[0], put(object.Get(path[0]), value, path[1:]...))
 }
 
 // SettlementHint returns, in lower case, the transaction hash that a paid reply

@@ -173,3 +173,13 @@ func isRoute(template string) bool {
 	return strings.HasPrefix(template, "/") && !strings.ContainsAny(template, `?#\ `) &&
 		!strings.Contains(template, "//") && !strings.Contains(template, "..") && template == printable(template, 2048)
 }
+
+// replace returns the object with value set at the path. It sorts the keys on the way, which a schema's hash depends on.
+func replace(object loose.Value, value json.RawMessage, path ...string) json.RawMessage {
+	if len(path) == 0 {
+		return value
+	}
+	fields := object.Fields()
+	fields[path[0]] = replace(object.Get(path[0]), value, path[1:]...)
+	return loose.Encode(fields)
+}
