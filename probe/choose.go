@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/rules/terms"
 )
 
@@ -46,7 +45,7 @@ func (r *run) whyNoRail() string {
 
 // chooseRail returns the offer to pay, if there is one on a network that we can pay on. It is the cheapest,
 // and among equal prices any, so that each rail gets tested. A follow-up or a recheck goes to the rail that has been failing.
-// Half of the scheduled probes pass over a flagged rail, so that a cheap and broken one does not keep the others untested.
+// Half of the scheduled probes pass over cheap rails that are flagged or give no verdict, so that those do not keep the others untested.
 func (r *run) chooseRail(ctx context.Context, known memory, decision intent) (offer terms.Offer, payable bool, err error) {
 	offers := slices.DeleteFunc(payableOn(r.handshake.Reading, decision.networks), func(o terms.Offer) bool {
 		return r.unsupported(ctx, o.Network, o.Method) != ""
@@ -55,23 +54,28 @@ func (r *run) chooseRail(ctx context.Context, known memory, decision intent) (of
 		r.showRail(known)
 		return offer, false, nil
 	}
-	if len(offers) > 1 {
-		calls, err := recentCalls(ctx, r.DB, r.capability.ID, r.started)
-		if err != nil {
-			return offer, false, err
-		}
-		if !r.trigger.Graded() {
-			offers = mostSuspect(offers, calls)
-		} else if rand.IntN(2) == 0 {
-			offers = notFlagged(offers, calls)
-		}
+	if offers, err = r.narrow(ctx, offers); err != nil {
+		return offer, false, err
 	}
-	rand.Shuffle(len(offers), func(i, j int) { offers[i], offers[j] = offers[j], offers[i] })
-	offer = slices.MinFunc(offers, func(a, b terms.Offer) int { return pay.Price(a).Cmp(pay.Price(b)) })
+	offers = cheapest(offers)
+	offer = offers[rand.IntN(len(offers))]
 	r.observation.Networks = decision.networks
 	r.handshake.Pin(&r.observation, offer)
 	r.noteListed(known, offer)
 	return offer, true, nil
+}
+
+// narrow keeps the offers that the endpoint's earlier calls leave to this probe.
+func (r *run) narrow(ctx context.Context, offers []terms.Offer) ([]terms.Offer, error) {
+	if len(offers) == 1 || r.trigger.Graded() && (len(cheapest(offers)) == len(offers) || rand.IntN(2) == 0) {
+		return offers, nil
+	}
+	calls, err := recentCalls(ctx, r.DB, r.capability.ID, r.started)
+	if err != nil || !r.trigger.Graded() {
+		return mostSuspect(offers, calls), err
+	}
+	payments, err := lastPayments(ctx, r.DB, r.capability.ID)
+	return passOver(offers, calls, payments), err
 }
 
 // showRail is chooseRail for a probe that pays nothing. It leaves the choice to the judge.
@@ -90,7 +94,7 @@ func (r *run) showRail(known memory) {
 
 // noteListed records the price that the offer is judged by, in the offer's own units.
 func (r *run) noteListed(known memory, offer terms.Offer) {
-	if listed := known.listed(r.capability, r.handshake, offer); listed != nil && listed.Atomic(offer.Decimals).Sign() > 0 {
+	if listed := known.listed(r.capability, r.handshake, offer, r.Networks); listed != nil && listed.Atomic(offer.Decimals).Sign() > 0 {
 		r.observation.Listed = listed.Atomic(offer.Decimals).String()
 	}
 }

@@ -113,30 +113,33 @@ func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
 		if json.Unmarshal(documents[hash], &e) != nil {
 			continue // it is withheld
 		}
+		if e, err = r.onRailOf(ctx, *now, e); err != nil {
+			return false, err
+		}
 		earlier = append(earlier, e)
 		payees[payeeOf(e)] = true
 	}
 	// A seller that names a new payee each time would otherwise be news at every request.
 	delete(payees, "")
 	rotates := len(payees) == 3 && payeeOf(*now) != payeeOf(earlier[0])
-	differs := func(e judge.Entry) bool {
-		// A paid probe may have chosen another rail than an unpaid one shows, so each is compared with today's offer on its own.
-		today := r.onRailOf(e, *now)
-		return r.gist(e) != r.gist(today) || !rotates && payeeOf(e) != payeeOf(today)
-	}
+	differs := func(e judge.Entry) bool { return r.gist(e) != r.gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
 	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
 }
 
-// onRailOf returns today's result with the offer on an earlier one's rail, if that is still offered.
-func (r *run) onRailOf(earlier, today judge.Entry) judge.Entry {
-	if earlier.Offer == nil || today.Offer == nil {
-		return today
+// onRailOf returns an earlier result with the offer that its terms made on today's rail, if they made one.
+// A paid probe may have chosen another rail than an unpaid request shows, which must neither pass for a change nor hide one.
+func (r *run) onRailOf(ctx context.Context, today, earlier judge.Entry) (judge.Entry, error) {
+	if today.Offer == nil || earlier.Offer == nil ||
+		today.Offer.Network == earlier.Offer.Network && today.Offer.Method == earlier.Offer.Method {
+		return earlier, nil
 	}
-	if o, found := r.handshake.Reading.RailBy(earlier.Offer.Method, earlier.Offer.Network); found && o.Method == earlier.Offer.Method &&
-		(o.Network != today.Offer.Network || o.Method != today.Offer.Method) {
-		today.Offer, today.Quote, today.Listed = &judge.Offer{PayTo: o.PayTo}, &o.Amount, &o.Amount
+	last := earlier.Observed.Handshake[len(earlier.Observed.Handshake)-1]
+	stored, err := evidence.GetAll(ctx, r.DB, []string{last.ResponseHash})
+	reading, _ := judge.ReadTermsWith(earlier.Observed.Described, last.Ending, stored[last.ResponseHash])
+	if o, found := reading.RailBy(today.Offer.Method, today.Offer.Network); found && o.Method == today.Offer.Method {
+		earlier.Offer, earlier.Quote, earlier.Listed = &judge.Offer{PayTo: o.PayTo}, &o.Amount, &o.Amount
 	}
-	return today
+	return earlier, err
 }
 
 // gist is what a buyer learns from an unpaid request, apart from the payee.

@@ -88,9 +88,9 @@ func (m memory) after(c catalog.Capability, h call.Handshake, networks []string,
 	return m
 }
 
-// listed is the price on record before this probe, or nil. Our own change of rail must not pass for the seller's change
-// of price. So the same rail comes first, and another's price counts only if the seller now offers none that is as low.
-func (m memory) listed(c catalog.Capability, h call.Handshake, offer terms.Offer) *money.Amount {
+// listed is the price on record before this probe, or nil. Our own change of rail must not pass for the seller's change of price.
+// So the same rail comes first, and another's price counts only if every offer on these networks has moved away from it, to one side.
+func (m memory) listed(c catalog.Capability, h call.Handshake, offer terms.Offer, networks []string) *money.Amount {
 	quotes := m.ByInput[call.Key(c.Address, h.Input)]
 	if i := slices.IndexFunc(quotes, func(q quote) bool { return q.Network == offer.Network && q.Method == offer.Method }); i >= 0 {
 		return &quotes[i].Amount
@@ -99,8 +99,11 @@ func (m memory) listed(c catalog.Capability, h call.Handshake, offer terms.Offer
 	if len(quotes) > 0 {
 		other = &quotes[0].Amount
 	}
-	stillOffered := func(r terms.Rail) bool { return r.Payable && !pay.Price(r.Offer).Exceeds(*other) }
-	if other != nil && pay.Price(offer).Exceeds(*other) && slices.ContainsFunc(h.Reading.Rails, stillOffered) {
+	if other == nil {
+		return nil
+	}
+	side := pay.Price(offer).Cmp(*other)
+	if slices.ContainsFunc(quotesOf(h, networks), func(q quote) bool { return q.Amount.Cmp(*other) != side }) {
 		return nil
 	}
 	return other

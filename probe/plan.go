@@ -112,8 +112,9 @@ func (r *run) decide(ctx context.Context, c catalog.Capability, m memory, in cap
 		if asked[q.Network] {
 			continue // it has a cheaper quote
 		}
-		refusal := cmp.Or(r.unsupported(ctx, q.Network, q.Method), r.Rules.Refuses(c, q.Amount))
-		asked[q.Network] = refusal != noContract
+		refusal := r.unsupported(ctx, q.Network, q.Method)
+		asked[q.Network] = refusal == ""
+		refusal = cmp.Or(refusal, r.Rules.Refuses(c, q.Amount))
 		if refusal == "" && !lacking {
 			var err error
 			if lacking, err = r.refusesEmptyPurchase(ctx, c.ID, in); err != nil {
