@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,9 +17,20 @@ func auditCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "audit", Short: "Compare recorded payments with the chain, and stored evidence with its hashes", Args: cobra.NoArgs,
 	}
-	since := cmd.Flags().String("since", "", "read the chain from this UTC day on, such as 2026-03-01 (default: since the database was made)")
+	since := cmd.Flags().String("since", "", "audit from this UTC day on, such as 2026-03-01 (default: since the database was made)")
+	all := cmd.Flags().Bool("all-wallets", false, "search for retired wallets in every block, even while they were out of use")
+	restart := cmd.Flags().Bool("restart", false, "forget the progress of an unfinished audit, and read everything again")
+	cmd.MarkFlagsMutuallyExclusive("since", "restart")
 	cmd.RunE = installed(func(cmd *cobra.Command, _ []string, in *install.Installation) (err error) {
-		o := audit.Options{DB: in.DB, Chains: in.Chains, Progress: func(step string) { cli.Progress(cmd, "%s", step) }}
+		o := audit.Options{
+			DB: in.DB, Chains: in.Chains, AllWallets: *all, Folder: filepath.Join(in.Config.DataDir, "audit"),
+			Progress: func(step string) { cli.Progress(cmd, "%s", step) },
+		}
+		if *restart {
+			if err := os.RemoveAll(o.Folder); err != nil {
+				return err
+			}
+		}
 		if *since != "" {
 			if o.Since, err = time.Parse(time.DateOnly, *since); err != nil || o.Since.After(in.Clock.Now()) {
 				return cli.Refused(fmt.Errorf("--since is %q: give today or an earlier day, such as 2026-03-01", *since))
@@ -50,6 +63,9 @@ func printAudit(p *cli.Page, r audit.Report) {
 		if b.Caveat != "" {
 			p.Line("Note: %s.", b.Caveat)
 		}
+	}
+	for _, note := range r.Notes {
+		p.Line("Note: %s.", note)
 	}
 	p.Line("Receipts checked: %d. Pieces of evidence checked: %d.", r.Receipts, r.Evidence)
 	for _, d := range r.Differences {

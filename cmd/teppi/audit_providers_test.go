@@ -36,15 +36,26 @@ var generous = sellers.Seller{Name: "generous", Behaviour: sellers.Behaviour{Pai
 	}
 }}}
 
+// smallParts splits even the audit of a test into several groups of wallets, and each of those by blocks.
+var smallParts = audit.Limits{Wallets: 15, Payments: 2, Blocks: 500}
+
 func auditThrough(t *testing.T, r *rig.Rig, setUp func(*faulty.RPC, clock.Clock)) audit.Report {
+	t.Helper()
+	report, _ := auditWith(t, r, audit.Options{}, setUp)
+	return report
+}
+
+// auditWith also returns how many calls the audit made.
+func auditWith(t *testing.T, r *rig.Rig, o audit.Options, setUp func(*faulty.RPC, clock.Clock)) (audit.Report, int) {
 	t.Helper()
 	provider, hurried := faulty.NewRPC(t, r.Chain.URL()), &faulty.Hurried{Clock: r.Clock}
 	setUp(provider, hurried)
 	chains := pay.Readers{evm.Rail.Network: must(connect.Open(evm.Rail, []string{provider.URL}, hurried))}
 	defer chains.Close()
-	report := must(audit.Run(t.Context(), audit.Options{DB: r.DB, Chains: chains}))
+	o.DB, o.Chains = r.DB, chains
+	report := must(audit.Run(t.Context(), o))
 	t.Logf("%d calls and %s of waiting: %+v", len(provider.Calls()), hurried.Waited(), report.Networks)
-	return report
+	return report, len(provider.Calls())
 }
 
 func TestAuditAndVerifyThroughEachProvider(t *testing.T) {
@@ -109,6 +120,14 @@ func TestAuditAndVerifyThroughEachProvider(t *testing.T) {
 			}
 		})
 	}
+	for _, name := range []string{"sound", "pruned", "Base's public RPC"} {
+		t.Run("theft in small parts through "+name, func(t *testing.T) {
+			whole := auditThrough(t, r, providers[name])
+			if parts, _ := auditWith(t, r, audit.Options{Limits: smallParts}, providers[name]); !sameFindings(parts, whole) {
+				t.Errorf("got %+v, want %+v", parts, whole)
+			}
+		})
+	}
 	t.Run("no history at all is no clean audit", func(t *testing.T) {
 		report := auditThrough(t, r, func(p *faulty.RPC, _ clock.Clock) { p.Set(faulty.NoLogSearch, faulty.Pruned(3)) })
 		if len(report.Unchecked) != 1 || !strings.Contains(report.Unchecked[0], "missing trie node") || len(report.Differences) > 0 {
@@ -130,9 +149,13 @@ func TestAuditAndVerifyThroughEachProvider(t *testing.T) {
 			must(r.Chain.Client().BlockNumber(t.Context())))
 		must(r.Chain.Settle(must(victim.Authorize(evm.Guest.Address, big.NewInt(70), r.Chain.NextTime().Add(time.Hour)))))
 		inspectOK(t, r.Chain.Finalize())
-		report := auditThrough(t, r, func(p *faulty.RPC, _ clock.Clock) { p.Set(faulty.NoLogSearch, faulty.Pruned(3)) })
-		if d := report.Differences; len(d) != 1 || d[0].Kind != audit.UnrecordedOutflow || !strings.Contains(d[0].Says, "$0.00007 less") {
-			t.Errorf("got %+v", report)
+		for _, limits := range []audit.Limits{{}, smallParts} {
+			report, _ := auditWith(t, r, audit.Options{Limits: limits}, func(p *faulty.RPC, _ clock.Clock) {
+				p.Set(faulty.NoLogSearch, faulty.Pruned(3))
+			})
+			if d := report.Differences; len(d) != 1 || d[0].Kind != audit.UnrecordedOutflow || !strings.Contains(d[0].Says, "$0.00007 less") {
+				t.Errorf("got %+v", report)
+			}
 		}
 	})
 }

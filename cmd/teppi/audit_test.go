@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"math/big"
 	"net/http"
 	"net/http/httptest"
@@ -17,6 +18,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/sandbox/contracts"
 	"github.com/teppi/teppi/internal/sandbox/evm"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
@@ -42,8 +44,13 @@ func inspectWith(t *testing.T, database, rpc string) {
 	t.Setenv("TEPPI_RPC_BASE_SEPOLIA", rpc)
 }
 
-func withEmptyBucket(t *testing.T) {
-	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+// withBucket points the commands at a store that has the objects which are not nil.
+func withBucket(t *testing.T, object func(path string) []byte) *evidence.Bucket {
+	store := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if data := object(r.URL.Path); data != nil {
+			http.ServeContent(w, r, "", time.Now(), bytes.NewReader(data))
+			return
+		}
 		http.Error(w, "<Error><Code>NoSuchKey</Code></Error>", http.StatusNotFound)
 	}))
 	t.Cleanup(store.Close)
@@ -51,6 +58,7 @@ func withEmptyBucket(t *testing.T) {
 	for _, key := range []string{"REGION", "BUCKET", "ACCESS_KEY", "SECRET_KEY"} {
 		t.Setenv("TEPPI_EVIDENCE_"+key, "empty")
 	}
+	return must(evidence.OpenBucket(must(config.Load(os.DevNull, os.Environ())).Evidence))
 }
 
 func expectDifferences(t *testing.T, subject string, want ...audit.Kind) {
@@ -67,13 +75,14 @@ func expectDifferences(t *testing.T, subject string, want ...audit.Kind) {
 
 func TestAuditNamesEachDifference(t *testing.T) {
 	r := rig.New(t, rig.Options{Config: func(c *config.Config) { c.Wallets.Size, c.Funding.PerDay.Amount = 12, money.Units(100e6) }})
+	began := r.Clock.Now().Add(-time.Minute)
 	honest, refuser := r.Add(r.Seller("honest"), catalog.Addition{}), r.Add(r.Seller("refuser"), catalog.Addition{})
 	r.Probe(honest, refuser)
 	r.Probe(honest, refuser)
 	r.Run(2 * time.Hour)
 	provider := faulty.NewRPC(t, r.Chain.URL())
 	inspectWith(t, r.Config.DatabaseURL, provider.URL)
-	withEmptyBucket(t)
+	bucket := withBucket(t, func(string) []byte { return nil })
 
 	// A sweep is an outflow with no receipt, and no difference.
 	pool, err := r.Wallets(t.Context())
@@ -167,6 +176,15 @@ func TestAuditNamesEachDifference(t *testing.T) {
 			defer pgtest.Exec(t, r.DB, untriggered+`DELETE FROM `+tt.table+`;
 				INSERT INTO `+tt.table+` (`+columns+`) OVERRIDING SYSTEM VALUE SELECT `+columns+` FROM backup; DROP TABLE backup`)
 			expectDifferences(t, tt.subject, tt.want...)
+			// An audit of the period, in two groups of wallets, finds the same.
+			o := audit.Options{DB: r.DB, Chains: r.Chains, Since: began, Limits: audit.Limits{Wallets: 7, Payments: 1, Blocks: 1e6}}
+			var got kinds
+			for _, d := range must(audit.Run(bucket.Context(t.Context()), o)).Differences {
+				got = append(got, d.Kind)
+			}
+			if !slices.Equal(got, tt.want) {
+				t.Errorf("for a period: got %v, want %v", got, tt.want)
+			}
 		})
 	}
 
@@ -203,6 +221,9 @@ func TestAuditNamesEachDifference(t *testing.T) {
 		got := teppi(t, "audit", "--since", r.Clock.Now().Format(time.DateOnly))
 		if got.exit != 1 || !strings.Contains(got.stdout, tx.Hex()) || !strings.Contains(got.stdout, "Differences: 1.") {
 			t.Errorf("got %+v", got)
+		}
+		if !strings.Contains(got.stdout, "were not checked") || !strings.Contains(got.stdout, "checked: 0. Pieces of evidence checked: 0.") {
+			t.Errorf("it read before the period, or does not say that it did not: %+v", got)
 		}
 		if got := teppi(t, "audit", "--since", "last week"); got.exit != 1 || !strings.Contains(got.stderr, "2026-03-01") {
 			t.Errorf("got %+v", got)

@@ -120,9 +120,8 @@ type History struct {
 	Surplus money.Amount
 }
 
-// Scope says what an audit reads.
+// Scope says where an audit begins.
 type Scope struct {
-	Wallets []string
 	// It begins at the first block made at or after Since, or at Earliest if that is set and comes first.
 	Since    time.Time
 	Earliest *uint64
@@ -130,20 +129,49 @@ type Scope struct {
 	FromBirth bool
 }
 
+// Blocks are those from one number up to and with another. There are none if To is the lower.
+type Blocks struct{ From, To uint64 }
+
+// Has reports whether a block is one of them.
+func (b Blocks) Has(block uint64) bool { return b.From <= block && block <= b.To }
+
 // Span is the final blocks that an audit reads.
 type Span struct {
-	From, To uint64
-	// Read lists the wallets' transfers in those blocks, and those of the booked entries. It tells progress of each long step.
-	Read func(ctx context.Context, booked []Booked, progress func(string)) Findings
+	Blocks
+	// Divisible means that a part may end before the span does.
+	Divisible bool
+	// Read lists the wallets' transfers in a part's blocks, and those of the booked entries.
+	Read func(ctx context.Context, part Part) Findings
 }
 
-// Findings are what a chain showed an audit.
+// Part is what an audit holds in memory at once: some wallets, over some of the span's blocks.
+type Part struct {
+	Blocks
+	Wallets []string
+	// Opening is what the wallets are believed to have held before the blocks.
+	Opening map[string]money.Amount
+	// Busy, if set, means that the books show all of the wallets as out of use in any other block.
+	Busy *Blocks
+	// Swept has the wallets that the books show as retired and emptied before the blocks.
+	Swept map[string]bool
+	// Booked reads the books, and is called once the balances are read. A payment is on record before its signature leaves us,
+	// so one made meanwhile can't look unrecorded. An entry with no ID only names a transaction that is worth reading.
+	Booked func() ([]Booked, error)
+	// Progress is told when a slower way of reading has to be taken.
+	Progress func(string)
+}
+
+// Findings are what a chain showed of a part.
 type Findings struct {
 	Transfers []Transfer
 	// Unread is why the blocks could not be read whole, if they were not.
 	Unread error
+	// NoHistory means that Unread is a lack of the provider's and no passing fault, so other parts can still be tried.
+	NoHistory bool
 	// Caveat says what the provider left the audit unable to see, if anything.
 	Caveat string
+	// Skipped counts the wallets whose transfers were not searched for while they were out of use.
+	Skipped int
 	// Shortfalls are the wallets that hold less than their known transfers leave, and by how much.
 	Shortfalls map[string]money.Amount
 }

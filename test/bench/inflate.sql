@@ -85,21 +85,30 @@ SELECT day, seller, amount FROM by_seller UNION ALL SELECT day, '', sum(amount) 
 ON CONFLICT (day, seller) DO UPDATE SET amount = s.amount + EXCLUDED.amount;
 
 -- step: probe results
--- Only those that the timed pages show have a document, which is a real probe's with the figures changed.
+-- Only those that the timed pages show or the timed audits read have a document, which is a real probe's with the figures changed.
+CREATE TEMPORARY VIEW results AS
+SELECT *, delivered::int AS correct, (delivered OR transaction IS NULL)::int AS honest,
+    CASE WHEN delivered OR luck % 2 = 0 THEN 100 + luck END AS latency_ms
+FROM calls;
 CREATE TEMPORARY TABLE documents AS
 SELECT n, i, convert_to((template || jsonb_build_object(
     'id', entry_id, 'capability_id', capability_id, 'at', to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), 'delivered', delivered,
-    'reasons', ARRAY[CASE WHEN delivered THEN 'passed' ELSE 'server_error' END]))::text, 'UTF8') AS document
-FROM calls, given WHERE i = 0 OR n < 1000;
+    'reasons', ARRAY[CASE WHEN delivered THEN 'passed' ELSE 'server_error' END], 'contributor', 'w_' || wallet,
+    'correctness', correct, 'honesty', honest, 'schema_conformance', correct, 'liveness', 1, 'price_stability', 1,
+    'latency_ms', latency_ms, 'observed', (template -> 'observed') || jsonb_build_object('probe_id', probe_id),
+    'settlement', CASE WHEN transaction IS NOT NULL
+        THEN (template -> 'settlement') || jsonb_build_object('transaction', transaction, 'amount', price::text) END
+))::text, 'UTF8') AS document
+FROM results, given WHERE i = 0 OR n < 1000 OR at >= ended - interval '7 days';
 ANALYZE documents;
 
 INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty, schema_conformance, liveness,
     price_stability, latency_ms, delivered, settlement_tx, pay_to, verifier_version, paid_on)
 SELECT 'sha256:' || coalesce(encode(sha256(document), 'hex'), pg_temp.hex('entry', n)), entry_id, probe_id, capability_id,
-    'OUTCOME_VERIFIED', at, 'w_' || wallet, delivered::int, (delivered OR transaction IS NULL)::int, delivered::int, 1, 1,
-    CASE WHEN delivered OR luck % 2 = 0 THEN 100 + luck END, delivered, transaction, CASE WHEN transaction IS NOT NULL THEN pay_to END,
+    'OUTCOME_VERIFIED', at, 'w_' || wallet, correct, honest, correct, 1, 1,
+    latency_ms, delivered, transaction, CASE WHEN transaction IS NOT NULL THEN pay_to END,
     (SELECT template ->> 'verifier_version' FROM given), network
-FROM calls LEFT JOIN documents USING (n);
+FROM results LEFT JOIN documents USING (n);
 
 -- The first endpoint's newer results wait, so that the real issuer can make a scorecard of each.
 INSERT INTO unpublished (hash, capability_id, cites, held_by)
@@ -141,3 +150,6 @@ SELECT 'sha256:' || pg_temp.hex('open', i), 'prb_open' || i, address, seller, ne
 FROM endpoints JOIN (SELECT address, row_number() OVER () AS i FROM wallets WHERE last_used_at = 'epoch') unused USING (i), given,
     LATERAL (SELECT ended + i * interval '6 seconds' AS at) opened
 WHERE i BETWEEN 1 AND 150;
+INSERT INTO spend AS s (day, seller, amount)
+SELECT opened_at::date, scope, sum(quote) FROM receipts, unnest(ARRAY['', seller]) scope WHERE probe_id LIKE 'prb_open%' GROUP BY 1, 2
+ON CONFLICT (day, seller) DO UPDATE SET amount = s.amount + EXCLUDED.amount;

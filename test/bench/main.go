@@ -63,12 +63,16 @@ var modes = map[string]func(*bench){
 	"check": (*bench).check, "probe": (*bench).probe, "score": (*bench).score, "clients": (*bench).clients,
 	"cards": (*bench).cards, "growth": (*bench).growth, "rpc": (*bench).rpc, "storage": (*bench).storage,
 	"workers": (*bench).workers, "soak": (*bench).soak, "alarms": (*bench).alarms, "find": (*bench).find,
-	"year": (*bench).year,
+	"year": (*bench).year, "audit": (*bench).audit,
 }
 
 func main() {
 	if spec := os.Getenv(childVariable); spec != "" {
 		runChild(spec)
+		return
+	}
+	if spec := os.Getenv(auditVariable); spec != "" {
+		runAudit(spec)
 		return
 	}
 	b := &bench{rows: map[string]row{}}

@@ -149,8 +149,12 @@ func (e eth) GetBlockByNumber(number rpc.BlockNumber, _ bool) chain.Block {
 // Call answers for the token, and for Multicall3 in front of it.
 func (e eth) Call(call tokenCall, block rpc.BlockNumber) (hexutil.Bytes, error) {
 	e.m.calls.Add(1)
+	return call.answer(block, e.token)
+}
+
+func (call tokenCall) answer(block rpc.BlockNumber, token func([]byte, rpc.BlockNumber) ([]byte, error)) (hexutil.Bytes, error) {
 	if call.To == rail.Token {
-		return e.token(call.Data, block)
+		return token(call.Data, block)
 	}
 	method := contracts.Batcher.ABI.Methods["tryAggregate"]
 	arguments, err := method.Inputs.Unpack(call.Data[4:])
@@ -167,7 +171,7 @@ func (e eth) Call(call tokenCall, block rpc.BlockNumber) (hexutil.Bytes, error) 
 	}
 	var results []result
 	for _, m := range *abi.ConvertType(arguments[1], new([]member)).(*[]member) {
-		data, err := e.token(m.CallData, block)
+		data, err := token(m.CallData, block)
 		results = append(results, result{Success: err == nil, ReturnData: data})
 	}
 	return method.Outputs.Pack(results)

@@ -42,6 +42,7 @@ type visit struct {
 func (b *bench) year() {
 	a := b.newAged()
 	defer a.close()
+	a.audits()
 	// The cache would hide the cost of a check and of the payouts. The snapshot can only be served from it.
 	uncached := a.start("year", spec{Roles: []daemon.Role{daemon.API, daemon.Console}},
 		"TEPPI_API_CHECK_CACHE=0s", "TEPPI_API_OPERATOR_LISTEN=127.0.0.1:0")

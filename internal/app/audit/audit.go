@@ -1,16 +1,20 @@
 // Package audit holds the books against the chain, the rotation rules against
 // the receipts, and evidence against its hashes.
 //
-// It changes nothing, may run beside a daemon, and relies on none of the
-// database's constraints, since a restore or a superuser can get round them.
+// It changes nothing in the database, may run beside a daemon, and relies on none
+// of the database's constraints, since a restore or a superuser can get round them.
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/time/rate"
 
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/pay"
@@ -63,6 +67,8 @@ type Books struct {
 	Refunds  int          `json:"refunds"`
 	// Caveat says what the provider left the audit unable to see, if anything.
 	Caveat string `json:"caveat,omitempty"`
+	// Skipped counts the retired wallets whose transfers were not searched for while they were out of use.
+	Skipped int `json:"skipped_wallets"`
 }
 
 // Report is what an audit found.
@@ -73,38 +79,108 @@ type Report struct {
 	Differences []Difference `json:"differences"`
 	// Unchecked says what could not be read, and why.
 	Unchecked []string `json:"unchecked"`
+	// Notes say what this run left out on purpose.
+	Notes []string `json:"notes"`
 }
 
 // Options say what is audited.
 type Options struct {
 	DB     *pgxpool.Pool
 	Chains pay.Readers
-	// Since, if set, is where the reading of the chain begins. Otherwise it
-	// begins when the database did.
+	// Since, if set, is where the audit begins. Otherwise it begins when the database did.
 	Since time.Time
-	// Progress, if set, is told of each long step.
+	// AllWallets has retired wallets searched for in every block.
+	AllWallets bool
+	// Folder, if set, is where a whole audit keeps its progress until it is complete.
+	Folder string
+	// Progress, if set, is told of each step, and every few seconds how far the step is.
 	Progress func(string)
+	// Limits are the defaults, if not set.
+	Limits Limits
 }
+
+// Limits bound a part of a chain's audit, and so both the memory that it takes and the work that an error can lose.
+type Limits struct {
+	Wallets, Payments int
+	Blocks            uint64
+}
+
+// One search of the logs, or one reading of balances, takes in 250 wallets.
+var defaultLimits = Limits{Wallets: 250, Payments: 30_000, Blocks: 500_000}
 
 type audit struct {
 	Options
 	Report
+	saved     folder
+	sometimes rate.Sometimes
+}
+
+func newAudit(o Options) *audit {
+	if o.Progress == nil {
+		o.Progress = func(string) {}
+	}
+	o.Limits = cmp.Or(o.Limits, defaultLimits)
+	a := &audit{
+		Options: o, Report: Report{Networks: []Books{}, Differences: []Difference{}, Unchecked: []string{}, Notes: []string{}},
+		saved: folder{warn: o.Progress}, sometimes: rate.Sometimes{Interval: 3 * time.Second},
+	}
+	if a.whole() {
+		a.saved.path = o.Folder
+	}
+	return a
 }
 
 // Run audits. A chain that can't be read is reported as unchecked, and the rest goes on.
 func Run(ctx context.Context, o Options) (Report, error) {
-	if o.Progress == nil {
-		o.Progress = func(string) {}
+	a := newAudit(o)
+	checks := []func(context.Context) error{a.chains, a.rules, a.allEvidence, a.allEntries}
+	if !a.whole() {
+		checks = []func(context.Context) error{a.chains, a.rules, a.periodsEvidence}
+		a.note("blocks, receipts, probe results and evidence from before %s were not checked", a.Since.UTC().Format(time.DateOnly))
 	}
-	a := &audit{o, Report{Networks: []Books{}, Differences: []Difference{}, Unchecked: []string{}}}
-	for _, check := range []func(context.Context) error{a.chains, a.rules, a.evidence, a.entries} {
+	for _, check := range checks {
 		if err := check(ctx); err != nil {
+			a.offerResume()
 			return Report{}, err
 		}
+	}
+	// A final block stays as it is, but an object in the bucket may not.
+	if a.saved.remove(bucketFile); len(a.Unchecked) == 0 {
+		a.saved.remove("")
+	} else {
+		a.offerResume()
 	}
 	return a.Report, nil
 }
 
-func (a *audit) differs(kind Kind, subject, format string, args ...any) {
-	a.Differences = append(a.Differences, Difference{kind, subject, fmt.Sprintf(format, args...)})
+func (a *audit) offerResume() {
+	if a.saved.used {
+		a.Progress(fmt.Sprintf("the audit is unfinished: its progress is in %s, and the next run goes on from there", a.saved.path))
+	}
+}
+
+func (a *audit) whole() bool { return a.Since.IsZero() }
+
+// start is the time from which rows are read, less a margin.
+func (a *audit) start(margin time.Duration) pgtype.Timestamptz {
+	if a.whole() {
+		return earliest
+	}
+	return pgtype.Timestamptz{Time: a.Since.Add(-margin), Valid: true}
+}
+
+// replanned goes before a query's arguments where the best plan depends on them.
+const replanned = pgx.QueryExecModeCacheDescribe
+
+// tell says how far a step is, unless something was said a moment ago.
+func (a *audit) tell(format string, args ...any) {
+	a.sometimes.Do(func() { a.Progress(fmt.Sprintf(format, args...)) })
+}
+
+func (a *audit) note(format string, args ...any) {
+	a.Notes = append(a.Notes, fmt.Sprintf(format, args...))
+}
+
+func differ(list *[]Difference, kind Kind, subject, format string, args ...any) {
+	*list = append(*list, Difference{kind, subject, fmt.Sprintf(format, args...)})
 }

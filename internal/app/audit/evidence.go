@@ -3,117 +3,169 @@ package audit
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"reflect"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
 
-	"github.com/teppi/teppi/internal/base/money"
+	"github.com/ethereum/go-ethereum/common/lru"
+
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
-	"github.com/teppi/teppi/internal/rules/judge"
-	"github.com/teppi/teppi/scoring"
 )
 
-const page = 1000
+const (
+	page = 1000
+	// Evidence is read in shards, by the first byte of its hash.
+	shards     = 256
+	bucketFile = "bucket.json"
+)
 
-func damaged(err error) bool { return errors.Is(err, evidence.ErrDamaged) }
-
-// withheld bytes are absent for a reason that is on record.
-func withheld(err error) bool {
-	_, gone := errors.AsType[*evidence.GoneError](err)
-	return gone
+// percentOf says how far through all hashes one is.
+func percentOf(hash string) uint64 {
+	first, _ := strconv.ParseUint(fmt.Sprintf("%.4s", strings.TrimPrefix(hash, "sha256:")), 16, 16)
+	return first * 100 >> 16
 }
 
-func (a *audit) evidence(ctx context.Context) error {
-	a.Progress("reading the evidence")
-	for after := ""; ; {
-		hashes, err := postgres.Column[string](ctx, a.DB, `
-			SELECT hash FROM evidence WHERE hash > $1 AND (gone IS NULL OR needed_at IS NOT NULL) ORDER BY hash LIMIT $2`, after, page)
-		if err != nil || len(hashes) == 0 {
-			return err
-		}
-		for _, after = range hashes {
-			if _, err := evidence.Get(ctx, a.DB, after); damaged(err) {
-				a.differs(EvidenceDamaged, after, "the stored bytes are lost, or do not match their hash")
-			} else if err != nil && !withheld(err) {
-				return err
-			}
+// readEvidence checks the bytes of each hash that has any.
+func (a *audit) readEvidence(ctx context.Context, hashes []string) error {
+	var damaged []string
+	err := evidence.Each(ctx, a.DB, hashes, func(hash string, _ []byte, err error) {
+		if errors.Is(err, evidence.ErrDamaged) {
+			damaged = append(damaged, hash)
+		} else if err == nil {
 			a.Evidence++
 		}
+	})
+	slices.Sort(damaged)
+	for _, hash := range damaged {
+		a.Evidence++
+		differ(&a.Differences, EvidenceDamaged, hash, "the stored bytes are lost, or do not match their hash")
 	}
+	return err
 }
 
-// row is a probe result as the tables have it, which is what scorecards are made from.
-type row struct {
-	Hash, ProbeID, CapabilityID string
-	Tier                        scoring.Tier
-	scoring.Sample
-	Transaction, Amount string
+// objects names those of a shard that are in the bucket, and whose rows were last written before a transaction.
+// The transaction only keeps newer rows apart. It is the checksum that shows them to be the same objects.
+type objects struct {
+	Before   string
+	Count    int
+	Checksum string
 }
 
-// entries compares each probe result's row, and the settlement behind it, with its stored bytes.
-func (a *audit) entries(ctx context.Context) error {
-	for after := ""; ; {
-		rows, err := postgres.All[row](ctx, a.DB, `
-			SELECT hash, e.probe_id, capability_id, tier::text, id, at, contributor, correctness::float8, honesty::float8,
-			       schema_conformance::float8, liveness::float8, price_stability::float8, latency_ms, unseen,
-			       coalesce(s.transaction, '') AS transaction, coalesce(trim_scale(s.amount)::text, '') AS amount
-			FROM entries e LEFT JOIN settlements s ON s.probe_id = e.probe_id AND settlement_tx IS NOT NULL
-			WHERE hash > $1 ORDER BY hash LIMIT $2`, after, page)
-		if err != nil || len(rows) == 0 {
-			return err
+const isObject = `(zstd IS NULL AND place = 'bucket' AND gone IS NULL AND base IS NULL AND age(xmin) > age($3::text::xid))`
+
+func (a *audit) objectsIn(ctx context.Context, after, through, before string) (objects, error) {
+	return postgres.One[objects](ctx, a.DB, `
+		SELECT $3::text AS before, count(*), coalesce(sum(hashtextextended(hash, 0)), 0)::text AS checksum
+		FROM evidence WHERE hash > $1 AND hash <= $2 AND `+isObject, after, through, before)
+}
+
+// allEvidence reads what is in the database on every run, since a restore or an edit may have changed it.
+// Of the bucket, it leaves out what an unfinished run found whole.
+func (a *audit) allEvidence(ctx context.Context) error {
+	a.Progress("reading the evidence")
+	var whole [shards]objects
+	for _, saved := range load[[shards]objects](&a.saved, bucketFile) {
+		whole = saved
+	}
+	now, err := postgres.Value[string](ctx, a.DB, `SELECT xid(pg_snapshot_xmax(pg_current_snapshot()))::text`)
+	if err != nil {
+		return err
+	}
+	// The outer bounds take in hashes that are not well formed.
+	last, err := postgres.Value[string](ctx, a.DB, `SELECT coalesce(max(hash), '') FROM evidence`)
+	if err != nil {
+		return err
+	}
+	after, leftOut := "", 0
+	for shard, earlier := range whole {
+		through := fmt.Sprintf("sha256:%02x%s", shard, strings.Repeat("f", 62))
+		if shard == shards-1 {
+			through = last
 		}
-		var cited, citing []string
-		for _, r := range rows {
-			hashes, err := a.entry(ctx, r)
-			if err != nil {
-				return err
-			}
-			for _, hash := range hashes {
-				cited = append(cited, hash)
-				citing = append(citing, r.Hash)
-			}
-			after = r.Hash
+		before := cmp.Or(earlier.Before, now)
+		listed, err := a.objectsIn(ctx, after, through, before)
+		same, found := listed == earlier, len(a.Differences)
+		if err == nil && !same && before != now {
+			listed, err = a.objectsIn(ctx, after, through, now)
 		}
-		missing, err := postgres.All[struct{ Hash, Entry string }](ctx, a.DB, `
-			SELECT hash, min(entry) AS entry FROM unnest($1::text[], $2::text[]) c (hash, entry)
-			WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.hash = c.hash) GROUP BY hash ORDER BY hash`, cited, citing)
+		if err == nil {
+			err = a.readShard(ctx, after, through, before, same)
+		}
 		if err != nil {
 			return err
 		}
-		for _, m := range missing {
-			a.differs(EvidenceMissing, m.Hash, "probe result %s cites it, but it is not stored", m.Entry)
+		if same {
+			leftOut += listed.Count
+		} else if listed.Count > 0 && len(a.Differences) == found {
+			whole[shard] = listed
+			save(&a.saved, bucketFile, whole)
+		}
+		after = through
+	}
+	if leftOut > 0 {
+		a.note("%d objects in the bucket were read by an earlier, unfinished audit, and not again: --restart reads them", leftOut)
+	}
+	return nil
+}
+
+func (a *audit) readShard(ctx context.Context, after, through, before string, leaveObjects bool) error {
+	for {
+		hashes, err := postgres.Column[string](ctx, a.DB, `
+			SELECT hash FROM evidence WHERE hash > $1 AND hash <= $2 AND (gone IS NULL OR needed_at IS NOT NULL)
+			AND NOT ($4 AND `+isObject+`) ORDER BY hash LIMIT $5`, after, through, before, leaveObjects, page)
+		if err != nil || len(hashes) == 0 {
+			return err
+		}
+		if err := a.readEvidence(ctx, hashes); err != nil {
+			return err
+		}
+		after = hashes[len(hashes)-1]
+		a.tell("read %d pieces of evidence, %d%% of all", a.Evidence, percentOf(after))
+		if len(hashes) < page {
+			return nil
 		}
 	}
 }
 
-// entry returns the hashes that a probe result cites, its own among them.
-func (a *audit) entry(ctx context.Context, r row) ([]string, error) {
-	data, err := evidence.Get(ctx, a.DB, r.Hash)
-	if errors.Is(err, evidence.ErrUnknown) || damaged(err) || withheld(err) {
-		return []string{r.Hash}, nil
-	} else if err != nil {
-		return nil, err
+// periodsEvidence checks the period's probe results with all that they cite, and
+// the scorecards and other documents that have entered the public log since the first of them did.
+func (a *audit) periodsEvidence(ctx context.Context) error {
+	a.Progress("reading the probe results and their evidence")
+	// Many results cite the same schema, or the same answer.
+	seen := lru.NewBasicLRU[string, bool](100 * page)
+	position := int64(math.MaxInt64)
+	err := a.periodsEntries(ctx, func(hashes []string) error {
+		cited, err := a.entries(ctx, hashes)
+		if err != nil {
+			return err
+		}
+		position, err = postgres.Value[int64](ctx, a.DB, `
+			SELECT least(min(position), $2) FROM (SELECT position FROM log WHERE hash = ANY ($1) OFFSET 0) l`, hashes, position)
+		if err != nil {
+			return err
+		}
+		return a.readEvidence(ctx, slices.DeleteFunc(cited, func(hash string) bool {
+			again := seen.Contains(hash)
+			seen.Add(hash, true)
+			return again
+		}))
+	})
+	for err == nil {
+		var hashes []string
+		var last *int64
+		err = a.DB.QueryRow(ctx, `
+			SELECT array_agg(hash) FILTER (WHERE kind <> 'entry'), max(position)
+			FROM (SELECT position, kind, hash FROM log WHERE position > $1 ORDER BY position LIMIT $2) l`,
+			position, page).Scan(&hashes, &last)
+		if err != nil || last == nil {
+			break
+		}
+		position, err = *last, a.readEvidence(ctx, hashes)
+		a.tell("read %d pieces of evidence", a.Evidence)
 	}
-	var e judge.Entry
-	err = json.Unmarshal(data, &e)
-	stated := row{Hash: r.Hash, ProbeID: e.Observed.ProbeID, CapabilityID: e.CapabilityID, Tier: e.Tier, Sample: e.Sample}
-	if e.Settlement != nil {
-		stated.Transaction, stated.Amount = e.Settlement.Transaction, inUnits(e, e.Settlement.Amount)
-	}
-	stated.At = stated.At.UTC()
-	r.At = r.At.UTC()
-	if err != nil || !reflect.DeepEqual(stated, r) {
-		a.differs(EntryDiffers, r.Hash, "the tables' values or payment for probe %s differ from its stored probe result", r.ProbeID)
-	}
-	return e.Observed.Evidence(), a.entryRefunds(ctx, r.Hash, e)
-}
-
-// inUnits writes an amount of a probe result's token as the tables do. It is empty if that is no amount.
-func inUnits(e judge.Entry, atomic string) string {
-	amount, err := money.ParseAtomic(atomic, cmp.Or(e.Offer, &judge.Offer{}).Decimals)
-	if err != nil {
-		return ""
-	}
-	return amount.String()
+	return err
 }

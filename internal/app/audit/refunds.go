@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/pay"
@@ -38,46 +36,57 @@ func byPlace(flows []pay.Transfer) map[place]pay.Transfer {
 	return all
 }
 
-func (a *audit) bookedRefunds(ctx context.Context, network string) ([]refund, error) {
-	rows, _ := a.DB.Query(ctx, `
-		SELECT f.probe_id, coalesce(address_on(r.wallet, $1), '') AS wallet, coalesce(r.pay_to, '') AS pay_to,
+// bookedRefunds reads those to some wallets, in some blocks.
+func (a *audit) bookedRefunds(ctx context.Context, network string, wallets []string, in pay.Blocks) ([]refund, error) {
+	return postgres.All[refund](ctx, a.DB, `
+		SELECT f.probe_id, address_on(r.wallet, $1) AS wallet, r.pay_to,
 		       f.transaction, f.log_index, f.block_number, f.amount,
 		       coalesce(s.transaction IS NOT NULL AND s.block_number <= f.block_number AND NOT EXISTS (
 		           SELECT FROM receipts later JOIN settlements paid USING (probe_id)
 		           WHERE later.wallet = r.wallet AND later.pay_to = r.pay_to AND later.network = r.network AND paid.transaction IS NOT NULL
 		             AND paid.block_number > s.block_number AND paid.block_number < f.block_number), false) AS follows
-		FROM refunds f LEFT JOIN receipts r USING (probe_id, network) LEFT JOIN settlements s USING (probe_id)
-		WHERE f.network = $1 ORDER BY f.block_number, f.log_index`, network)
-	return pgx.CollectRows(rows, pgx.RowToStructByName[refund])
+		FROM refunds f JOIN receipts r USING (probe_id, network) LEFT JOIN settlements s USING (probe_id)
+		WHERE f.network = $1 AND r.wallet = ANY ($2) AND f.block_number BETWEEN $3 AND $4
+		ORDER BY f.block_number, f.log_index, f.probe_id`, replanned, network, wallets, in.From, in.To)
+}
+
+// strayRefunds reads those that have no receipt, and so belong to no group of wallets.
+func (a *audit) strayRefunds(ctx context.Context, network string, in pay.Blocks) ([]refund, error) {
+	return postgres.All[refund](ctx, a.DB, `
+		SELECT probe_id, '' AS wallet, '' AS pay_to, transaction, log_index, block_number, amount, false AS follows
+		FROM refunds f WHERE network = $1 AND block_number BETWEEN $2 AND $3
+		AND NOT EXISTS (SELECT FROM receipts r WHERE r.probe_id = f.probe_id AND r.network = $1 OFFSET 0)
+		ORDER BY block_number, log_index`, replanned, network, in.From, in.To)
 }
 
 // reconcileRefunds compares each booked refund with the chain. One that is not booked
 // yet is no difference, since upkeep looks for them only every so often.
-func (a *audit) reconcileRefunds(books Books, refunds []refund, flows []pay.Transfer, whole bool) Books {
+func (o *outcome) reconcileRefunds(refunds []refund, flows []pay.Transfer, whole bool) {
 	shown, counted := byPlace(flows), map[place]bool{}
 	for _, r := range refunds {
-		if r.BlockNumber < books.FromBlock || r.BlockNumber > books.ToBlock {
+		if !o.blocks().Has(r.BlockNumber) {
 			continue
 		}
-		books.Refunds++
-		books.Refunded = books.Refunded.Add(r.Amount)
+		o.Refunds++
+		o.Refunded = o.Refunded.Add(r.Amount)
 		f, found := shown[r.place()]
 		const booked = "a refund of %s in transaction %s is on record, but "
 		switch {
 		case counted[r.place()]:
-			a.differs(RefundDiffers, r.ProbeID, booked+"that transfer is booked twice", r.Amount.Dollars(), r.Transaction)
+			differ(&o.Differences, RefundDiffers, r.ProbeID, booked+"that transfer is booked twice",
+				r.Amount.Dollars(), r.Transaction)
 		case !r.Follows:
-			a.differs(RefundDiffers, r.ProbeID, booked+"this is not the last payment to its payee before it",
+			differ(&o.Differences, RefundDiffers, r.ProbeID, booked+"this is not the last payment to its payee before it",
 				r.Amount.Dollars(), r.Transaction)
 		case !found && whole:
-			a.differs(RefundDiffers, r.ProbeID, booked+"%s shows no such transfer", r.Amount.Dollars(), r.Transaction, books.Network)
+			differ(&o.Differences, RefundDiffers, r.ProbeID, booked+"%s shows no such transfer",
+				r.Amount.Dollars(), r.Transaction, o.Network)
 		case found && (f.From != r.PayTo || f.To != r.Wallet || f.Amount.Cmp(r.Amount) != 0 || f.Block != r.BlockNumber):
-			a.differs(RefundDiffers, r.ProbeID, booked+"%s went from %s to %s in block %d",
+			differ(&o.Differences, RefundDiffers, r.ProbeID, booked+"%s went from %s to %s in block %d",
 				r.Amount.Dollars(), r.Transaction, f.Amount.Dollars(), f.From, f.To, f.Block)
 		}
 		counted[r.place()] = true
 	}
-	return books
 }
 
 // entryRefunds checks that a probe result's refunds are the first that are booked for its payment. The rest came later.
@@ -94,7 +103,8 @@ func (a *audit) entryRefunds(ctx context.Context, hash string, e judge.Entry) er
 		return s.Transaction == b.Transaction && s.LogIndex == b.LogIndex && inUnits(e, s.Amount) == b.Amount.String()
 	}
 	if err == nil && !slices.EqualFunc(stated, booked, same) {
-		a.differs(EntryDiffers, hash, "the refunds in the probe result differ from those recorded for probe %s", e.Observed.ProbeID)
+		differ(&a.Differences, EntryDiffers, hash,
+			"the refunds in the probe result differ from those recorded for probe %s", e.Observed.ProbeID)
 	}
 	return err
 }

@@ -39,15 +39,20 @@ func (t *Trace) Searched() bool { return t.searched == uint64(t.head.Number) }
 // SearchLogs reads the logs from where it last stopped. Where the provider allows only
 // narrow ranges, it gives up if that takes more than the given number of calls.
 func (t *Trace) SearchLogs(ctx context.Context, mostCalls uint64) error {
-	groups := slices.Collect(slices.Chunk(slices.Collect(maps.Keys(t.holdings)), payersPerFilter))
-	for !t.Searched() {
+	return t.SearchLogsTo(ctx, uint64(t.head.Number), mostCalls)
+}
+
+// SearchLogsTo is SearchLogs that stops once it has passed a block.
+func (t *Trace) SearchLogsTo(ctx context.Context, block, mostCalls uint64) error {
+	groups, end := t.groups(), Block{Number: min(hexutil.Uint64(block), t.head.Number)}
+	for t.searched < uint64(end.Number) {
 		if !t.spend(callsPerPiece) {
 			return pay.ErrUnfinished
 		}
 		reached := uint64(t.head.Number)
 		for _, wallets := range groups {
 			through, err := persist(ctx, t.reader.Client, func(s session) (through uint64, err error) {
-				if s.logRange.size() < narrowRange && s.pieces(t.searched+1, t.head)*callsPerPiece*uint64(len(groups)) > mostCalls {
+				if s.logRange.size() < narrowRange && s.pieces(t.searched+1, end)*callsPerPiece*uint64(len(groups)) > mostCalls {
 					return 0, declined{errDear}
 				}
 				q := logSearch{wallets: wallets, inflows: true, from: t.searched + 1, anchor: t.head}
@@ -66,6 +71,66 @@ func (t *Trace) SearchLogs(ctx context.Context, mostCalls uint64) error {
 		t.searched = reached
 	}
 	return nil
+}
+
+func (t *Trace) groups() [][]common.Address {
+	return slices.Collect(slices.Chunk(slices.Collect(maps.Keys(t.holdings)), payersPerFilter))
+}
+
+// Glance searches the logs up to a block in one request, however many blocks that takes in.
+// Some providers allow it if there is little to find. It reports whether one did.
+func (t *Trace) Glance(ctx context.Context, block uint64) bool {
+	block = min(block, uint64(t.head.Number))
+	if block <= t.searched {
+		return true
+	}
+	for _, wallets := range t.groups() {
+		flows, err := ask(ctx, t.reader.Client, func(s session) ([]Outflow, error) {
+			s.searching = true
+			flows, err := s.logsOf(ctx, logSearch{wallets: wallets, inflows: true, anchor: t.head}, t.searched+1, block)
+			if err != nil {
+				return nil, declined{err}
+			}
+			return flows, nil
+		})
+		if err != nil {
+			return false
+		}
+		t.addOurs(flows)
+	}
+	t.searched = block
+	return true
+}
+
+// Skip leaves the logs up to a block unread, and reports whether there were any.
+// Explain still compares the balances, and without old ones it reads all the logs if the newest do not add up.
+func (t *Trace) Skip(block uint64) bool {
+	before := t.searched
+	t.searched = max(before, min(block, uint64(t.head.Number)))
+	return t.searched > before
+}
+
+// OldBalances reads the wallets at a past block. Kept is false if the node has pruned it.
+func (r *Reader) OldBalances(ctx context.Context, wallets []common.Address, block uint64) (all []money.Amount, kept bool, err error) {
+	for group := range slices.Chunk(wallets, readsPerMulticall) {
+		amounts, err := persist(ctx, r.Client, func(s session) ([]money.Amount, error) { return s.oldBalances(ctx, group, block) })
+		if refused(err) || errors.Is(err, errNoState) {
+			return nil, false, nil
+		} else if err != nil {
+			return nil, false, err
+		}
+		all = append(all, amounts...)
+	}
+	return all, true, nil
+}
+
+// RelyOnLogs stands in for Explain where the node has not even the closing balances. With no logs either, the error is ErrNoHistory.
+func (t *Trace) RelyOnLogs(ctx context.Context) error {
+	err := t.insistOnLogs(ctx)
+	if t.Through = t.searched; errors.Is(err, errNoLogs) {
+		return fmt.Errorf("%w: %w", ErrNoHistory, err)
+	}
+	return err
 }
 
 // Explain finds the transfers that are still missing. It reads the balances at the given

@@ -159,14 +159,16 @@ func (t *Trace) Use(a Authorization) (Outflow, bool) {
 }
 
 // ReadReceipt adds a transaction's transfers that touch the wallets or use the authorization.
-func (t *Trace) ReadReceipt(ctx context.Context, transaction common.Hash, a Authorization) error {
+// It reports whether one uses it, even if that is in none of the trace's blocks.
+func (t *Trace) ReadReceipt(ctx context.Context, transaction common.Hash, a Authorization) (used bool, err error) {
 	flows, _, err := t.reader.Transfers(ctx, transaction)
 	t.addOurs(flows)
-	if i := slices.IndexFunc(flows, a.mayExplain); i >= 0 {
+	i := slices.IndexFunc(flows, a.mayExplain)
+	if i >= 0 {
 		flows[i].Nonce = a.Nonce
 		t.Add(flows[i])
 	}
-	return err
+	return i >= 0, err
 }
 
 // Match takes it as true that a transaction used a Permit2 authorization, if the trace has such a transfer in it.

@@ -11,13 +11,9 @@ import (
 	"github.com/teppi/teppi/internal/pay/chain"
 )
 
-// progressEvery is after how many wallets an audit says how far it is.
-const progressEvery = 200
-
 type audit struct {
 	*cluster
 	from, to uint64
-	held     []holding
 	// cut means that the node's history begins after the audit should.
 	cut bool
 }
@@ -46,26 +42,32 @@ func (c *cluster) BeginAudit(ctx context.Context, scope pay.Scope) (pay.Span, er
 		}
 		return a, err
 	})
-	if err != nil {
-		return pay.Span{}, err
-	}
-	a.held, err = c.holdings(ctx, scope.Wallets, options{Commitment: finalized, MinContextSlot: a.to})
-	return pay.Span{From: a.from, To: a.to, Read: a.read}, err
+	// A history is checked backwards from the newest balance, so a part can't end earlier.
+	return pay.Span{Blocks: pay.Blocks{From: a.from, To: a.to}, Read: a.read}, err
 }
 
-func (a audit) read(ctx context.Context, booked []pay.Booked, progress func(string)) (found pay.Findings) {
-	byWallet := map[string][]pay.Booked{}
-	for _, b := range booked {
-		byWallet[b.Payer] = append(byWallet[b.Payer], b)
+func (a audit) read(ctx context.Context, part pay.Part) (found pay.Findings) {
+	held, err := a.holdings(ctx, part.Wallets, options{Commitment: finalized, MinContextSlot: a.to})
+	var booked []pay.Booked
+	if err == nil {
+		booked, err = part.Booked()
 	}
-	for i, h := range a.held {
-		if i > 0 && i%progressEvery == 0 {
-			progress(fmt.Sprintf("read the history of %d of %d wallets on %s", i, len(a.held), a.rail.Name))
+	if err != nil {
+		return pay.Findings{Unread: err}
+	}
+	byWallet, paid := map[string][]pay.Booked{}, map[string]bool{}
+	for _, b := range booked {
+		byWallet[b.Payer], paid[b.Payee] = append(byWallet[b.Payer], b), true
+	}
+	for _, h := range held {
+		if owner := h.owner.String(); part.Swept[owner] && h.IsZero() && byWallet[owner] == nil && !paid[owner] {
+			found.Skipped++
+			continue
 		}
 		p, err := chain.Persist(ctx, a.client, func(node chain.Caller) (past, error) {
-			p, err := a.readPast(ctx, node, h, max(a.from, 1)-1, finalized, nil)
+			p, err := a.readPast(ctx, node, h, max(part.From, 1)-1, finalized, nil)
 			if err == nil && !p.unbroken() {
-				err = errGap(a.from)
+				err = errGap(part.From)
 			}
 			return p, err
 		})
@@ -73,7 +75,7 @@ func (a audit) read(ctx context.Context, booked []pay.Booked, progress func(stri
 			found.Unread = fmt.Errorf("wallet %s: %w", h.owner, err)
 			break
 		}
-		if a.cut && !p.opening().IsZero() {
+		if a.cut && part.From == a.from && !p.opening().IsZero() {
 			found.Caveat = fmt.Sprintf("the node's history begins at slot %d, when some wallets already held money", a.from)
 		}
 		found.Transfers = append(found.Transfers, a.transfersIn(p, byWallet[h.owner.String()])...)
@@ -87,7 +89,7 @@ func (a audit) read(ctx context.Context, booked []pay.Booked, progress func(stri
 	found.Transfers = slices.DeleteFunc(found.Transfers, func(t pay.Transfer) bool {
 		again := seen[place{t.Transaction, t.Index}]
 		seen[place{t.Transaction, t.Index}] = true
-		return again || t.Block > a.to
+		return again || t.Block > part.To
 	})
 	slices.SortStableFunc(found.Transfers, pay.Transfer.Compare)
 	return found

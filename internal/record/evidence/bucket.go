@@ -53,7 +53,7 @@ func OpenBucket(c config.Evidence) (*Bucket, error) {
 
 type bucketKey struct{}
 
-// Context returns a context in which Get, GetPublic and GetAll read moved evidence from this bucket, which may be nil.
+// Context returns a context in which Get, GetPublic, GetAll and Each read moved evidence from this bucket, which may be nil.
 // In any other context, reading moved evidence fails with ErrNoBucket.
 func (b *Bucket) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, bucketKey{}, b)

@@ -137,3 +137,34 @@ func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[strin
 	}
 	return all, err
 }
+
+// Each calls visit with what Get would return for each hash, in no particular order. It takes few
+// queries, and holds the bytes of one hash at a time. It stops if the database or the bucket fails.
+func Each(ctx context.Context, q postgres.Querier, hashes []string, visit func(hash string, data []byte, err error)) error {
+	rows, _ := q.Query(ctx, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND base IS NULL AND zstd IS NOT NULL`, hashes)
+	defer rows.Close()
+	visited := map[string]bool{}
+	for rows.Next() {
+		r, err := pgx.RowToStructByName[row](rows)
+		if err != nil {
+			return err
+		}
+		data, err := chain{r}.unpack()
+		visit(r.Hash, data, err)
+		visited[r.Hash] = true
+	}
+	if rows.Err() != nil {
+		return rows.Err()
+	}
+	for _, hash := range hashes {
+		if visited[hash] {
+			continue
+		}
+		data, err := Get(ctx, q, hash)
+		if _, gone := errors.AsType[*GoneError](err); err != nil && !gone && !errors.Is(err, ErrUnknown) && !errors.Is(err, ErrDamaged) {
+			return err
+		}
+		visit(hash, data, err)
+	}
+	return nil
+}
