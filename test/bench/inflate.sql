@@ -151,5 +151,6 @@ FROM endpoints JOIN (SELECT address, row_number() OVER () AS i FROM wallets WHER
     LATERAL (SELECT ended + i * interval '6 seconds' AS at) opened
 WHERE i BETWEEN 1 AND 150;
 INSERT INTO spend AS s (day, seller, amount)
-SELECT opened_at::date, scope, sum(quote) FROM receipts, unnest(ARRAY['', seller]) scope WHERE probe_id LIKE 'prb_open%' GROUP BY 1, 2
+SELECT (ended + i * interval '6 seconds')::date, scope, sum(price) FROM endpoints, given, unnest(ARRAY['', seller]) scope
+WHERE i BETWEEN 1 AND 150 GROUP BY 1, 2
 ON CONFLICT (day, seller) DO UPDATE SET amount = s.amount + EXCLUDED.amount;
