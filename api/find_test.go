@@ -315,3 +315,30 @@ func TestFindOnRealListings(t *testing.T) {
 		t.Error("that is fewer than docs/finding.md states")
 	}
 }
+
+// multiply lists n copies of the catalog's one endpoint, each at a path of its own.
+func (s *site) multiply(n int) {
+	pgtest.Exec(s.t, s.DB, `
+		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
+		SELECT 'cap_' || n, method, url || '/' || n, origin, path || '/' || n, false, seller, '', added_at, next_draw_at
+		FROM capabilities, generate_series(1, $1::int) n`, n)
+}
+
+func TestListByWordsThatThousandsHave(t *testing.T) {
+	s := newSite(t)
+	s.Add("https://seller.example/forecasts", "")
+	s.multiply(2100)
+	s.Add("https://other.example/price", "")
+	// The first is only part of the URL, and the second has only its stem there.
+	for words, want := range map[string]int{"ller": 2101, "forecasting": 2101, "forecasting+2100": 1, "nothing": 0} {
+		found := 0
+		for cursor := new(""); cursor != nil; {
+			page := read[struct {
+				Items []struct{}
+				Next  *string
+			}](s.get("/v1/capabilities?limit=500&q=" + words + "&cursor=" + *cursor))
+			found, cursor = found+len(page.Items), page.Next
+		}
+		equal(t, words, found, want)
+	}
+}

@@ -124,10 +124,7 @@ func TestALargeSnapshotIsMadeAhead(t *testing.T) {
 	equal(t, "a small catalog, which is read when asked for", size(), 1)
 
 	const many = 5000
-	pgtest.Exec(t, s.DB, `
-		INSERT INTO capabilities (id, method, url, origin, path, templated, seller, name, added_at, next_draw_at)
-		SELECT 'cap_' || n, method, url || '/' || n, origin, path || '/' || n, false, seller, '', added_at, next_draw_at
-		FROM capabilities, generate_series(1, $1::int) n`, many)
+	s.multiply(many)
 	s.must(prepare(t.Context()))
 	grow(time.Minute)
 	equal(t, "a large one, before the next is made", size(), many+1)

@@ -32,6 +32,9 @@ type Query struct {
 	// At most one of these is set. With Before, the page is the rows that come last before it.
 	After, Before *Place
 	Limit         int
+
+	// few has the ids of all the endpoints that have the words, if findFew found them to be few.
+	few []string
 }
 
 // Order is how the endpoints with one kind of evidence are sorted. Those that lack the figure come last.
@@ -85,7 +88,7 @@ const (
 	// shelf orders the kinds of evidence, with the endpoints that have no scorecard last.
 	shelf = `(CASE s.tier WHEN 'OUTCOME_VERIFIED' THEN 0 WHEN 'DELIVERY_VERIFIED' THEN 1 WHEN 'LIVENESS_VERIFIED' THEN 2 ELSE 3 END)`
 	// failing is true of the rows that BestFirst puts last.
-	failing = `s.composite IS NULL AND has_failed(a.defects, a.warnings)`
+	failing = `s.composite IS NULL AND EXISTS (SELECT FROM advice WHERE capability_id = c.id AND has_failed(defects, warnings))`
 )
 
 // List returns a page, with each row's defects for a buyer on the query's network. It starts from a sort key, so
@@ -93,6 +96,9 @@ const (
 func List(ctx context.Context, db postgres.Querier, q Query) ([]Row, error) {
 	if from := cmp.Or(q.After, q.Before); from != nil && q.ByID != (from.Rank == nil) {
 		return nil, ErrOtherOrder
+	}
+	if err := q.findFew(ctx, db); err != nil {
+		return nil, err
 	}
 	s := newStatement()
 	choosePage := q.pageSQL(s)
@@ -207,7 +213,7 @@ func (q Query) from(joined string) string {
 		joined += " AND s.leads"
 	}
 	return `FROM capabilities c LEFT JOIN standings s ON s.capability_id = c.id` + joined + `
-		LEFT JOIN advice a ON a.capability_id = c.id LEFT JOIN findable f ON f.capability_id = c.id`
+		LEFT JOIN findable f ON f.capability_id = c.id`
 }
 
 func (q Query) conditions(s *statement) []string {
@@ -233,16 +239,40 @@ func (q Query) conditions(s *statement) []string {
 	if len(q.Except) > 0 {
 		where = append(where, "c.id <> ALL ("+s.bind(q.Except)+")")
 	}
-	if q.Words != "" {
-		var parts []string
-		for word := range strings.FieldsSeq(q.Words) {
-			parts = append(parts, "strpos(lower(c.name || ' ' || c.url || ' ' || c.class), lower("+s.bind(word)+")) > 0")
-		}
-		stems := "tsvector_to_array(search_words(" + s.bind(q.Words) + "))"
-		where = append(where, "("+strings.Join(parts, " AND ")+
-			" OR f.words @@ (SELECT string_agg(quote_literal(stem), ' & ')::tsquery FROM unnest("+stems+") stem))")
+	if q.few != nil {
+		where = append(where, "c.id = ANY ("+s.bind(q.few)+")")
+	} else if q.Words != "" {
+		inText, inStems := q.hasWords(s)
+		where = append(where, "("+inText+" OR EXISTS (SELECT FROM findable WHERE capability_id = c.id AND "+inStems+"))")
 	}
 	return where
+}
+
+// hasWords is the SQL for the two ways in which an endpoint can have the words: on capabilities c, and on findable.
+func (q Query) hasWords(s *statement) (inText, inStems string) {
+	var parts []string
+	for word := range strings.FieldsSeq(q.Words) {
+		parts = append(parts, "strpos(lower(c.name || ' ' || c.url || ' ' || c.class), lower("+s.bind(word)+")) > 0")
+	}
+	stems := "tsvector_to_array(search_words(" + s.bind(q.Words) + "))"
+	return strings.Join(parts, " AND "), "words @@ (SELECT string_agg(quote_literal(stem), ' & ')::tsquery FROM unnest(" + stems + ") stem)"
+}
+
+// findFew looks the words up ahead of the list. Postgres can't tell how rare they are, and for rare ones it would walk the whole ranking.
+func (q *Query) findFew(ctx context.Context, db postgres.Querier) error {
+	const most = 2000
+	if q.Words == "" {
+		return nil
+	}
+	s := newStatement()
+	inText, inStems := q.hasWords(s)
+	sql := `SELECT capability_id FROM findable WHERE ` + inStems + ` UNION ALL SELECT id FROM capabilities c WHERE ` + inText
+	sql += ` LIMIT ` + s.bind(most+1)
+	ids, err := postgres.Column[string](ctx, db, sql, s.args...)
+	if len(ids) <= most {
+		q.few = ids
+	}
+	return err
 }
 
 // These bound the work for the menus, since sellers name the categories and choose which networks to offer together.

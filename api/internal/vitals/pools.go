@@ -46,12 +46,20 @@ type usage struct {
 }
 
 // readUsage bounds the settlements by time as well as the receipts, or the join would read them all.
+// It takes the median from a count of each quote, which saves sorting the receipts.
 func readUsage(ctx context.Context, q postgres.Querier, now time.Time) ([]usage, error) {
 	return postgres.All[usage](ctx, q, `
-		SELECT network, percentile_disc(0.5) WITHIN GROUP (ORDER BY quote) AS quote,
-		       ceil(sum(coalesce(s.amount, quote)) / greatest(1, extract(epoch FROM $1 - min(opened_at)) / 86400)) AS per_day
-		FROM receipts r LEFT JOIN settlements s ON s.probe_id = r.probe_id AND resolved_at > $2
-		WHERE opened_at > $2 GROUP BY network`, now, now.Add(-week))
+		WITH by_quote AS (
+			SELECT network, quote, count(*) AS calls, sum(coalesce(s.amount, quote)) AS spent, min(opened_at) AS since
+			FROM receipts r LEFT JOIN settlements s ON s.probe_id = r.probe_id AND resolved_at > $2
+			WHERE opened_at > $2 GROUP BY network, quote
+		), ranked AS (
+			SELECT network, quote, spent, since,
+			       2 * sum(calls) OVER (PARTITION BY network ORDER BY quote) >= sum(calls) OVER (PARTITION BY network) AS upper_half
+			FROM by_quote)
+		SELECT network, min(quote) FILTER (WHERE upper_half) AS quote,
+		       ceil(sum(spent) / greatest(1, extract(epoch FROM $1 - min(since)) / 86400)) AS per_day
+		FROM ranked GROUP BY network`, now, now.Add(-week))
 }
 
 func readPools(ctx context.Context, q postgres.Querier, c config.Config, now time.Time) (pools []Pool, err error) {
