@@ -31,7 +31,7 @@ const launchVariable = "FAULTTEST_LAUNCH"
 // launch is all that a daemon is told.
 type launch struct {
 	ClockFile, Database, DataDir string
-	RPC                          []string
+	RPC                          config.RPC
 	Sellers                      int
 	// Source is the address that it calls sellers from, so that they can tell who it is.
 	Source string
@@ -71,26 +71,26 @@ func serve(text string) error {
 }
 
 const (
-	price       = 10_000
-	perCall     = 2 * price
-	perSeller   = 3 * price
-	walletFunds = 10_000_000
+	price     = 10_000
+	perCall   = 2 * price
+	perSeller = 3 * price
 )
 
-// A day has four rounds, and its budget is short of three.
-func perDay(sellers int) int64 { return int64(sellers) * price * 26 / 10 }
+// A day has four rounds, and its budget is short of two.
+func perDay(sellers int) int64 { return int64(sellers) * price * 18 / 10 }
 
 func (l launch) settings() config.Config {
 	c := config.Default()
 	c.DataDir = l.DataDir
-	c.DatabaseURL, c.RPC["base_sepolia"] = l.Database, l.RPC
+	c.DatabaseURL, c.RPC, c.API.Listen = l.Database, l.RPC, "127.0.0.1:0"
 	c.Budget.PerCall.Amount = money.Units(perCall)
 	c.Budget.PerSellerPerDay.Amount = money.Units(perSeller)
 	c.Budget.PerDay.Amount = money.Units(perDay(l.Sellers))
+	c.Budget.FollowUpShare, c.Funding.PerDay.Amount = 0.75, money.Units(10_000e6)
 	// Two rounds within 90 minutes would need more wallets than this.
 	c.Wallets.Size, c.Wallets.MaxSize = l.Sellers*3/2+4, 0
-	// With few workers each, a round is spread over all the daemons.
-	c.Probe.Workers = max(2, l.Sellers/6)
+	// With few workers each, a round is spread over all the daemons, and a kill takes few other probes with it.
+	c.Probe.Workers = 2
 	c.Probe.WatchEvery.Duration = 0
 	c.Probe.AllowAddresses = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}
 	return c
@@ -98,7 +98,7 @@ func (l launch) settings() config.Config {
 
 func secret(variable string) string {
 	return map[string]string{secrets.WalletSeed.Variable(): strings.Repeat("5e", 32),
-		secrets.CardKey.Variable(): strings.Repeat("ca", 32)}[variable]
+		secrets.CardKey.Variable(): strings.Repeat("ca", 32), secrets.CheckKey.Variable(): strings.Repeat("c4", 32)}[variable]
 }
 
 // sharedClock stands still, at a time that every process reads from one page of memory.

@@ -2,24 +2,21 @@ package faulttest
 
 import (
 	"bytes"
+	"encoding/binary"
 	"io"
 	"math/rand/v2"
-	"net"
-	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/teppi/teppi/internal/sandbox/sellers"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 )
 
-// fault is one kind of harm at one step of a probe.
-type fault struct{ kind, step string }
+// fault is one kind of harm at one step. It may be meant for one rail or network.
+type fault struct{ kind, step, on string }
 
 // The kinds.
 const (
@@ -30,6 +27,7 @@ const (
 	restart    = "Postgres restarts"
 	crash      = "Postgres crashes"
 	dbKilled   = "Postgres is killed"
+	diskFull   = "the disk is full"
 	pause      = "the daemon is paused"
 	clockJumps = "the clock jumps"
 	jobsLost   = "jobs are cancelled"
@@ -43,72 +41,70 @@ const (
 	atBalance    = "the balance check"
 	atUncharged  = "the paid request, never charged"
 	atPaid       = "the paid request, charged afterwards"
-	atLateCharge = "the paid request, charged minutes later"
+	atLateCharge = "the paid request, charged half a minute later"
 	atCharged    = "the charge, before the answer"
 	atHalfAnswer = "half of the answer"
 	atLookUp     = "the look-up of the payment"
+	atTopUp      = "sending a top-up"
 	atNotFinal   = "payments that are not final"
 	yearAhead    = "a year ahead"
 	minuteBehind = "55 seconds behind"
 )
 
-// commitSteps tell the steps of a probe by what they write.
-var commitSteps = []struct{ step, sql, stores string }{
-	{"the draw", "INSERT INTO probes", ""},
-	{"storing the handshake", "INSERT INTO evidence", "HTTP/1.1 402"},
-	{"the receipt", "INSERT INTO receipts", ""},
-	{"storing the answer", "INSERT INTO evidence", saleHeader},
-	{"handing back the seller's turn", "answered_origin = CASE", ""},
-	{"the settlement", "INSERT INTO settlements", ""},
-	{"the entry", "INSERT INTO entries", ""},
-	{"the card", "INSERT INTO cards", ""},
-}
+// commitStep tells a step by what it writes: a statement, and perhaps a value or the text of a compressed one.
+type commitStep struct{ step, on, sql, value, stores string }
 
-// outage is how the providers fail.
-type outage struct {
-	name string
-	// whilePaying strikes one daemon as it pays. The others strike all as they look payments up.
-	whilePaying bool
-	gate        faulty.Gate
-	rule        func(headBeforePayments uint64) faulty.Rule
-}
-
-var outages = []outage{
-	{name: "down while paying", whilePaying: true, gate: faulty.HangUp},
-	{name: "down", gate: faulty.Status(http.StatusBadGateway, "")},
-	{name: "rate limit", gate: faulty.Status(http.StatusTooManyRequests, "5")},
-	{name: "provisional receipts", rule: func(uint64) faulty.Rule { return faulty.Provisional("null") }},
-	{name: "no logs", rule: func(uint64) faulty.Rule { return faulty.Only("eth_getLogs", faulty.Always(faulty.Answer("[]"))) }},
-	{name: "a lagging node behind the same URL", rule: func(head uint64) faulty.Rule {
-		return func(c faulty.Call, node faulty.Node) faulty.Reply {
-			if c.Method == "eth_getBlockByNumber" && !bytes.HasPrefix(c.Params[0], []byte(`"0x`)) {
-				return node(c)
-			}
-			return faulty.Lagging(head)(c, node)
-		}
-	}},
-}
+var commitSteps = func() []commitStep {
+	all := []commitStep{
+		{step: "the draw", sql: "INSERT INTO probes"},
+		{step: "storing the handshake", sql: "INSERT INTO evidence", stores: "HTTP/1.1 402"},
+		{step: "storing the answer", sql: "INSERT INTO evidence", stores: saleHeader},
+		{step: "the settlement", sql: "INSERT INTO settlements"},
+		{step: "the entry", sql: "INSERT INTO entries"},
+		{step: "the card", sql: "INSERT INTO cards"},
+		{step: "the refund", sql: "INSERT INTO refunds"},
+		{step: "the top-up's outcome", sql: "UPDATE transfers"},
+		{step: "the top-up's transaction", sql: "INSERT INTO carriers"},
+	}
+	for _, network := range networks {
+		all = append(all, commitStep{step: "the top-up", on: network, sql: "INSERT INTO transfers", value: network})
+	}
+	for _, r := range allRails {
+		// Each value is sent after its length.
+		value := r.network + string(binary.BigEndian.AppendUint32(nil, uint32(len(r.method)))) + r.method
+		all = append(all, commitStep{step: "the receipt", on: r.name, sql: "INSERT INTO receipts", value: value})
+	}
+	return all
+}()
 
 // everyFault lists each kind at each of its steps.
 func everyFault() []fault {
 	all := []fault{
-		{restart, atCharged}, {crash, atCharged}, {crash, atLookUp}, {reorg, atNotFinal},
-		{dbKilled, atCharged}, {jobsLost, atNotFinal}, {clockJumps, yearAhead}, {clockJumps, minuteBehind},
-		{pause, atHandshake}, {pause, atCharged},
+		{restart, atCharged, ""}, {crash, atCharged, ""}, {crash, atLookUp, ""}, {dbKilled, atCharged, ""},
+		{diskFull, atCharged, ""}, {diskFull, atLookUp, ""}, {clockJumps, yearAhead, ""}, {clockJumps, minuteBehind, ""},
+		{reorg, atNotFinal, ""}, {jobsLost, atNotFinal, ""}, {pause, atHandshake, ""}, {kill, atHandshake, ""},
 	}
-	for _, step := range []string{atHandshake, atBalance, atUncharged, atPaid, atLateCharge, atCharged, atHalfAnswer, atLookUp} {
-		all = append(all, fault{kill, step})
+	for _, network := range networks {
+		all = append(all, fault{pause, atCharged, network})
+		for _, step := range []string{atBalance, atLookUp, atTopUp} {
+			all = append(all, fault{kill, step, network})
+		}
+	}
+	for _, r := range allRails {
+		for _, step := range []string{atUncharged, atPaid, atLateCharge, atCharged, atHalfAnswer} {
+			all = append(all, fault{kill, step, r.name})
+		}
 	}
 	for _, c := range commitSteps {
-		all = append(all, fault{killBefore, c.step}, fault{killAfter, c.step}, fault{replyLost, c.step})
+		all = append(all, fault{killBefore, c.step, c.on}, fault{killAfter, c.step, c.on}, fault{replyLost, c.step, c.on})
 	}
 	for _, o := range outages {
-		all = append(all, fault{rpcFails, o.name})
+		all = append(all, fault{rpcFails, o.name, o.network})
 	}
 	return all
 }
 
-// deck deals the faults in a seeded order, each once before any comes again.
+// deck deals the faults in a seeded order. It arms none twice at once, and only one outage for each network.
 type deck struct {
 	mu             sync.Mutex
 	random         *rand.Rand
@@ -116,22 +112,21 @@ type deck struct {
 	struck         map[fault]int
 }
 
-// deal arms faults until there are n, of which one at most is the RPC's.
+// deal arms up to n faults beside the outages. If again is set, those that have struck come again.
 func (d *deck) deal(n int, again bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if again && len(d.waiting) < n {
-		more := everyFault()
-		d.random.Shuffle(len(more), func(i, j int) { more[i], more[j] = more[j], more[i] })
-		d.waiting = append(d.waiting, more...)
-	}
-	// The RPC's come first, or they would pile up at the end.
-	isRPC := func(f fault) bool { return f.kind == rpcFails }
-	if i := slices.IndexFunc(d.waiting, isRPC); i >= 0 && !slices.ContainsFunc(d.armed, isRPC) {
-		d.armed, d.waiting = append(d.armed, d.waiting[i]), slices.Delete(slices.Clone(d.waiting), i, i+1)
-	}
-	d.waiting = slices.DeleteFunc(d.waiting, func(f fault) bool {
-		dealt := len(d.armed) < n && !isRPC(f)
+	fresh := slices.DeleteFunc(everyFault(), func(f fault) bool {
+		return !again && d.struck[f] > 0 || slices.Contains(d.armed, f) || slices.Contains(d.waiting, f)
+	})
+	d.random.Shuffle(len(fresh), func(i, j int) { fresh[i], fresh[j] = fresh[j], fresh[i] })
+	d.waiting = slices.DeleteFunc(append(d.waiting, fresh...), func(f fault) bool {
+		dealt := n > 0
+		if f.kind == rpcFails {
+			dealt = !slices.ContainsFunc(d.armed, func(other fault) bool { return other.kind == rpcFails && other.on == f.on })
+		} else {
+			n--
+		}
 		if dealt {
 			d.armed = append(d.armed, f)
 		}
@@ -140,10 +135,10 @@ func (d *deck) deal(n int, again bool) {
 }
 
 // strike reports whether the fault is armed, and if so spends it.
-func (d *deck) strike(kind, step string) bool {
+func (d *deck) strike(kind, step, on string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	i := slices.Index(d.armed, fault{kind, step})
+	i := slices.Index(d.armed, fault{kind, step, on})
 	if i >= 0 {
 		d.struck[d.armed[i]]++
 		d.armed = slices.Delete(d.armed, i, i+1)
@@ -151,54 +146,66 @@ func (d *deck) strike(kind, step string) bool {
 	return i >= 0
 }
 
-func (d *deck) left() []fault {
+func (d *deck) isArmed(f fault) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Concat(d.armed, d.waiting)
+	return slices.Contains(d.armed, f)
 }
 
-func (d *deck) outage() (outage, bool) {
+func (d *deck) disarm() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	i := slices.IndexFunc(outages, func(o outage) bool { return slices.Contains(d.armed, fault{rpcFails, o.name}) })
-	return outages[max(i, 0)], i >= 0
+	d.armed = nil
+}
+
+// unstruck lists the faults that have yet to strike for the first time.
+func (d *deck) unstruck() []fault {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.DeleteFunc(everyFault(), func(f fault) bool { return d.struck[f] > 0 })
+}
+
+func (d *deck) total() (n int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, times := range d.struck {
+		n += times
+	}
+	return n
 }
 
 // killAt kills a living daemon if that is armed for this step.
-func (w *world) killAt(p *process, step string) bool {
-	struck := !p.dead.Load() && w.deck.strike(kill, step)
+func (w *world) killAt(p *process, step, on string) bool {
+	struck := p.ready.Load() && !p.dead.Load() && w.deck.strike(kill, step, on)
 	if struck {
 		p.kill()
 	}
 	return struck
 }
 
-func (w *world) restartAt(step string) {
-	if w.deck.strike(dbKilled, step) {
-		if err := w.postgres.kill(); err != nil {
-			w.t.Error(err)
-		}
-	}
-	for _, kind := range []string{restart, crash} {
-		if w.deck.strike(kind, step) {
-			if err := w.postgres.restart(kind == crash); err != nil {
-				w.t.Error(err)
-			}
-		}
-	}
-}
+// clientID is the end of the id under which a River client takes jobs.
+var clientID = regexp.MustCompile(`\d{4}_\d\d_\d\dT\d\d_\d\d_\d\d_\d{6}`)
 
 func (w *world) atCommit(p *process, tx faulty.Transaction) *faulty.Cut {
+	if strings.Contains(tx.SQL, "locked_jobs") {
+		w.processes.Store(string(clientID.Find(tx.Values)), p)
+	}
+	if !p.ready.Load() || p.dead.Load() {
+		return nil
+	}
+	if w.postgres.full.Load() > 0 && strings.Contains(tx.SQL, "INSERT INTO") {
+		return &faulty.Cut{DiskFull: true}
+	}
 	for _, c := range commitSteps {
-		if p.dead.Load() || !strings.Contains(tx.SQL, c.sql) || c.stores != "" && !stores(tx.Values, c.stores) {
+		if !strings.Contains(tx.SQL, c.sql) || !bytes.Contains(tx.Values, []byte(c.value)) || c.stores != "" && !stores(tx.Values, c.stores) {
 			continue
 		}
 		switch {
-		case w.deck.strike(killBefore, c.step):
+		case w.deck.strike(killBefore, c.step, c.on):
 			return &faulty.Cut{Then: p.kill}
-		case w.deck.strike(killAfter, c.step):
+		case w.deck.strike(killAfter, c.step, c.on):
 			return &faulty.Cut{Applied: true, Then: p.kill}
-		case w.deck.strike(replyLost, c.step):
+		case w.deck.strike(replyLost, c.step, c.on):
 			return &faulty.Cut{Applied: true}
 		}
 	}
@@ -217,85 +224,4 @@ func stores(values []byte, text string) bool {
 		}
 	}
 	return false
-}
-
-// failing is an outage that is under way.
-type failing struct {
-	outage
-	head uint64
-	felt atomic.Bool
-}
-
-// failingFor returns the outage that this daemon meets, if any, and counts it once it has been met.
-func (w *world) failingFor(p *process) *failing {
-	f := w.failing.Load()
-	if f == nil || f.whilePaying && p.slot != 1 || !p.ready.Load() {
-		return nil
-	}
-	if !f.felt.Swap(true) {
-		w.deck.strike(rpcFails, f.name)
-	}
-	return f
-}
-
-func (w *world) atRequest(p *process, rw http.ResponseWriter, r *http.Request, calls []faulty.Call) bool {
-	const balanceOf = `"0x70a08231`
-	switch last := calls[len(calls)-1]; {
-	case last.Method == "eth_call" && len(calls) == 1 && bytes.Contains(last.Params[0], []byte(balanceOf)):
-		w.killAt(p, atBalance)
-	case last.Method == "eth_getLogs" || last.Method == "eth_getTransactionReceipt":
-		w.killAt(p, atLookUp)
-		w.restartAt(atLookUp)
-	}
-	f := w.failingFor(p)
-	return f != nil && f.gate != nil && f.gate(rw, r, calls)
-}
-
-func (w *world) atCall(p *process, c faulty.Call, node faulty.Node) faulty.Reply {
-	if f := w.failingFor(p); f != nil && f.rule != nil {
-		return f.rule(f.head)(c, node)
-	}
-	return node(c)
-}
-
-func (w *world) caller(c *sellers.Call) *process {
-	source, _, _ := net.SplitHostPort(c.Request.RemoteAddr)
-	p, _ := w.processes.Load(source)
-	return p.(*process)
-}
-
-// saleHeader ties an answer to its payment.
-const saleHeader = "X-Sale"
-
-// sell is an honest sale, or a thief's, during which the buyer may die.
-func (w *world) sell(c *sellers.Call) {
-	p := w.caller(c)
-	sold := w.noteSale(c, p)
-	c.Header().Set(saleHeader, c.Payment.Nonce.Hex())
-	if w.killAt(p, atUncharged) {
-		return
-	}
-	if w.killAt(p, atLateCharge) {
-		c.ChargeAfter(3 * time.Minute)
-		return
-	}
-	w.killAt(p, atPaid)
-	if !c.Charge() {
-		return
-	}
-	w.killAt(p, atCharged)
-	if w.pauseAt(p, atCharged) {
-		w.salesMu.Lock()
-		sold.paused = true
-		w.salesMu.Unlock()
-	}
-	w.restartAt(atCharged)
-	goods := c.Goods()
-	if c.Seller.Name == thief {
-		goods = []byte(`{"result":"thank you"}`)
-	}
-	c.Respond(http.StatusOK, c.Seller.MimeType, goods[:len(goods)/2])
-	_ = http.NewResponseController(c.Writer()).Flush()
-	w.killAt(p, atHalfAnswer)
-	_, _ = c.Writer().Write(goods[len(goods)/2:])
 }

@@ -1,48 +1,54 @@
 package faulttest
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"syscall"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/db/jobs"
-	"github.com/teppi/teppi/internal/rules/judge"
 )
 
 // pauseFor is longer than a daemon may stand still unnoticed.
 const pauseFor = clock.ShortestStall + time.Second
 
-// pauseAt stops a daemon for a while, if that is armed for this step. The seller goes on at once.
-func (w *world) pauseAt(p *process, step string) bool {
-	if p.dead.Load() || !w.deck.strike(pause, step) {
+// pauseAt stops a daemon for a while, if that is armed for this step. The seller goes on once it stands still.
+func (w *world) pauseAt(p *process, step, on string) bool {
+	// Pauses must not overlap, or the end of one would cut another short.
+	if p.dead.Load() || p.paused.Swap(true) {
 		return false
 	}
-	_ = p.os.Load().Signal(syscall.SIGSTOP) // another fault may have killed it
-	time.AfterFunc(pauseFor, func() { _ = p.os.Load().Signal(syscall.SIGCONT) })
-	return true
-}
-
-// noPausedCallJudged checks the calls during which the test itself stopped the buyer.
-func (w *world) noPausedCallJudged(entries []judge.Entry, answers map[string]string) {
-	for _, s := range w.sales {
-		for _, e := range entries {
-			if judged := e.Delivered != nil || e.LatencyMS != nil; s.paused && judged && e.ResponseHash != nil &&
-				*e.ResponseHash == answers[s.nonce.Hex()] {
-				w.t.Errorf("pause judged: probe %s has the latency %v", e.Observed.ProbeID, e.LatencyMS)
-			}
+	if !w.deck.strike(pause, step, on) {
+		p.paused.Store(false)
+		return false
+	}
+	daemon := p.os.Load()
+	_ = daemon.Signal(syscall.SIGSTOP) // another fault may have killed it
+	// On a busy machine, its threads can run on for a while after the signal.
+	for (clock.System{}).Wait(w.t.Context(), 5*time.Millisecond) == nil {
+		if stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", daemon.Pid)); err != nil || bytes.Contains(stat, []byte(") T ")) {
+			break
 		}
 	}
+	time.AfterFunc(pauseFor, func() {
+		_ = daemon.Signal(syscall.SIGCONT)
+		p.paused.Store(false)
+	})
+	return true
 }
 
 // jumpClock sets every daemon's clock wrong, and returns what sets it right once the daemons have reported it.
 func (w *world) jumpClock() (setRight func()) {
 	for step, by := range map[string]time.Duration{yearAhead: 365 * 24 * time.Hour, minuteBehind: -55 * time.Second} {
-		if w.deck.strike(clockJumps, step) {
+		if w.deck.strike(clockJumps, step, "") {
+			w.exec(`DELETE FROM processes`) // the dead may have reported an earlier jump
 			w.clock.wrongBy.Store(int64(by))
 			return func() {
-				w.await("a daemon to report its clock", func() bool { return w.count(`processes WHERE problems::text LIKE '%jumped%'`) > 0 })
+				w.await("a daemon to report its clock", func() bool { return w.count(`processes WHERE problems::text LIKE '%clock%'`) > 0 })
 				w.clock.wrongBy.Store(0)
 			}
 		}
@@ -50,18 +56,32 @@ func (w *world) jumpClock() (setRight func()) {
 	return func() {}
 }
 
-func (w *world) nothingMisdated() {
-	misdated := column[string](w, `
-		SELECT 'card ' || hash FROM cards WHERE as_of > $1 UNION ALL SELECT 'probe ' || id FROM probes WHERE drawn_at > $1
-		UNION ALL SELECT 'entry ' || hash FROM entries WHERE at > $1`, w.clock.Now())
-	if len(misdated) > 0 {
-		w.t.Errorf("dated in the future: %v", misdated)
+// fullFor is how long the disk stays full.
+const fullFor = time.Second
+
+func (w *world) harmDatabaseAt(step string) {
+	if w.deck.strike(diskFull, step, "") {
+		w.postgres.full.Add(1)
+		time.AfterFunc(fullFor, func() { w.postgres.full.Add(-1) })
+		return
+	}
+	var err error
+	switch {
+	case w.deck.strike(dbKilled, step, ""):
+		err = w.postgres.kill()
+	case w.deck.strike(restart, step, ""):
+		err = w.postgres.restart(false)
+	case w.deck.strike(crash, step, ""):
+		err = w.postgres.restart(true)
+	}
+	if err != nil {
+		w.t.Error(err)
 	}
 }
 
 // loseJobs cancels the job of every open payment, as an operator can on the queue page.
 func (w *world) loseJobs() {
-	if w.count(`probes WHERE state <> 'done'`) > 0 && w.deck.strike(jobsLost, atNotFinal) {
+	if w.count(`probes WHERE state <> 'done'`) > 0 && w.deck.strike(jobsLost, atNotFinal, "") {
 		w.exec(`UPDATE river_job SET state = 'cancelled', finalized_at = now() WHERE queue = $1 AND state IN ('available', 'scheduled')`,
 			jobs.SettleQueue)
 	}

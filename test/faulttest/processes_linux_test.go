@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/testkit/faulty"
 )
@@ -28,9 +28,11 @@ import (
 type process struct {
 	slot int
 	// kill sends SIGKILL, and returns once the process has gone.
-	kill        func()
-	ready, dead atomic.Bool
-	os          atomic.Pointer[os.Process]
+	kill                func()
+	ready, dead, paused atomic.Bool
+	os                  atomic.Pointer[os.Process]
+	// asked holds when it last asked each seller for its terms.
+	asked sync.Map
 }
 
 // supervise keeps one daemon running, as systemd would.
@@ -53,27 +55,28 @@ func (w *world) live(ctx context.Context, slot int) error {
 	p := &process{slot: slot}
 	p.kill = func() { p.dead.Store(true); cancel(); <-gone }
 	n := w.lives.Add(1)
-	l := launch{ClockFile: w.clockFile, Sellers: w.sellers, Source: fmt.Sprintf("127.1.%d.%d", n/250, n%250+1)}
+	l := launch{ClockFile: w.clockFile, Sellers: len(w.sellers), Source: fmt.Sprintf("127.1.%d.%d", n/250, n%250+1)}
 	l.DataDir = filepath.Join(filepath.Dir(w.clockFile), fmt.Sprint("daemon-", slot))
 	w.processes.Store(l.Source, p)
 	w.current[slot].Store(p)
 
 	address := faulty.NewPostgres(w.t, w.postgres.dial, func(tx faulty.Transaction) *faulty.Cut { return w.atCommit(p, tx) })
-	l.Database = "postgres://teppi@" + address + "/postgres?sslmode=disable&pool_max_conns=12"
-	provider := faulty.NewRPC(w.t, w.Chain.URL())
-	provider.Set(
-		func(rw http.ResponseWriter, r *http.Request, calls []faulty.Call) bool {
-			return w.atRequest(p, rw, r, calls)
-		},
-		func(c faulty.Call, node faulty.Node) faulty.Reply { return w.atCall(p, c, node) })
-	// Only one daemon has an endpoint to fall back on.
-	if l.RPC = []string{provider.URL}; slot == 0 {
-		l.RPC = append(l.RPC, w.Chain.URL())
+	l.Database = "postgres://teppi@" + address + "/postgres?sslmode=disable&pool_max_conns=8"
+	l.RPC = config.RPC{
+		"base_sepolia":  {w.provider(p, evmNetwork, w.Chain.URL())},
+		"solana_devnet": {w.provider(p, solanaNetwork, w.solana.URL)},
+	}
+	// Only one daemon has endpoints to fall back on.
+	if slot == 0 {
+		for key, urls := range w.soundRPC() {
+			l.RPC[key] = append(l.RPC[key], urls...)
+		}
 	}
 
 	text, _ := json.Marshal(l)
 	cmd := exec.CommandContext(ctx, os.Args[0])
-	cmd.Env, cmd.Stderr = []string{launchVariable + "=" + string(text)}, w.log
+	// A daemon's life is short, so these settings save much of its processor time.
+	cmd.Env, cmd.Stderr = []string{launchVariable + "=" + string(text), "GOMAXPROCS=1", "GOGC=400"}, w.log
 	_, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	restarts := w.postgres.restarts.Load()
@@ -98,6 +101,8 @@ type database struct {
 	dir      string
 	socket   atomic.Value
 	restarts atomic.Int64
+	// full is above zero while the proxies refuse new rows.
+	full atomic.Int64
 
 	mu      sync.RWMutex
 	cluster *postgres.Cluster

@@ -8,90 +8,78 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/rpc"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/clock"
+	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/sandbox"
-	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/official"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
-)
-
-// Every other seller is honest.
-const (
-	thief    = "thief"
-	tooDear  = "too-dear"
-	validity = 300 // seconds
+	"github.com/teppi/teppi/internal/testkit/solanatest"
 )
 
 type world struct {
 	*sandbox.Sandbox
-	t        *testing.T
-	sellers  int
-	wallets  []common.Address
+	t       *testing.T
+	sellers []*seller
+	// wallets has the number of the wallet behind each address.
+	wallets  map[string]int
 	postgres *database
 	log      *os.File
+
+	solana    *solanatest.Node
+	solanaRPC *rpc.Client
+	feePayer  solanatest.Account
 
 	clock     sharedClock
 	clockFile string
 
 	deck    deck
-	failing atomic.Pointer[failing]
+	failing atomic.Pointer[[]*failing]
 
 	lives     atomic.Int64
 	current   [3]atomic.Pointer[process]
-	processes sync.Map // by source address
+	processes sync.Map // by source address, and by the id of their River client
 
+	// serving counts the requests that sellers are working on.
+	serving atomic.Int64
 	salesMu sync.Mutex
 	sales   []*sale
-}
-
-// sale is a payment as a seller saw it.
-type sale struct {
-	seller   string
-	payer    common.Address
-	nonce    common.Hash
-	amount   int64
-	signedAt time.Time
-	buyer    *process
-	// prompt is set if it came before the clock moved on, and survived if its
-	// buyer was still alive when the clock did.
-	prompt, survived bool
-	// paused is set if the buyer was stopped while it waited for this answer.
-	paused bool
-}
-
-func (w *world) noteSale(c *sellers.Call, buyer *process) *sale {
-	w.salesMu.Lock()
-	defer w.salesMu.Unlock()
-	signedAt := time.Unix(c.Payment.ValidBefore.Int64()-validity, 0).UTC()
-	w.sales = append(w.sales, &sale{
-		seller: c.Seller.Name, payer: c.Payment.From, nonce: c.Payment.Nonce, amount: c.Payment.Value.Int64(),
-		signedAt: signedAt, buyer: buyer, prompt: signedAt.Equal(w.clock.Now()),
-	})
-	return w.sales[len(w.sales)-1]
+	// late holds the charges that sellers have put off.
+	late []func()
 }
 
 func newWorld(t *testing.T, seed uint64, sellers int) *world {
 	start := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
-	w := &world{t: t, sellers: sellers, clockFile: filepath.Join(t.TempDir(), "clock")}
+	w := &world{t: t, wallets: map[string]int{}, clockFile: filepath.Join(t.TempDir(), "clock")}
 	w.deck.random, w.deck.struck = rand.New(rand.NewPCG(seed, 0)), map[fault]int{}
 	var err error
 	w.clock, err = openClock(w.clockFile)
 	w.check(err)
-	w.Sandbox, err = sandbox.Start(sandbox.Options{Dir: t.TempDir(), Clock: clock.NewManual(start)})
+	w.Sandbox, err = sandbox.Start(sandbox.Options{Dir: t.TempDir(), Clock: clock.NewManual(start), Code: official.Permit2Code(t)})
 	w.check(err)
 	t.Cleanup(func() { w.check(w.Close()) })
 	w.moveTo(start)
+	w.solana = solanatest.Start(t, solanatest.Options{Clock: w.clock, BlockEvery: 400 * time.Millisecond})
+	w.solanaRPC, err = rpc.DialHTTP(w.solana.HealthyURL)
+	w.check(err)
+	t.Cleanup(w.solanaRPC.Close)
+	w.feePayer = w.solana.Account("facilitator")
+	w.fail(nil, false)
+	for i := range sellers {
+		w.sellers = append(w.sellers, w.newSeller(i))
+	}
 
 	// The server may run as another user, who can't enter a test's own folder.
 	dir, err := os.MkdirTemp("", "teppi-test-")
@@ -105,9 +93,13 @@ func newWorld(t *testing.T, seed uint64, sellers int) *world {
 	return w
 }
 
+func (w *world) soundRPC() config.RPC {
+	return config.RPC{"base_sepolia": {w.Chain.URL()}, "solana_devnet": {w.solana.HealthyURL}}
+}
+
 // open opens the installation as a command would, with no proxy in between.
 func (w *world) open() *install.Installation {
-	l := launch{Database: w.postgres.cluster.URL("postgres"), RPC: []string{w.Chain.URL()}, Sellers: w.sellers}
+	l := launch{Database: w.postgres.cluster.URL("postgres"), RPC: w.soundRPC(), Sellers: len(w.sellers)}
 	l.DataDir = filepath.Join(filepath.Dir(w.clockFile), "daemon-0")
 	in, err := install.Open(w.t.Context(), l.settings(), secret, w.clock, slog.New(slog.DiscardHandler))
 	w.check(err)
@@ -118,32 +110,41 @@ func (w *world) open() *install.Installation {
 func (w *world) stock() {
 	in := w.open()
 	defer in.Close()
-	for i := range w.sellers {
-		// Prices differ by single units, so that a payment booked to the wrong probe shows.
-		s := sellers.Seller{Name: fmt.Sprint("seller-", i), Version: 1 + i%2, Price: price - int64(i), Timeout: validity, NoSchema: i%5 == 4}
-		switch {
-		case i == 0:
-			s.Name = thief
-		case i == 1:
-			s.Name, s.Price = tooDear, perCall+1
-		case i%8 == 2:
-			s.Price = perCall // its second call in a day is over its budget
-		}
-		s.Paid = w.sell
-		s.Unpaid = func(c *sellers.Call) {
-			w.killAt(w.caller(c), atHandshake)
-			w.pauseAt(w.caller(c), atHandshake)
-		}
-		address, err := capability.Parse("GET", w.Market.Add(s))
+	port := w.openShop()
+	for _, s := range w.sellers {
+		address, err := capability.Parse("GET", fmt.Sprintf("http://%s.localhost:%d/weather", s.name, port))
 		w.check(err)
 		// At this rate, only the test's own draws come.
-		_, err = catalog.Add(w.t.Context(), in.DB, catalog.Addition{Address: address, Name: s.Name, DrawsPerDay: new(1e-9)}, w.clock.Now())
+		_, err = catalog.Add(w.t.Context(), in.DB, catalog.Addition{Address: address, Name: s.name, DrawsPerDay: new(1e-9)}, w.clock.Now())
 		w.check(err)
 	}
 	pool, err := in.Wallets(w.t.Context())
 	w.check(err)
-	w.wallets = column[common.Address](w, `SELECT decode(substr(address, 3), 'hex') FROM wallets`)
-	w.check(w.Chain.Mint(big.NewInt(walletFunds), w.wallets...))
+	funders, err := pool.Funders(w.t.Context())
+	w.check(err)
+	for _, f := range funders {
+		w.mint(f.Network, 1000e6, f.Account)
+		// A payee needs a token account on Solana, and a little of its own to refund more than it took.
+		var payees []string
+		for _, s := range w.sellers {
+			if slices.ContainsFunc(s.rails, func(r rail) bool { return r.network == f.Network }) {
+				payees = append(payees, s.payee(f.Network))
+			}
+		}
+		w.mint(f.Network, price, payees...)
+		// The wallets hold enough for a few calls, and the first six nothing, so that top-ups never cease.
+		addresses := column[string](w, `SELECT address_on(address, $1) FROM wallets ORDER BY derivation`, f.Network)
+		for i, address := range addresses {
+			w.wallets[address] = i
+		}
+		w.mint(f.Network, 4*price, addresses[6:]...)
+		if f.Network == solanaNetwork {
+			w.solana.Airdrop(100e9, f.Account, w.feePayer.Address)
+		} else {
+			w.check(w.Chain.SendGas(big.NewInt(9e18), f.Address))
+		}
+	}
+	w.moveTo(w.clock.Now().Add(time.Minute))
 	_, err = pool.Status(w.t.Context())
 	w.check(err)
 }
@@ -198,4 +199,6 @@ func column[T any](w *world, sql string, args ...any) (values []T) {
 	return values
 }
 
-func (w *world) count(from string) int { return column[int](w, `SELECT count(*) FROM `+from)[0] }
+func (w *world) count(from string, args ...any) int {
+	return column[int](w, `SELECT count(*) FROM `+from, args...)[0]
+}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // Transaction is what a client has sent, up to its wish to commit.
@@ -20,6 +22,8 @@ type Transaction struct {
 
 // Cut ends a connection at a commit, so that the client sees an error.
 type Cut struct {
+	// DiskFull keeps the connection, and undoes the transaction with the error of a full disk.
+	DiskFull bool
 	// Applied lets the commit through first, and withholds only the reply.
 	Applied bool
 	// Then, if set, runs just before the connection is closed.
@@ -80,7 +84,9 @@ func (l *link) relay() {
 		if kindSize == 1 {
 			cut = l.follow(message[0], message[5:])
 		}
-		if cut != nil && !cut.Applied {
+		if cut != nil && cut.DiskFull {
+			message, cut = onFullDisk(message), nil
+		} else if cut != nil && !cut.Applied {
 			cut.then()
 			return
 		}
@@ -96,6 +102,24 @@ func (l *link) relay() {
 	}
 }
 
+// noSuchCursor is what the server is asked for when it is to undo a transaction. Its complaint becomes that of a full disk.
+const noSuchCursor = "faulty_full_disk"
+
+// onFullDisk is what the server is sent in place of a message that commits.
+func onFullDisk(commit []byte) []byte {
+	// Only a huge message fails to encode.
+	if commit[0] == 'Q' {
+		instead, _ := (&pgproto3.Query{String: "rollback; FETCH " + noSuchCursor}).Encode(nil)
+		return instead
+	}
+	before, _ := (&pgproto3.Execute{Portal: noSuchCursor}).Encode(nil)
+	return append(before, commit...)
+}
+
+var diskFull, _ = (&pgproto3.ErrorResponse{
+	Severity: "ERROR", Code: "53100", Message: "could not extend file: No space left on device",
+}).Encode(nil)
+
 func (c *Cut) then() {
 	if c.Then != nil {
 		c.Then()
@@ -109,6 +133,9 @@ func (l *link) relayReplies() {
 		message, err := readMessage(from, 1)
 		if err != nil {
 			return
+		}
+		if message[0] == 'E' && bytes.Contains(message, []byte(noSuchCursor)) {
+			message = diskFull
 		}
 		if cut := l.withheld.Load(); cut == nil {
 			_, _ = to.Write(message) // Flush reports it
