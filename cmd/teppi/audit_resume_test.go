@@ -106,6 +106,16 @@ func TestAuditSkipsAndResumes(t *testing.T) {
 			t.Errorf("%d calls, against %d: %+v", again, calls, report)
 		}
 	})
+	t.Run("the command resumes from the data folder, unless told to restart", func(t *testing.T) {
+		inspectWith(t, r.Config.DatabaseURL, r.Chain.URL())
+		for flag, resumes := range map[string]bool{"--all-wallets": true, "--restart": false} {
+			t.Setenv("TEPPI_DATA_DIR", filepath.Dir(unfinished(t).Folder))
+			got := teppi(t, "audit", flag)
+			if got.exit != 0 || strings.Contains(got.stdout, "unfinished audit") != resumes || !strings.Contains(got.stderr, "read 0 of") {
+				t.Errorf("%s: got %+v", flag, got)
+			}
+		}
+	})
 	for name, sql := range map[string]string{
 		"an edit":   `UPDATE receipts SET pay_to = wallet`,
 		"a restore": `DELETE FROM settlements; DELETE FROM receipts`,
