@@ -34,11 +34,15 @@ CREATE TABLE witnesses (
     CHECK ((note IS NULL) = (cosignature IS NULL))
 );
 
--- A hash of the roots of the whole subtrees that make up the log's first leaves. Two logs with one edge have the same leaves.
+-- A hash of the log's first leaves, made of the roots of their whole subtrees of 16 or more, and the few leaves after those.
+-- Two logs with one edge have the same leaves.
 CREATE FUNCTION log_edge(size bigint) RETURNS bytea LANGUAGE sql STABLE AS $$
-    SELECT coalesce(sha256(string_agg(
-        (SELECT substring(nodes FROM level * 32 + 1 FOR 32) FROM log WHERE position = (size >> level << level) - 1), '' ORDER BY level)), '')
-    FROM generate_series(0, 62) level WHERE (size >> level) & 1 = 1
+    SELECT coalesce(sha256(string_agg(part, '' ORDER BY place)), '') FROM (
+        SELECT -level, (SELECT substring(nodes FROM level * 32 + 1 FOR 32) FROM log WHERE position = (size >> level << level) - 1)
+        FROM generate_series(4, 62) level WHERE (size >> level) & 1 = 1
+        UNION ALL
+        SELECT back, (SELECT convert_to(hash, 'UTF8') FROM log WHERE position = size - back) FROM generate_series(1, (size % 16)::integer) back
+    ) parts (place, part)
 $$;
 
 -- The newest receipt or transfer. Signers take turns on the instance row, so a backup that has it has every earlier one.

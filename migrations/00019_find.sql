@@ -157,7 +157,6 @@ ANALYZE findable, vocabulary;
 DROP INDEX offered_in_asset;
 CREATE INDEX paid_at ON findable USING gin (payees) WITH (gin_pending_list_limit = 256);
 CREATE INDEX sets_of_networks ON findable (networks) WHERE listed;
-CREATE INDEX settled_in ON entries (settlement_tx) WHERE settlement_tx IS NOT NULL;
 CREATE INDEX refunded_in ON refunds (transaction);
 
 -- Whether an endpoint has a defect, or has lately failed a paid call.

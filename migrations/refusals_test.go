@@ -34,6 +34,16 @@ func card(tier, asOf, transaction string) string {
 		VALUES (%s, 'cap', '%s_VERIFIED', '%s', 'A', 1, %s);`, hash("3"), tier, asOf, transaction)
 }
 
+// following is a withdrawal that follows the fixture's card.
+func following(tier string) string {
+	return fmt.Sprintf(`INSERT INTO cards (hash, capability_id, tier, as_of, sample_count, follows)
+		SELECT %s, 'cap', '%s_VERIFIED', now(), 0, min(sequence) FROM cards;`, hash("3"), tier)
+}
+
+func leaf(position int, digit string) string {
+	return fmt.Sprintf(`INSERT INTO log (position, kind, hash, nodes) VALUES (%d, 'entry', %s, '');`, position, hash(digit))
+}
+
 func settlement(probe string, amount int) string {
 	return fmt.Sprintf(`INSERT INTO settlements VALUES ('%s', %d, '0xtx', 1, '0xblock', now());`, probe, amount)
 }
@@ -89,12 +99,23 @@ func TestRefusals(t *testing.T) {
 		{"correctness on the delivery tier", entry("p1", "DELIVERY", "1", "1", "NULL"), "correctness_needs_a_schema"},
 		{"honesty before the chain has spoken", second + entry("p2", "OUTCOME", "1", "1", "NULL"), "honesty_needs_the_chain"},
 		{"a stranger's transaction", entry("p1", "OUTCOME", "1", "1", "'0xother'"), "transaction_is_ours"},
+		{"another probe's transaction", entry("p2", "OUTCOME", "NULL", "NULL", "'0xtx'"), "transaction_is_ours"},
 
 		{"paid card with a payment", card("OUTCOME", "2026-03-02", "'0xtx'"), ""},
 		{"paid card with no payment", card("OUTCOME", "2026-03-02", "NULL"), "paid_card_needs_a_payment"},
 		{"paid card with an invented payment", card("OUTCOME", "2026-03-02", "'0xother'"), "paid_card_needs_a_payment"},
 		{"paid card on another tier's payment", card("DELIVERY", "2026-03-02", "'0xtx'"), "paid_card_needs_a_payment"},
 		{"paid card whose payment left the window", card("OUTCOME", "2026-08-28", "'0xtx'"), "paid_card_needs_a_payment"},
+
+		{"card follows the last", following("LIVENESS"), ""},
+		{"two cards follow one", following("LIVENESS") + following("LIVENESS"), "cards_never_fork"},
+		{"card follows one of another tier", following("OUTCOME"), "follows_its_own_kind"},
+
+		{"two documents logged", leaf(0, "1") + leaf(1, "2"), ""},
+		{"one document logged twice", leaf(0, "1") + leaf(1, "1"), "logged_once"},
+		{"one payload in two receipts", strings.Replace(second, "md5(random()::text)", "(SELECT payload_hash FROM receipts)", 1),
+			"one_receipt_a_payload"},
+		{"one id in two entries", strings.Replace(entry("p1", "LIVENESS", "NULL", "NULL", "NULL"), "'e2'", "'e1'", 1), "one_entry_an_id"},
 
 		{"bytes dropped with a reason", "UPDATE evidence SET zstd = NULL, gone = 'why'", ""},
 		{"bytes dropped with no reason", "UPDATE evidence SET zstd = NULL", "bytes_or_a_reason"},

@@ -15,7 +15,8 @@ const leafColumns = `l.position, l.kind, coalesce(l.capability_id, '') AS capabi
 // LeavesByHash lists the documents in the public log whose hash starts with these hex digits, which are in lower case.
 func LeavesByHash(ctx context.Context, db postgres.Querier, digits string) ([]logdoc.Leaf, error) {
 	return postgres.All[logdoc.Leaf](ctx, db, `
-		SELECT `+leafColumns+` FROM log l WHERE hash >= $1 AND hash < $1 || 'g' AND starts_with(hash, $1) ORDER BY hash LIMIT $2`,
+		SELECT `+leafColumns+` FROM evidence e JOIN log l USING (hash)
+		WHERE e.hash >= $1 AND e.hash < $1 || 'g' AND starts_with(e.hash, $1) ORDER BY e.hash LIMIT $2`,
 		"sha256:"+digits, mostByHash)
 }
 
@@ -23,7 +24,7 @@ func LeavesByHash(ctx context.Context, db postgres.Querier, digits string) ([]lo
 func LeavesByTransaction(ctx context.Context, db postgres.Querier, transaction string) ([]logdoc.Leaf, error) {
 	return postgres.All[logdoc.Leaf](ctx, db, `
 		SELECT `+leafColumns+` FROM log l WHERE hash IN (
-			SELECT hash FROM entries WHERE settlement_tx = $1
-			UNION ALL SELECT e.hash FROM refunds r JOIN entries e USING (probe_id) WHERE r.transaction = $1 AND e.settlement_tx IS NOT NULL)
+			SELECT hash FROM entries WHERE settlement_tx IS NOT NULL AND probe_id IN (
+				SELECT probe_id FROM settlements WHERE transaction = $1 UNION ALL SELECT probe_id FROM refunds WHERE transaction = $1))
 		ORDER BY position LIMIT $2`, transaction, mostByHash)
 }

@@ -30,6 +30,8 @@ type grade struct {
 	card     scorecard.Card
 	revision evidence.Revision
 	reviewAt time.Time
+	// follows is the sequence number of the row of card.Previous.
+	follows *int64
 }
 
 func (g *grade) draft(key signing.Key) (draft, error) {
@@ -43,30 +45,33 @@ func (g *grade) publish(log *ledger.Writer, data []byte, current standings) {
 	log.Append(logdoc.Leaf{Kind: logdoc.KindCard, CapabilityID: c.CapabilityID, Tier: c.Tier, Hash: hash})
 	log.Batch.Queue(`
 		WITH card AS (
-			INSERT INTO cards (hash, capability_id, tier, as_of, band, composite, sample_count, settlement_tx, previous)
+			INSERT INTO cards (hash, capability_id, tier, as_of, band, composite, sample_count, settlement_tx, follows)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9))
 		INSERT INTO standings (capability_id, tier, card_hash, leads, band, composite, p95_ms, figures, review_at, card_class)
 		VALUES ($2, $3, $1, false, $5, $6, $10, $11, $12, $13)
 		ON CONFLICT (capability_id, tier) DO UPDATE
 		SET card_hash = $1, band = $5, composite = $6, p95_ms = $10, figures = $11, review_at = $12, card_class = $13`,
-		hash, c.CapabilityID, c.Tier, c.AsOf, c.Band, c.Composite, c.SampleCount, c.SettlementTx, c.Previous,
+		hash, c.CapabilityID, c.Tier, c.AsOf, c.Band, c.Composite, c.SampleCount, c.SettlementTx, g.follows,
 		c.P95MS, c.Figures, g.reviewAt, c.Class)
 	current[c.Tier] = c.Figures
 }
 
-type withdrawal scorecard.Withdrawal
+type withdrawal struct {
+	scorecard.Withdrawal
+	follows *int64
+}
 
 func (w withdrawal) draft(key signing.Key) (draft, error) {
 	w.SigningKeyID = key.ID
-	return digest.Canonical(w)
+	return digest.Canonical(w.Withdrawal)
 }
 
 func (w withdrawal) publish(log *ledger.Writer, data []byte, current standings) {
 	hash := evidence.Revision{}.Queue(&log.Batch, data)
 	log.Append(logdoc.Leaf{Kind: logdoc.KindWithdrawal, CapabilityID: w.CapabilityID, Tier: w.Tier, Hash: hash})
 	log.Batch.Queue(`
-		WITH card AS (INSERT INTO cards (hash, capability_id, tier, as_of, sample_count, previous) VALUES ($1, $2, $3, $4, 0, $5))
-		DELETE FROM standings WHERE capability_id = $2 AND tier = $3`, hash, w.CapabilityID, w.Tier, w.AsOf, w.Previous)
+		WITH card AS (INSERT INTO cards (hash, capability_id, tier, as_of, sample_count, follows) VALUES ($1, $2, $3, $4, 0, $5))
+		DELETE FROM standings WHERE capability_id = $2 AND tier = $3`, hash, w.CapabilityID, w.Tier, w.AsOf, w.follows)
 	delete(current, w.Tier)
 }
 

@@ -14,7 +14,7 @@ func TestASignedDraftIsTheCanonicalSignedDocument(t *testing.T) {
 	key := signing.Key{ID: "key_1", Private: ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))}
 	const lookalike = `\,"log_size":0,"signing_key_id":,`
 	card, ending := scorecard.Card{Class: lookalike, Name: lookalike}, scorecard.Withdrawal{CapabilityID: lookalike, Reason: lookalike}
-	changes := []change{&grade{card: card}, withdrawal(ending)}
+	changes := []change{&grade{card: card}, withdrawal{Withdrawal: ending}}
 
 	card.LogSize, card.SigningKeyID, ending.LogSize, ending.SigningKeyID = 1<<40, key.ID, 1<<40, key.ID
 	card.Signature, _ = signing.Sign(key, card)

@@ -44,7 +44,7 @@ func (i issuer) regrade(ctx context.Context, tx pgx.Tx, unlocked *pgx.Batch, r *
 		g.card.RequestHash, g.card.ResponseHash = cited.Whole.RequestHash, cited.Whole.ResponseHash
 	}
 	if last.Hash != "" {
-		g.card.Previous = &last.Hash
+		g.card.Previous, g.follows = &last.Hash, last.Sequence
 	}
 	if last.Figures != nil {
 		g.revision, err = evidence.After(ctx, tx, last.Hash)
@@ -108,7 +108,7 @@ func withdraw(r *history, last lastCard) change {
 	if last.Tier == scoring.Liveness {
 		reason = "no sample is left in the window"
 	}
-	return withdrawal{
+	return withdrawal{follows: last.Sequence, Withdrawal: scorecard.Withdrawal{
 		Schema: scorecard.WithdrawalSchema, CapabilityID: r.capability.ID, Tier: last.Tier, AsOf: r.asOf, Reason: reason, Previous: last.Hash,
-	}
+	}}
 }

@@ -297,7 +297,7 @@ func TestCardsFollowAKeyRotation(t *testing.T) {
 	}
 }
 
-func TestCardsTakeLessRoomThanTheirEvidence(t *testing.T) {
+func TestCardsAndEntriesAreStoredSmall(t *testing.T) {
 	r := recordtest.New(t)
 	c := r.Add("https://a.example/x", "")
 	r.Days(150, call{}, c)
@@ -308,12 +308,12 @@ func TestCardsTakeLessRoomThanTheirEvidence(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	card := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM cards JOIN evidence USING (hash) WHERE previous IS NOT NULL`)
-	whole := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM cards JOIN evidence USING (hash) WHERE previous IS NULL`)
+	card := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM cards JOIN evidence USING (hash) WHERE follows IS NOT NULL`)
+	whole := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM cards JOIN evidence USING (hash) WHERE follows IS NULL`)
 	entry := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM entries JOIN evidence USING (hash)`)
 	t.Logf("bytes stored: %.0f for a first card, %.0f for a later one, %.0f for an entry", whole, card, entry)
-	if card > entry {
-		t.Errorf("a card takes %.0f bytes, and the entry that caused it %.0f", card, entry)
+	if card > whole/10 || entry > 400 {
+		t.Error("a later card should take a tenth of the first one's room at most, and an entry 400 bytes")
 	}
 	seen := 0
 	for previous := r.Card(c, scoring.Liveness).Previous; previous != nil; previous = recordtest.Read[scorecard.Card](r, *previous).Previous {

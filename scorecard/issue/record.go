@@ -40,6 +40,8 @@ type lastCard struct {
 	Tier scoring.Tier
 	Hash string
 	AsOf time.Time
+	// Sequence is nil if the tier has had no card.
+	Sequence *int64
 	// Figures and ReviewAt are nil after a withdrawal.
 	Figures  *scoring.Figures
 	ReviewAt *time.Time
@@ -76,8 +78,8 @@ func (r *history) queueRead(batch *pgx.Batch, id string) {
 		})
 	record.QueueTake(batch, id, &r.fresh)
 	postgres.QueueAll(batch, &r.last, `
-		SELECT t.tier, c.hash, c.as_of, s.figures, s.review_at FROM unnest(enum_range(NULL::tier)) t (tier)
-		JOIN LATERAL (SELECT hash, as_of FROM cards WHERE capability_id = $1 AND tier = t.tier ORDER BY sequence DESC LIMIT 1) c ON true
+		SELECT t.tier, c.hash, c.as_of, c.sequence, s.figures, s.review_at FROM unnest(enum_range(NULL::tier)) t (tier)
+		JOIN LATERAL (SELECT hash, as_of, sequence FROM cards WHERE capability_id = $1 AND tier = t.tier ORDER BY sequence DESC LIMIT 1) c ON true
 		LEFT JOIN standings s ON s.capability_id = $1 AND s.tier = t.tier`, id)
 	postgres.QueueAll(batch, &r.entries, `
 		SELECT hash, tier, id, at, contributor, correctness::float8, honesty::float8, schema_conformance::float8, liveness::float8,

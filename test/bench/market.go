@@ -38,7 +38,7 @@ var (
 // offer is x402 v2 with an output schema, so that a paid answer is validated.
 const offer = `{"x402Version":2,"error":"Payment required","resource":{"url":"http://%s/quote",` +
 	`"description":"A price","mimeType":"application/json"},` +
-	`"accepts":[{"scheme":"exact","network":%q,"amount":"1000","asset":%q,"payTo":%q,` +
+	`"accepts":[{"scheme":"exact","network":%q,"amount":"%d","asset":%q,"payTo":%q,` +
 	`"maxTimeoutSeconds":60,"extra":{"name":"USDC","version":"2"}}],` +
 	`"extensions":{"bazaar":{"info":{"input":{"type":"http","method":"GET"},"output":{"type":"json","example":{"price":1}}},` +
 	`"schema":{"type":"object","properties":{"input":{"type":"object"},"output":{"type":"object","properties":{"example":` +
@@ -51,6 +51,8 @@ type market struct {
 	delay, lag    time.Duration
 	sellers, node *httptest.Server
 	calls         atomic.Int64
+	// discount lowers every price.
+	discount atomic.Int64
 
 	mu      sync.Mutex
 	byPayer map[common.Hash][]event
@@ -91,7 +93,8 @@ func (m *market) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	payment, _ := base64.StdEncoding.DecodeString(r.Header.Get("Payment-Signature"))
 	if len(payment) == 0 {
 		payee := sha256.Sum256([]byte(r.Host))
-		terms := fmt.Appendf(nil, offer, r.Host, rail.Network, rail.Token.Hex(), common.BytesToAddress(payee[:]).Hex())
+		terms := fmt.Appendf(nil, offer, r.Host, rail.Network, 1000-m.discount.Load(), rail.Token.Hex(),
+			common.BytesToAddress(payee[:]).Hex())
 		w.Header().Set("Payment-Required", base64.StdEncoding.EncodeToString(terms))
 		w.WriteHeader(http.StatusPaymentRequired)
 		_, _ = io.WriteString(w, "{}")

@@ -63,7 +63,7 @@ func (b *bench) check() {
 		baseline.add(b.load(selecting.Origin, clients, 4*time.Second, ask))
 		teppi.add(b.load(cold.Origin, clients, 4*time.Second, ask))
 	}
-	r = versus(teppi.rate(), baseline.rate(), "", 0.5)
+	r = versus(teppi.rate(), baseline.rate(), "", 0.55)
 	r.Figures["p99_ms"] = ms(quantile(teppi.served, 0.99))
 	b.rows["cold_check_vs_postgres"] = r
 }

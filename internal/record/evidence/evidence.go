@@ -61,11 +61,11 @@ func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
 	return hashes
 }
 
-// QueueResident keeps data privately, and never in a bucket. It is for the small
-// documents that issuing a card reads.
+// QueueResident keeps data privately, and never in a bucket. It is for probe results,
+// which issuing a card reads.
 func QueueResident(batch *pgx.Batch, data []byte) string {
 	hash := digest.Of(data)
-	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, pack(nil, data))
+	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, packEntry(data))
 	return hash
 }
 

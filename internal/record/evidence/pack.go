@@ -1,18 +1,33 @@
 package evidence
 
 import (
+	_ "embed"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
 
-const dictionaryID = 1
+// A zstd frame names the dictionary that it needs by one of these numbers.
+const (
+	// dictionaryID stands for the base of a revision.
+	dictionaryID      = 1
+	entryDictionaryID = 2
+)
+
+// entryDictionary is the text that probe results have in common. Stored results can't be read without these very bytes,
+// so never edit the file. A better one gets the next number, and the decoder keeps both.
+//
+//go:embed entries.dictionary
+var entryDictionary []byte
 
 // No constructor or reset below can fail with its options.
 var (
 	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
 		zstd.WithZeroFrames(true))
-	decoder, _ = zstd.NewReader(nil)
+	entryEncoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(64<<10), zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true),
+		zstd.WithEncoderDictRaw(entryDictionaryID, entryDictionary))
+	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderDictRaw(entryDictionaryID, entryDictionary))
 
 	dictionaryEncoders = sync.Pool{New: func() any {
 		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
@@ -34,6 +49,8 @@ func pack(dictionary, data []byte) []byte {
 	_ = e.ResetWithOptions(nil, zstd.WithEncoderDictRaw(dictionaryID, dictionary))
 	return e.EncodeAll(data, nil)
 }
+
+func packEntry(data []byte) []byte { return entryEncoder.EncodeAll(data, nil) }
 
 func unpack(dictionary, packed []byte) ([]byte, error) {
 	if dictionary == nil {

@@ -3,6 +3,7 @@ package evidence
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -12,7 +13,7 @@ import (
 )
 
 // seriesLength is how many revisions pass before one is stored whole again. No
-// chain is longer than its logarithm.
+// chain is longer than 16.
 const seriesLength = 1 << 10
 
 const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone,
@@ -75,7 +76,7 @@ func (c chain) unpack() (data []byte, err error) {
 // Revision is the next place in a series of documents that mostly repeat each
 // other. The zero value starts a series.
 //
-// Revision n is compressed against revision n with its lowest set bit cleared.
+// Revision n is compressed against revision n less the largest power of 4 that divides n.
 // So it stores what a few revisions have added, and is read in a few steps.
 type Revision struct {
 	number     int
@@ -90,7 +91,8 @@ func After(ctx context.Context, q postgres.Querier, previous string) (Revision, 
 		return Revision{}, err
 	}
 	n := (c[0].Revision + 1) % seriesLength
-	i := slices.IndexFunc(c, func(r row) bool { return r.Revision == n&(n-1) })
+	step := 1 << (bits.TrailingZeros(uint(n)) &^ 1)
+	i := slices.IndexFunc(c, func(r row) bool { return r.Revision == n-step })
 	if n == 0 || i < 0 {
 		return Revision{}, nil
 	}

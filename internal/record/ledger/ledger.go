@@ -9,12 +9,20 @@ import (
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/logdoc"
+)
+
+// Only a leaf that completes a subtree of this level or higher is stored with its nodes. A smaller subtree's root is
+// computed from its leaves. The SQL function log_edge knows these numbers too.
+const (
+	lowestStored = 4
+	storedEvery  = 1 << lowestStored
 )
 
 // Writer appends to the log. It holds the log's lock until its transaction
@@ -47,8 +55,10 @@ func OpenAfter(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) (*Writer, error
 	}
 	postgres.QueueAll(batch, &subtrees, `
 		SELECT level, (SELECT nodes FROM log WHERE position = (size >> level << level) - 1) AS nodes
-		FROM (SELECT max(position) + 1 AS size FROM log) head, generate_series(0, 62) level
-		WHERE (size >> level) & 1 = 1`)
+		FROM (SELECT max(position) + 1 AS size FROM log) head, generate_series($1::integer, 62) level
+		WHERE (size >> level) & 1 = 1`, lowestStored)
+	var rest []logdoc.Leaf
+	postgres.QueueAll(batch, &rest, `SELECT `+leafColumns+` FROM log ORDER BY position DESC LIMIT $1`, storedEvery-1)
 	err := tx.SendBatch(ctx, batch).Close()
 	if err != nil {
 		return nil, err
@@ -57,6 +67,13 @@ func OpenAfter(ctx context.Context, tx pgx.Tx, batch *pgx.Batch) (*Writer, error
 		w.frontier.Size += 1 << s.Level
 		if w.frontier.Roots[s.Level], err = nodeAt(s.Nodes, s.Level); err != nil {
 			return nil, err
+		}
+	}
+	for _, leaf := range slices.Backward(rest) {
+		if leaf.Position > w.Size() {
+			return nil, errDamaged
+		} else if leaf.Position == w.Size() {
+			w.frontier.Append(leaf)
 		}
 	}
 	return w, nil
@@ -68,9 +85,11 @@ func (w *Writer) Size() int64 { return w.frontier.Size }
 // Append adds a leaf for a document that is public in the evidence store, or
 // will be once the Batch has run. The leaf's position is ignored.
 func (w *Writer) Append(leaf logdoc.Leaf) {
-	var nodes []byte
-	for _, node := range w.frontier.Append(leaf) {
-		nodes = append(nodes, node[:]...)
+	nodes := []byte{}
+	if completed := w.frontier.Append(leaf); len(completed) > lowestStored {
+		for _, node := range completed {
+			nodes = append(nodes, node[:]...)
+		}
 	}
 	a := &w.added
 	a.kinds = append(a.kinds, string(leaf.Kind))

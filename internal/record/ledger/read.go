@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -79,23 +80,42 @@ func ProveConsistency(ctx context.Context, q postgres.Querier, from, to int64) (
 	return c, err
 }
 
-// nodes reads the tree. A subtree's root is kept with its last leaf.
+// nodes reads the tree, in one round trip.
 func nodes(ctx context.Context, q postgres.Querier) tlog.HashReaderFunc {
 	return func(indexes []int64) ([]tlog.Hash, error) {
-		levels := make([]int, len(indexes))
-		positions := make([]int64, len(indexes))
+		var batch pgx.Batch
+		hashes := make([]tlog.Hash, len(indexes))
 		for i, index := range indexes {
 			level, n := tlog.SplitStoredHashIndex(index)
-			levels[i], positions[i] = level, (n+1)<<level-1
+			queueRoot(&batch, &hashes[i], level, n<<level, (n+1)<<level-1)
 		}
-		stored, err := postgres.Column[[]byte](ctx, q, `
-			SELECT (SELECT nodes FROM log WHERE position = wanted) FROM unnest($1::bigint[]) WITH ORDINALITY w (wanted, n) ORDER BY n`, positions)
-		hashes := make([]tlog.Hash, len(stored))
-		for i := range stored {
-			if hashes[i], err = nodeAt(stored[i], levels[i]); err != nil {
-				break
-			}
-		}
-		return hashes, err
+		return hashes, q.SendBatch(ctx, &batch).Close()
 	}
+}
+
+// queueRoot reads the root of the subtree from one leaf to another. A large one's is kept with its last leaf.
+func queueRoot(batch *pgx.Batch, root *tlog.Hash, level int, first, last int64) {
+	if level >= lowestStored {
+		batch.Queue(`SELECT (SELECT nodes FROM log WHERE position = $1)`, last).QueryRow(func(row pgx.Row) (err error) {
+			var stored []byte
+			if err = row.Scan(&stored); err == nil {
+				*root, err = nodeAt(stored, level)
+			}
+			return err
+		})
+		return
+	}
+	batch.Queue(`SELECT `+leafColumns+` FROM log WHERE position BETWEEN $1 AND $2 ORDER BY position`, first, last).
+		Query(func(rows pgx.Rows) error {
+			leaves, err := pgx.CollectRows(rows, pgx.RowToStructByName[logdoc.Leaf])
+			if err != nil || len(leaves) != 1<<level {
+				return cmp.Or(err, errDamaged)
+			}
+			var subtree logdoc.Frontier
+			for _, leaf := range leaves {
+				subtree.Append(leaf)
+			}
+			*root = subtree.Roots[level]
+			return nil
+		})
 }

@@ -1,0 +1,54 @@
+-- Smaller indexes for the tables that grow with every probe. Each rule that they enforced is still enforced.
+
+-- +goose Up
+
+-- A hash index holds 4 bytes of each value, where a B-tree holds all of it. Postgres compares the values themselves
+-- before it refuses a row, so each of these is exactly a UNIQUE constraint.
+ALTER TABLE log DROP CONSTRAINT log_hash_key, ADD CONSTRAINT logged_once EXCLUDE USING hash (hash WITH =);
+ALTER TABLE entries DROP CONSTRAINT entries_id_key, ADD CONSTRAINT one_entry_an_id EXCLUDE USING hash (id WITH =);
+ALTER TABLE receipts DROP CONSTRAINT receipts_pkey, ADD CONSTRAINT one_receipt_a_payload EXCLUDE USING hash (payload_hash WITH =);
+
+-- A B-tree stores a repeated key once. An endpoint gains some 400 leaves a year, which are quick to sort.
+DROP INDEX log_capability_id_position_idx;
+CREATE INDEX ON log (capability_id);
+
+-- The rules on reusing a wallet compare 64-bit hashes. Equal values always have equal hashes, so no breach can pass.
+-- Two unequal ones share a hash once in 2^64, and then a payment is refused.
+ALTER TABLE receipts
+    DROP CONSTRAINT wallet_rests, DROP CONSTRAINT wallet_new_to_seller, DROP CONSTRAINT wallet_new_to_payee,
+    ADD CONSTRAINT wallet_rests
+        EXCLUDE USING gist (hashtextextended(wallet, 0) WITH =, held_for(opened_at, 90 * 60) WITH &&),
+    ADD CONSTRAINT wallet_new_to_seller
+        EXCLUDE USING gist (hashtextextended(wallet || seller, 0) WITH =, held_for(opened_at, 14 * 86400) WITH &&),
+    ADD CONSTRAINT wallet_new_to_payee
+        EXCLUDE USING gist (hashtextextended(wallet || pay_to, 0) WITH =, held_for(opened_at, 14 * 86400) WITH &&);
+
+-- A settlement never changes or goes, so checking each new entry does all that the foreign key did, and needs no index of its own.
+-- +goose StatementBegin
+CREATE FUNCTION require_settlement() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.settlement_tx IS DISTINCT FROM (SELECT transaction FROM settlements WHERE probe_id = NEW.probe_id) THEN
+        RAISE EXCEPTION 'transaction % did not settle probe %', NEW.settlement_tx, NEW.probe_id
+            USING ERRCODE = 'foreign_key_violation', CONSTRAINT = 'transaction_is_ours';
+    END IF;
+    RETURN NULL;
+END $$;
+-- +goose StatementEnd
+CREATE TRIGGER require_settlement AFTER INSERT ON entries FOR EACH ROW
+    WHEN (NEW.settlement_tx IS NOT NULL) EXECUTE FUNCTION require_settlement();
+ALTER TABLE entries DROP CONSTRAINT transaction_is_ours;
+ALTER TABLE settlements DROP CONSTRAINT settlements_probe_id_transaction_key;
+
+-- A card's row names the one that it follows by its sequence number. Nothing looks a card's row up by its hash,
+-- and the log refuses a hash that it has already.
+ALTER TABLE cards ADD follows bigint;
+ALTER TABLE cards DISABLE TRIGGER append_only;
+UPDATE cards c SET follows = p.sequence FROM cards p WHERE p.hash = c.previous;
+ALTER TABLE cards ENABLE TRIGGER append_only;
+
+ALTER TABLE standings DROP CONSTRAINT standings_card_hash_fkey, ADD FOREIGN KEY (card_hash) REFERENCES evidence;
+DROP INDEX cards_capability_id_tier_sequence_idx;
+ALTER TABLE cards DROP previous, DROP CONSTRAINT cards_pkey, ADD PRIMARY KEY (capability_id, tier, sequence);
+ALTER TABLE cards
+    ADD CONSTRAINT follows_its_own_kind FOREIGN KEY (capability_id, tier, follows) REFERENCES cards,
+    ADD CONSTRAINT cards_never_fork UNIQUE (follows);
