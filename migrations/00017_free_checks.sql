@@ -3,8 +3,9 @@
 -- +goose Up
 
 -- Each caller sets one of the 64 bits of callers, always the same one. No address is stored.
+-- It has no foreign key, which would lock, and so write to, the row of each endpoint that is asked about. Rows last a week.
 CREATE TABLE interest (
-    capability_id text NOT NULL REFERENCES capabilities ON DELETE CASCADE,
+    capability_id text NOT NULL,
     day           date NOT NULL,
     callers       bigint NOT NULL,
     PRIMARY KEY (capability_id, day)

@@ -83,6 +83,7 @@ func (w *world) weighExtras(rounds int, scheduled float64) {
 			"follow_ups_weighed": followUps, "follow_up_bytes": round(followUp.total()), "follow_ups_per_scheduled_probe": round(extra),
 			"changes_weighed": changes, "change_bytes": round(change.total()), "rows_from_checks_with_no_news": quietRows,
 			"share_follow_ups": round(byFollowUps), "share_free_checks": round(byChanges), "share": round(byFollowUps + byChanges),
+			"changes_a_year_within_a_fifth": round((0.2 - byFollowUps) * scheduled / change.total()),
 		},
 	}
 }

@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/teppi/teppi/internal/base/rails"
@@ -15,7 +14,7 @@ import (
 )
 
 // newAnswer leaves the summary, the times and the signature to its caller.
-func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer, error) {
+func newAnswer(q question, m *standings.Match, origin string) scorecard.Answer {
 	a := scorecard.Answer{
 		Schema: scorecard.CheckSchema, URL: q.URL, Method: cmp.Or(q.Method, m.Method, q.route.Method),
 		Matched: scorecard.MatchNone, CapabilityID: m.CapabilityID, Scorecard: m.CardHash, Band: scoring.Unrated, Tier: m.Tier,
@@ -40,20 +39,11 @@ func newAnswer(q question, m *standings.Match, origin string) (scorecard.Answer,
 	}
 	a.Reproduce = "teppi check " + text.Quote(probed.URL) + " --method " + probed.Method
 	if m.Figures != nil {
-		var g scoring.Figures
-		if err := json.Unmarshal(m.Figures, &g); err != nil {
-			return a, err
-		}
-		a.Band = g.Band
-		a.Composite = g.Composite
-		a.Ceiling = g.Ceiling
-		a.Components = g.Components
-		a.SampleCount = g.SampleCount
-		a.Flags = g.Flags
+		addFigures(&a, m.Figures)
 		a.Recompute = new("teppi verify " + *m.CapabilityID + " --origin " + text.Quote(origin))
 	}
 	addOffer(&a, q, m)
-	return a, nil
+	return a
 }
 
 // addOffer adds the offer on the buyer's network, and what follows from it.

@@ -31,9 +31,11 @@ const (
 	goodFor = 5 * time.Minute
 	// keyTrustedFor is how long after a rotation the cache may serve the old key's answers.
 	keyTrustedFor = time.Second
-	// cacheBytes bounds the cache, counting entryBytes of upkeep for each answer.
-	cacheBytes = 128 << 20
+	// cacheBytes bounds the cache, counting entryBytes of upkeep for each answer. It holds about 110,000.
+	cacheBytes = 256 << 20
 	entryBytes = 384
+	// droppedAfter frees an answer's memory. It is the longest CacheFor that the settings allow.
+	droppedAfter = time.Minute
 )
 
 // Options are a Checker's parts.
@@ -78,8 +80,9 @@ type cached struct {
 func New(o Options) *Checker {
 	c := &Checker{Options: o, matcher: standings.NewMatcher(o.DB, rest.WorkTime), interest: interest.NewCounter(o.DB, o.Clock)}
 	c.cache = otter.Must(&otter.Options[scorecard.Question, cached]{
-		MaximumWeight: cacheBytes,
-		Weigher:       func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
+		MaximumWeight:    cacheBytes,
+		ExpiryCalculator: otter.ExpiryWriting[scorecard.Question, cached](droppedAfter),
+		Weigher:          func(q scorecard.Question, c cached) uint32 { return uint32(entryBytes + len(q.URL) + cap(c.blob.Data)) },
 	})
 	c.key.Store(new(keyInForce))
 	c.rechecks = rest.NewLimiter(o.Clock, eachRechecks, allRechecks)
@@ -104,10 +107,7 @@ func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, 
 	c.noteInterest(ctx, found.CapabilityID)
 	unlisted := found.CapabilityID == nil
 	private := unlisted && matchPrivate(q, &found)
-	answer, err := newAnswer(q, &found, c.Origin)
-	if err != nil {
-		return rest.Blob{}, err
-	}
+	answer := newAnswer(q, &found, c.Origin)
 	if unlisted {
 		waiting, err := c.Unknown.Add(ctx, q.route, q.anyMethod, found.Lookup)
 		if err != nil {

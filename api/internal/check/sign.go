@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"encoding/base64"
 	"fmt"
@@ -47,22 +48,19 @@ type form []byte
 
 func (w form) raw(s string) form { return append(w, s...) }
 
-var escapes = [...]string{'\b': `\b`, '\t': `\t`, '\n': `\n`, '\f': `\f`, '\r': `\r`, '"': `\"`, '\\': `\\`, 0xff: ""}
+var escapes = [...]string{'\b': `\b`, '\t': `\t`, '\n': `\n`, '\f': `\f`, '\r': `\r`, '"': `\"`, '\\': `\\`}
 
 // text needs valid UTF-8.
 func (w form) text(before, s string) form {
 	w = w.raw(before).raw(`"`)
+	plain := 0 // where the text that needs no escape began
 	for i := range len(s) {
-		switch c := s[i]; {
-		case escapes[c] != "":
-			w = w.raw(escapes[c])
-		case c < ' ':
-			w = w.raw(fmt.Sprintf(`\u%04x`, c))
-		default:
-			w = append(w, c)
+		if c := s[i]; c < ' ' || c == '"' || c == '\\' {
+			w = w.raw(s[plain:i]).raw(cmp.Or(escapes[c], fmt.Sprintf(`\u%04x`, c)))
+			plain = i + 1
 		}
 	}
-	return w.raw(`"`)
+	return w.raw(s[plain:]).raw(`"`)
 }
 
 func (w form) maybeText(before string, s *string) form {
@@ -81,6 +79,10 @@ func (w form) truth(before string, b bool) form { return strconv.AppendBool(w.ra
 func (w form) count(before string, n int) form { return strconv.AppendInt(w.raw(before), int64(n), 10) }
 
 func (w form) number(before string, n float64) form {
+	// RFC 8785 writes the numbers in this range with no exponent.
+	if 1e-6 <= n && n < 1e21 {
+		return strconv.AppendFloat(w.raw(before), n, 'f', -1, 64)
+	}
 	text, _ := jcs.NumberToJSON(n) // it was read from JSON, so it is finite
 	return w.raw(before).raw(text)
 }

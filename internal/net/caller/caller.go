@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -33,11 +34,12 @@ func Of(address string) string {
 
 // Site widens what Of returns to an IPv6 /48, since one customer is often given that many networks.
 func Site(caller string) string {
-	network, err := netip.ParsePrefix(caller)
-	if err != nil {
+	address, isNetwork := strings.CutSuffix(caller, "/64")
+	if !isNetwork {
 		return caller
 	}
-	return netip.PrefixFrom(network.Addr(), 48).Masked().String()
+	ip, _ := netip.ParseAddr(address) // Of wrote it
+	return netip.PrefixFrom(ip, 48).Masked().String()
 }
 
 // RetryAfter writes a wait for the Retry-After header: in seconds, rounded up, and at least one.
