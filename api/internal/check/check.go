@@ -90,11 +90,13 @@ func New(o Options) *Checker {
 	return c
 }
 
-// Ask returns the signed answer to a question.
+// Ask returns the signed answer to a question, within rest.WorkTime.
 func (c *Checker) Ask(ctx context.Context, sent scorecard.Question) (rest.Blob, error) {
 	if blob, ok := c.cached(ctx, sent); ok {
 		return blob, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
+	defer cancel()
 	now := c.Clock.Now()
 	q, err := parse(sent)
 	if err != nil {

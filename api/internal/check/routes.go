@@ -15,13 +15,11 @@ import (
 func (c *Checker) Mount(r *rest.Router) {
 	rest.Bytes(r, huma.Operation{OperationID: "check", Method: http.MethodGet, Path: "/v1/check",
 		Summary: "Get a signed answer on whether to pay a URL"}, rest.Document[scorecard.Answer](), c.one)
-	if c.CacheFor > 0 {
-		r.Shortcut("/v1/check", func(ctx context.Context, query url.Values) (rest.Blob, bool) {
-			return c.cached(ctx, scorecard.Question{
-				URL: query.Get("url"), Method: query.Get("method"), PayTo: query.Get("pay_to"), Network: query.Get("network"),
-			})
+	r.Shortcut("/v1/check", "url", func(ctx context.Context, query url.Values) (rest.Blob, error) {
+		return c.Ask(ctx, scorecard.Question{
+			URL: query.Get("url"), Method: query.Get("method"), PayTo: query.Get("pay_to"), Network: query.Get("network"),
 		})
-	}
+	})
 	rest.JSON(r, huma.Operation{OperationID: "checkMany", Method: http.MethodPost, Path: "/v1/check", MaxBodyBytes: 256 << 10,
 		Summary: "Check up to 100 URLs; each answer is signed on its own, in the order asked"}, c.many)
 	c.mountRecheck(r)

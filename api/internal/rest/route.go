@@ -69,20 +69,25 @@ func Bytes[I any](r *Router, op huma.Operation, content Content, handle func(con
 	})
 }
 
-// Shortcut answers a GET of a JSON route from memory, if it can, before the
-// route's input is bound and checked.
-func (r *Router) Shortcut(path string, recall func(context.Context, url.Values) (Blob, bool)) {
+// Shortcut answers the GETs of a busy JSON route without huma, whose binding and checks cost a tenth of the work. It is for
+// a route that takes only plain text from its query. A request that is malformed, or lacks the required parameter, goes on
+// to the route itself, which says what is wrong. answer must set its own time limit.
+func (r *Router) Shortcut(path, required string, answer func(context.Context, url.Values) (Blob, error)) {
 	r.Echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			if request := c.Request(); c.Path() == path && request.Method == http.MethodGet {
-				if query, err := url.ParseQuery(request.URL.RawQuery); err == nil {
-					if blob, ok := recall(request.Context(), query); ok {
-						blob.write(c, http.StatusOK, "application/json")
-						return nil
-					}
-				}
+			request := c.Request()
+			if c.Path() != path || request.Method != http.MethodGet {
+				return next(c)
 			}
-			return next(c)
+			query, err := url.ParseQuery(request.URL.RawQuery)
+			if err != nil || query.Get(required) == "" {
+				return next(c)
+			}
+			blob, err := answer(request.Context(), query)
+			if err == nil {
+				blob.write(c, http.StatusOK, "application/json")
+			}
+			return err
 		}
 	})
 }
