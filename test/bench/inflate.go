@@ -86,10 +86,11 @@ func (a *aged) probeOnce() []byte {
 }
 
 // loosen drops what only writers need and what would take most of the time: the write-ahead log of the large tables,
-// the foreign keys, which an unlogged table can't be the target of, and the exclusion constraints.
+// the foreign keys, which an unlogged table can't be the target of, and the exclusion constraints on reusing a wallet.
 func (a *aged) loosen() {
 	for _, drop := range must(postgres.Column[string](a, a.DB, `
-		SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint WHERE contype IN ('f', 'x')`)) {
+		SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname) FROM pg_constraint
+		WHERE contype = 'f' OR contype = 'x' AND starts_with(conname, 'wallet_')`)) {
 		a.exec(drop)
 	}
 	for _, table := range []string{"probes", "receipts", "settlements", "entries", "log"} {
