@@ -38,8 +38,6 @@ type process struct {
 // supervise keeps one daemon running, as systemd would.
 func (w *world) supervise(ctx context.Context, slot int) {
 	for ctx.Err() == nil {
-		// One that starts while Postgres is down exits, so wait for it.
-		w.postgres.use(func(*pgxpool.Pool) {})
 		if err := w.live(ctx, slot); err != nil {
 			w.t.Errorf("daemon %d: %v", slot, err)
 			return
@@ -79,7 +77,9 @@ func (w *world) live(ctx context.Context, slot int) error {
 	cmd.Env, cmd.Stderr = []string{launchVariable + "=" + string(text), "GOMAXPROCS=1", "GOGC=400"}, w.log
 	_, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
-	restarts := w.postgres.restarts.Load()
+	// One that starts while Postgres is down exits, so wait for it.
+	var restarts int64
+	w.postgres.use(func(*pgxpool.Pool) { restarts = w.postgres.restarts.Load() })
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
 		if ctx.Err() != nil {
 			return nil
