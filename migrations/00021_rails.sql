@@ -13,10 +13,15 @@ CREATE TABLE accounts (
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON accounts EXECUTE FUNCTION refuse_change();
 
 -- Each of these returns a stranger's address as it is.
-CREATE FUNCTION address_on(wallet text, network text) RETURNS text LANGUAGE sql STABLE AS $$
-    SELECT CASE WHEN starts_with($2, 'eip155:') THEN $1
-           ELSE coalesce((SELECT a.address FROM accounts a WHERE a.wallet = $1 AND a.family = split_part($2, ':', 1)), $1) END
-$$;
+-- +goose StatementBegin
+CREATE FUNCTION address_on(wallet text, network text) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF starts_with($2, 'eip155:') THEN
+        RETURN $1;
+    END IF;
+    RETURN coalesce((SELECT a.address FROM accounts a WHERE a.wallet = $1 AND a.family = split_part($2, ':', 1)), $1);
+END $$;
+-- +goose StatementEnd
 CREATE FUNCTION wallet_of(address text) RETURNS text LANGUAGE sql STABLE AS $$
     SELECT coalesce((SELECT a.wallet FROM accounts a WHERE a.address = $1), $1)
 $$;

@@ -169,6 +169,7 @@ func (r *run) objection(ctx context.Context, order wallets.Order) string {
 // settle job will see the probe to its end whatever becomes of this process.
 func (r *run) beginPaying(ctx context.Context, tx pgx.Tx, lostAt time.Time) error {
 	var batch pgx.Batch
+	evidence.QueuePutNew(&batch, r.transcripts.unstored)
 	r.remember(&batch)
 	id := r.job.Args.ProbeID
 	batch.Queue(`UPDATE probes SET state = 'paying', outcome = $2, lost_at = $3, observation = $4 WHERE id = $1 AND state = 'drawn'`,

@@ -10,6 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/prober/call"
+	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 )
 
@@ -32,6 +33,7 @@ func (r *run) switchToPost(ctx context.Context) error {
 		if err := catalog.UsePost(ctx, tx, r.capability.ID, r.Clock.Now()); err != nil {
 			return err
 		}
+		evidence.QueuePutAll(batch, r.transcripts.unstored)
 		r.releaseSeller(batch, r.handshake.Steps)
 		return conclude(ctx, tx, batch, r.job.Args.ProbeID, "drawn", call.WrongMethod, r.observation, judge.Verdict{})
 	})

@@ -91,9 +91,7 @@ func (r *run) probe(ctx context.Context) error {
 		// A follow-up is made only for its paid call.
 		return r.finishUnpaid(ctx, decision.refusal)
 	}
-	if err := r.requestTerms(ctx, known, in.Input); err != nil {
-		return err
-	}
+	r.requestTerms(ctx, known, in.Input)
 	if r.handshake.Last().Denied() {
 		return r.finishDenied(ctx)
 	}
@@ -132,8 +130,8 @@ func (r *run) probe(ctx context.Context) error {
 	return r.buy(ctx, offer)
 }
 
-// requestTerms makes the unpaid request and stores it.
-func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) error {
+// requestTerms makes the unpaid request.
+func (r *run) requestTerms(ctx context.Context, known memory, in capability.Input) {
 	address := r.capability.Address
 	asked := time.Now()
 	r.gate.outside(func() { r.handshake = r.unpaidCaller().HandshakeWith(ctx, address, in, r.Rules.Values) })
@@ -155,8 +153,8 @@ func (r *run) requestTerms(ctx context.Context, known memory, in capability.Inpu
 	}
 	if !r.mayPay {
 		r.transcripts.hold(toKeep...)
-	} else if err := r.transcripts.keep(ctx, toKeep...); err != nil {
-		return err
+	} else {
+		r.transcripts.keep(toKeep...)
 	}
 	r.gate.outside(func() { r.checkOurNetwork(ctx, r.handshake.Last(), r.capability.Seller(), r.started) })
 	r.observation = r.handshake.Observation(address)
@@ -164,7 +162,6 @@ func (r *run) requestTerms(ctx context.Context, known memory, in capability.Inpu
 	guessedMethod := r.capability.MethodAssumed && r.handshake.Quotes() && r.handshake.Reading.Input.Method == ""
 	r.observation.Trigger = r.trigger
 	r.observation.OurPath = r.observation.OurPath || guessedMethod
-	return nil
 }
 
 // earlierSchema names a schema that the seller published lately, if this
@@ -186,13 +183,17 @@ func (r *run) earlierSchema(ctx context.Context, known memory) (string, error) {
 	if _, err := terms.CompileSchema(c.Declared.OutputSchema); err != nil {
 		return "", nil //nolint:nilerr // The listing has no usable schema, which is no fault.
 	}
-	return digest.Of(c.Declared.OutputSchema), r.transcripts.keep(ctx, c.Declared.OutputSchema)
+	r.transcripts.keep(c.Declared.OutputSchema)
+	return digest.Of(c.Declared.OutputSchema), nil
 }
 
 // finishUnpaid ends a probe that opened no receipt.
 func (r *run) finishUnpaid(ctx context.Context, outcome string) error {
 	if r.trigger == judge.FreeCheck {
 		return r.lookOnly(ctx) // it was denied or came too late, and leaves nothing behind
+	}
+	if err := r.transcripts.store(ctx); err != nil {
+		return err
 	}
 	var verdict judge.Verdict
 	if r.after != nil {

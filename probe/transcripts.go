@@ -17,16 +17,24 @@ import (
 type transcripts struct {
 	db   *pgxpool.Pool
 	held map[string][]byte
+	// unstored are those that must be kept, and are in no commit yet.
+	unstored [][]byte
 }
 
-func newTranscripts(db *pgxpool.Pool) transcripts { return transcripts{db, map[string][]byte{}} }
+func newTranscripts(db *pgxpool.Pool) transcripts {
+	return transcripts{db: db, held: map[string][]byte{}}
+}
 
-// keep stores bytes in a commit of their own, so that they outlive whatever goes
-// wrong in judging them.
-func (t transcripts) keep(ctx context.Context, all ...[]byte) error {
-	hashes, err := evidence.PutAll(ctx, t.db, all)
-	for i, hash := range hashes {
-		t.held[hash] = all[i]
+// keep holds bytes until store, or the receipt's commit, takes them.
+func (t *transcripts) keep(all ...[]byte) {
+	t.hold(all...)
+	t.unstored = append(t.unstored, all...)
+}
+
+// store gives them a commit of their own, so that they outlive whatever goes wrong in judging them.
+func (t *transcripts) store(ctx context.Context) (err error) {
+	if len(t.unstored) > 0 {
+		_, err = evidence.PutAll(ctx, t.db, t.unstored)
 	}
 	return err
 }

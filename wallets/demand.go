@@ -29,6 +29,8 @@ func queueDemand(batch *pgx.Batch, w Want, now time.Time) {
 	if !w.scheduled() {
 		return
 	}
+	// It is only a forecast, so this need not wait for the disk.
+	batch.Queue(lazyCommit)
 	batch.Queue(`
 		INSERT INTO demand (capability_id, network, pay_to, quote, draws_per_day, asked_at)
 		SELECT id, $2, $3, $4, $5, $6 FROM capabilities WHERE id = $1

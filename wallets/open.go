@@ -125,7 +125,7 @@ func (p *Pool) reserve(
 	// A probe that was due before a restore may have been paid since, with a receipt that is lost.
 	var probe struct{ MayBePaid bool }
 	postgres.QueueOne(&turn, &probe, `
-		SELECT EXISTS (SELECT FROM probes p, reconciliations r WHERE p.id = $1 AND p.drawn_at <= r.stopped_at) AS may_be_paid`, o.ProbeID)
+		SELECT coalesce(max(stopped_at) >= (SELECT drawn_at FROM probes WHERE id = $1), false) AS may_be_paid FROM reconciliations`, o.ProbeID)
 	asked := p.o.Clock.Now()
 	m, err := p.readMeans(ctx, tx, &turn, o.Want, asked)
 	// The budget may have been lowered while this payment waited for its turn.

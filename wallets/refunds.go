@@ -23,6 +23,8 @@ const (
 	headReads = 3
 	// Upkeep looks at a wallet every hour until this long after its last payment, and then every day.
 	recentPayment = 7 * 24 * time.Hour
+	// gatherFor lets the wallets that have newly paid share one search.
+	gatherFor = 10 * time.Minute
 )
 
 // Refund is a transfer from a payment's payee back to the wallet that paid.
@@ -81,6 +83,9 @@ func (p *Pool) searchWallet(ctx context.Context, network, wallet string, paidIn 
 // searchForRefunds books the refunds that come after a payment was judged. It passes
 // over a wallet whose payment is about to be decided, which would be dear to trace.
 func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Time) error {
+	if last, searched := p.refundsSearched.Load(network); searched && now.Sub(last.(time.Time)).Abs() < gatherFor {
+		return nil
+	}
 	due, err := postgres.Column[string](ctx, p.o.DB, `
 		SELECT w.address FROM wallets w LEFT JOIN refund_turns t ON t.wallet = w.address AND t.network = $1
 		WHERE w.last_used_at > 'epoch'
@@ -113,6 +118,9 @@ func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Ti
 			failure = err
 			break
 		}
+	}
+	if len(checked) == len(due) && len(due) < walletsPerRound {
+		p.refundsSearched.Store(network, now)
 	}
 	_, err = p.o.DB.Exec(ctx, `
 		INSERT INTO refund_turns (wallet, network, checked_at) SELECT unnest($1::text[]), $2, $3

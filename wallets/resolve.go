@@ -59,7 +59,9 @@ func (p *Pool) Resolve(ctx context.Context, probeID, hint string) (Resolution, e
 		r.Transaction, r.Taken = outcome.Transaction, outcome.Amount
 	}
 	// A batch on the pool is one transaction. The day's spend is locked before the balance, as in Open.
+	// If a crash loses it, the chain is asked again. Whatever builds on it has a commit of its own, which takes this to the disk too.
 	var batch pgx.Batch
+	batch.Queue(lazyCommit)
 	batch.Queue(`
 		INSERT INTO settlements (probe_id, amount, transaction, block_number, block_hash, resolved_at)
 		VALUES ($1, $2, nullif($3, ''), $4, $5, $6) ON CONFLICT DO NOTHING`,

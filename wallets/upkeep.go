@@ -49,6 +49,7 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 // Tend runs one round of upkeep now: it retires wallets, grows the pool, books
 // refunds, reads balances, and makes the top-ups and sweeps whose time has come.
 func (p *Pool) Tend(ctx context.Context) error {
+	p.refundsSearched.Clear()
 	return p.withUpkeepLock(ctx, func() error { return p.maintainPool(ctx) })
 }
 
@@ -98,7 +99,8 @@ func (p *Pool) maintainNetwork(ctx context.Context, network string, s schedule.S
 		p.o.Log.Warn("the search for refunds has to wait", "network", network, "error", err)
 	}
 	// With funding off, a low wallet is read often, since the operator may be filling it.
-	stale := staleness{now.Add(-time.Minute), now.Add(-24 * time.Hour), balancesPerRound}
+	// The others fall due on the hour, so that they share calls.
+	stale := staleness{now.Add(-time.Minute), now.Truncate(time.Hour).Add(-23 * time.Hour), balancesPerRound}
 	if funding {
 		stale.lowSince = now.Add(-15 * time.Minute)
 	}

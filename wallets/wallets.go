@@ -32,6 +32,9 @@ import (
 	"github.com/teppi/teppi/wallets/internal/transfers"
 )
 
+// lazyCommit lets a transaction commit before it is on the disk. Postgres still writes all commits in their order.
+const lazyCommit = `SELECT set_config('synchronous_commit', 'off', true)`
+
 // Options are a pool's parts.
 type Options struct {
 	DB      *pgxpool.Pool
@@ -57,6 +60,8 @@ type Pool struct {
 	leases      chan struct{}
 	recent      atomic.Pointer[forecast]
 	forecasting sync.Mutex
+	// refundsSearched holds, by network, when upkeep last left no wallet waiting for its search.
+	refundsSearched sync.Map
 }
 
 // New derives any wallets that the database lacks. It refuses a seed other than

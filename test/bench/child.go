@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -36,6 +37,8 @@ type spec struct {
 	// Driven runs no periodic job, and Ahead moves the clock.
 	Driven bool
 	Ahead  time.Duration
+	// Guarded holds the clock against the chain, as teppi serve does.
+	Guarded bool
 	// Body is echo's answer. With a Database, echo reads it from there by its key.
 	Body, Database string
 	Profile        string
@@ -116,7 +119,11 @@ func runChild(text string) {
 	if len(s.Roles) == 0 {
 		v.Origin = serveEcho(ctx, s)
 	} else {
-		in := open(ctx, os.Environ(), ahead{by: s.Ahead})
+		var clk clock.Clock = ahead{by: s.Ahead}
+		if s.Guarded {
+			clk = clock.NewGuard(clock.System{}, nil)
+		}
+		in := open(ctx, os.Environ(), clk)
 		defer in.Close()
 		d := must(daemon.Start(ctx, in, daemon.Options{Roles: s.Roles, Driven: s.Driven}))
 		defer func() { check(d.Stop()) }()
@@ -126,10 +133,14 @@ func runChild(text string) {
 		check(pprof.StartCPUProfile(must(os.Create(s.Profile))))
 		defer pprof.StopCPUProfile()
 	}
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	for n, lines := 0, bufio.NewScanner(os.Stdin); lines.Scan(); n++ {
 		var memory runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&memory)
+		if s.Profile != "" {
+			heap := must(os.Create(fmt.Sprintf("%s.heap%02d", s.Profile, n)))
+			check(errors.Join(pprof.WriteHeapProfile(heap), heap.Close()))
+		}
 		files, _ := os.ReadDir("/dev/fd")
 		v.Heap = memory.HeapAlloc
 		v.PeakMemory = memory.Sys

@@ -18,7 +18,7 @@ func (b *bench) rpc() {
 	w := b.newWorld(newMarket(0, lag), 1000, 1000)
 	defer w.close()
 	w.draw(w.ids, probesPerDay/day.Seconds())
-	w.start("rpc", spec{Roles: workerRole})
+	w.start("rpc", spec{Roles: workerRole, Guarded: true})
 	w.sleep(lag + sized(b, 3*time.Minute, time.Minute))
 	count := func() (calls, paid, settled float64) {
 		return float64(w.market.calls.Load()), w.number(`SELECT count(*) FROM receipts`), w.number(`SELECT count(transaction) FROM settlements`)
@@ -29,7 +29,7 @@ func (b *bench) rpc() {
 	w.noFailures()
 	// Calls go to both ends of a probe, and chance makes the two counts differ.
 	each := (calls - calls0) / ((paid - paid0 + settled - settled0) / 2)
-	b.rows["rpc_calls"] = row{Target: "at most 2 for a settled probe", Met: new(each <= 2 && settled > settled0), Figures: map[string]float64{
+	b.rows["rpc_calls"] = row{Target: "at most 1.5 for a settled probe", Met: new(each <= 1.5 && settled > settled0), Figures: map[string]float64{
 		"calls": calls - calls0, "paid": paid - paid0, "settled": settled - settled0, "per_settled_probe": round(each),
 	}}
 }

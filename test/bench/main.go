@@ -80,7 +80,7 @@ func main() {
 	b.cmd.ValidArgs, b.cmd.Args, b.cmd.RunE = slices.Sorted(maps.Keys(modes)), cobra.OnlyValidArgs, b.run
 	b.cmd.Long = fmt.Sprint(b.cmd.Short, ".\nThe modes are ", b.cmd.ValidArgs, ".")
 	b.cmd.Flags().BoolVar(&b.quick, "quick", false, "measure for less time; the other modes also use less data")
-	b.cmd.Flags().StringVar(&b.profiles, "profiles", "", "a folder for the CPU profile of each process")
+	b.cmd.Flags().StringVar(&b.profiles, "profiles", "", "a folder for the CPU and heap profiles of each process")
 	b.cmd.Flags().StringVar(&b.keep, "keep", "", "a folder in which Postgres keeps its data, so that the next run need not inflate a year")
 	cli.Main(b.cmd)
 }

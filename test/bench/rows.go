@@ -88,7 +88,9 @@ func (b *bench) probe() {
 	ours := w.probeRate(window)
 	worker.stop()
 	after, _ := official()
-	b.rows["probe_vs_official_client"] = versus(ours, (before+after)/2, skipped, 0.5)
+	b.rows["probe_vs_official_client"] = versus(ours, (before+after)/2, skipped, 0.4)
+	floor := w.floorRate(window / 4)
+	b.rows["probe_vs_floor"] = row{Ratio: round(ours / floor), Teppi: round(ours), Baseline: round(floor)}
 }
 
 const (

@@ -33,6 +33,11 @@ func (b *bench) soak() {
 		return pick()
 	}
 
+	// The cache of checks grows until every endpoint has been asked about, which would otherwise take hours.
+	for _, path := range checks {
+		fetch(teppi.Origin + path)
+	}
+
 	var measured []vitals
 	var connections []float64
 	var calm, flood tally

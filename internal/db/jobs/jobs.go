@@ -174,6 +174,8 @@ func FinishBatch[T river.JobArgs](ctx context.Context, db *pgxpool.Pool, job *ri
 		if err := write(tx, &batch); err != nil {
 			return err
 		}
+		// Postgres would plan River's statement anew for each job, which takes as long as running it.
+		batch.Queue(`SELECT set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true)`)
 		if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
 			return err
 		}

@@ -30,18 +30,21 @@ type marks struct {
 
 // compare has one row, which says what the database lacks. A payment that a reconciliation has
 // accounted for is not lacking, and nor is a checkpoint of a log that has been replaced, even if the database has lost its name.
+//
+// OFFSET 0 hides the marks from the planner, which would otherwise plan the query anew for each payment.
 const compare = `
-	SELECT $1::text <> '' AND NOT EXISTS (SELECT FROM receipts WHERE payload_hash = $1)
-	       AND NOT EXISTS (SELECT FROM transfers WHERE nonce = $1)
-	       AND NOT EXISTS (SELECT FROM reconciliations WHERE finished_at IS NOT NULL AND stopped_at >= $2) AS lost_payment,
-	       $4::bigint > 0 AND NOT EXISTS (
-	           SELECT FROM log_names n, log_name newest WHERE n.name = split_part($3::text, E'\n', 1)
-	           AND (n.generation < newest.generation OR encode(log_edge($4), 'hex') = $5))
+	SELECT m.payment <> '' AND NOT EXISTS (SELECT FROM receipts WHERE payload_hash = m.payment)
+	       AND NOT EXISTS (SELECT FROM transfers WHERE nonce = m.payment)
+	       AND NOT EXISTS (SELECT FROM reconciliations WHERE finished_at IS NOT NULL AND stopped_at >= m.signed_at) AS lost_payment,
+	       m.size > 0 AND NOT EXISTS (
+	           SELECT FROM log_names n, log_name newest WHERE n.name = m.log
+	           AND (n.generation < newest.generation OR encode(log_edge(m.size), 'hex') = m.edge))
 	       AND NOT EXISTS (
-	           SELECT FROM reconciliations WHERE finished_at IS NOT NULL
-	           AND split_part(lost_checkpoint, E'\n', 1) = split_part($3, E'\n', 1)) AS lost_leaves,
-	       $1 = '' AND $4 = 0 AND EXISTS (SELECT FROM last_payment WHERE table_oid <> tableoid) AS unvouched,
-	       EXISTS (SELECT FROM reconciliations WHERE finished_at IS NULL) AS stopped`
+	           SELECT FROM reconciliations WHERE finished_at IS NOT NULL AND split_part(lost_checkpoint, E'\n', 1) = m.log) AS lost_leaves,
+	       m.payment = '' AND m.size = 0 AND EXISTS (SELECT FROM last_payment WHERE table_oid <> tableoid) AS unvouched,
+	       EXISTS (SELECT FROM reconciliations WHERE finished_at IS NULL) AS stopped
+	FROM (SELECT $1::text, $2::timestamptz, split_part($3::text, E'\n', 1), $4::bigint, $5::text OFFSET 0)
+	     m (payment, signed_at, log, size, edge)`
 
 func (m marks) arguments() []any {
 	return []any{m.Payment, m.SignedAt.Add(-Slack), m.Checkpoint, m.Size, m.Edge}

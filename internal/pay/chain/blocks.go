@@ -14,7 +14,7 @@ import (
 const (
 	// One reading of the final block serves every caller for a time between these.
 	shortestReading = 2 * time.Second
-	longestReading  = 30 * time.Second
+	longestReading  = 2 * time.Minute
 )
 
 // Block is the part of a header that we use.
@@ -39,12 +39,12 @@ type reading struct {
 	lagging       bool
 }
 
-// fresh allows a reading a thirtieth of the time that finality takes, which
+// fresh allows a reading an eighth of the time that finality takes, which
 // delays no settlement by much. Otherwise each probe would cost a call for it.
 func (r reading) fresh(now time.Time) bool {
 	life := shortestReading
 	if !r.lagging {
-		life = min(max(r.at.Sub(r.At())/30, shortestReading), longestReading)
+		life = min(max(r.at.Sub(r.At())/8, shortestReading), longestReading)
 	}
 	return !now.Before(r.at) && now.Sub(r.at) < life && time.Since(r.machineAt) < life
 }

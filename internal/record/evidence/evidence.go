@@ -47,7 +47,14 @@ func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, er
 }
 
 // QueuePutAll is PutAll as part of a batch.
-func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
+func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) { return queuePut(batch, all, "") }
+
+// QueuePutNew is QueuePutAll for a long transaction. It locks no bytes that are kept already, such as a schema that many endpoints share.
+func QueuePutNew(batch *pgx.Batch, all [][]byte) {
+	queuePut(batch, all, `WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.hash = given.hash AND e.gone IS NULL OFFSET 0)`)
+}
+
+func queuePut(batch *pgx.Batch, all [][]byte, filter string) (hashes []string) {
 	var packed [][]byte
 	for _, data := range all {
 		hashes = append(hashes, digest.Of(data))
@@ -56,7 +63,7 @@ func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
 	// Probes can share bytes, so rows are locked in one order.
 	batch.Queue(`
 		INSERT INTO evidence (hash, zstd)
-		SELECT DISTINCT ON (hash) hash, zstd FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) ORDER BY hash
+		SELECT DISTINCT ON (hash) hash, zstd FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) `+filter+` ORDER BY hash
 		ON CONFLICT (hash) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed)
 	return hashes
 }
