@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	mathrand "math/rand/v2"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -61,7 +62,8 @@ func (b *bench) administer(sql string, args ...any) int64 {
 // openWorld makes up the keys from the database's name, so that a database can be opened again.
 func (b *bench) openWorld(name string, m *market, wallets int) *world {
 	w := &world{bench: b, market: m, env: []string{
-		"DATABASE_URL=" + b.cluster.URL(name), "TEPPI_DATA_DIR=" + b.dir, "TEPPI_API_LISTEN=127.0.0.1:0", "TEPPI_RPC_BASE_SEPOLIA=" + m.node.URL,
+		"DATABASE_URL=" + b.cluster.URL(name), "TEPPI_DATA_DIR=" + filepath.Join(b.dir, name), "TEPPI_API_LISTEN=127.0.0.1:0",
+		"TEPPI_RPC_BASE_SEPOLIA=" + m.node.URL,
 		"TEPPI_PROBE_WATCH_EVERY=0s",
 		"TEPPI_BUDGET_PER_DAY=100000", "TEPPI_PROBE_ALLOW_ADDRESSES=127.0.0.1/32", fmt.Sprint("TEPPI_WALLETS_SIZE=", wallets),
 	}}
