@@ -1,6 +1,7 @@
 package main
 
 import (
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,9 @@ func (b *bench) rpc() {
 	window := sized(b, 10*time.Minute, 3*time.Minute)
 	w := b.newWorld(newMarket(0, lag), 1000, 1000)
 	defer w.close()
+	// As in a pool that has been running, the search for refunds knows what each wallet held.
+	w.exec(`INSERT INTO refund_searches (wallet, network, block_number, balance) SELECT wallet, network, $1, amount FROM balances`,
+		time.Now().Add(-lag).Unix())
 	w.draw(w.ids, probesPerDay/day.Seconds())
 	w.start("rpc", spec{Roles: workerRole, Guarded: true})
 	w.sleep(lag + sized(b, 3*time.Minute, time.Minute))
@@ -24,6 +28,7 @@ func (b *bench) rpc() {
 		return float64(w.market.calls.Load()), w.number(`SELECT count(*) FROM receipts`), w.number(`SELECT count(transaction) FROM settlements`)
 	}
 	calls0, paid0, settled0 := count()
+	w.market.byKind.Clear()
 	w.sleep(window)
 	calls, paid, settled := count()
 	w.noFailures()
@@ -32,4 +37,7 @@ func (b *bench) rpc() {
 	b.rows["rpc_calls"] = row{Target: "at most 1.5 for a settled probe", Met: new(each <= 1.5 && settled > settled0), Figures: map[string]float64{
 		"calls": calls - calls0, "paid": paid - paid0, "settled": settled - settled0, "per_settled_probe": round(each),
 	}}
+	for kind, n := range w.market.byKind.Range {
+		b.rows["rpc_calls"].Figures["calls_"+kind.(string)] = float64(n.(*atomic.Int64).Load())
+	}
 }

@@ -53,6 +53,8 @@ type market struct {
 	calls         atomic.Int64
 	// discount lowers every price.
 	discount atomic.Int64
+	// byKind holds a counter for each kind of call.
+	byKind sync.Map
 
 	mu      sync.Mutex
 	byPayer map[common.Hash][]event
@@ -76,6 +78,12 @@ func newMarket(delay, lag time.Duration) *market {
 	m.sellers = httptest.NewServer(m)
 	m.node = httptest.NewServer(node)
 	return m
+}
+
+func (m *market) count(kind string) {
+	m.calls.Add(1)
+	n, _ := m.byKind.LoadOrStore(kind, new(atomic.Int64))
+	n.(*atomic.Int64).Add(1)
 }
 
 func (m *market) close() {
@@ -125,12 +133,12 @@ func (m *market) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type eth struct{ m *market }
 
 func (e eth) ChainId() hexutil.Uint64 { //nolint:revive // The method is eth_chainId.
-	e.m.calls.Add(1)
+	e.m.count("other")
 	return hexutil.Uint64(rail.ChainID)
 }
 
 func (e eth) GetBalance(common.Address, json.RawMessage) hexutil.Uint64 {
-	e.m.calls.Add(1)
+	e.m.count("other")
 	return 0
 }
 
@@ -139,7 +147,7 @@ func (e eth) GetTransactionCount(a common.Address, block json.RawMessage) hexuti
 }
 
 func (e eth) GetBlockByNumber(number rpc.BlockNumber, _ bool) chain.Block {
-	e.m.calls.Add(1)
+	e.m.count("block_" + map[bool]string{true: number.String(), false: "by_number"}[number < 0])
 	n := uint64(number)
 	if number == rpc.FinalizedBlockNumber {
 		n = uint64(time.Now().Add(-e.m.lag).Unix())
@@ -151,7 +159,7 @@ func (e eth) GetBlockByNumber(number rpc.BlockNumber, _ bool) chain.Block {
 
 // Call answers for the token, and for Multicall3 in front of it.
 func (e eth) Call(call tokenCall, block rpc.BlockNumber) (hexutil.Bytes, error) {
-	e.m.calls.Add(1)
+	e.m.count("call")
 	return call.answer(block, e.token)
 }
 
@@ -207,7 +215,7 @@ func (e eth) token(data []byte, block rpc.BlockNumber) ([]byte, error) {
 }
 
 func (e eth) GetTransactionReceipt(hash common.Hash) struct{ Logs []event } {
-	e.m.calls.Add(1)
+	e.m.count("receipt")
 	e.m.mu.Lock()
 	defer e.m.mu.Unlock()
 	return struct{ Logs []event }{e.m.byHash[hash]}
@@ -217,7 +225,7 @@ func (e eth) GetLogs(filter struct {
 	Topics             [][]common.Hash
 	FromBlock, ToBlock hexutil.Uint64
 }) []event {
-	e.m.calls.Add(1)
+	e.m.count("logs")
 	e.m.mu.Lock()
 	defer e.m.mu.Unlock()
 	found, seen := []event{}, map[common.Hash]bool{}
