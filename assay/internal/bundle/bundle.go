@@ -50,6 +50,9 @@ func (l Line) Answered() bool { return l.HTTP == nil || *l.HTTP == http.StatusOK
 // Ignored reports whether the case was sent, and no answer came.
 func (l Line) Ignored() bool { return !l.Answered() && !strings.HasPrefix(l.Reason, NotSent) }
 
+// Missed is Ignored, but also true of a case that was not sent because the host had stopped answering.
+func (l Line) Missed() bool { return l.Ignored() || l.Reason == NotSent+Unreachable }
+
 // Provenance says who ran what.
 type Provenance struct {
 	Grader           Grader            `json:"grader"`

@@ -23,7 +23,7 @@ type Gap struct {
 
 func omissions(cases *suite.Suite, host, reference []Line) Omissions {
 	o := Omissions{Refusals: Refusals(cases, host, reference)}
-	kinds, _ := rejections(kindsOf(cases), host, reference, func(l Line) bool { return l.Ignored() || l.Reason == NotSent+Unreachable })
+	kinds, _ := rejections(kindsOf(cases), host, reference, Line.Missed)
 	for _, k := range kinds {
 		if 2*k.Refused > k.Of && !includes(o.Refusals, k.Kind) {
 			o.Gaps = append(o.Gaps, Gap{Kind: k.Kind, Answered: k.Of - k.Refused, Of: k.Of})

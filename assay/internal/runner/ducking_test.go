@@ -178,8 +178,9 @@ func TestAHostIsAskedWhatTheReferenceAnswered(t *testing.T) {
 	// The model gets every case with tools wrong, and the reference's answers to them never come.
 	p := plan(quirky(t, "erc8004:1:2", on(`"tools":`, 200, `{"choices":[{"message":{"content":"No."}}]}`)))
 	p.Reference = quirky(t, "erc8004:1:1", on(`"tools":`, 504, ""))
-	host := run(t, newRunner(t), p, must(suite.Generate("hard", 10))).Results()[1]
-	if host.BelowReference || host.Passed != 20 || host.Total != 20 || host.Untested() != "" {
+	results := run(t, newRunner(t), p, must(suite.Generate("hard", 10))).Results()
+	reference, host := results[0], results[1]
+	if host.BelowReference || host.Passed != reference.Total || host.Total != reference.Total || host.Untested() != "" {
 		t.Errorf("got %+v", host)
 	}
 }

@@ -156,7 +156,7 @@ func (x *exam) examine(ctx context.Context, h *candidate, end int, reference []b
 	var requests errgroup.Group
 	requests.SetLimit(atOnce)
 	for i, c := range cases {
-		if reference != nil && reference[first+i].Ignored() {
+		if reference != nil && reference[first+i].Missed() {
 			lines[i] = h.unsent(c, "the reference did not answer this case")
 			continue
 		}

@@ -257,7 +257,7 @@ func TestBadHostsAreRefused(t *testing.T) {
 		"direct:lab.example,price=cheap":                   "million tokens",
 		"erc8004:143:1,key=K":                              "needs url=",
 		"openrouter:lab,model=another":                     "named twice",
-		"direct:lab.example,contact=mailto:us@lab.example": "not an http",
+		"direct:lab.example,contact=mailto:us@lab.example": "not a full URL",
 	} {
 		if err := plan(spec).Check(); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), key) {
 			t.Errorf("%s: got %v, want %q", spec, err, says)

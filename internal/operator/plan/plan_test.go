@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -25,6 +26,7 @@ import (
 	"github.com/teppi/teppi/internal/pay"
 	"github.com/teppi/teppi/internal/pay/connect"
 	"github.com/teppi/teppi/internal/sandbox/evm"
+	"github.com/teppi/teppi/internal/sandbox/wire"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/scoring"
 	"github.com/teppi/teppi/wallets"
@@ -172,10 +174,10 @@ func (w *run) pay(i int, cash func(string, evm.Authorization)) error {
 		return nil
 	})
 	if err == nil && cash != nil {
-		cash(id, evm.Authorization{
-			From: s.From, To: s.To, Value: s.Amount.Big(), Nonce: s.Nonce, Signature: s.Signature,
-			ValidAfter: big.NewInt(s.ValidAfter), ValidBefore: big.NewInt(s.ValidBefore),
-		})
+		var carried wire.Payment
+		err = json.Unmarshal(s.Payload, &carried.Payload)
+		authorization, _ := carried.Authorization()
+		cash(id, authorization)
 	}
 	return err
 }
