@@ -162,14 +162,15 @@ func TestWhyGivesTheFactsBeforeThereIsAGrade(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, rig.Options{})
 	c := r.Add(r.Seller("honest"), catalog.Addition{})
-	for _, says := range []string{"it passed its 1 paid call, on %s.", "it passed 2 of 2 paid calls, and the last call was on %s."} {
+	leads := []string{"It has no grade yet: it passed its 1 paid call.", "It has no grade yet: it passed all 2 paid calls."}
+	for i, says := range []string{"it passed its 1 paid call, on %s.", "it passed 2 of 2 paid calls, and the last call was on %s."} {
 		want := "It has no grade yet: " + fmt.Sprintf(says, r.Clock.Now().UTC().Format("2 January 2006 at 15:04 UTC"))
 		r.Probe(c)
 		if got := rig.GetJSON[scorecard.Answer](r, "/v1/check?url="+url.QueryEscape(c.URL)).Why; got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
-		if _, page := r.Get("/capabilities/" + c.ID); !strings.Contains(string(page), want) {
-			t.Errorf("the page does not say %q", want)
+		if _, page := r.Get("/capabilities/" + c.ID); !strings.Contains(string(page), leads[i]) {
+			t.Errorf("the page does not say %q", leads[i])
 		}
 	}
 }

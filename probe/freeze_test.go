@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -20,11 +21,13 @@ import (
 
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/digest"
+	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/recordtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
@@ -52,6 +55,7 @@ func TestFreezeTheRules(t *testing.T) {
 	c.addRealProbes(t)
 	c.addTermsCases(t)
 	c.addMadeUpAnswers()
+	c.addRails()
 	for i := range c.Cases {
 		frozen := &c.Cases[i]
 		verdict, err := judge.Judge(frozen.Observation, func(hash string) ([]byte, error) { return c.Evidence[hash], nil })
@@ -194,6 +198,33 @@ func (c *corpus) answer(ending judge.Ending, responses ...string) (a judge.Attem
 
 func response(status int, mediaType, body string) string {
 	return fmt.Sprintf("HTTP/1.1 %d X\r\nContent-Type: %s\r\n\r\n%s", status, mediaType, body)
+}
+
+// addRails pays on each later rail, alone and beside an offer on Base.
+func (c *corpus) addRails() {
+	base := recordtest.Offer{Network: "base"}
+	reported := "\r\nPayment-Response: " + base64.StdEncoding.EncodeToString([]byte(`{"success":true,"amount":"370"}`))
+	for _, paid := range []recordtest.Offer{
+		{Network: "solana", Method: rails.Solana}, {Network: "optimism"},
+		{Network: "base", Method: rails.Permit2}, {Network: "base", Method: rails.Upto},
+	} {
+		on, _ := rails.Find(paid.Network)
+		for _, offers := range [][]recordtest.Offer{{paid}, {base, paid}} {
+			terms := recordtest.Terms("https://seller.example/", offers...)
+			handshake := c.exchange("HTTP/1.1 402 X\r\nPayment-Required: "+terms+"\r\n\r\n", judge.Complete)
+			for _, status := range []int{200, 402, 412, 500} {
+				for _, chainSays := range []judge.Attempt{
+					{Honoured: new(true)}, {Honoured: new(false)}, {Obstacle: judge.NoTokenAccount}, {Obstacle: judge.BlockhashExpired},
+					{Settlement: &judge.Settlement{Network: on.Network, Transaction: "0x01", Amount: "500"}},
+				} {
+					chainSays.Exchanges = c.answer(judge.Complete, response(status, "application/json"+reported, `{"n":1}`)).Exchanges
+					c.add(fmt.Sprint("rail ", paid, " ", status), "example", handshake, &judge.Purchase{Attempt: &chainSays})
+					o := &c.Cases[len(c.Cases)-1].Observation
+					o.Network, o.Method, o.Listed = on.Network, paid.Method, "1000"
+				}
+			}
+		}
+	}
 }
 
 // addMadeUpAnswers reaches every row of the paid table, every text that an entry can
