@@ -141,7 +141,8 @@ func (r *reader) follow(ctx context.Context, target string, tried map[string]boo
 		more = append(more, at.Path+"?"+query.Encode())
 	}
 	for _, found := range pageLink.FindAllSubmatch(body, -1) {
-		if to, err := at.Parse(html.UnescapeString(string(found[1]))); err == nil && to.Host == "" {
+		// Several filters together show nothing that each alone does not, and there are thousands of such pages.
+		if to, err := at.Parse(html.UnescapeString(string(found[1]))); err == nil && to.Host == "" && len(to.Query()) <= 1 {
 			more = append(more, to.RequestURI())
 		}
 	}
