@@ -151,7 +151,7 @@ linters:
           files: ["!$test", "!${base-path}/internal/sandbox/**", "!${base-path}/internal/testkit/**", "!${base-path}/test/**", "!**/demo.go", "!**/demo/**", "!**/sandchain/**"]
           deny: [{pkg: github.com/teppi/teppi/internal/sandbox}]
         the-testkit-is-for-tests:
-          files: ["!$test", "!${base-path}/internal/testkit/**", "!${base-path}/test/**"]
+          files: ["!$test", "!${base-path}/internal/testkit/**", "!${base-path}/test/**", "!**/gradetest/**"]
           deny: [{pkg: github.com/teppi/teppi/internal/testkit}]
         wiring-comes-last:
           files: ["${base-path}/api/**", "${base-path}/client/**", "${base-path}/probe/**", "${base-path}/scorecard/**", "${base-path}/scoring/**", "${base-path}/wallets/**", "!$test"]

@@ -178,7 +178,7 @@ func TestFind(t *testing.T) {
 		equal(t, "the last of the unrated", strings.Join(slices.Sorted(slices.Values(last)), " "), "newthief thief")
 	})
 
-	t.Run("a bad filter is refused", func(t *testing.T) {
+	t.Run("a bad filter is refused", func(*testing.T) {
 		for query, cause := range map[string]string{
 			"max_price=cheap": "max_price", "max_price=-1": "max_price", "max_price=1e3": "max_price", "network=moon": "base-sepolia",
 			"limit=0": "limit", "limit=501": "limit", "q=%00": "NUL", "q=%ff": "UTF-8", "q=" + strings.Repeat("a", 201): "200", "class=+": "class",

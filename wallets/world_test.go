@@ -186,7 +186,8 @@ func (w *world) openIn(pool *wallets.Pool, want wallets.Want) (payment, error) {
 	}
 	a := carried.Authorization
 	return payment{eip3009.Signed{
-		From: a.From, To: a.To, Amount: a.Value, ValidAfter: a.ValidAfter, ValidBefore: a.ValidBefore, Nonce: a.Nonce, Signature: carried.Signature,
+		From: a.From, To: a.To, Amount: a.Value, ValidAfter: a.ValidAfter, ValidBefore: a.ValidBefore, Nonce: a.Nonce,
+		Signature: carried.Signature,
 	}, order.ProbeID}, err
 }
 

@@ -111,9 +111,10 @@ func (r *run) checkChain(ctx context.Context, c *Check) error {
 			return err
 		}
 		for i, e := range entries {
-			if states[i] == pay.Pending {
+			switch states[i] {
+			case pay.Pending:
 				r.note(c, Incomplete, "the node's history does not reach back to probe result %s: try an archive node", e.hash)
-			} else if states[i] == pay.Settled {
+			case pay.Settled:
 				r.note(c, Different, "probe result %s says that nothing was charged, but the chain has its authorization as spent", e.hash)
 			}
 		}

@@ -59,7 +59,8 @@ func (q request) isFor(a capability.Address) bool {
 // capability, or where its answers pointed, and that the settlement pays its offer.
 func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 	s, o := e.Settlement, e.Offer
-	if s != nil && (o == nil || s.Network != o.Network || rails.Fold(s.PayTo) != rails.Fold(o.PayTo) || rails.Fold(s.Asset) != rails.Fold(o.Asset)) {
+	if s != nil && (o == nil || s.Network != o.Network ||
+		rails.Fold(s.PayTo) != rails.Fold(o.PayTo) || rails.Fold(s.Asset) != rails.Fold(o.Asset)) {
 		return errors.New("its settlement is not in the network, asset and payee of the seller's offer")
 	}
 	quotedAt, err := r.checkHandshake(e.Observed.Handshake, transcripts)

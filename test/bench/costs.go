@@ -34,7 +34,8 @@ func (b *bench) rpc() {
 	w.noFailures()
 	// Calls go to both ends of a probe, and chance makes the two counts differ.
 	each := (calls - calls0) / ((paid - paid0 + settled - settled0) / 2)
-	b.rows["rpc_calls"] = row{Target: "at most 1.5 for a settled probe", Met: new(each <= 1.5 && settled > settled0), Figures: map[string]float64{
+	met := each <= 1.5 && settled > settled0
+	b.rows["rpc_calls"] = row{Target: "at most 1.5 for a settled probe", Met: &met, Figures: map[string]float64{
 		"calls": calls - calls0, "paid": paid - paid0, "settled": settled - settled0, "per_settled_probe": round(each),
 	}}
 	for kind, n := range w.market.byKind.Range {

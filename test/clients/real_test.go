@@ -194,7 +194,7 @@ func (in *installation) testPayBest(t *testing.T, do session) {
 func (in *installation) testSnapshot(t *testing.T, do session) {
 	advice := func() (all []string) {
 		for _, name := range []string{"honest", "thief", "unseen", "rotating", "upto", "solana-v2"} {
-			for _, q := range []scorecard.Question{{}, {Network: "base-sepolia"}, {Network: in.solana.Cluster.Network, URL: "?x=1"}} {
+			for _, q := range []scorecard.Question{{}, {Network: "base-sepolia"}, {Network: in.solana.Network, URL: "?x=1"}} {
 				q.URL = in.urls[name] + q.URL
 				r, _ := do(command{Do: "check", Question: q})
 				equal(t, q.URL, r.Says, "")

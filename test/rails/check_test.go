@@ -33,7 +33,8 @@ func checkAndPay(t *testing.T, url, rpc, key string, more ...string) (exit int, 
 	var printed strings.Builder
 	root.SetOut(&printed)
 	root.SetErr(&printed)
-	root.SetArgs(append([]string{"check", url, "--pay", "--max-price", "0.01", "--rpc", rpc, "--key-file", dir + "/key", "--out", dir}, more...))
+	args := []string{"check", url, "--pay", "--max-price", "0.01", "--rpc", rpc, "--key-file", dir + "/key", "--out", dir}
+	root.SetArgs(append(args, more...))
 	return cli.Run(t.Context(), root), printed.String()
 }
 

@@ -81,7 +81,8 @@ func TestAGapInSolanasHistoryReleasesNothing(t *testing.T) {
 		w.node.Advance(1)
 		w.node.Prune(w.node.Head().Slot)
 		w.Rig.Run(2 * time.Hour)
-		if open := pgtest.Value[int](t, w.DB, `SELECT count(*) FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE s IS NULL`); open != 1 {
+		const undecided = `SELECT count(*) FROM receipts LEFT JOIN settlements s USING (probe_id) WHERE s IS NULL`
+		if open := pgtest.Value[int](t, w.DB, undecided); open != 1 {
 			t.Errorf("%s: %d payments are open while the node lacks their blocks", seller, open)
 		}
 		if report := w.audit(); len(report.Unchecked) != 1 || len(report.Differences) > 0 {
@@ -105,7 +106,8 @@ func TestASellerThatIsBrokenOnSolanaAlone(t *testing.T) {
 		calls[w.lastPaid(broken).Offer.Network]++
 	}
 	defects := func(network string) (codes []string) {
-		answer := rig.GetJSON[struct{ Defects []struct{ Defect string } }](w.Rig, "/v1/check?network="+network+"&url="+url.QueryEscape(broken.URL))
+		answer := rig.GetJSON[struct{ Defects []struct{ Defect string } }](w.Rig,
+			"/v1/check?network="+network+"&url="+url.QueryEscape(broken.URL))
 		for _, d := range answer.Defects {
 			codes = append(codes, d.Defect)
 		}

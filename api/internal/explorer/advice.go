@@ -60,7 +60,7 @@ func advise(e standings.Endpoint, main standings.Standing, calls standings.Tally
 	if calls.Calls() > 0 {
 		reason = recount(calls) + "."
 	}
-	opening := ""
+	var opening string
 	switch {
 	case isBrokenInPart(e):
 		a.Lead = "Do not pay on " + nameNetworks(e.BrokenOn()) + ": " + recountBroken(e) + "."

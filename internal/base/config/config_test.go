@@ -74,7 +74,8 @@ coin = "gem"
 `
 
 func TestANetworkCanBeDescribed(t *testing.T) {
-	c, err := load(t, described+"chain_id = 7\n[rpc]\nmine = ['http://a.example']\n[funding.coin_prices]\ngem = 3", "TEPPI_RPC_SOLANA=http://b.example")
+	c, err := load(t, described+"chain_id = 7\n[rpc]\nmine = ['http://a.example']\n[funding.coin_prices]\ngem = 3",
+		"TEPPI_RPC_SOLANA=http://b.example")
 	if err != nil {
 		t.Fatal(err)
 	}

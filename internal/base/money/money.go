@@ -13,8 +13,8 @@ import (
 	"strings"
 )
 
+// LeastDecimals are those of the unit, and MostDecimals those of the finest token that an amount can hold.
 const (
-	// LeastDecimals are those of the unit, and MostDecimals those of the finest token that an amount can hold.
 	LeastDecimals = 6
 	MostDecimals  = 18
 )

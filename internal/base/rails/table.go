@@ -4,10 +4,10 @@ import "slices"
 
 // Of2026_12_2 returns the networks that verifier version 2026.12.2 knows. Probe results are judged again under
 // their own version, so this list never changes once it is released. A later version starts a list of its own.
-func Of2026_12_2() []Rail { return slices.Clone(of2026_12_2) } //nolint:revive // It is named after a version.
+func Of2026_12_2() []Rail { return slices.Clone(of2026_12_2) }
 
 // The EVM tokens are the default assets of the official x402 Go SDK, v2.33.0.
-var of2026_12_2 = []Rail{ //nolint:revive // It is named after a version.
+var of2026_12_2 = []Rail{
 	evm("base", 8453, "0x833589fCD6eDb6E08f4c7C32D4f71b54bdA02913", "USD Coin", "ETH"),
 	testEVM("base-sepolia", 84532, "0x036CbD53842c5426634e7929541eC2318f3dCF7e", "USDC", "ETH"),
 	evm("polygon", 137, "0x3c499c542cEF5E3811e1192ce70d8cC03d5c3359", "USD Coin", "POL"),

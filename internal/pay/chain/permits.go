@@ -30,10 +30,10 @@ func (s session) tieOf(ctx context.Context, a Authorization, transaction common.
 		To    *common.Address
 		Input hexutil.Bytes
 	}](ctx, s, "eth_getTransactionByHash", transaction)
-	if err != nil && !refused(err) {
-		return opaque, err
-	} else if err != nil || sent == nil {
+	if refused(err) {
 		return opaque, nil
+	} else if err != nil || sent == nil {
+		return opaque, err
 	}
 	switch nonce, direct := permit2.NonceOf(s.rail.Token, orZero(sent.To), sent.Input); {
 	case direct && nonce == a.Nonce:

@@ -78,7 +78,9 @@ type past struct {
 
 // readPast reads the history from after one slot up to that of a holding. Given a number of requests, it
 // returns pay.ErrUnfinished once they are spent. With any error, it still returns what it has found.
-func (c *cluster) readPast(ctx context.Context, node chain.Caller, h holding, after uint64, commitment string, requests *int) (past, error) {
+func (c *cluster) readPast(
+	ctx context.Context, node chain.Caller, h holding, after uint64, commitment string, requests *int,
+) (past, error) {
 	found := past{holding: h, through: after}
 	all, err := listSuccesses(ctx, node, h, after, commitment)
 	if err != nil {
@@ -164,7 +166,8 @@ func (c *cluster) Survey(ctx context.Context, wallets []string, least uint64, _ 
 		return pay.Survey{}, err
 	}
 	// The newest confirmed slot is asked for first, so that a balance is not read from a node that is further behind.
-	head, err := chain.Query[uint64](ctx, c.client, "getSlot", options{Commitment: confirmed, MinContextSlot: max(least, uint64(final.Number))})
+	head, err := chain.Query[uint64](ctx, c.client, "getSlot",
+		options{Commitment: confirmed, MinContextSlot: max(least, uint64(final.Number))})
 	if err != nil {
 		return pay.Survey{}, err
 	}
@@ -204,7 +207,7 @@ func (c *cluster) trace(ctx context.Context, h holding, q pay.Search) (pay.Histo
 		}
 		first, err := firstSlot(ctx, node)
 		switch cut := first > q.After+1; {
-		case err != nil, found.bearsOut(q, cut) && !(inPart && cut):
+		case err != nil, found.bearsOut(q, cut) && (!inPart || !cut):
 			return found, err
 		case inPart:
 			return found, chain.Declined(pay.ErrUnfinished)

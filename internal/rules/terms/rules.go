@@ -77,7 +77,9 @@ type Network struct {
 
 // Describe returns what a probe result must say of a rail.
 func Describe(r rails.Rail) Network {
-	return Network{Network: r.Network, Asset: r.Asset, TokenName: r.TokenName, TokenVersion: r.TokenVersion, Decimals: r.Decimals, Test: r.Test}
+	return Network{
+		Network: r.Network, Asset: r.Asset, TokenName: r.TokenName, TokenVersion: r.TokenVersion, Decimals: r.Decimals, Test: r.Test,
+	}
 }
 
 // FindRail returns the built-in or the described network with this CAIP-2 id.
