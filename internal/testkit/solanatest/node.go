@@ -87,9 +87,6 @@ func (n *Node) Head() Block { return ask[Block](n, "head") }
 // Advance makes empty blocks, the last at the clock's time.
 func (n *Node) Advance(blocks int) { n.do("advance", blocks) }
 
-// AdvanceTo makes empty blocks, the last at the given time. No later block bears an earlier one.
-func (n *Node) AdvanceTo(blocks int, at time.Time) { n.do("advance", blocks, at.UnixMilli()) }
-
 // Finalize makes every confirmed block final, without making more.
 func (n *Node) Finalize() { n.do("finalize") }
 

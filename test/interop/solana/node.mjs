@@ -41,7 +41,7 @@ const faucet = await openFaucet(cluster);
 const control = {
   ...faucet,
   address: async (name) => (await namedSigner(name)).address,
-  advance: (count, at) => blocks.advance(count, at ?? time),
+  advance: (count) => blocks.advance(count, time),
   finalize: () => blocks.finalize(),
   hold: (held) => Object.assign(blocks, { held }).advance(0),
   lag: (lag) => void Object.assign(faults, { lag }),
