@@ -136,7 +136,7 @@ func (s session) find(ctx context.Context, a Authorization, hint string, final B
 		if !flow.within(final) && !final.reached(a.ValidBefore) {
 			return flow.pending(), nil
 		}
-		if flow.within(final) && s.canonical(ctx, flow) {
+		if flow.within(final) && s.confirm(ctx, flow) == nil {
 			return flow.outcome(), nil
 		}
 	}
@@ -176,11 +176,14 @@ func (s session) inTransaction(ctx context.Context, a Authorization, hint string
 	return use, err == nil
 }
 
-// canonical reports whether the chain has the outflow's block at that height. A
+// confirm fails unless the chain has the outflow's block at that height. A
 // provider may go on serving a receipt from an abandoned one.
-func (s session) canonical(ctx context.Context, f Outflow) bool {
+func (s session) confirm(ctx context.Context, f Outflow) error {
 	b, err := s.block(ctx, hexutil.EncodeUint64(f.BlockNumber))
-	return err == nil && b.Hash == f.BlockHash
+	if err == nil && b.Hash != f.BlockHash {
+		return fmt.Errorf("the node does not confirm block %d, in which the authorization was used", f.BlockNumber)
+	}
+	return err
 }
 
 // findUse decides an authorization that is spent at the head.
@@ -191,8 +194,9 @@ func (s session) findUse(ctx context.Context, a Authorization, final, head Block
 		return Outcome{}, err
 	case !use.within(final):
 		return use.pending(), nil
-	case !s.canonical(ctx, use):
-		return Outcome{}, fmt.Errorf("the node does not confirm block %d, in which the authorization was used", use.BlockNumber)
+	}
+	if err := s.confirm(ctx, use); err != nil {
+		return Outcome{}, err
 	}
 	return use.outcome(), nil
 }

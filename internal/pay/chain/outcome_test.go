@@ -53,7 +53,7 @@ func TestNothingIsDecidedBeforeFinality(t *testing.T) {
 			t.Errorf("a peek shows %+v, %v", seen, err)
 		}
 	}
-	s.pass(time.Minute)
+	s.pass(2 * time.Minute) // the longest that a reading of the final block is reused
 	s.expect(paid, "", pay.Settled)
 	s.expect(unpaid, "", pay.NotCharged)
 }
@@ -215,22 +215,22 @@ func TestASettledProbeCostsAtMostTwoCalls(t *testing.T) {
 
 func TestASlowChainsFinalBlockIsReadLessOften(t *testing.T) {
 	s := newSetup(t, 1)
-	reads := func() (n int) {
+	reads := func(questions int, apart time.Duration) int {
 		before := len(s.providers[0].Calls())
-		for range 20 {
-			now.Advance(3 * time.Second)
+		for range questions {
+			now.Advance(apart)
 			_, err := s.Current(t.Context())
 			check(t, err)
 		}
 		return len(s.providers[0].Calls()) - before
 	}
 	s.pass(time.Minute)
-	if n := reads(); n < 20 {
-		t.Errorf("%d reads in a minute of quick finality, want one for each question", n)
+	if n := reads(6, 3*time.Second); n < 6 {
+		t.Errorf("%d reads with quick finality, want one for each of the 6 questions", n)
 	}
 	now.Advance(16 * time.Minute)
-	if n := reads(); n != 2 {
-		t.Errorf("%d reads in a minute of slow finality, want 2", n)
+	if n := reads(20, 12*time.Second); n != 2 {
+		t.Errorf("%d reads in four minutes of slow finality, want 2", n)
 	}
 
 	s.providers[0].Set(nil, faulty.Always(faulty.Answer(`"nonsense"`)))
