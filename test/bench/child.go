@@ -62,6 +62,7 @@ type child struct {
 
 func (b *bench) start(name string, s spec, env ...string) *child {
 	if b.profiles != "" {
+		check(os.MkdirAll(b.profiles, 0o750))
 		s.Profile = filepath.Join(b.profiles, name+".pprof")
 	}
 	c := &child{cmd: exec.Command(must(os.Executable()))}

@@ -147,7 +147,7 @@ func (b *bench) score() {
 	for ; time.Since(began) < d; cards++ {
 		must(scoring.Score(inputs[cards%len(inputs)]))
 	}
-	b.rows["score_vs_scipy"] = versus(float64(cards)/time.Since(began).Seconds(), scipy, skipped, 10)
+	b.rows["score_vs_scipy"] = versus(float64(cards)/time.Since(began).Seconds(), scipy, skipped, 12)
 }
 
 // baseline runs a script that prints its rate, or nothing if its library is missing.
