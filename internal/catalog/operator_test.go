@@ -10,6 +10,7 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/catalog"
+	"github.com/teppi/teppi/internal/catalog/inputfile"
 	"github.com/teppi/teppi/internal/rules/loose"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
 )
@@ -65,7 +66,7 @@ func TestInputs(t *testing.T) {
 		{"POST /p", `[{"expects": []}]`, `unknown field "expects"`},
 		{"POST /p", `[{"expect": [{"equal": 1}]}]`, `unknown field "equal"`},
 		{"POST /p", `[{}]]`, "more text after"},
-		{"POST /p", `[{}` + strings.Repeat(" ", catalog.MaxInputsBytes) + `]`, "limit of 1 MiB"},
+		{"POST /p", `[{}` + strings.Repeat(" ", inputfile.MaxBytes) + `]`, "limit of 1 MiB"},
 		{"GET /p", `[{}, {"body": {}}]`, "input 2: a GET carries no body"},
 		{"GET /p/:id", `[{"path": {"id": ".."}}]`, "no value for the URL's :id"},
 		{"GET /p", `[{"path": {"id": 1}}]`, "no parameter :id"},
@@ -107,6 +108,9 @@ func TestRules(t *testing.T) {
 		{"no rule selects it", "GET", "https://a.test/", "other", nil, 1, "not_selected"},
 		{"a max_price of zero selects nothing, even with no known price", "GET", "https://a.test/", "other", nil, 0, "not_selected"},
 		{"an escaped letter is no way round deny", "GET", "https://a.test/%73end", "other", new(true), 1, "denied"},
+		{"nor is one beside a broken escape", "GET", "https://a.test/%73end?q=%zz", "other", new(true), 1, "denied"},
+		{"a seller can't get its URL denied by spelling a method in it", "GET", "https://a.test/?q=delete%20http", "other", new(true), 1, ""},
+		{"nor with a bare space", "GET", "https://a.test/?q=DELETE http", "other", new(true), 1, ""},
 		{"by host, at any price", "GET", "https://eu.shop.test:8443/orders", "other", nil, 1e9, ""},
 		{"a host that only starts alike", "GET", "https://eu.shop.test.a.test/", "other", nil, 1, "not_selected"},
 		{"a dot is only a dot", "GET", "https://eu-shop.test/", "other", nil, 1, "not_selected"},

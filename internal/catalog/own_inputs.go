@@ -7,9 +7,6 @@ import (
 	"github.com/teppi/teppi/internal/catalog/inputfile"
 )
 
-// MaxInputsBytes is the most that one capability's inputs may take up.
-const MaxInputsBytes = inputfile.MaxBytes
-
 // Input is one of the operator's inputs, with what is expected of its answer.
 type Input = inputfile.Input
 

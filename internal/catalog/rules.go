@@ -44,14 +44,30 @@ func (r Rules) matches(pattern, text string) bool {
 
 // Denies reports whether the deny list names a request.
 func (r Rules) Denies(method, target string) bool {
-	// A server takes /%73end for /send.
-	unescaped, err := url.PathUnescape(target)
-	escapes := err == nil && unescaped != target
-	return slices.ContainsFunc(r.settings.Current().Deny, func(pattern string) bool {
-		// A pattern with no method, such as "/send", would otherwise match nothing.
-		pattern = "*" + strings.TrimSpace(pattern) + "*"
-		return r.matches(pattern, method+" "+target) || escapes && r.matches(pattern, method+" "+unescaped)
+	// A server takes /%73end for /send, even if another escape in the URL is broken.
+	unescaped := escape.ReplaceAllStringFunc(target, func(escaped string) string {
+		plain, _ := url.PathUnescape(escaped) // it is well formed
+		return plain
 	})
+	return slices.ContainsFunc(r.settings.Current().Deny, func(pattern string) bool {
+		pattern = widen(pattern)
+		return r.matches(pattern, method+" "+target) || unescaped != target && r.matches(pattern, method+" "+unescaped)
+	})
+}
+
+var (
+	escape           = regexp.MustCompile(`%[0-9A-Fa-f]{2}`)
+	startsWithMethod = regexp.MustCompile(`(?i)^(?:` + strings.Join(capability.Methods(), "|") + `) `)
+)
+
+// widen lets a deny pattern match any part of a request. But a method at its start must be the request's own, or a seller
+// that has our money could void the probe by redirecting to a URL that holds the words "put http".
+func widen(pattern string) string {
+	pattern = strings.TrimSpace(pattern) + "*"
+	if startsWithMethod.MatchString(pattern) {
+		return pattern
+	}
+	return "*" + pattern
 }
 
 // Skips reports whether a capability is sent nothing at all.
