@@ -210,6 +210,23 @@ func TestAnAssumedGetGivesWayToPost(t *testing.T) {
 	}
 }
 
+func TestAPostKeepsTheDescriptionAndTagsOfItsAssumedGet(t *testing.T) {
+	s, urls := newShelf(t), listed(file, " /a")
+	urls.Entries[0].Description, urls.Entries[0].Tags = "Tide tables", []string{"sea"}
+	s.expect(catalog.Changes{Added: 1}, urls)
+	if err := pgx.BeginFunc(t.Context(), s.db, func(tx pgx.Tx) error {
+		return catalog.UsePost(t.Context(), tx, at("GET /a").ID(), s.now)
+	}); err != nil {
+		t.Fatal(err)
+	}
+	const want = `Tide tables ["sea"]`
+	if got := pgtest.Value[string](t, s.db, `SELECT description || ' ' || tags::text FROM capabilities WHERE method = 'POST'`); got != want {
+		t.Errorf("the POST has %q, want %q", got, want)
+	}
+	// An import works both out again from the endpoint's listings, so the moved listing must hold them too.
+	s.expect(catalog.Changes{}, listed(bazaar, "POST /a"))
+}
+
 func TestWhatABuyerAskedAboutIsUnpaidUntilSomeoneNamesIt(t *testing.T) {
 	s := newShelf(t)
 	add(t, s.db, "GET /added", "GET /asked", "GET /listed")

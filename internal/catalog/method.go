@@ -30,15 +30,16 @@ func UsePost(ctx context.Context, tx pgx.Tx, id string, now time.Time) error {
 	_, err = tx.Exec(ctx, `
 		WITH get AS (
 			UPDATE capabilities SET status = 'delisted' WHERE id = $1
-			RETURNING url, origin, path, templated, seller, name, own_name, own_class, listed_class, pay, price, own_price, draws_per_day),
-		moved AS (DELETE FROM listings WHERE capability_id = $1 RETURNING source, seen_at, name, class, price),
+			RETURNING url, origin, path, templated, seller, name, own_name, own_class, listed_class, pay, price, own_price, draws_per_day,
+				description, tags),
+		moved AS (DELETE FROM listings WHERE capability_id = $1 RETURNING source, seen_at, name, class, price, description, tags),
 		listed AS (
-			INSERT INTO listings (source, capability_id, seen_at, name, class, price)
-			SELECT source, $2, seen_at, name, class, price FROM moved ON CONFLICT DO NOTHING)
+			INSERT INTO listings (source, capability_id, seen_at, name, class, price, description, tags)
+			SELECT source, $2, seen_at, name, class, price, description, tags FROM moved ON CONFLICT DO NOTHING)
 		INSERT INTO capabilities AS c (id, method, url, origin, path, templated, seller, name, own_name, own_class, listed_class,
-			pay, price, own_price, draws_per_day, added_at, next_draw_at)
+			pay, price, own_price, draws_per_day, description, tags, added_at, next_draw_at)
 		SELECT $2, 'POST', url, origin, path, templated, seller, name, own_name, own_class, listed_class,
-			pay, price, own_price, draws_per_day, $3, $3 FROM get
+			pay, price, own_price, draws_per_day, description, tags, $3, $3 FROM get
 		ON CONFLICT (id) DO UPDATE SET
 			name = coalesce(c.own_name, EXCLUDED.own_name, c.name), own_name = coalesce(c.own_name, EXCLUDED.own_name),
 			price = coalesce(c.own_price, EXCLUDED.own_price, c.price), own_price = coalesce(c.own_price, EXCLUDED.own_price),
