@@ -19,7 +19,8 @@ import (
 //go:embed teppi.toml
 var Template []byte
 
-// Config is every setting. The key a.b is overridden by the variable TEPPI_A_B.
+// Config is every setting. The key a.b is overridden by the variable TEPPI_A_B, except in networks, witnesses, catalog.pay
+// and catalog.values.
 type Config struct {
 	DataDir        string `toml:"data_dir" validate:"required"`
 	DatabaseURL    string `toml:"database_url"`

@@ -60,10 +60,11 @@ func classOf(places ...loose.Value) string {
 	return ""
 }
 
-func nameOf(candidates ...loose.Value) string {
+// firstText returns the first of these that has any text, as one line of at most this many characters.
+func firstText(runes int, candidates []loose.Value) string {
 	for _, candidate := range candidates {
-		if name := Name(candidate.Text()); name != "" {
-			return name
+		if text := line(candidate.Text(), runes); text != "" {
+			return text
 		}
 	}
 	return ""

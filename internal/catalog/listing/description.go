@@ -13,14 +13,10 @@ const (
 	maxTagRunes         = 40
 )
 
-// descriptionOf returns the first of these that is text, as one line.
+func nameOf(candidates ...loose.Value) string { return firstText(maxNameRunes, candidates) }
+
 func descriptionOf(candidates ...loose.Value) string {
-	for _, candidate := range candidates {
-		if description := line(candidate.Text(), maxDescriptionRunes); description != "" {
-			return description
-		}
-	}
-	return ""
+	return firstText(maxDescriptionRunes, candidates)
 }
 
 // tagsOf gathers the tags and keywords in these places. Each may be a list, or one text with commas.

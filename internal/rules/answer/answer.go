@@ -1,8 +1,8 @@
 // Package answer reads a seller's paid output by its media type.
 //
-// Its results decide entries, so what a released verifier version calls is frozen:
-// Read, Documents, Meets, Equals, Fingerprint, and the file first.go. Where a body
-// can be read two ways, the reading kinder to the seller stands.
+// Its results decide entries, so whatever a released verifier version calls must keep its
+// behaviour, lists of words included. A later version adds functions of its own. Where a
+// body can be read two ways, the reading kinder to the seller stands.
 package answer
 
 import (

@@ -20,7 +20,7 @@ var (
 )
 
 // envelope is the top level of a JSON object, with its names in lower case and
-// without firstPunctuation.
+// without underscores, hyphens or spaces.
 type envelope map[string]string
 
 func readEnvelope(document []byte, fold func(string) string) envelope {

@@ -1,6 +1,6 @@
 package findings
 
-// The codes of Defects and Warnings that no other package names.
+// The codes of Defects and Warnings that no other package has a constant for.
 const (
 	NotDelivering      = "not_delivering"
 	KeptMoney          = "kept_money"

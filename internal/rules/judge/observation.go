@@ -54,7 +54,7 @@ type Attempt struct {
 	DeadlineSeconds int    `json:"deadline_seconds"`
 	// URL is where the paid request went, against which the seller's links are resolved.
 	URL string `json:"url,omitempty"`
-	// SignedSeconds is how long the payment stayed valid.
+	// SignedSeconds is how long the payment stayed valid. It is 0 on Solana, where that depends on the blockhash.
 	SignedSeconds int `json:"signed_seconds,omitempty"`
 	// Exchanges are the paid request, then each redirect, and each poll that brought
 	// news. There are none if we lost the answer.
@@ -87,7 +87,7 @@ type Exchange struct {
 	WaitedMS  float64 `json:"waited_ms,omitempty"`
 	ElapsedMS float64 `json:"elapsed_ms"`
 	Ending    Ending  `json:"ending"`
-	// Late is set when we made the request minutes after it was due, or our process stood still around it.
+	// Late is set when we made the request over a minute after it was due, or our process stood still around it.
 	Late bool `json:"late,omitempty"`
 }
 

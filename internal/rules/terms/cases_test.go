@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/teppi/teppi/internal/base/rails"
 )
 
 type summary struct {
@@ -103,6 +105,7 @@ func FuzzRead(f *testing.F) {
 		}
 		if payable {
 			_, _, err := r.Payment(rail, []byte(`{}`), "0123456789abcdef")
+			isAddress := rails.FamilyOf(rail.Network).IsAddress
 			if err != nil || !isAddress(rail.PayTo) || !isAddress(rail.Asset) || !isDigits(rail.Amount) || rail.Amount[0] == '0' {
 				t.Errorf("rail %+v: %v", rail, err)
 			}

@@ -3,6 +3,8 @@ package terms
 import (
 	"slices"
 	"strings"
+
+	"github.com/teppi/teppi/internal/base/rails"
 )
 
 // deal is what two copies of an offer must agree on.
@@ -61,7 +63,7 @@ func (d deal) onlyIn(place string) Defect {
 
 // foldAddress leaves other chains' addresses alone, as their case matters.
 func foldAddress(s string) string {
-	if isAddress(s) {
+	if rails.EVMFamily.IsAddress(s) {
 		return strings.ToLower(s)
 	}
 	return s

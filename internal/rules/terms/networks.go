@@ -3,14 +3,11 @@ package terms
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/teppi/teppi/internal/base/rails"
 )
-
-var isAddress = regexp.MustCompile(`^0x[0-9a-fA-F]{40}$`).MatchString
 
 // find returns the rail with this CAIP-2 id or short name.
 func (rules *Rules) find(network string) (rail, bool) {

@@ -92,7 +92,7 @@ func withPaymentID(received json.RawMessage, id string) (json.RawMessage, error)
 	return put(extensions, loose.Encode(id), identifierExtension, "info", "id"), nil
 }
 
-// put is replace for a payment, in which keys keep their order, as they do with the official client.
+// put returns the object with value set at the path. Unlike replace, it keeps the keys in their order, as the official client does.
 func put(object loose.Value, value json.RawMessage, path ...string) json.RawMessage {
 	if len(path) == 0 {
 		return value

@@ -17,7 +17,7 @@ type Rules struct {
 	unpaid map[string]string
 	// skipsRouters passes over an offer whose payee is a settlement router.
 	skipsRouters bool
-	// mendsSchemas reads an output schema as the seller meant it: see published.go and amend.
+	// mendsSchemas reads an output schema as the seller meant it: see withTypeOf, standAlone and liftRequired.
 	mendsSchemas bool
 	// readsAllMethods adds Solana, Permit2 and upto to EIP-3009, and lists each rail apart.
 	readsAllMethods bool

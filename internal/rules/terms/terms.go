@@ -4,7 +4,7 @@
 // Everything here is a pure function of the reply's bytes, so anyone who holds a
 // transcript reaches the same reading. Nothing is fetched, no name is resolved
 // and no amount is rescaled. Work is bounded by counting rather than by a
-// timer, and a reply that passes one of the Max limits is never blamed for it.
+// timer, and a reply that is past one of those bounds is never blamed for it.
 package terms
 
 import (
