@@ -17,14 +17,11 @@ import (
 // leaseMemory counts a job's answers against probe.memory_mb until release is called. If a silent seller's answer has to
 // wait for memory, our own network is tested first, since a later test would show nothing.
 func (p *prober) leaseMemory(ctx context.Context, seller string, since time.Time) (leased context.Context, release func()) {
-	return p.Wire.Memory.Lease(ctx, func(result *wire.Result) { p.testNetworkOnce(context.WithoutCancel(ctx), result, seller, since) })
-}
-
-// testNetworkOnce is checkOurNetwork ahead of its time. The later call then changes nothing.
-func (p *prober) testNetworkOnce(ctx context.Context, result *wire.Result, seller string, since time.Time) {
-	step := call.Step{Result: *result}
-	p.checkOurNetwork(ctx, &step, seller, since)
-	result.Ending, result.NetworkTested = step.Ending, true
+	return p.Wire.Memory.Lease(ctx, func(result *wire.Result) {
+		step := call.Step{Result: *result}
+		p.checkOurNetwork(context.WithoutCancel(ctx), &step, seller, since)
+		result.Ending, result.NetworkTested = step.Ending, true
+	})
 }
 
 // readTrail works out from the stored answers what is left to fetch.

@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/base/rails"
+	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -153,14 +154,14 @@ func (r *run) objection(ctx context.Context, order wallets.Order) string {
 	case r.stopping():
 		return shuttingDown
 	case r.handshake.Last().Ending == judge.OurFailure:
-		return noRail
+		return string(judge.OurFailure)
 	case health.From(ctx).StopsPayments():
 		return unhealthy
 	case order.Quote.Times(100).Exceeds(order.Listed.Times(100 + paidRisePercent)):
 		return priceRose
 	case r.Rules.Denies(r.handshake.Request.Method, r.handshake.Request.URL.String()):
 		// A redirect or an input can lead to a route that the catalog does not show.
-		return "denied"
+		return catalog.Denied
 	}
 	return cmp.Or(r.Rules.Refuses(r.capability, order.Quote), r.handshake.Unfit(r.capability.Address))
 }

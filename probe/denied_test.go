@@ -14,7 +14,9 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/catalog/listing"
+	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/internal/sandbox/sellers"
+	"github.com/teppi/teppi/internal/testkit/pgtest"
 	"github.com/teppi/teppi/internal/testkit/rig"
 )
 
@@ -34,14 +36,15 @@ func TestADeniedRouteIsSentNothingUnlessItWasAddedByHand(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		got = append(got, req.Method+" "+req.URL.Path)
-		if req.URL.Path == "/moved" {
+		if strings.HasPrefix(req.URL.Path, "/moved") {
+			w.Header().Set("X-Path", req.URL.Path)
 			http.Redirect(w, req, "/send", http.StatusTemporaryRedirect)
 			return
 		}
 		w.WriteHeader(http.StatusMethodNotAllowed)
 	}))
 	defer server.Close()
-	l, err := listing.Read(strings.NewReader(strings.ReplaceAll("url,method\n@/listed,DELETE\n@/guess,\n", "@", server.URL)))
+	l, err := listing.Read(strings.NewReader(strings.ReplaceAll("url,method\n@/listed,DELETE\n@/guess,\n@/moved/too,GET\n", "@", server.URL)))
 	must(t, err)
 	l.Source = "file:///listing"
 	timing := catalog.Timing{Now: r.Clock.Now(), Rates: draws.Rates{New: 1e-9, Established: 1e-9}, Random: rand.New(rand.NewPCG(1, 1))}
@@ -62,9 +65,14 @@ func TestADeniedRouteIsSentNothingUnlessItWasAddedByHand(t *testing.T) {
 	defer mu.Unlock()
 	slices.Sort(got)
 	// What was imported has two probes: the one that follows an import, and the scheduled one.
-	want := []string{"DELETE /moved", "DELETE /own", "GET /asked/guess", "GET /guess", "GET /guess", "GET /moved"}
+	want := []string{"DELETE /moved", "DELETE /own", "GET /asked/guess", "GET /guess", "GET /guess", "GET /moved", "GET /moved/too"}
 	if !slices.Equal(got, want) {
 		t.Errorf("the seller was sent %q, want %q", got, want)
+	}
+	if lost := pgtest.Value[int](t, r.DB, `
+		SELECT count(*) FROM probes, json_array_elements(observation -> 'handshake') x
+		WHERE x ->> 'response_hash' <> '' AND NOT EXISTS (SELECT FROM evidence WHERE hash = x ->> 'response_hash')`); lost > 0 {
+		t.Errorf("%d responses are cited, and were not stored", lost)
 	}
 	wantResults(t, r, listed, result{outcome: "denied"}, result{outcome: "denied"})
 	for _, c := range []catalog.Capability{moved, movedDelete} {
@@ -86,13 +94,15 @@ func TestARedirectToADeniedRouteLeavesTheGradeAlone(t *testing.T) {
 	}
 }
 
-func TestADeniedJobIsNotPolledAndBlamesNobody(t *testing.T) {
+func TestADeniedJobIsNotPolledAndTheCallIsUnseen(t *testing.T) {
 	r := denying(t, "/jobs/")
 	c := r.Add(byJob(r, "renders", func(c *sellers.Call, _ time.Duration) { c.Deliver() }), catalog.Addition{})
 	r.Probe(c)
 	if slices.ContainsFunc(r.Market.Record(c.Name).Requests, func(q sellers.Request) bool { return q.Target == "/jobs/1" }) {
 		t.Error("the job was polled")
 	}
-	wantResults(t, r, c, result{reason: "our_failure", values: noValues, charged: "10000"})
+	if e := onlyPaidEntry(t, r, c); !e.Unseen || e.Reasons[0] != judge.NotFollowed {
+		t.Errorf("it is judged %v", e.Reasons)
+	}
 	checkBooks(t, r)
 }

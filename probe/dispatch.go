@@ -2,9 +2,7 @@ package probe
 
 import (
 	"context"
-	"crypto/rand"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -14,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog/draws"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 )
 
 // drawsPerRound bounds one round's transaction.
@@ -58,7 +57,7 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 			next, missed := p.advance(d, boosts[d.CapabilityID], now)
 			if !d.At.Before(tooLate) {
 				missed--
-				id := newProbeID()
+				id := call.NewProbeID()
 				probes = append(probes, jobs.Probe{ProbeID: id})
 				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $2, $3, 'drawn')`, id, d.CapabilityID, d.At)
 				// The probe releases the seller when it ends. If it dies, the reservation expires.
@@ -66,7 +65,7 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 			}
 			if missed > 0 {
 				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, draws, state, outcome) VALUES ($1, $2, $3, $4, 'done', 'missed')`,
-					newProbeID(), d.CapabilityID, d.At, missed)
+					call.NewProbeID(), d.CapabilityID, d.At, missed)
 			}
 			catalog.QueueNextProbe(&writes, d.CapabilityID, next)
 		}
@@ -109,5 +108,3 @@ func boostsOf(ctx context.Context, tx pgx.Tx, due []dueDraw) (map[string]draws.B
 func (p *prober) rates(own *float64) draws.Rates {
 	return draws.Rates{New: p.Settings.DrawsPerDayNew, Established: p.Settings.DrawsPerDay}.For(own)
 }
-
-func newProbeID() string { return "prb_" + strings.ToLower(rand.Text()[:16]) }

@@ -14,6 +14,7 @@ import (
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/prober/call"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/rules/judge"
 	"github.com/teppi/teppi/scoring"
@@ -43,7 +44,7 @@ func startExtra(ctx context.Context, tx pgx.Tx, starting []catalog.StartingExtra
 	}
 	var writes pgx.Batch
 	for _, x := range starting {
-		id := newProbeID()
+		id := call.NewProbeID()
 		probes = append(probes, jobs.Probe{ProbeID: id})
 		writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state, trigger, may_pay) VALUES ($1, $2, $3, 'drawn', $4, $5)`,
 			id, x.CapabilityID, now, x.Trigger, x.MayPay)
@@ -55,7 +56,7 @@ func startExtra(ctx context.Context, tx pgx.Tx, starting []catalog.StartingExtra
 	return probes, tx.SendBatch(ctx, &writes).Close()
 }
 
-// lookOnly makes the unpaid request of an extra probe that may not pay, and keeps it only if it shows a change.
+// lookOnly ends an extra probe that may not pay. It keeps the unpaid request only if that shows a change.
 func (r *run) lookOnly(ctx context.Context) error {
 	var verdict judge.Verdict
 	news := false
@@ -76,7 +77,7 @@ func (r *run) lookOnly(ctx context.Context) error {
 			batch.Queue(`DELETE FROM probes WHERE id = $1 AND state = 'drawn'`, id)
 			return nil
 		}
-		evidence.QueuePutAll(batch, r.transcripts.all())
+		evidence.QueuePutAll(batch, r.transcripts.unstored)
 		r.countKept(batch, r.capability.Seller(), r.handshake.Steps)
 		r.remember(batch)
 		if news && r.before != nil && r.trigger != judge.Confirmation {

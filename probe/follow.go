@@ -97,9 +97,8 @@ func (f *following) step(ctx context.Context, next judge.Request, trail *judge.T
 	defer release()
 	step := f.caller.Fetch(ctx, f.Follower, next, began.Sub(f.Due) > lateAfter)
 	now := f.endOf(step)
+	f.checkOurNetwork(ctx, &step, f.Seller, began)
 	if trail == nil {
-		// Reading may have to wait, and our network must be tested before that.
-		f.testNetworkOnce(ctx, &step.Result, f.Seller, began)
 		if err := f.persist(ctx, f.ProbeID, func() (err error) {
 			trail, err = f.readTrail(ctx)
 			return err
@@ -107,11 +106,8 @@ func (f *following) step(ctx context.Context, next judge.Request, trail *judge.T
 			return false, err
 		}
 	}
-	news := f.Follower.Take(trail, step)
+	news := f.Follower.Take(trail, &step)
 	more = f.Follower.Plan(trail, step, now, f.Observation.At.Add(pollFor).Sub(now))
-	if !more || !next.Poll {
-		f.checkOurNetwork(ctx, &step, f.Seller, began)
-	}
 
 	var kept call.Steps
 	if news || !more {

@@ -1,11 +1,16 @@
 package probe_test
 
 import (
+	"context"
+	"net"
 	"net/http"
 	"slices"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/teppi/teppi/internal/app/install"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/catalog"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -91,6 +96,55 @@ func TestAResultThatExpiresWhileWeAreDownIsOurFailure(t *testing.T) {
 	}
 	if e := onlyPaidEntry(t, r, missed); e.Reasons[0] != string(judge.OurFailure) || verdictOf(e) != "unjudged" || e.Unseen {
 		t.Errorf("a job that we came back to late is judged %v", e.Reasons)
+	}
+}
+
+func TestAResultThatExpiresWhileOurNetworkIsDownIsOurFailure(t *testing.T) {
+	// The machine names the first error as its own. The second looks like the seller's, until other hosts fail too.
+	for _, fault := range []error{syscall.ENETDOWN, syscall.EHOSTUNREACH} {
+		t.Run(fault.Error(), func(t *testing.T) {
+			t.Parallel()
+			var down atomic.Bool
+			r := rig.New(t, rig.Options{Prepare: func(in *install.Installation) {
+				connect := in.Dial.Connect
+				in.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+					if down.Load() {
+						return nil, fault
+					}
+					return connect(ctx, network, address)
+				}
+				// The dialer is made already, so this only keeps the chain, which goes on here, from vouching for our network.
+				in.Config.Probe.Proxy = "in use"
+			}})
+			r.Driver.PollOnTime = true
+			runsFor := func(running, ready time.Duration) func(*sellers.Call, time.Duration) {
+				return func(c *sellers.Call, age time.Duration) {
+					switch {
+					case age < running:
+						stillRunning(c)
+					case age < running+ready:
+						c.Deliver()
+					default:
+						c.Fail(http.StatusGone, "no such job")
+					}
+				}
+			}
+			honest := r.Add(byJob(r, "honest", runsFor(3*time.Minute, 2*time.Minute)), catalog.Addition{})
+			loses := r.Add(byJob(r, "loses", runsFor(12*time.Minute, 0)), catalog.Addition{})
+			r.Draw(honest, loses)
+			r.Run(time.Minute)
+			down.Store(true)
+			r.Run(7 * time.Minute)
+			down.Store(false)
+			r.Run(30 * time.Minute)
+			if e := onlyPaidEntry(t, r, honest); e.Reasons[0] != string(judge.OurFailure) || verdictOf(e) != "unjudged" {
+				t.Errorf("a result that we could not fetch is judged %v", e.Reasons)
+			}
+			e := onlyPaidEntry(t, r, loses)
+			if kept := len(e.Observed.Purchase.Attempt.Exchanges); e.Reasons[0] != judge.JobLost || kept > 8 {
+				t.Errorf("a job that was lost after the outage is judged %v, on %d exchanges", e.Reasons, kept)
+			}
+		})
 	}
 }
 

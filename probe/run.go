@@ -151,11 +151,7 @@ func (r *run) requestTerms(ctx context.Context, known memory, in capability.Inpu
 		}
 		known, r.after = learned, &learned
 	}
-	if !r.mayPay {
-		r.transcripts.hold(toKeep...)
-	} else {
-		r.transcripts.keep(toKeep...)
-	}
+	r.transcripts.keep(toKeep...)
 	r.gate.outside(func() { r.checkOurNetwork(ctx, r.handshake.Last(), r.capability.Seller(), r.started) })
 	r.observation = r.handshake.Observation(address)
 	r.observation.ProbeID, r.observation.At = r.job.Args.ProbeID, r.started.Truncate(time.Second)

@@ -2,8 +2,6 @@ package probe
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -45,9 +43,6 @@ func (t transcripts) hold(all ...[]byte) {
 		t.held[digest.Of(data)] = data
 	}
 }
-
-// all returns every transcript that is held.
-func (t transcripts) all() [][]byte { return slices.Collect(maps.Values(t.held)) }
 
 func (t transcripts) source(ctx context.Context) judge.Source {
 	return func(hash string) (data []byte, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/teppi/teppi/internal/db/postgres"
@@ -20,10 +21,7 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 	if err != nil {
 		return err
 	}
-	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, postgres.LockWalletPool); err != nil {
-			return err
-		}
+	return postgres.Locked(ctx, p.o.DB, postgres.LockWalletPool, func(tx pgx.Tx) error {
 		type census struct {
 			Next, InService int
 			SameSeed        bool
@@ -42,11 +40,7 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		if err != nil || len(fresh) == 0 {
 			return err
 		}
-		var addresses, contributors []string
-		for _, address := range fresh {
-			addresses = append(addresses, lower(address))
-			contributors = append(contributors, p.keys.Contributor(address))
-		}
+		addresses, contributors := p.names(fresh)
 		_, err = tx.Exec(ctx, `
 			INSERT INTO wallets (address, contributor, derivation)
 			SELECT address, contributor, $3 + n - 1 FROM unnest($1::text[], $2::text[]) WITH ORDINALITY w (address, contributor, n)`,
@@ -56,4 +50,13 @@ func (p *Pool) grow(ctx context.Context, size int) error {
 		}
 		return p.enrol(ctx, tx)
 	})
+}
+
+// names returns the wallets' addresses as the database spells them, and their public names.
+func (p *Pool) names(wallets []common.Address) (addresses, contributors []string) {
+	for _, address := range wallets {
+		addresses = append(addresses, lower(address))
+		contributors = append(contributors, p.keys.Contributor(address))
+	}
+	return addresses, contributors
 }

@@ -68,7 +68,7 @@ type wallet struct {
 	ServesUntil *time.Time
 }
 
-// CanPay says whether a scheduled probe is to be paid. If not, the error is a Refusal. Ask
+// CanPay says whether a probe is to be paid. If not, the error is a Refusal. Ask
 // before the seller has answered: a tight budget is shared out here, and Open
 // holds only to the caps.
 func (p *Pool) CanPay(ctx context.Context, w Want) error {

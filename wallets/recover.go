@@ -60,11 +60,7 @@ func (p *Pool) rediscover(ctx context.Context, atLeast int, report *Report) (sea
 
 // adopt takes the seed's first wallets, in order.
 func (p *Pool) adopt(ctx context.Context, wallets []common.Address) error {
-	var addresses, contributors []string
-	for _, address := range wallets {
-		addresses = append(addresses, lower(address))
-		contributors = append(contributors, p.keys.Contributor(address))
-	}
+	addresses, contributors := p.names(wallets)
 	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			INSERT INTO wallets (address, contributor, derivation, serves_until, retired_at)

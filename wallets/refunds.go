@@ -83,7 +83,7 @@ func (p *Pool) searchWallet(ctx context.Context, network, wallet string, paidIn 
 // searchForRefunds books the refunds that come after a payment was judged. It passes
 // over a wallet whose payment is about to be decided, which would be dear to trace.
 func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Time) error {
-	if last, searched := p.refundsSearched.Load(network); searched && now.Sub(last.(time.Time)).Abs() < gatherFor {
+	if last, searched := p.refundsSearched.GetIfPresent(network); searched && now.Sub(last).Abs() < gatherFor {
 		return nil
 	}
 	due, err := postgres.Column[string](ctx, p.o.DB, `
@@ -120,7 +120,7 @@ func (p *Pool) searchForRefunds(ctx context.Context, network string, now time.Ti
 		}
 	}
 	if len(checked) == len(due) && len(due) < walletsPerRound {
-		p.refundsSearched.Store(network, now)
+		p.refundsSearched.Set(network, now)
 	}
 	_, err = p.o.DB.Exec(ctx, `
 		INSERT INTO refund_turns (wallet, network, checked_at) SELECT unnest($1::text[]), $2, $3

@@ -49,17 +49,12 @@ func (p *Pool) Register(workers *river.Workers) []*river.PeriodicJob {
 // Tend runs one round of upkeep now: it retires wallets, grows the pool, books
 // refunds, reads balances, and makes the top-ups and sweeps whose time has come.
 func (p *Pool) Tend(ctx context.Context) error {
-	p.refundsSearched.Clear()
+	p.refundsSearched.InvalidateAll()
 	return p.withUpkeepLock(ctx, func() error { return p.maintainPool(ctx) })
 }
 
 func (p *Pool) withUpkeepLock(ctx context.Context, work func() error) error {
-	return pgx.BeginFunc(ctx, p.o.DB, func(tx pgx.Tx) error {
-		if err := postgres.Lock(ctx, tx, upkeepLock); err != nil {
-			return err
-		}
-		return work()
-	})
+	return postgres.Locked(ctx, p.o.DB, upkeepLock, func(pgx.Tx) error { return work() })
 }
 
 func (p *Pool) maintainPool(ctx context.Context) error {

@@ -17,10 +17,12 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/maypok86/otter/v2"
 
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
@@ -61,7 +63,7 @@ type Pool struct {
 	recent      atomic.Pointer[forecast]
 	forecasting sync.Mutex
 	// refundsSearched holds, by network, when upkeep last left no wallet waiting for its search.
-	refundsSearched sync.Map
+	refundsSearched *otter.Cache[string, time.Time]
 }
 
 // New derives any wallets that the database lacks. It refuses a seed other than
@@ -72,6 +74,7 @@ func New(ctx context.Context, o Options) (*Pool, error) {
 		return nil, err
 	}
 	p := &Pool{o: o, keys: keys, leases: make(chan struct{}, max(1, o.DB.Config().MaxConns/3))}
+	p.refundsSearched = otter.Must(new(otter.Options[string, time.Time]))
 	if p.funders, err = seedFunders(keys); err != nil {
 		return nil, err
 	}

@@ -311,7 +311,8 @@ func testRecordRefusals(t *testing.T, r *rig.Rig, c catalog.Capability) {
 
 func testAnsweringChosenInput(t *testing.T, r *rig.Rig) {
 	c := r.Add(r.Seller("template"),
-		catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(`[{"path": {"id": "chosen"}, "query": {"unit": "t"}}]`)))})
+		catalog.Addition{Inputs: must(catalog.ReadInputs(strings.NewReader(
+			`[{"path": {"id": "chosen"}, "query": {"unit": "t"}, "headers": {"X-Unit": "t", "Accept": "application/json"}}]`)))})
 	r.Probe(c)
 	answered := rig.GetJSON[scorecard.Card](r, "/v1/trust/"+c.ID+"?tier="+string(scoring.Liveness))
 	report := teppiJSON[standalone.CounterProbeReport](t, 0, "counter-probe", answered.EvidenceHashes[0], "--origin", r.Daemon.Origin, "--out",

@@ -43,13 +43,9 @@ func classMedian(ctx context.Context, tx pgx.Tx, r *history, tier scoring.Tier) 
 	if err := takeMedians(ctx, tx, day, tier); err != nil {
 		return median{}, err
 	}
-	medians, err := postgres.All[median](ctx, tx, `
+	return postgres.One[median](ctx, tx, `
 		SELECT day::text, tier, class, median_ms AS ms, hash FROM class_medians
 		WHERE day = $1 AND tier = $2 AND class IN ('', $3) ORDER BY class DESC`, day, tier, r.capability.Class)
-	if err != nil {
-		return median{}, err
-	}
-	return medians[0], nil
 }
 
 // takeMedians lists the whole tier, and each class that is large enough, at one

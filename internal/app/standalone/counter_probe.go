@@ -14,6 +14,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/base/durable"
 	"github.com/teppi/teppi/internal/base/text"
+	"github.com/teppi/teppi/internal/catalog/capability"
 	"github.com/teppi/teppi/internal/prober/check"
 	"github.com/teppi/teppi/internal/record/dispute"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -131,7 +132,11 @@ func (r *CounterProbeReport) probe(cmd *cobra.Command, instance *remote.Instance
 			"and filing it needs --unpaid.")
 	}
 	cli.Progress(cmd, "Probing %s %s", theirs.Address.Method, theirs.URL)
-	checked, err := check.URL(cmd.Context(), theirs.Address.Method, theirs.URL, theirs.Body, payer)
+	address, err := capability.Parse(theirs.Address.Method, theirs.URL)
+	if err != nil {
+		return cli.Refused(err)
+	}
+	checked, err := check.UnpaidFor(cmd.Context(), check.Request{Address: address, Input: theirs.Input}, payer)
 	if err != nil {
 		return cli.Refused(err)
 	} else if checked.Unread != nil {

@@ -32,7 +32,7 @@ type Client = river.Client[pgx.Tx]
 // Forever is the number of attempts for a job that must never be dropped.
 const Forever = math.MaxInt16
 
-// Dispatch starts the scheduled probes that are due.
+// Dispatch starts the probes that are due.
 type Dispatch struct{}
 
 // Kind implements river.JobArgs.
@@ -62,7 +62,7 @@ type Rescue struct{}
 // Kind implements river.JobArgs.
 func (Rescue) Kind() string { return "rescue" }
 
-// Probe makes the requests of one scheduled probe, and pays if it may.
+// Probe makes the requests of one probe, and pays if it may.
 type Probe struct {
 	ProbeID string `json:"probe_id"`
 }
@@ -129,7 +129,7 @@ type Review struct{}
 // Kind implements river.JobArgs.
 func (Review) Kind() string { return "review" }
 
-// Balances reads the balances of wallets that may have changed.
+// Balances is a round of the wallets' upkeep.
 type Balances struct{}
 
 // Kind implements river.JobArgs.

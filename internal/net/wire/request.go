@@ -57,6 +57,18 @@ func (r Request) With(name, value string) Request {
 	return r
 }
 
+// HeadersOf reads, from what Bytes wrote, the Headers that it was given.
+func HeadersOf(head string) map[string]string {
+	headers := map[string]string{}
+	for _, line := range strings.Split(head, "\r\n")[1:] {
+		name, value, _ := strings.Cut(line, ": ")
+		if CheckHeader(name, value) == nil && !slices.Contains(usual, [2]string{name, value}) {
+			headers[name] = value
+		}
+	}
+	return headers
+}
+
 // Bytes is the request exactly as it is sent and stored.
 func (r Request) Bytes() ([]byte, error) {
 	var out bytes.Buffer

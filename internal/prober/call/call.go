@@ -3,6 +3,7 @@
 package call
 
 import (
+	"crypto/rand"
 	"errors"
 	"net/url"
 	"strings"
@@ -59,6 +60,9 @@ func (s Step) Silent() bool { return s.Ending == judge.TimedOut || s.Ending == j
 
 // Denied reports whether the operator's deny list kept the request from being sent.
 func (s Step) Denied() bool { return errors.Is(s.Err, wire.ErrDenied) }
+
+// NewProbeID makes a random id.
+func NewProbeID() string { return "prb_" + strings.ToLower(rand.Text()[:16]) }
 
 // Steps are a request and whatever followed from it.
 type Steps []Step

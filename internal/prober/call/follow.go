@@ -42,7 +42,8 @@ type Follower struct {
 	Unkept    time.Duration `json:"unkept"`
 	KeptBytes int           `json:"kept_bytes"`
 	KeptSteps int           `json:"kept_steps"`
-	WasLate   bool          `json:"was_late"`
+	// WasLate means that a late step has been kept.
+	WasLate bool `json:"was_late"`
 }
 
 // NewFollower starts from the request that was paid for.
@@ -55,7 +56,7 @@ func NewFollower(paid wire.Request) *Follower {
 func (f *Follower) Plan(trail *judge.Trail, last Step, now time.Time, left time.Duration) bool {
 	next, more := trail.Next()
 	switch {
-	case !more, last.Denied(), f.KeptBytes > maxKeptBytes, f.KeptSteps >= maxKeptSteps:
+	case !more, f.KeptBytes > maxKeptBytes, f.KeptSteps >= maxKeptSteps:
 		return false
 	case next.Repeats && !next.SameOrigin && f.Method != http.MethodGet:
 		// A seller must not be able to have us post to a third party.
@@ -77,7 +78,8 @@ func (f *Follower) Plan(trail *judge.Trail, last Step, now time.Time, left time.
 func (c Caller) Follow(ctx context.Context, f *Follower, trail *judge.Trail, late bool) (step Step, news bool) {
 	next, _ := trail.Next()
 	step = c.Fetch(ctx, f, next, late)
-	return step, f.Take(trail, step)
+	news = f.Take(trail, &step)
+	return step, news
 }
 
 // Fetch is the first half of Follow, which waits for the seller and needs no trail.
@@ -90,9 +92,11 @@ func (c Caller) Fetch(ctx context.Context, f *Follower, next judge.Request, late
 		deadline = pollDeadline
 	}
 	step := newStep(client.Do(ctx, f.request(next), c.within(deadline)))
+	// A seller that has our money could otherwise void the probe, through its DNS or with a link that we deny.
 	if ctx.Err() == nil && wire.NoRoute(step.Err) {
-		// A seller that has our money could otherwise void the probe through its DNS.
 		step.Ending = judge.Cut
+	} else if step.Denied() {
+		step.Ending = judge.AddressRefused
 	}
 	late = late || client.Stalls.Since(step.Started.Add(-min(f.Pause, ShortPause)))
 	step.Waited, step.Late = f.Unkept+f.Pause, late
@@ -101,13 +105,17 @@ func (c Caller) Fetch(ctx context.Context, f *Follower, next judge.Request, late
 }
 
 // Take is the second half of Follow.
-func (f *Follower) Take(trail *judge.Trail, step Step) (news bool) {
+func (f *Follower) Take(trail *judge.Trail, step *Step) (news bool) {
 	next, _ := trail.Next()
-	trail.Add(Steps{step}.Exchanges()[0], step.Reply)
+	wasAway := trail.Late()
+	// A poll that failed on our side delays the next one, and a result may expire meanwhile.
+	step.Late = step.Late || next.Poll && step.Ending == judge.OurFailure
+	trail.Add(Steps{*step}.Exchanges()[0], step.Reply)
 	after, more := trail.Next()
 	unchanged := more && next.Poll && after.Poll && !next.Missing && !after.Missing && after.URL.String() == next.URL.String()
-	// A late poll is kept, and so is the one after it, which may show that our delay did no harm.
-	news, f.WasLate = !unchanged || step.Late || f.WasLate, step.Late
+	// The judge needs the first late poll, and each that begins an absence of ours or shows that it did no harm.
+	news = !unchanged || step.Late && !f.WasLate || trail.Late() != wasAway
+	f.WasLate = f.WasLate || step.Late
 	if news {
 		f.Unkept, f.KeptBytes, f.KeptSteps = 0, f.KeptBytes+len(step.Response), f.KeptSteps+1
 	}

@@ -5,10 +5,8 @@ package check
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
@@ -75,12 +73,16 @@ func NewRequest(method, url, body string) (Request, error) {
 }
 
 // URL makes the unpaid request that NewRequest describes. An error means that the request is malformed.
-// Given a payer on a network that is not built in, it reads the offers on that network too.
 func URL(ctx context.Context, method, url, body string, payer *Payer) (*Checked, error) {
 	request, err := NewRequest(method, url, body)
 	if err != nil {
 		return nil, err
 	}
+	return UnpaidFor(ctx, request, payer)
+}
+
+// UnpaidFor is Unpaid. Given a payer on a network that is not built in, it reads the offers on that network too.
+func UnpaidFor(ctx context.Context, request Request, payer *Payer) (*Checked, error) {
 	if payer != nil && payer.Chain.Rail.Described {
 		request.Described = []terms.Network{terms.Describe(payer.Chain.Rail)}
 	}
@@ -108,7 +110,7 @@ func Unpaid(ctx context.Context, r Request) (*Checked, error) {
 		c.MissingInput = h.Published.Missing
 	}
 	c.observation = h.Observation(c.address)
-	c.observation.ProbeID = "prb_" + strings.ToLower(rand.Text()[:16])
+	c.observation.ProbeID = call.NewProbeID()
 	c.observation.At = started.UTC().Truncate(time.Second)
 	c.keep(h.Steps)
 	return c, c.judge()

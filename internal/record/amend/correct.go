@@ -16,6 +16,7 @@ import (
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/db/postgres"
 	"github.com/teppi/teppi/internal/record"
+	"github.com/teppi/teppi/internal/record/dispute"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/scoring"
@@ -137,7 +138,7 @@ func (c *Corrected) add(ctx context.Context, tx pgx.Tx, entries []entry, reason 
 
 func nothingFaulty(ctx context.Context, tx pgx.Tx, f Faulty) error {
 	if f.Entry != "" {
-		return refuse("%s is not a probe result: a scorecard lists its probe results in evidence_hashes", f.Entry)
+		return refuse("%s is not a probe result: %s", f.Entry, dispute.WhereResultsAre)
 	}
 	versions, err := postgres.Column[string](ctx, tx, `
 		SELECT DISTINCT verifier_version FROM entries WHERE verifier_version IS NOT NULL ORDER BY 1`)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/teppi/teppi/internal/base/digest"
 	"github.com/teppi/teppi/internal/catalog/capability"
+	"github.com/teppi/teppi/internal/net/wire"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/record/remote"
 	"github.com/teppi/teppi/internal/rules/judge"
@@ -27,9 +28,11 @@ var ErrNotAResult = errors.New("not a probe result")
 // Target is the probe result that a seller answers, and the request that repeats its probe.
 type Target struct {
 	judge.Entry
-	Address   capability.Address
-	URL, Body string
-	hash      string
+	Address capability.Address
+	URL     string
+	// Input has the headers and the body, if the instance's operator chose them.
+	Input capability.Input
+	hash  string
 }
 
 // ReadTarget reads a probe result from an instance.
@@ -50,7 +53,7 @@ func ReadTarget(ctx context.Context, instance *remote.Instance, hash string) (e 
 		return e, errors.New("the instance's scorecard is not of the probe result's endpoint")
 	}
 	// Any other input comes from the seller's own terms, as it did for the prober.
-	e.URL = e.Address.URL
+	e.URL, e.Input.Source = e.Address.URL, capability.NoInput
 	if e.InputSource != string(capability.FromOperator) || e.HandshakeRequestHash == nil {
 		return e, nil
 	}
@@ -66,7 +69,8 @@ func ReadTarget(ctx context.Context, instance *remote.Instance, hash string) (e 
 	if again, err := capability.Parse(e.Address.Method, e.Address.Origin()+target); err != nil || !e.Address.Covers(again) {
 		return e, errors.New("the probe result's request is not to its endpoint")
 	}
-	e.URL, e.Body = e.Address.Origin()+target, string(body)
+	e.URL = e.Address.Origin() + target
+	e.Input = capability.Input{Source: capability.FromOperator, Headers: wire.HeadersOf(string(head)), Body: string(body)}
 	return e, nil
 }
 

@@ -25,15 +25,16 @@ func Rotate(ctx context.Context, db *pgxpool.Pool, store secrets.Store, purpose 
 	s := &Signer{store: store, purpose: purpose}
 	variable := purpose.Secret().Variable()
 	inFile := store.Getenv(variable) == ""
-	if inFile {
-		if err := store.Replace(purpose.Secret()); err != nil {
-			return Key{}, err
-		}
-	}
-	if err := s.load(); err != nil {
-		return Key{}, err
-	}
 	err := postgres.Locked(ctx, db, postgres.LockSigningKeys, func(tx pgx.Tx) error {
+		// The old key's file stays until the database has answered.
+		if inFile {
+			if err := store.Replace(purpose.Secret()); err != nil {
+				return err
+			}
+		}
+		if err := s.load(); err != nil {
+			return err
+		}
 		listed, err := s.listed(ctx, tx)
 		if err != nil {
 			return err

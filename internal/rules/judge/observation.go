@@ -87,7 +87,8 @@ type Exchange struct {
 	WaitedMS  float64 `json:"waited_ms,omitempty"`
 	ElapsedMS float64 `json:"elapsed_ms"`
 	Ending    Ending  `json:"ending"`
-	// Late is set when we made the request over a minute after it was due, or our process stood still around it.
+	// Late is set when we made the request over a minute after it was due, our process stood still around it, or
+	// it was a poll that failed on our side.
 	Late bool `json:"late,omitempty"`
 }
 

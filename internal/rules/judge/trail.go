@@ -51,8 +51,7 @@ type Trail struct {
 	// reports are the ticket, and the status that pointed to the result.
 	reports []answer.Output
 	goneMS  float64
-	// late means that we were late for a request, and have not seen the job running since.
-	late bool
+	late    bool
 }
 
 // NewTrail replays an observation's paid call, which must have at least one exchange.
@@ -95,6 +94,9 @@ func (c *call) trail() *Trail {
 
 // Next returns the request to make, or false if the call has come to its end.
 func (t *Trail) Next() (Request, bool) { return t.next, t.more }
+
+// Late reports whether we have been late for a request, and have not seen the job running since.
+func (t *Trail) Late() bool { return t.late }
 
 // Add takes in the answer to the last request.
 func (t *Trail) Add(x Exchange, reply transcript.Response) {
