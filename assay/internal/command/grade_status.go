@@ -28,7 +28,7 @@ type statusOptions struct {
 }
 
 type statusReport struct {
-	// Status follows Assay's published rule, and Gate adds the floor and Omissions.
+	// Status follows Assay's published rule. Gate adds the floor and Omissions, and is unknown if a recount has findings.
 	Status    grade.Status    `json:"status"`
 	Gate      grade.Status    `json:"gate"`
 	Model     string          `json:"model"`
@@ -58,7 +58,8 @@ on the chain, in the evidence and in OpenRouter's list. If none is found, nothin
 compared, and the host must reach the pass rate in --floor-bps.
 
 The chain does not show whether a host refuses a kind of case. With --evidence, one
-that does fails, and one that left most of a kind unanswered for any other reason is warn.`,
+that does fails, and one that left most of a kind unanswered for any other reason is warn.
+If the grade does not follow from the evidence, the status is unknown.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
@@ -92,7 +93,6 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	var recount *recounted
-	var outcome error
 	var tags []string
 	if o.evidence != "" && s.Grade != nil {
 		typed, _ := runner.Clients(nil)
@@ -101,7 +101,6 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 			return err
 		}
 		recount = &recounted{Recounted: bundle.RecountPosted(*s.Grade, packed)}
-		outcome = recount.outcome()
 		tags = []string{recount.Reference}
 	}
 	if err := question.FindReference(ctx, chain, &s, tags...); err != nil {
@@ -116,10 +115,10 @@ func (o *statusOptions) run(cmd *cobra.Command) error {
 		o.floor = 0
 	}
 	r := o.report(question, s, recount, time.Now())
-	if r.Gate != grade.Pass {
-		outcome = cli.ErrFinding
+	if err := cli.Print(cmd, r, r.describe); err != nil || r.Gate == grade.Pass {
+		return err
 	}
-	return cmp.Or(cli.Print(cmd, r, r.describe), outcome)
+	return cli.ErrFinding
 }
 
 // listedTags returns the tags that OpenRouter lists for the model. Only the one whose hash is in the grade is believed.
@@ -143,10 +142,15 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, recount
 		Reference: s.Reference, Notes: []string{}, Recount: recount, Compared: s.Grade != nil && s.Reference != nil,
 		ReferenceHost: cmp.Or(s.Found, o.reference),
 	}
-	if recount != nil {
+	// Evidence that does not bear out the grade can neither pass the host nor accuse it.
+	unproven := recount != nil && len(recount.Findings) > 0
+	if recount != nil && !unproven {
 		r.Omissions = recount.Omitted()
 	}
 	r.Gate = s.Status(o.floor, r.Omissions, now)
+	if unproven {
+		r.Gate = grade.Unknown
+	}
 	note := func(applies bool, text string) {
 		if applies {
 			r.Notes = append(r.Notes, text)
@@ -158,6 +162,7 @@ func (o *statusOptions) report(q standing.Question, s standing.Standing, recount
 		return r
 	}
 	r.Verifier = &s.Verifier
+	note(unproven, "The status is unknown because the recount failed.")
 	note(r.Status == grade.Unknown, "The grade is more than 7 days old.")
 	note(r.Status == grade.Warn, "The grade counts fewer than 30 answers.")
 	note(r.Status == grade.Fail, "The host's whole 95% confidence interval is below the reference's.")

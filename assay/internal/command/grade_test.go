@@ -203,6 +203,11 @@ func TestAVerifiersWholeDay(t *testing.T) {
 	evidence := " --evidence " + page + "/evidence"
 	status := "status --model sandbox/scripted --verifiers " + wallet.Address.Hex() + " --host "
 	says(t, assay(t, 0, status+"erc8004:84532:1 --reference openrouter:lab"+evidence), "pass:", "90 responses were judged again")
+	wrong := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "another file") }))
+	t.Cleanup(wrong.Close)
+	unproven := status + "erc8004:84532:1 --reference openrouter:lab --evidence " + wrong.URL
+	says(t, assay(t, 1, unproven), "unknown: erc8004:84532:1", "do not follow from this evidence")
+	says(t, assay(t, 1, unproven+" --json"), `"status": "pass", "gate": "unknown"`)
 	says(t, assay(t, 2, "recount "+file+evidence), "404")
 	says(t, assay(t, 1, status+"openrouter:no-parser"), "unknown:")
 	assay(t, 0, "post --no-hold "+file)
