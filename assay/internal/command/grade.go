@@ -92,7 +92,7 @@ func (o *gradeOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	endpoints, err := r.Resolve(cmd.Context(), o.Plan)
-	if err = cmp.Or(o.unusable(endpoints), err); errors.Is(err, runner.ErrUnlisted) {
+	if err = cmp.Or(o.unusable(endpoints), err); errors.Is(err, openrouter.ErrUnlisted) {
 		return cli.Refused(err)
 	} else if err != nil {
 		return err

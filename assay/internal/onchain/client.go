@@ -80,12 +80,6 @@ func Dial(ctx context.Context, config Config) (*Client, error) {
 // Close closes the client's connections.
 func (c *Client) Close() { c.rpc.Close() }
 
-// Now is the time of the newest block, which no grade may be later than.
-func (c *Client) Now(ctx context.Context) (time.Time, error) {
-	head, err := c.rpc.Head(ctx)
-	return head.At(), err
-}
-
 // Read calls a view at the newest block, and unpacks its answer with one of
 // the functions of package contracts.
 func Read[T any](ctx context.Context, c *Client, to common.Address, data []byte, unpack func([]byte) (T, error)) (T, error) {

@@ -67,7 +67,7 @@ func TestFallback(t *testing.T) {
 
 	broken.Close()
 	config.RPC, config.ChainID = broken.URL+"/secret?key=secret", 143
-	_, err = must(onchain.Dial(t.Context(), config)).Now(t.Context())
+	_, err = must(onchain.Dial(t.Context(), config)).Identity(t.Context())
 	if !errors.Is(err, onchain.ErrWrongChain) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("one down and one on another chain: %v", err)
 	}

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/teppi/teppi/internal/net/dial"
+	"github.com/teppi/teppi/internal/net/fetch"
 )
+
+const maxRegistration = 1 << 20
 
 // chatURL finds an ERC-8004 agent's chat service in its registration file.
 func (r *Runner) chatURL(ctx context.Context, name string) (string, error) {
@@ -51,7 +55,7 @@ func (r *Runner) registration(ctx context.Context, uri string) ([]byte, error) {
 		if CheckURL(uri) != nil {
 			return nil, errors.New("only http, https and data URIs are read; give url=")
 		}
-		return get(ctx, r.Guarded, uri)
+		return r.download(ctx, uri)
 	}
 	kind, data, _ := strings.Cut(inline, ",")
 	if strings.HasSuffix(kind, ";base64") {
@@ -59,4 +63,17 @@ func (r *Runner) registration(ctx context.Context, uri string) ([]byte, error) {
 	}
 	text, err := url.PathUnescape(data)
 	return []byte(text), err
+}
+
+// download uses the guarded client, since the agent's owner chose the address.
+func (r *Runner) download(ctx context.Context, address string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := fetch.Do(r.Guarded, request, maxRegistration)
+	if err == nil && response.Status != http.StatusOK {
+		return nil, fmt.Errorf("HTTP %d", response.Status)
+	}
+	return response.Body, err
 }

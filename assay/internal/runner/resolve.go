@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/big"
 	"net/http"
@@ -14,16 +13,9 @@ import (
 	"github.com/teppi/teppi/assay/internal/dialect"
 	"github.com/teppi/teppi/assay/internal/grade"
 	"github.com/teppi/teppi/assay/internal/openrouter"
-	"github.com/teppi/teppi/internal/net/fetch"
 )
 
-const (
-	openRouterKey = "OPENROUTER_API_KEY"
-	maxDocument   = 1 << 20
-)
-
-// ErrUnlisted means that OpenRouter does not have the model or the tag.
-var ErrUnlisted = openrouter.ErrUnlisted
+const openRouterKey = "OPENROUTER_API_KEY"
 
 // Endpoint is a host, ready to be asked.
 type Endpoint struct {
@@ -111,24 +103,4 @@ func (r *Runner) find(ctx context.Context, model, tag string) (openrouter.Endpoi
 	listing, err := openrouter.List(ctx, r.Typed, r.OpenRouter, model)
 	l, unlisted := listing.Tagged(tag)
 	return l, cmp.Or(err, unlisted)
-}
-
-func get(ctx context.Context, client *http.Client, address string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("HTTP %d", response.StatusCode)
-	}
-	data, err := fetch.Read(response.Body, maxDocument)
-	if errors.Is(err, fetch.ErrTooLarge) {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxDocument>>20)
-	}
-	return data, err
 }

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/teppi/teppi/assay/internal/bundle"
+	"github.com/teppi/teppi/assay/internal/openrouter"
 	"github.com/teppi/teppi/assay/internal/runner"
 	"github.com/teppi/teppi/assay/internal/scripted"
 	"github.com/teppi/teppi/assay/internal/suite"
@@ -240,7 +241,7 @@ func TestCost(t *testing.T) {
 		}
 	}
 	problem := must(r.Resolve(t.Context(), plan("openrouter:othr")))[1].Problem
-	if !errors.Is(problem, runner.ErrUnlisted) || !strings.Contains(problem.Error(), "lab, other") {
+	if !errors.Is(problem, openrouter.ErrUnlisted) || !strings.Contains(problem.Error(), "lab, other") {
 		t.Errorf("a misspelt tag gave %v", problem)
 	}
 }

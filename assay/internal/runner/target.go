@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 
 	"github.com/teppi/teppi/assay/internal/grade"
+	"github.com/teppi/teppi/internal/net/dial"
 )
 
 // target is a host as a person writes it: a name, then options after commas.
@@ -95,15 +95,10 @@ func (t *target) settle() error {
 		return err
 	case direct && !strings.EqualFold(host, u.Hostname()) && !strings.EqualFold(host, u.Host):
 		return fmt.Errorf("its url is on %s, so the grade would be of another host", u.Host)
-	case t.keyVariable != "" && u.Scheme != "https" && !local(u.Hostname()):
+	case t.keyVariable != "" && u.Scheme != "https" && !dial.IsLoopback(u.Hostname()):
 		return errors.New("a key is sent over https only")
 	}
 	return nil
-}
-
-func local(host string) bool {
-	ip, _ := netip.ParseAddr(host)
-	return ip.IsLoopback() || strings.HasSuffix("."+host, ".localhost")
 }
 
 // CheckURL accepts an absolute http or https URL.
