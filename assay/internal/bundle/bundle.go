@@ -1,6 +1,6 @@
 // Package bundle reads and writes the evidence behind grades, in Assay's format.
 //
-// Ours holds what Assay's does, and also the cases and the responses, so that a
+// Our bundle holds what the Assay project's does, and also the cases and the responses, so that a
 // recount need not take the verifier's word for any verdict.
 package bundle
 

@@ -46,7 +46,7 @@ type Sealed struct {
 	Bundle []byte
 }
 
-// grades cite no evidence yet.
+// grades returns the run's grades, which cite no evidence until the bundle is packed.
 func (r *Run) grades(tallies map[string]Tally) *Grades {
 	stamp := r.At.UTC().Format(stampLayout)
 	g := &Grades{

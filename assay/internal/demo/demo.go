@@ -1,5 +1,5 @@
 // Package demo runs all of Assay on the sandbox chain. The contracts, the host,
-// the grader and the database are the real ones; the upstreams are scripted.
+// the verifier and the database are the real ones; the upstreams are scripted.
 package demo
 
 import (

@@ -15,7 +15,7 @@ import (
 	"github.com/teppi/teppi/internal/net/caller"
 )
 
-// The paths that the registration file lists, and its own.
+// The paths that the registration file and package reader use.
 const (
 	ChatPath         = "/v1/chat/completions"
 	ReceiptsPath     = "/v1/receipts/"

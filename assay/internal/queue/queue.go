@@ -1,4 +1,4 @@
-// Package queue gives the host and the grader each a River queue of its own.
+// Package queue gives the host and the verifier each a River queue of its own.
 //
 // A River leader runs only its own periodic jobs, and discards stuck jobs of
 // kinds that it does not know. So programs that share a database are kept

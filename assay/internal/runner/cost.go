@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// Assay's own figures for one request.
+	// The Assay project's estimates of one request's tokens.
 	leastInput    = 700
 	typicalOutput = 200
 	// Codes and schemas take more tokens than prose.

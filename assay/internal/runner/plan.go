@@ -31,7 +31,7 @@ type Plan struct {
 	// Suite is the path of a fixed suite, or empty for the generated one.
 	Suite   string `toml:"suite"`
 	Repeats int    `toml:"repeats"`
-	// MaxCases is the most that a host in doubt is asked. Zero leaves it to limit.
+	// MaxCases is the most that a host in doubt is asked. Zero means the default, which Plan.limit works out.
 	MaxCases int `toml:"max_cases"`
 	// MaxCost is in US dollars, and caps what one run spends.
 	MaxCost  string `toml:"max_cost"`

@@ -71,7 +71,7 @@ func (t *target) set(key, value string) error {
 	return nil
 }
 
-// settle sees that the grade goes to whoever is asked, and the key to nobody else.
+// settle fills in the default URL. It refuses options that would grade one host under another's name, or expose the key.
 func (t *target) settle() error {
 	host, direct := strings.CutPrefix(t.name, directPrefix)
 	switch {

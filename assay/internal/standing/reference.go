@@ -17,9 +17,9 @@ var quantizations = []string{"", "/int4", "/int8", "/fp4", "/mxfp4", "/fp6", "/f
 
 // FindReference fills in a missing reference with the one that the host's grade names.
 //
-// A grade holds only the hash of its reference's tag. For most hosts that is
-// their host key. For one of OpenRouter's it is not, so the tag must be known:
-// it is looked for among tags, and among those that the model's maker would have.
+// A grade holds only the hash of its reference's tag. For a direct or ERC-8004 reference
+// that is its host key. For one of OpenRouter's it is not, so the tag must be guessed:
+// the candidates are the given tags, and the usual tags of the model's maker.
 func (q Question) FindReference(ctx context.Context, chain *onchain.Client, s *Standing, tags ...string) (err error) {
 	if s.Grade == nil || s.Reference != nil || q.Reference != (common.Hash{}) || s.Grade.RefModel == (common.Hash{}) {
 		return nil

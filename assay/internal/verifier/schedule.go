@@ -116,7 +116,7 @@ func (s *Schedule) attempt(ctx context.Context, o regrade) error {
 		return err
 	}
 	run, err := s.grade(ctx, o)
-	// What was paid for is kept, and what failed is noted, even during a shutdown.
+	// A finished run is kept, and a failure is noted, even during a shutdown. A run that a shutdown cuts short is a failure.
 	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	if err != nil {

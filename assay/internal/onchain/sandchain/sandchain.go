@@ -1,5 +1,4 @@
-// Package sandchain puts Assay's contracts on the sandbox chain, for tests and
-// the demo. No product code imports it.
+// Package sandchain puts Assay's contracts on the sandbox chain, for tests and the demo.
 package sandchain
 
 import (
