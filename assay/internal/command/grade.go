@@ -64,7 +64,8 @@ Exit 1 means that a host is below the reference, and 2 that one gave no answer.`
 	flags := cmd.Flags()
 	flags.StringVar(&o.Model, "model", "", "the model's `ID`")
 	flags.StringVar(&o.Reference, "reference", "", "the lab's own `HOST`")
-	flags.StringArrayVar(&o.Hosts, "host", nil, "a `HOST` to grade (default openrouter:*, which is every host that OpenRouter lists)")
+	flags.StringArrayVar(&o.Hosts, "host", nil,
+		"a `HOST` to grade; openrouter:* is all that OpenRouter lists, and the default if the reference is there")
 	flags.StringVar(&o.Suite, "suite", "", "run the fixed suite in this `FILE`, under its id")
 	flags.IntVar(&o.Repeats, "repeats", 0, "cases of each kind (default 30), or repeats of a fixed suite")
 	flags.StringVar(&o.seed, "seed", "", "ask the cases of an earlier run again (default a fresh seed)")

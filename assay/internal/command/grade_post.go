@@ -69,7 +69,7 @@ It is safe to run this again, after a crash too: no grade is posted twice.`,
 			return withVerifier(cmd.Context(), func(v *verifier.Verifier) error { return post(cmd, v, run, grades) })
 		},
 	}
-	cmd.Flags().BoolVar(&noHold, "no-hold", false, "post grades below the reference now, for a host that has waived its 7 days")
+	cmd.Flags().BoolVar(&noHold, "no-hold", false, "post all grades below the reference now, if their hosts have waived their 7 days")
 	return cmd
 }
 
