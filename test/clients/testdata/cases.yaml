@@ -198,6 +198,10 @@ cases:
   - {name: a seller that asks for nothing, purchase: *dollar, sellers: [{<<: *a, free: true}], want: {spent: "0", attempts: [a $0 delivered]}}
   - {name: nobody is found, purchase: *dollar, sellers: [*unknown], want: {spent: "0"}}
   - {name: a candidate is passed over, purchase: {budget: "1", skip: b}, sellers: [*b, *a], want: *first}
+  - name: a host that Python's httpx can't decode does not end the purchase
+    purchase: {budget: "1", skip: xn--ls8h}
+    sellers: [*fails, {<<: *c, host: xn--ls8h}, *b]
+    want: *fellBack
   - {name: a candidate with no offer, purchase: *dollar, sellers: [{<<: *b, advice: {band: UNRATED}}, *a], want: *first}
   - name: the policy holds, and only a paid failure is rechecked
     purchase: {budget: "1", recheck: true}

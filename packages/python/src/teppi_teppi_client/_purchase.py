@@ -47,6 +47,14 @@ class Outcome:
     attempts: list[Attempt] = field(default_factory=list)
 
 
+def _listed_host(item: FindItem) -> str:
+    """Return "" if httpx can't read the URL. An error would end the purchase, perhaps after an earlier candidate was paid."""
+    try:
+        return host_of(httpx.URL(item["url"]))
+    except httpx.InvalidURL:
+        return ""
+
+
 class Purchase:
     """One call of pay_best."""
 
@@ -61,7 +69,8 @@ class Purchase:
     def candidates(self, items: list[FindItem]) -> Iterator[tuple[Attempt, Visit]]:
         """Yield each seller that is worth calling, until one has delivered."""
         for item in items:
-            if self.outcome.response is not None or not item["offers"] or host_of(httpx.URL(item["url"])) in self._called:
+            host = _listed_host(item)
+            if self.outcome.response is not None or not item["offers"] or not host or host in self._called:
                 continue
             visit = Visit(self._purse, item["offers"])
             if refusal := visit.vet_listing():
@@ -71,7 +80,7 @@ class Purchase:
 
     def calling(self, attempt: Attempt) -> None:
         """Note that a candidate's request is about to be given to the payer."""
-        self._called.add(host_of(httpx.URL(attempt.item["url"])))
+        self._called.add(_listed_host(attempt.item))
 
     @contextmanager
     def recording(self, attempt: Attempt, visit: Visit) -> Iterator[None]:
@@ -82,7 +91,7 @@ class Purchase:
             attempt.error = error
         finally:
             visit.end()
-            called = host_of(httpx.URL(attempt.item["url"])) in self._called
+            called = _listed_host(attempt.item) in self._called
             if called or attempt.error:
                 self.outcome.attempts.append(attempt)
             if visit.charged:

@@ -15,7 +15,8 @@ _ALREADY_PAID = "This seller has been sent a payment already, or its turn is ove
 
 
 def host_of(url: httpx.URL) -> str:
-    return url.host.removesuffix(".")
+    """Leave the name in ASCII, since httpx raises on decoding some valid ones, such as those with an emoji."""
+    return url.raw_host.decode().removesuffix(".")
 
 
 def _same_token(listed: FindOffer, offer: Offer) -> bool:
