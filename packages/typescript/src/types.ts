@@ -58,11 +58,17 @@ export interface Rail extends RailOffer {
   share_taken?: number;
 }
 
-/** One part of a score, with its 95% interval. */
+/** One part of a score. */
 export interface Component {
-  observed: number;
+  /** How the interval was found: "wilson" or "bootstrap_bc". */
+  method: string;
+  weight: number;
+  samples: number;
+  effective_samples: number;
+  /** What was observed, from 0 to 1. */
+  point: number;
+  /** The lower end of the 95% interval, which is what the score counts. */
   lower: number;
-  upper: number;
 }
 
 /** The endpoints that name one address. Any seller can name any address, so it is context and never a grade. */

@@ -74,11 +74,17 @@ class Observed(TypedDict):
 
 
 class Component(TypedDict):
-    """One part of a score, with its 95% interval."""
+    """One part of a score."""
 
-    observed: float
+    method: str
+    """How the interval was found: "wilson" or "bootstrap_bc"."""
+    weight: float
+    samples: int
+    effective_samples: float
+    point: float
+    """What was observed, from 0 to 1."""
     lower: float
-    upper: float
+    """The lower end of the 95% interval, which is what the score counts."""
 
 
 class Payee(TypedDict):
