@@ -3,20 +3,18 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from datetime import datetime
 from typing import Self, cast
 
 import httpx
 
-from ._core import Core
+from ._client import Client
 from ._errors import UnreachableError
 from ._guard import carries_payment, inspect
 from ._instance import Call, Reply, Steps, T
-from ._policy import Policy
 from ._purchase import MAX_RESULT_BYTES, Outcome, Purchase, report
 from ._purse import Visit, host_of
 from ._terms import MAX_TERMS_BYTES, Demand
-from ._types import Answer, FindAnswer, FindItem, FindQuestion, Keys, Question, Recheck
+from ._types import Answer, FindAnswer, FindItem, FindQuestion, Question, Recheck
 
 
 async def _read(chunks: AsyncIterator[bytes], limit: int) -> bytes:
@@ -92,22 +90,11 @@ class _Guard(httpx.AsyncBaseTransport):
             await self._base.aclose()
 
 
-class AsyncTeppi:
+class AsyncTeppi(Client[httpx.AsyncBaseTransport]):
     """Teppi for asyncio. Its arguments and methods are those of that class, which describes them."""
 
-    def __init__(
-        self,
-        origin: str,
-        policy: Policy | None = None,
-        *,
-        keys: Keys | None = None,
-        transport: httpx.AsyncBaseTransport | None = None,
-        timeout: float = 10,
-        now: Callable[[], datetime] | None = None,
-    ) -> None:
-        self._core = Core(origin, policy, keys, now)
+    def _open(self, transport: httpx.AsyncBaseTransport | None) -> None:
         self._http = httpx.AsyncClient(transport=transport, timeout=None, follow_redirects=True)
-        self._timeout = timeout
         self._renewing = asyncio.Lock()
 
     async def check(self, url: str, *, method: str = "", pay_to: str = "", network: str = "") -> Answer:

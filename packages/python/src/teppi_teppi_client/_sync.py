@@ -4,20 +4,18 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from datetime import datetime
 from typing import Self, cast
 
 import httpx
 
-from ._core import Core
+from ._client import Client
 from ._errors import UnreachableError
 from ._guard import carries_payment, inspect
 from ._instance import Call, Reply, Steps, T
-from ._policy import Policy
 from ._purchase import MAX_RESULT_BYTES, Outcome, Purchase, report
 from ._purse import Visit, host_of
 from ._terms import MAX_TERMS_BYTES, Demand
-from ._types import Answer, FindAnswer, FindItem, FindQuestion, Keys, Question, Recheck
+from ._types import Answer, FindAnswer, FindItem, FindQuestion, Question, Recheck
 
 
 def _read(chunks: Iterable[bytes], limit: int, deadline: float | None) -> bytes:
@@ -82,7 +80,7 @@ class _Guard(httpx.BaseTransport):
             self._base.close()
 
 
-class Teppi:
+class Teppi(Client[httpx.BaseTransport]):
     """A client of one Teppi instance, such as "https://teppi.example". It holds no wallet and signs nothing, and threads can share it.
 
     It believes an answer only if a key in force has signed it, it repeats the question, and it has not expired. Otherwise a method
@@ -92,19 +90,8 @@ class Teppi:
     answer. `now` returns a time with a zone.
     """
 
-    def __init__(
-        self,
-        origin: str,
-        policy: Policy | None = None,
-        *,
-        keys: Keys | None = None,
-        transport: httpx.BaseTransport | None = None,
-        timeout: float = 10,
-        now: Callable[[], datetime] | None = None,
-    ) -> None:
-        self._core = Core(origin, policy, keys, now)
-        self._http = httpx.Client(transport=transport, timeout=timeout, follow_redirects=True)
-        self._timeout = timeout
+    def _open(self, transport: httpx.BaseTransport | None) -> None:
+        self._http = httpx.Client(transport=transport, timeout=self._timeout, follow_redirects=True)
         self._renewing = threading.Lock()
 
     def check(self, url: str, *, method: str = "", pay_to: str = "", network: str = "") -> Answer:
