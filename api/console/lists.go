@@ -25,7 +25,8 @@ type list[T any] struct {
 // readList reads the page that the request asks for, and one row more to learn whether another follows.
 func readList[T any](r *http.Request, read func(outcomes.Page) ([]T, error)) (list[T], error) {
 	query := r.URL.Query()
-	skip, _ := strconv.ParseUint(query.Get("skip"), 10, 31)
+	// Thirty bits leave room for the queries to add to it within a Postgres integer.
+	skip, _ := strconv.ParseUint(query.Get("skip"), 10, 30)
 	rows, err := read(outcomes.Page{Skip: int(skip), Size: pageSize + 1})
 	if len(rows) <= pageSize {
 		return list[T]{Rows: rows}, err

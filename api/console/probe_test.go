@@ -125,7 +125,7 @@ func TestFromACountToAProbe(t *testing.T) {
 	h := open(t, console.Options{DB: r.DB, Queue: r.Queue, Config: r.Config, Clock: r.Clock, Log: r.Log})
 	for path, want := range map[string]int{
 		"/probes/prb_none": 404, "/probes/%00%ff": 404, "/probes?q=%00%ff": 200, "/probes?q=99999999999999999999": 200,
-		"/probes?skip=-1": 200, "/endpoints": 404, "/endpoints?unpaid=%00": 200,
+		"/probes?skip=-1": 200, "/probes?skip=99999999999": 200, "/endpoints": 404, "/endpoints?unpaid=%00": 200,
 	} {
 		if got := send(h, "GET", path, "").Code; got != want {
 			t.Errorf("%s: status %d, want %d", path, got, want)
