@@ -5,20 +5,16 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/teppi/teppi/api/internal/look"
-	"github.com/teppi/teppi/internal/base/text"
 	"github.com/teppi/teppi/internal/rules/findings"
 )
 
 var funcs = template.FuncMap{
-	"notPaid":  findings.NotPaid.Get,
-	"finding":  findings.OfProbe,
-	"share":    func(part, whole int) float64 { return float64(part) / float64(whole) },
-	"days":     days,
-	"sentence": sentence,
+	"notPaid": findings.NotPaid.Get,
+	"finding": findings.OfProbe,
+	"share":   func(part, whole int) float64 { return float64(part) / float64(whole) },
+	"days":    days,
 	// The odd parts were between backticks.
 	"splitCode": func(s string) []string { return strings.Split(s, "`") },
 	"odd":       func(i int) bool { return i%2 == 1 },
@@ -41,16 +37,6 @@ func days(n float64) string {
 		return strconv.FormatFloat(n, 'f', 1, 64)
 	}
 	return look.Number(int(n))
-}
-
-// sentence gives a check's words a full stop and, unless they begin with a name such as rpc.base, a capital.
-func sentence(s string) string {
-	s = strings.TrimSuffix(text.Safe(s), ".") + "."
-	if word, _, _ := strings.Cut(s, " "); strings.ContainsAny(word, "._") {
-		return s
-	}
-	first, size := utf8.DecodeRuneInString(s)
-	return string(unicode.ToUpper(first)) + s[size:]
 }
 
 func write[T any](w http.ResponseWriter, page look.Page[T], status int, view T) {

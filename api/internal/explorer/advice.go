@@ -53,7 +53,7 @@ func advise(e standings.Endpoint, main standings.Standing, calls standings.Tally
 			a.Defects = e.Defects[:len(e.Defects)-1]
 		}
 		if calls.Calls() > 0 {
-			a.Calls = sentence(recount(calls))
+			a.Calls = look.Sentence(recount(calls))
 		}
 		return a
 	}

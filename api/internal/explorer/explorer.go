@@ -127,7 +127,6 @@ var funcs = template.FuncMap{
 	"passes":     passes,
 	"value":      func(v *float64) float64 { return *v },
 	"words":      func(code string) string { return strings.ReplaceAll(code, "_", " ") },
-	"sentence":   sentence,
 	"short":      func(hash string) string { return digits(hash)[:12] },
 	"probeLink":  func(hash string) string { return "/probes/" + digits(hash) },
 	"sellerLink": sellerLink,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
 	"github.com/teppi/teppi/internal/record/evidence"
 	"github.com/teppi/teppi/internal/record/logdoc"
@@ -96,5 +97,5 @@ func describeDocument(kind logdoc.Kind) string {
 	case logdoc.KindCard:
 		return "Scorecard"
 	}
-	return strings.TrimSuffix(sentence(strings.ReplaceAll(string(kind), "_", " ")), ".")
+	return strings.TrimSuffix(look.Sentence(strings.ReplaceAll(string(kind), "_", " ")), ".")
 }

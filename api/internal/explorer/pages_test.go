@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -191,5 +192,29 @@ func TestPagingSkipsAndRepeatsNothing(t *testing.T) {
 	second := s.get(t, first.all(next)[0], 200).shows("53 endpoints")
 	if back := s.get(t, second.all(`rel="prev" href="([^"#]+)`)[0], 200).lacks("Previous"); !slices.Equal(back.listed(), first.listed()) {
 		t.Errorf("Previous leads to %v", back.listed())
+	}
+}
+
+func TestACrawlerIsLedToEachListOnceAndToNoSortOrFilter(t *testing.T) {
+	s := newSite(t)
+	for _, name := range []string{"tides", "winds"} {
+		s.Probe(s.Add("https://shop.example/"+name, ""), call{})
+	}
+	s.Review()
+	lists := []string{"/", "/sellers/shop.example", "/search?q=shop"}
+	for i := 0; i < len(lists) && i < 20; i++ {
+		for _, attributes := range s.get(t, lists[i], 200).all(`<a ([^>]*href="(?:/|/sellers/[^"]*|/search)\?[^>]*)>`) {
+			link := regexp.MustCompile(`href="([^"#]*)`).FindStringSubmatch(attributes)[1]
+			if !strings.Contains(attributes, `rel="nofollow"`) && !slices.Contains(lists, link) {
+				lists = append(lists, link)
+			}
+		}
+	}
+	want := []string{
+		"/search?q=weather+forecast", "/search?q=exchange+rates", "/?tier=outcome", "/?tier=delivery", "/?tier=liveness",
+		"/search?q=0x00000000000000000000000000000000000000aa",
+	}
+	if !slices.Equal(lists[3:], want) {
+		t.Errorf("a crawler is led to %q, want %q", lists[3:], want)
 	}
 }

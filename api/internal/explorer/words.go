@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/teppi/teppi/api/internal/look"
 	"github.com/teppi/teppi/api/internal/rest"
@@ -79,10 +77,4 @@ func amount(v float64) string {
 		return score(v)
 	}
 	return look.Number(int(v))
-}
-
-// sentence gives an error's text its capital and its full stop.
-func sentence(s string) string {
-	first, size := utf8.DecodeRuneInString(s)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(s[size:], ".") + "."
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/teppi/teppi/internal/base/rails"
 	"github.com/teppi/teppi/internal/base/text"
@@ -15,14 +17,15 @@ import (
 var funcs = template.FuncMap{
 	"version": func() string { return version },
 	// Escaping stops markup, but not characters that hide or reorder what follows them.
-	"text":    text.Safe,
-	"number":  Number,
-	"count":   Count,
-	"span":    Span,
-	"moment":  func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-	"day":     func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-	"percent": Percent,
-	"network": Network,
+	"text":     text.Safe,
+	"number":   Number,
+	"count":    Count,
+	"span":     Span,
+	"moment":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
+	"day":      func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
+	"percent":  Percent,
+	"network":  Network,
+	"sentence": Sentence,
 }
 
 // Number writes a count with commas.
@@ -74,4 +77,14 @@ func Network(id string) string {
 		words[i] = strings.ToUpper(word[:1]) + word[1:]
 	}
 	return strings.Join(words, " ")
+}
+
+// Sentence gives a phrase a full stop and, unless it begins with a name such as rpc.base, a capital.
+func Sentence(phrase string) string {
+	phrase = strings.TrimSuffix(phrase, ".") + "."
+	if word, _, _ := strings.Cut(phrase[:len(phrase)-1], " "); strings.ContainsAny(word, "._") {
+		return phrase
+	}
+	first, size := utf8.DecodeRuneInString(phrase)
+	return string(unicode.ToUpper(first)) + phrase[size:]
 }
