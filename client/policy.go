@@ -114,7 +114,7 @@ func (o Options) judge(answers advice, asked offer) error {
 	references := seenOnNetwork(answers[string(asked.Network)], asked)
 	elsewhere := references == nil
 	if elsewhere {
-		// So a new network dodges nothing.
+		// The offer is held to the endpoint's observed one, so that naming a new network dodges nothing.
 		references = observed(answers[""])
 	}
 	var first error
@@ -227,6 +227,7 @@ func atomicUnits(text string) *big.Int {
 }
 
 // foldAddress gives a hex address one spelling. Any other, such as Solana's base58, is case-sensitive.
+// It repeats rails.Fold, because importing that package would link go-ethereum into every buyer's program.
 func foldAddress(address string) string {
 	if lower := strings.ToLower(address); strings.HasPrefix(lower, "0x") {
 		return lower

@@ -3,7 +3,6 @@ package watch
 import (
 	"slices"
 
-	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/rules/findings"
 	"github.com/teppi/teppi/internal/standings"
 	"github.com/teppi/teppi/scorecard"
@@ -63,7 +62,7 @@ func changes(before, after state) []scorecard.Notice {
 	now, offered := after.OfferOn("")
 	if was := before.offerLike(now); offered && was.Atomic != "" && was.Atomic != now.Atomic {
 		f := wording(scorecard.PriceChanged)
-		add(scorecard.PriceChanged, f.Code, &was.Atomic, now.Atomic, f.Say(dollars(was), dollars(now)))
+		add(scorecard.PriceChanged, f.Code, &was.Atomic, now.Atomic, f.Say(standings.Price(was).Dollars(), standings.Price(now).Dollars()))
 	}
 	for _, n := range slices.Concat(payeeChanges(before, after), networkDefectChanges(before, after)) {
 		n.Tier, n.Scorecard = leading.Tier, leading.Scorecard
@@ -105,11 +104,6 @@ func gradeChange(from, to scoring.Band) scorecard.Change {
 		return scorecard.BandFell
 	}
 	return scorecard.BandRose
-}
-
-func dollars(o scorecard.RailOffer) string {
-	price, _ := money.ParseAtomic(o.Atomic, o.Decimals) // reading the terms has found it well formed
-	return price.Dollars()
 }
 
 func wording(change scorecard.Change) findings.Finding { return findings.Changes.Get(string(change)) }

@@ -28,6 +28,8 @@ type entry struct {
 	payment *pay.Payment
 }
 
+func inScoringOrder(a, b *entry) int { return cmp.Or(a.At.Compare(b.At), strings.Compare(a.ID, b.ID)) }
+
 // checkCoverage works out from the log which entries the card must rest on, and
 // holds its evidence_hashes to that.
 func (r *run) checkCoverage(ctx context.Context, c *Check) error {
@@ -46,7 +48,7 @@ func (r *run) checkCoverage(ctx context.Context, c *Check) error {
 	all = slices.DeleteFunc(all, func(e *entry) bool { return !e.counted })
 	r.entries = slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.Entry == nil })
 	r.whole = len(r.entries) == len(all)
-	slices.SortFunc(r.entries, func(a, b *entry) int { return cmp.Or(a.At.Compare(b.At), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(r.entries, inScoringOrder)
 	c.Says = fmt.Sprintf("%d probe results cited, %d due, %d set aside by corrections", len(r.card.EvidenceHashes), len(all), len(setAside))
 	return nil
 }

@@ -129,7 +129,7 @@ func (r *run) allEntries(ctx context.Context, c *Check) (all, unread []*entry, e
 	})
 	unread = slices.DeleteFunc(slices.Clone(all), func(e *entry) bool { return e.Entry != nil })
 	all = slices.DeleteFunc(all, func(e *entry) bool { return e.Entry == nil })
-	slices.SortFunc(all, func(a, b *entry) int { return cmp.Or(a.At.Compare(b.At), strings.Compare(a.ID, b.ID)) })
+	slices.SortFunc(all, inScoringOrder)
 	return all, unread, err
 }
 

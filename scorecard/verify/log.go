@@ -105,9 +105,8 @@ func (r *run) checkLog(ctx context.Context, c *Check) (err error) {
 	case leaf == nil:
 		r.note(c, Different, "the scorecard is not in the log")
 	case *leaf != own:
-		r.note(c, Different, "the scorecard's log_size is %d, but the log has it at %d, as a %s of %s in %s", own.Position, leaf.Position,
-			leaf.Kind,
-			leaf.CapabilityID, leaf.Tier)
+		r.note(c, Different, "the scorecard's log_size is %d, but the log has it at %d, as a %s of %s in %s",
+			own.Position, leaf.Position, leaf.Kind, leaf.CapabilityID, leaf.Tier)
 	}
 	// The replay needs the class's place in the log. Its own step reports on it.
 	if r.class, _, err = read[scorecard.Class](ctx, r, new(Check), "class", r.card.ClassHash); err != nil {

@@ -56,7 +56,7 @@ type Figure struct {
 }
 
 // Check is one step: signature, history, log, coverage, verdicts, class, figures,
-// chain or, if any were asked for, witnesses.
+// defects, chain or, if any were asked for, witnesses.
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`

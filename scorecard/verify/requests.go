@@ -75,6 +75,7 @@ func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 	if paid.method != r.card.Method || quotedAt != nil && !paid.isTo(quotedAt) {
 		return fmt.Errorf("its paid request is not to this endpoint, but %s", paid)
 	}
+	// Package judge can retrace polls and downloads only by the current rules.
 	if e.payment, err = readPayment(paid.header, e); err != nil || e.VerifierVersion != judge.Version || len(a.Exchanges) == 1 {
 		return err
 	}

@@ -47,7 +47,7 @@ type payoutPolicy struct {
 }
 
 type payout struct {
-	Address  string   `json:"payout" doc:"The address, in lower case."`
+	Address  string   `json:"payout" doc:"The address. One that starts with 0x is in lower case."`
 	Why      []string `json:"why" enum:"kept,wrong" nullable:"false" doc:"It charged, and sent no output (kept) or bad output (wrong)."`
 	Evidence []string `json:"evidence" nullable:"false" doc:"The hashes of the newest failed probe results."`
 }

@@ -1,4 +1,4 @@
-// Package tools offers the check and the search for sellers to agents over the Model Context Protocol.
+// Package tools offers the check, the recheck and the search for sellers to agents over the Model Context Protocol.
 //
 // It keeps no sessions, so any process can answer any request.
 package tools
@@ -68,45 +68,22 @@ type input struct {
 // Mount adds the endpoint.
 func Mount(r *rest.Router, checker *check.Checker, finder *find.Finder) {
 	server := mcp.NewServer(&mcp.Implementation{Name: "teppi", Title: "Teppi", Version: "1"}, nil)
-	tool := &mcp.Tool{
-		Name: "check_before_paying", Title: "Check before paying", Description: description,
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
-	}
-	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in input) (*mcp.CallToolResult, scorecard.Answer, error) {
-		var answer scorecard.Answer
-		ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
-		defer cancel()
-		signed, err := checker.Ask(ctx, scorecard.Question(in))
-		if err != nil {
-			return nil, answer, r.Public(path, err)
-		}
-		err = json.Unmarshal(signed.Data, &answer)
-		return nil, answer, err
-	})
-	mcp.AddTool(server, &mcp.Tool{Name: "recheck", Title: "Ask for a recheck", Description: recheckDescription},
-		func(ctx context.Context, _ *mcp.CallToolRequest, in scorecard.RecheckRequest) (*mcp.CallToolResult, scorecard.Recheck, error) {
-			ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
-			defer cancel()
-			will, err := checker.Recheck(ctx, in)
-			if err != nil {
-				return nil, will, r.Public(path, err)
+	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
+	addTool(r, server, &mcp.Tool{Name: "check_before_paying", Title: "Check before paying", Description: description, Annotations: readOnly},
+		func(ctx context.Context, in input) (answer scorecard.Answer, err error) {
+			signed, err := checker.Ask(ctx, scorecard.Question(in))
+			if err == nil {
+				err = json.Unmarshal(signed.Data, &answer)
 			}
-			return nil, will, nil
+			return answer, err
 		})
-	search := &mcp.Tool{
-		Name: "find", Title: "Find a seller", Description: findDescription, Annotations: tool.Annotations, InputSchema: findSchema(),
-	}
-	mcp.AddTool(server, search,
-		func(ctx context.Context, _ *mcp.CallToolRequest, in findInput) (*mcp.CallToolResult, scorecard.FindAnswer, error) {
-			ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
-			defer cancel()
-			answer, err := finder.Ask(ctx, scorecard.FindQuestion{
+	addTool(r, server, &mcp.Tool{Name: "recheck", Title: "Ask for a recheck", Description: recheckDescription}, checker.Recheck)
+	addTool(r, server,
+		&mcp.Tool{Name: "find", Title: "Find a seller", Description: findDescription, Annotations: readOnly, InputSchema: findSchema()},
+		func(ctx context.Context, in findInput) (scorecard.FindAnswer, error) {
+			return finder.Ask(ctx, scorecard.FindQuestion{
 				Query: in.Query, MaxPrice: string(in.MaxPrice), Network: in.Network, Class: in.Class, Limit: in.Limit,
 			})
-			if err != nil {
-				return nil, answer, r.Public(path, err)
-			}
-			return nil, answer, nil
 		})
 	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: 64 << 10, PropagateRequestCancellation: true,
@@ -114,4 +91,17 @@ func Mount(r *rest.Router, checker *check.Checker, finder *find.Finder) {
 		DisableLocalhostProtection: true,
 	})
 	r.Echo.Any(path, echo.WrapHandler(handler))
+}
+
+// addTool gives a tool the time limit of a route, and tells its caller no more of an error than a route would.
+func addTool[In, Out any](r *rest.Router, server *mcp.Server, tool *mcp.Tool, answer func(context.Context, In) (Out, error)) {
+	mcp.AddTool(server, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
+		ctx, cancel := context.WithTimeout(ctx, rest.WorkTime)
+		defer cancel()
+		out, err := answer(ctx, in)
+		if err != nil {
+			err = r.Public(path, err)
+		}
+		return nil, out, err
+	})
 }

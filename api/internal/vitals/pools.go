@@ -8,12 +8,10 @@ import (
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
 	"github.com/teppi/teppi/internal/db/postgres"
+	"github.com/teppi/teppi/internal/pay/schedule"
 )
 
-const (
-	waitBetweenPayments = 90 * time.Minute
-	week                = 7 * 24 * time.Hour
-)
+const week = 7 * 24 * time.Hour
 
 // Pool is the wallets on one network, by their last known balances.
 type Pool struct {
@@ -85,7 +83,7 @@ func readPools(ctx context.Context, q postgres.Querier, c config.Config, now tim
 				(SELECT coalesce(sum(amount), 0) FROM balances WHERE network = $1) b (held),
 				(SELECT coalesce(sum(amount), 0), floor(coalesce(sum(gas_wei), 0) * $6 * 1e-18)
 				 FROM funding_balances WHERE network = $1) f (reserve, gas)`,
-			n.Rail.Network, now, used.Quote, now.Add(-waitBetweenPayments), used.PerDay, coinPrice)
+			n.Rail.Network, now, used.Quote, now.Add(-schedule.Rest), used.PerDay, coinPrice)
 		if err != nil {
 			return nil, err
 		}

@@ -11,14 +11,6 @@ import (
 	"github.com/teppi/teppi/internal/operator/outcomes"
 )
 
-// The outcomes of a scheduled probe that are not a reason for leaving it unpaid.
-const (
-	Paid   = "paid"
-	Missed = "missed"
-	// Running stands for a probe that has no outcome yet.
-	Running = "running"
-)
-
 // Draws is what became of the last 24 hours' scheduled probes.
 type Draws struct {
 	// Outcomes and Inconclusive have the commonest first.
@@ -54,8 +46,8 @@ func (d Draws) With(outcome string) int {
 func readDraws(ctx context.Context, q postgres.Querier, c config.Probe, now time.Time) (d Draws, err error) {
 	since := now.Add(-outcomes.Window)
 	if d.Outcomes, err = postgres.All[Tally](ctx, q, `
-		SELECT coalesce(outcome, $2) AS code, sum(draws) AS n FROM probes
-		WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since, Running); err != nil {
+		SELECT coalesce(outcome, 'running') AS code, sum(draws) AS n FROM probes
+		WHERE drawn_at > $1 GROUP BY 1 ORDER BY 2 DESC, 1`, since); err != nil {
 		return d, err
 	}
 	if d.Inconclusive, err = postgres.All[Tally](ctx, q, `

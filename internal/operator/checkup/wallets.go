@@ -91,15 +91,16 @@ func (d *run) poolSize(ctx context.Context, q postgres.Querier) (need, error) {
 
 	s := schedule.New(demands, c.Budget, c.Wallets.Policy)
 	n.wallets = max(s.Wallets()-s.SpareWallets(), schedule.MinEligible)
-	if most := max(c.Wallets.Size, c.Wallets.MaxSize); most < n.wallets {
-		d.fail("pool size", fmt.Sprintf("the catalog needs %d wallets, and the pool may have %d", n.wallets, most),
-			fmt.Sprintf("set wallets.max_size to %d or more, or probe the busiest seller less often", n.wallets))
-	} else if most < s.Wallets() {
-		d.warn("pool size", fmt.Sprintf("the catalog needs %d wallets, and the pool may have %d, so few are left for follow-ups", n.wallets,
-			most),
+	most := max(c.Wallets.Size, c.Wallets.MaxSize)
+	says := fmt.Sprintf("the catalog needs %d wallets, and the pool may have %d", n.wallets, most)
+	switch {
+	case most < n.wallets:
+		d.fail("pool size", says, fmt.Sprintf("set wallets.max_size to %d or more, or probe the busiest seller less often", n.wallets))
+	case most < s.Wallets():
+		d.warn("pool size", says+", so few are left for follow-ups",
 			fmt.Sprintf("set wallets.max_size to %d or more, or set budget.follow_up_share to 0", s.Wallets()))
-	} else {
-		d.ok("pool size", "the catalog needs %d wallets, and the pool may have %d", n.wallets, most)
+	default:
+		d.ok("pool size", "%s", says)
 	}
 	return n, nil
 }

@@ -108,17 +108,16 @@ func Make(r Request) (Plan, error) {
 	}
 	p := Plan{
 		Capabilities: len(r.Capabilities), Sellers: len(sellers), Policy: r.Policy, FirstMonth: first.Period, Later: later.Period,
-		Wallets: max(first.Period.Wallets, later.Period.Wallets), Float: larger(first.Period.Float, later.Period.Float),
-		CostPerMonth: larger(first.CostPerMonth, later.CostPerMonth), BudgetLimited: first.limited || later.limited,
+		Wallets: max(first.Period.Wallets, later.Period.Wallets), Float: money.Max(first.Period.Float, later.Period.Float),
+		CostPerMonth: money.Max(first.CostPerMonth, later.CostPerMonth), BudgetLimited: first.limited || later.limited,
 		Grades: grades(slowest, r.Policy),
 		Caps: Caps{
-			larger(first.caps.PerDay, later.caps.PerDay), larger(first.caps.PerSellerPerDay, later.caps.PerSellerPerDay), first.caps.PerCall,
+			PerDay: money.Max(first.caps.PerDay, later.caps.PerDay), PerCall: first.caps.PerCall,
+			PerSellerPerDay: money.Max(first.caps.PerSellerPerDay, later.caps.PerSellerPerDay),
 		},
 	}
 	if !r.Budget.IsZero() {
-		if p.Caps.PerDay.Exceeds(r.daily()) {
-			p.Caps.PerDay = r.daily()
-		}
+		p.Caps.PerDay = money.Min(p.Caps.PerDay, r.daily())
 		if p.Caps.PerCall.Exceeds(p.Caps.PerDay) {
 			return Plan{}, fmt.Errorf("%s a month is %s a day, which can't pay for a call at %s: it takes at least %s",
 				r.Budget.Dollars(), r.daily().Dollars(), p.Caps.PerCall.Dollars(), p.Caps.PerCall.Times(month).Dollars())
@@ -127,9 +126,7 @@ func Make(r Request) (Plan, error) {
 	return p, nil
 }
 
-func (r Request) daily() money.Amount {
-	return money.FromBig(new(big.Int).Div(r.Budget.Big(), big.NewInt(month)))
-}
+func (r Request) daily() money.Amount { return r.Budget.Div(month) }
 
 func (r *Request) chooseRates() error {
 	var rate float64
@@ -176,10 +173,7 @@ func (r Request) forecast(rate float64) forecast {
 	}
 	demands := Demands(r.Capabilities, func(int) float64 { return rate })
 	s := schedule.New(demands, budget, r.Policy)
-	followUps := s.FollowUpsPerDay()
-	if left := budget.PerDay.Sub(s.PerDay()); followUps.Exceeds(left) {
-		followUps = left
-	}
+	followUps := money.Min(s.FollowUpsPerDay(), budget.PerDay.Sub(s.PerDay()))
 	period := Period{
 		DrawsPerDay: rate, CostPerMonth: s.PerDay().Times(month), Wallets: s.Wallets(), Float: s.Float(),
 		FollowUpCost: followUps.Times(month), SpareWallets: s.SpareWallets(),
@@ -196,13 +190,13 @@ func (r Request) forecast(rate float64) forecast {
 	f.PaidPerDay = math.Round(f.PaidPerDay*100) / 100
 	f.caps = Caps{PerDay: all.busy(), PerCall: all.dearest}
 	for _, spend := range bySeller {
-		f.caps.PerSellerPerDay = larger(f.caps.PerSellerPerDay, spend.busy())
+		f.caps.PerSellerPerDay = money.Max(f.caps.PerSellerPerDay, spend.busy())
 	}
 	if r.FollowUpShare > 0 {
 		// Their share of each cap has to hold a day of one endpoint's follow-ups.
 		room := all.dearest.Times(int64(math.Ceil(r.FollowUpsPerDay / r.FollowUpShare)))
-		f.caps.PerDay = larger(f.caps.PerDay.Add(followUps), room)
-		f.caps.PerSellerPerDay = larger(f.caps.PerSellerPerDay, room)
+		f.caps.PerDay = money.Max(f.caps.PerDay.Add(followUps), room)
+		f.caps.PerSellerPerDay = money.Max(f.caps.PerSellerPerDay, room)
 	}
 	return f
 }
@@ -224,7 +218,7 @@ type daySpend struct {
 
 func (d daySpend) with(price money.Amount, rate float64) daySpend {
 	p := units(price)
-	return daySpend{d.mean + rate*p, d.variance + rate*p*p, larger(d.dearest, price)}
+	return daySpend{d.mean + rate*p, d.variance + rate*p*p, money.Max(d.dearest, price)}
 }
 
 // busy is three standard deviations and one call above the mean, in whole cents.
@@ -232,13 +226,6 @@ func (d daySpend) busy() money.Amount {
 	const cent = 10_000
 	cents, _ := big.NewFloat(math.Ceil((d.mean + 3*math.Sqrt(d.variance) + units(d.dearest)) / cent)).Int(nil)
 	return money.FromBig(cents).Times(cent)
-}
-
-func larger(a, b money.Amount) money.Amount {
-	if a.Exceeds(b) {
-		return a
-	}
-	return b
 }
 
 func units(a money.Amount) float64 {

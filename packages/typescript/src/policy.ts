@@ -101,7 +101,7 @@ export function judge(policy: Policy, advice: Advice, offer: Offer | undefined):
   if (!answer) return undefined;
   const there = seenOnNetwork(advice.get(offer.network), offer);
   const elsewhere = there.length === 0;
-  // So a new network dodges nothing.
+  // With none there, it is held to the endpoint's observed offer, so that naming a new network dodges nothing.
   const references = elsewhere ? observed(advice.get("") ?? answer) : there;
   const refusals = references.map((seen) => judgeOffer(policy, answer, seen, elsewhere, offer));
   return refusals.includes(undefined) ? undefined : refusals[0];
