@@ -153,8 +153,6 @@ func (r *run) objection(ctx context.Context, order wallets.Order) string {
 	switch {
 	case r.stopping():
 		return shuttingDown
-	case r.handshake.Last().Ending == judge.OurFailure:
-		return string(judge.OurFailure)
 	case health.From(ctx).StopsPayments():
 		return unhealthy
 	case order.Quote.Times(100).Exceeds(order.Listed.Times(100 + paidRisePercent)):

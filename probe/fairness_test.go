@@ -123,7 +123,7 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	r.Draw(all[0])
 	must(t, r.Driver.Dispatch(t.Context()))
 	r.Run(time.Hour)
-	wantResults(t, r, all[0], passed, result{outcome: "our_failure", inconclusive: "our_failure"})
+	wantResults(t, r, all[0], passed, result{outcome: "our_request_failed", inconclusive: "our_failure"})
 	if paused := pgtest.Value[time.Time](t, r.DB, `SELECT offline_until FROM instance`); paused.Unix() == 0 {
 		t.Error("draws were not paused")
 	}
@@ -133,7 +133,7 @@ func TestOurOwnOutageBlamesNobody(t *testing.T) {
 	r.Market.Add(sellers.Seller{Name: "one", Behaviour: sellers.Behaviour{Unpaid: (*sellers.Call).Drop}})
 	r.Probe(all[0])
 	wantResults(t, r, all[0], passed,
-		result{outcome: "our_failure", inconclusive: "our_failure"},
+		result{outcome: "our_request_failed", inconclusive: "our_failure"},
 		result{
 			reason: "unreachable", values: values{liveness: "0", schema: "0", correctness: "null", honesty: "null"},
 		})
@@ -161,7 +161,7 @@ func TestNoRouteIsOursUntilTheSellerHasTheMoney(t *testing.T) {
 	r.Probe(c)
 	r.Probe(c)
 	wantResults(t, r, c, result{reason: "no_whole_answer", values: sellerDown, charged: "10000"},
-		result{outcome: "our_failure", inconclusive: "our_failure"})
+		result{outcome: "our_request_failed", inconclusive: "our_failure"})
 }
 
 func TestOtherSellersBeingDownExcusesNoTheft(t *testing.T) {

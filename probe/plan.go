@@ -18,16 +18,17 @@ import (
 
 // Why a draw was not paid, beside the catalog's and the wallets' refusals.
 const (
-	outcomePaid   = "paid"
-	noTerms       = "no_terms"
-	noRail        = "no_rail"
-	noContract    = "no_contract"
-	priceRose     = "quote_above_listed"
-	shuttingDown  = "shutting_down"
-	unhealthy     = "needs_operator"
-	unpaidOnly    = "unpaid_only"
-	noFollowUps   = "no_follow_ups"
-	outcomeMissed = "missed"
+	outcomePaid     = "paid"
+	noTerms         = "no_terms"
+	noRail          = "no_rail"
+	noContract      = "no_contract"
+	handshakeFailed = "our_request_failed"
+	priceRose       = "quote_above_listed"
+	shuttingDown    = "shutting_down"
+	unhealthy       = "needs_operator"
+	unpaidOnly      = "unpaid_only"
+	noFollowUps     = "no_follow_ups"
+	outcomeMissed   = "missed"
 )
 
 // chooseInput picks the operator's input, else what the seller's terms or its

@@ -124,7 +124,9 @@ func (r *run) probe(ctx context.Context) error {
 	if r.observation.Purchase.SchemaHash, err = r.earlierSchema(ctx, *r.after); err != nil {
 		return err
 	}
-	if !payable {
+	if r.handshake.Last().Ending == judge.OurFailure {
+		return r.finishUnpaid(ctx, handshakeFailed)
+	} else if !payable {
 		return r.finishUnpaid(ctx, r.whyNoRail())
 	}
 	return r.buy(ctx, offer)

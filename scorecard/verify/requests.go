@@ -75,14 +75,14 @@ func (r *run) checkRequests(e *entry, transcripts map[string][]byte) error {
 	if paid.method != r.card.Method || quotedAt != nil && !paid.isTo(quotedAt) {
 		return fmt.Errorf("its paid request is not to this endpoint, but %s", paid)
 	}
-	// Package judge can retrace polls and downloads only by the current rules.
-	if e.payment, err = readPayment(paid.header, e); err != nil || e.VerifierVersion != judge.Version || len(a.Exchanges) == 1 {
+	rules, known := judge.Under(e.VerifierVersion)
+	if e.payment, err = readPayment(paid.header, e); err != nil || !known || !rules.HasTrails() || len(a.Exchanges) == 1 {
 		return err
 	}
 	if home, _ := url.Parse(a.URL); !paid.isTo(home) {
 		return fmt.Errorf("it names %.100q, but its paid request is %s", a.URL, paid)
 	}
-	return checkFollowed(e.Observed, transcripts)
+	return checkFollowed(rules, e.Observed, transcripts)
 }
 
 // checkHandshake returns where the unpaid request ended after its redirects, or nil if a transcript is not at hand.
@@ -112,14 +112,14 @@ func (r *run) checkHandshake(exchanges []judge.Exchange, transcripts map[string]
 }
 
 // checkFollowed checks that each poll and download went where the answer before it pointed.
-func checkFollowed(o judge.Observation, transcripts map[string][]byte) error {
+func checkFollowed(rules *judge.Rules, o judge.Observation, transcripts map[string][]byte) error {
 	if slices.ContainsFunc(o.Evidence(), func(hash string) bool { return transcripts[hash] == nil }) {
 		return nil
 	}
 	purchase, paidOnly := *o.Purchase, *o.Purchase.Attempt
 	later := paidOnly.Exchanges[1:]
 	paidOnly.Exchanges, purchase.Attempt, o.Purchase = paidOnly.Exchanges[:1], &paidOnly, &purchase
-	trail, err := judge.NewTrail(o, func(hash string) ([]byte, error) { return transcripts[hash], nil })
+	trail, err := rules.NewTrail(o, func(hash string) ([]byte, error) { return transcripts[hash], nil })
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,7 @@ var NotPaid = Table{
 	{Code: "shutting_down", Meaning: "The process was stopping."},
 	{Code: "needs_operator", Meaning: "A fault of Teppi's own, such as a wrong clock or a full disk, had stopped payments.",
 		Fix: "The console and teppi doctor name the fault and its fix."},
+	{Code: "our_request_failed", Meaning: "The unpaid request failed on our side.", Fix: "Check this machine and its network."},
 	{Code: "database_behind", Meaning: "The database was restored from a backup, and may have lacked payments.",
 		Fix: "Run `teppi reconcile`, if you have not yet."},
 	{Code: "paused", Meaning: "Signing was paused.", Fix: "Resume payments."},

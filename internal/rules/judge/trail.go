@@ -55,11 +55,17 @@ type Trail struct {
 }
 
 // NewTrail replays an observation's paid call, which must have at least one exchange.
-func NewTrail(o Observation, read Source) (*Trail, error) {
+func NewTrail(o Observation, read Source) (*Trail, error) { return current.NewTrail(o, read) }
+
+// HasTrails reports whether NewTrail can retrace the calls that were made under these rules.
+func (rules *Rules) HasTrails() bool { return !rules.noTrails }
+
+// NewTrail replays a paid call under these rules.
+func (rules *Rules) NewTrail(o Observation, read Source) (*Trail, error) {
 	if len(o.Handshake) == 0 || o.Purchase == nil || o.Purchase.Attempt == nil {
 		return nil, errors.New("the observation has no paid call")
 	}
-	h, err := current.readHandshake(o, read)
+	h, err := rules.readHandshake(o, read)
 	if err != nil {
 		return nil, err
 	}

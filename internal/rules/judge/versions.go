@@ -17,6 +17,8 @@ type Rules struct {
 	excusesChallenges bool
 	// describesProbe adds the trigger and the schema's hash to each entry.
 	describesProbe bool
+	// noTrails marks the first version, which followed a paid call by rules that NewTrail can't retrace.
+	noTrails bool
 	// purchase is the table for a signed payment. The first rule that applies decides.
 	purchase []rule
 }
@@ -30,7 +32,7 @@ var (
 		pastOurLimit, inputBlamed, serverError, noWholeAnswer, notRefused, refused,
 	}}
 	released = []*Rules{
-		{version: "2026.12.1", terms: terms.First, purchase: []rule{
+		{version: "2026.12.1", terms: terms.First, noTrails: true, purchase: []rule{
 			answerLost, weFailed, firstHasOutput, paymentInDoubt, firstPastOurLimit, serverError, noWholeAnswer, firstNeverDelivered, refused,
 		}},
 	}
