@@ -148,7 +148,7 @@ type Span struct {
 type Part struct {
 	Blocks
 	Wallets []string
-	// Opening is what the wallets are believed to have held before the blocks.
+	// Opening is what the transfers of the earlier parts have left in the wallets.
 	Opening map[string]money.Amount
 	// Busy, if set, means that the books show all of the wallets as out of use in any other block.
 	Busy *Blocks
@@ -159,6 +159,8 @@ type Part struct {
 	Booked func() ([]Booked, error)
 	// Progress is told when a slower way of reading has to be taken.
 	Progress func(string)
+	// WalletsRead is told how many of the wallets are done, by a chain that reads them one after another.
+	WalletsRead func(int)
 }
 
 // Findings are what a chain showed of a part.

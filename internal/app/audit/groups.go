@@ -32,7 +32,7 @@ type member struct {
 	// Traced means that all its transfers are read. An imported funding wallet is the operator's own, and may have other business.
 	Traced  bool
 	Retired bool
-	// SweptIn is the block of its last transfer, if that was a sweep.
+	// SweptIn is the block of its last transfer, if that was a sweep and no refund has come since.
 	SweptIn *uint64
 }
 
@@ -45,12 +45,16 @@ func (n *network) members(ctx context.Context) ([]member, error) {
 		payers AS (
 			SELECT wallet FROM receipts WHERE network = $1 AND opened_at >= $2
 			UNION SELECT payer FROM transfers WHERE network = $1 AND opened_at >= $2
-			UNION SELECT payer FROM lost_transfers WHERE network = $1)
+			UNION SELECT payer FROM lost_transfers WHERE network = $1),
+		refunded AS (
+			SELECT (SELECT wallet FROM receipts r WHERE r.probe_id = f.probe_id), max(block_number) AS refunded_in
+			FROM refunds f WHERE network = $1 GROUP BY 1)
 		SELECT wallet, address_on(wallet, $1) AS address, traced IS NOT NULL AS ours, traced IS TRUE AS traced,
 		       retired_at IS NOT NULL AS retired, (
-		           SELECT CASE WHEN kind = 'sweep' AND state = 'settled' THEN block_number END FROM transfers t
-		           WHERE t.wallet = w.wallet AND network = $1 ORDER BY id DESC LIMIT 1) AS swept_in
-		FROM (ours FULL JOIN payers USING (wallet)) w ORDER BY retired_at, wallet`, replanned, n.id, n.start(signedAhead))
+		           SELECT CASE WHEN kind = 'sweep' AND state = 'settled' AND block_number > coalesce(refunded_in, 0) THEN block_number END
+		           FROM transfers t WHERE t.wallet = w.wallet AND network = $1 ORDER BY id DESC LIMIT 1) AS swept_in
+		FROM (ours FULL JOIN payers USING (wallet)) w LEFT JOIN refunded USING (wallet)
+		ORDER BY retired_at, wallet`, replanned, n.id, n.start(signedAhead))
 }
 
 // group is some wallets that are read together.

@@ -25,6 +25,8 @@ type network struct {
 	span      pay.Span
 	byAddress map[string]member
 	queue     []*group
+	// walletsDone counts the wallets of the groups that have been read to the end.
+	walletsDone int
 	// unread is why a part was not read whole.
 	unread error
 	// slow means that the operator has been told of a slower way of reading.
@@ -90,7 +92,7 @@ func (a *audit) scope(ctx context.Context, network string) (pay.Scope, error) {
 
 // walk visits each part of each group. A visit returns what the wallets are believed to hold after the part.
 func (n *network) walk(ctx context.Context, visit func(*group, pay.Part) (holdings, error)) error {
-	done, all := 0, len(n.byAddress)
+	all := len(n.byAddress)
 	for len(n.queue) > 0 {
 		g := n.queue[0]
 		n.queue = n.queue[1:]
@@ -105,18 +107,18 @@ func (n *network) walk(ctx context.Context, visit func(*group, pay.Part) (holdin
 		var held holdings
 		for from := n.span.From; from <= n.span.To; {
 			n.tell("read %d of %d wallets on %s, and the next %d are at block %d",
-				done, all, n.Chains[n.id].Rail.Name, len(g.members), from)
+				n.walletsDone, all, n.Chains[n.id].Rail.Name, len(g.members), from)
 			part := n.partOf(g, from)
 			part.Opening = held
 			if held, err = visit(g, part); errors.Is(err, errStopped) {
-				n.Unchecked = append(n.Unchecked, fmt.Sprintf("%s, for %d of %d wallets, %v", n.id, all-done, all, n.unread))
+				n.Unchecked = append(n.Unchecked, fmt.Sprintf("%s, for %d of %d wallets, %v", n.id, all-n.walletsDone, all, n.unread))
 				return nil
 			} else if err != nil {
 				return err
 			}
 			from = part.To + 1
 		}
-		done += len(g.members)
+		n.walletsDone += len(g.members)
 	}
 	if n.unread != nil {
 		n.Unchecked = append(n.Unchecked, fmt.Sprintf("%s %v", n.id, n.unread))
@@ -144,6 +146,9 @@ func (n *network) read(ctx context.Context, g *group, part pay.Part) (r reading,
 			n.Progress(why)
 		}
 	}
+	part.WalletsRead = func(count int) {
+		n.tell("read %d of %d wallets on %s", n.walletsDone+count, len(n.byAddress), n.Chains[n.id].Rail.Name)
+	}
 	r.Findings = n.span.Read(ctx, part)
 	if r.Unread != nil && (n.unread == nil || !r.NoHistory) {
 		n.unread = r.Unread
@@ -170,7 +175,8 @@ func (n *network) check(ctx context.Context) error {
 	skipped, parts, recalled := map[*group]int{}, 0, 0
 	err := n.walk(ctx, func(g *group, part pay.Part) (holdings, error) {
 		f, found, err := n.recall(ctx, g, part)
-		if parts++; found {
+		parts++
+		if found {
 			recalled++
 		} else if err == nil {
 			f, err = n.checkPart(ctx, g, part)

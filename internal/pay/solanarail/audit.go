@@ -59,14 +59,19 @@ func (a audit) read(ctx context.Context, part pay.Part) (found pay.Findings) {
 	for _, b := range booked {
 		byWallet[b.Payer], paid[b.Payee] = append(byWallet[b.Payer], b), true
 	}
-	for _, h := range held {
-		if owner := h.owner.String(); part.Swept[owner] && h.IsZero() && byWallet[owner] == nil && !paid[owner] {
+	for i, h := range held {
+		part.WalletsRead(i)
+		// An account that is closed now may still have held money when the part began.
+		owner := h.owner.String()
+		believed := part.Opening[owner]
+		if part.Swept[owner] && believed.IsZero() && h.IsZero() && byWallet[owner] == nil && !paid[owner] {
 			found.Skipped++
 			continue
 		}
 		p, err := chain.Persist(ctx, a.client, func(node chain.Caller) (past, error) {
 			p, err := a.readPast(ctx, node, h, max(part.From, 1)-1, finalized, nil)
-			if err == nil && !p.unbroken() {
+			// The wallet began with at least what the earlier parts left in it. If its history says less, that lacks an outflow.
+			if err == nil && (!p.unbroken() || believed.Exceeds(p.opening())) {
 				err = errGap(part.From)
 			}
 			return p, err
@@ -78,7 +83,7 @@ func (a audit) read(ctx context.Context, part pay.Part) (found pay.Findings) {
 		if a.cut && part.From == a.from && !p.opening().IsZero() {
 			found.Caveat = fmt.Sprintf("the node's history begins at slot %d, when some wallets already held money", a.from)
 		}
-		found.Transfers = append(found.Transfers, a.transfersIn(p, byWallet[h.owner.String()])...)
+		found.Transfers = append(found.Transfers, a.transfersIn(p, byWallet[owner])...)
 	}
 	// A transfer between two of our wallets was found once for each of them.
 	type place struct {

@@ -148,7 +148,8 @@ func (c *cluster) transfersIn(p past, booked []pay.Booked) (all []pay.Transfer) 
 		payees[b.ID] = b.Payee
 	}
 	for _, tx := range p.transactions {
-		all = append(all, slices.DeleteFunc(c.transfers(tx, payees), func(t pay.Transfer) bool { return t.From != owner && t.To != owner })...)
+		moved := c.transfers(tx.seenBy(p.wallet), payees)
+		all = append(all, slices.DeleteFunc(moved, func(t pay.Transfer) bool { return t.From != owner && t.To != owner })...)
 	}
 	place := func(t pay.Transfer) uint64 {
 		if t.From == owner {

@@ -130,6 +130,19 @@ func (tx *landed) changeTo(w wallet) change {
 	return change{}
 }
 
+// seenBy is the transaction with a wallet as the owner of its token account. A thief with its key can make
+// someone else the owner, and what then leaves the account must still count as the wallet's loss.
+func (tx *landed) seenBy(w wallet) *landed {
+	seen := *tx
+	seen.changes = slices.Clone(tx.changes)
+	for i, ch := range seen.changes {
+		if ch.account == w.account {
+			seen.changes[i].owner = w.owner
+		}
+	}
+	return &seen
+}
+
 // transfers works out who paid whom from the balances, which no program between them can disguise. Where
 // several accounts paid several others and the sums do not pair off, the sender is left empty.
 func (c *cluster) transfers(tx *landed, payees map[string]string) (all []pay.Transfer) {
