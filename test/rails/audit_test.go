@@ -140,7 +140,8 @@ func TestAuditSkipsAndResumesOnSolana(t *testing.T) {
 		w.pass()
 		unreadable := w.historyOf(w.payer, faulty.Always(faulty.Refuse(-32603, "internal error")))
 		report, _ := w.auditThrough(t, o, unreadable)
-		if report.Networks[0].Skipped != sweptWallets || !noted(report, "6 retired wallets") || len(report.Differences)+len(report.Unchecked) > 0 {
+		clean := len(report.Differences)+len(report.Unchecked) == 0
+		if !clean || report.Networks[0].Skipped != sweptWallets || !noted(report, "6 retired wallets") {
 			t.Errorf("got %+v", report)
 		}
 		o.AllWallets = true
@@ -178,7 +179,8 @@ func TestAuditSkipsAndResumesOnSolana(t *testing.T) {
 	t.Run("a refund to a closed wallet is on record, and was never made", func(t *testing.T) {
 		resumed, period := w.interrupt(t)
 		invented := strings.Repeat("2", 88)
-		pgtest.Exec(t, w.DB, `INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, 1, 1, $4)`,
+		pgtest.Exec(t, w.DB, `
+			INSERT INTO refunds (probe_id, network, transaction, log_index, amount, block_number) VALUES ($1, $2, $3, 1, 1, $4)`,
 			w.probeID, w.node.Network, invented, w.node.Head().Slot)
 		defer pgtest.Exec(t, w.DB, `SET LOCAL session_replication_role = replica; DELETE FROM refunds`)
 		w.expectReported(t, audit.RefundDiffers, invented, resumed, period)

@@ -14,14 +14,14 @@ const (
 	accountOwner                         = 2
 )
 
-// Steal is Send for a thief who has an owner's key. The payee must have a token account.
+// Steal transfers USDC with an owner's key, and returns the transaction's id. The payee must have a token account.
 func (n *Node) Steal(key ed25519.PrivateKey, to string, amount int64) string {
 	n.t.Helper()
 	owner := solana.PrivateKey(key).PublicKey()
 	return n.sendWith(key, n.move(owner, owner, to, amount))
 }
 
-// TakeOver has the thief made the owner of a token account, and then takes this much from it. It returns the second transaction's id.
+// TakeOver makes the thief the owner of a token account, and then takes this much from it. It returns the second transaction's id.
 func (n *Node) TakeOver(key ed25519.PrivateKey, thief Account, amount int64) string {
 	n.t.Helper()
 	owner, heir := solana.PrivateKey(key).PublicKey(), solana.PrivateKey(thief.Key).PublicKey()
@@ -34,7 +34,8 @@ func (n *Node) TakeOver(key ed25519.PrivateKey, thief Account, amount int64) str
 func (n *Node) CloseAccount(key ed25519.PrivateKey) {
 	n.t.Helper()
 	owner := solana.PrivateKey(key).PublicKey()
-	n.sendWith(key, tokenInstruction([]byte{closeAccount}, n.accountOf(owner.String()), solana.Meta(owner).WRITE(), solana.Meta(owner).SIGNER()))
+	rentTo := solana.Meta(owner).WRITE()
+	n.sendWith(key, tokenInstruction([]byte{closeAccount}, n.accountOf(owner.String()), rentTo, solana.Meta(owner).SIGNER()))
 }
 
 func (n *Node) accountOf(owner string) *solana.AccountMeta {
