@@ -160,6 +160,7 @@ func TestRehearsingRefusesBadInput(t *testing.T) {
 		{args: []string{url, "--rehearse", ""}, exit: 1, says: "needs a loopback address"},
 		{args: []string{url, "--rehearse", strings.TrimPrefix(url, "http://")}, exit: 2, says: "can't start"},
 		{args: []string{url, "--rehearse", standIn, "--pay"}, exit: 1, says: "real money"},
+		{args: []string{url, "--rehearse", standIn, "--pay-by", "upto"}, exit: 1, says: "real money"},
 		{args: []string{url, "--inputs", "inputs.json"}, exit: 1, says: "needs --rehearse"},
 		{args: []string{url, "--rehearse", standIn, "--inputs", fileHolding(t, "[]")}, exit: 1, says: "lists no input"},
 		{args: []string{url, "--rehearse", standIn, "--inputs", fileHolding(t, `[{"path": {"id": 1}}]`)}, exit: 1, says: "no parameter :id"},

@@ -68,7 +68,7 @@ type rehearsedPurchase struct {
 }
 
 func (f *rehearseFlags) run(cmd *cobra.Command, target string, wait time.Duration) error {
-	for _, name := range []string{"pay", "max-price", "rpc", "key-file", "out"} {
+	for _, name := range []string{"pay", "max-price", "rpc", "key-file", "pay-by", "token", "out"} {
 		if cmd.Flags().Changed(name) {
 			return cli.Refused(fmt.Errorf("--%s is for paying real money, and --rehearse pays none: give one or the other", name))
 		}
