@@ -1,9 +1,7 @@
 package main
 
 import (
-	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -20,8 +18,8 @@ func doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Check the keys, database, clock, RPCs, wallets and running daemons", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, role := range roles {
-				if !slices.Contains(daemon.Roles, daemon.Role(role)) {
-					return fmt.Errorf("%q is not a role: choose from api, worker and console", role)
+				if err := daemon.Role(role).Check(); err != nil {
+					return err
 				}
 			}
 			report := doctor.Report{}

@@ -36,6 +36,14 @@ const (
 // Roles lists them all.
 var Roles = []Role{API, Worker, Console}
 
+// Check fails unless the role is one of Roles.
+func (r Role) Check() error {
+	if !slices.Contains(Roles, r) {
+		return fmt.Errorf("%q is not a role: choose from api, worker and console", r)
+	}
+	return nil
+}
+
 // Options say what a process runs.
 type Options struct {
 	Roles []Role
@@ -68,8 +76,8 @@ type Daemon struct {
 // Start starts the roles. The context bounds only the start.
 func Start(ctx context.Context, in *install.Installation, o Options) (*Daemon, error) {
 	for _, role := range o.Roles {
-		if !slices.Contains(Roles, role) {
-			return nil, fmt.Errorf("%q is not a role: choose from api, worker and console", role)
+		if err := role.Check(); err != nil {
+			return nil, err
 		}
 	}
 	if len(o.Roles) == 0 {
@@ -136,9 +144,7 @@ func (d *Daemon) startAPI(ctx context.Context, o Options) error {
 
 // eachMinute does the public listener's own upkeep until Stop. It is no job, because each process must do it.
 func (d *Daemon) eachMinute(work func(context.Context) error) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
+	d.untilStop(context.Background(), func(ctx context.Context) {
 		for ctx.Err() == nil {
 			if err := work(ctx); err != nil && ctx.Err() == nil {
 				d.in.Log.Warn("the snapshot could not be made ahead of requests", "error", err)
@@ -149,6 +155,13 @@ func (d *Daemon) eachMinute(work func(context.Context) error) {
 			}
 		}
 	})
+}
+
+// untilStop runs a loop in the background, with the context's values. Stop ends the loop's context, and waits for it to return.
+func (d *Daemon) untilStop(ctx context.Context, loop func(context.Context)) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	running.Go(func() { loop(ctx) })
 	d.stops = append(d.stops, func() error {
 		cancel()
 		running.Wait()

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/teppi/teppi/internal/base/clock"
@@ -13,7 +12,7 @@ import (
 
 const (
 	checkMachineEvery = 250 * time.Millisecond
-	// The clock is held against the chain at the first of these intervals, and at the second while it is in doubt.
+	// The clock is compared with the chains' at the first of these intervals, and at the second while it is in doubt.
 	compareEvery        = 30 * time.Second
 	compareInDoubtEvery = 3 * time.Second
 	headTimeout         = 3 * time.Second
@@ -21,25 +20,18 @@ const (
 
 // watchMachine checks the clock and the disk now, and then until the daemon stops.
 func (d *Daemon) watchMachine(ctx context.Context) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	d.stops = append(d.stops, func() error {
-		cancel()
-		running.Wait()
-		return nil
-	})
-	repeat := func(check func()) {
-		check()
-		running.Go(func() {
+	repeat := func(check func(context.Context)) {
+		check(context.WithoutCancel(ctx))
+		d.untilStop(ctx, func(ctx context.Context) {
 			for (clock.System{}).Wait(ctx, checkMachineEvery) == nil {
-				check()
+				check(ctx)
 			}
 		})
 	}
 	if guard, guarded := d.in.Clock.(*clock.Guard); guarded {
 		var compared time.Time
 		chains := d.chainClocks()
-		repeat(func() {
+		repeat(func(ctx context.Context) {
 			if since := time.Since(compared); since > compareEvery || guard.Doubt() != "" && since > compareInDoubtEvery {
 				guard.Compare(ctx, chains)
 				compared = time.Now()
@@ -85,7 +77,7 @@ func (d *Daemon) reportClock() {
 	})
 }
 
-func (d *Daemon) checkDisk() {
+func (d *Daemon) checkDisk(context.Context) {
 	dir := d.in.Config.PostgresDir()
 	if disk := postgres.DiskOf(dir); disk.Low() {
 		d.in.Health.Raise(health.Problem{

@@ -2,11 +2,11 @@ package daemon
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/riverqueue/river"
 
+	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/record/witness"
 )
 
@@ -34,22 +34,10 @@ func (d *Daemon) guardRecord(ctx context.Context, workers *river.Workers) ([]*ri
 	if err := inspect(ctx); err != nil {
 		return nil, err
 	}
-	running, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var loop sync.WaitGroup
-	loop.Go(func() {
-		for {
-			select {
-			case <-running.Done():
-				return
-			case <-time.After(inspectEvery):
-				_ = inspect(running) // nothing is signed without the database either
-			}
+	d.untilStop(ctx, func(ctx context.Context) {
+		for (clock.System{}).Wait(ctx, inspectEvery) == nil {
+			_ = inspect(ctx) // nothing is signed without the database either
 		}
-	})
-	d.stops = append(d.stops, func() error {
-		stop()
-		loop.Wait()
-		return nil
 	})
 	return witnesses.Register(workers), nil
 }
