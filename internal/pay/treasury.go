@@ -15,7 +15,7 @@ import (
 //
 // Gas is counted in 10^-18 of the network's coin, whatever its own smallest part.
 type Treasury interface {
-	// ReadFunders fills in what each funding wallet holds, given its address.
+	// ReadFunders fills in what each funding wallet holds, given its key and its address.
 	ReadFunders(ctx context.Context, funders []*Funder) error
 	// BeginRound is ReadFunders, for one who is about to send.
 	BeginRound(ctx context.Context, funders []*Funder) (Round, error)

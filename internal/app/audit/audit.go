@@ -1,5 +1,5 @@
-// Package audit holds the books against the chain, the rotation rules against
-// the receipts, and evidence against its hashes.
+// Package audit compares the recorded payments (the "books") with the chain, checks that the receipts keep
+// to the budget and to the wallets' rules, and compares stored evidence with its hashes.
 //
 // It changes nothing in the database, may run beside a daemon, and relies on none
 // of the database's constraints, since a restore or a superuser can get round them.
@@ -145,7 +145,8 @@ func Run(ctx context.Context, o Options) (Report, error) {
 		}
 	}
 	// A final block stays as it is, but an object in the bucket may not.
-	if a.saved.remove(bucketFile); len(a.Unchecked) == 0 {
+	a.saved.remove(bucketFile)
+	if len(a.Unchecked) == 0 {
 		a.saved.remove("")
 	} else {
 		a.offerResume()

@@ -193,7 +193,7 @@ func (n *network) reconcile(ctx context.Context, r reading) (o outcome, lasting 
 	return o, r.Unread == nil && !elsewhere && len(r.Shortfalls) == 0, nil
 }
 
-// compare counts an outflow, and holds it against its payment, if one is known.
+// compare counts an outflow, and checks it against its payment, if one is known.
 func (o *outcome) compare(f pay.Transfer, p payment, known bool) {
 	o.Outflows, o.OnChain = o.Outflows+1, o.OnChain.Add(f.Amount)
 	seen := fmt.Sprintf("%s went to %s in transaction %s, block %d of %s", f.Amount.Dollars(), f.To, f.Transaction, f.Block, o.Network)

@@ -82,10 +82,11 @@ func (f *payFlags) payer(cmd *cobra.Command) (*check.Payer, error) {
 		}
 	}
 	secret, family, ok := connect.ParseKey(string(key))
-	if p.Secret = secret; !ok {
+	if !ok {
 		return nil, cli.Refused(fmt.Errorf("--pay needs a private key of 64 hex digits, or a Solana key pair, in --key-file or %s",
 			PayerKeyVariable))
 	}
+	p.Secret = secret
 	if p.Chain, err = connect.Detect(cmd.Context(), f.rpc, f.token, p.Clock); err != nil {
 		return nil, fmt.Errorf("--rpc: %w", err)
 	}

@@ -127,7 +127,8 @@ func (r *Reader) OldBalances(ctx context.Context, wallets []common.Address, bloc
 // RelyOnLogs stands in for Explain where the node has not even the closing balances. With no logs either, the error is ErrNoHistory.
 func (t *Trace) RelyOnLogs(ctx context.Context) error {
 	err := t.insistOnLogs(ctx)
-	if t.Through = t.searched; errors.Is(err, errNoLogs) {
+	t.Through = t.searched
+	if errors.Is(err, errNoLogs) {
 		return fmt.Errorf("%w: %w", ErrNoHistory, err)
 	}
 	return err

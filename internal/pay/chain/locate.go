@@ -36,7 +36,8 @@ func (s session) locate(ctx context.Context, a Authorization, head Block) (Outfl
 		}
 		failures = append(failures, err)
 	}
-	return Outflow{}, fmt.Errorf("the authorization is used, but its transaction was not found: %v", errors.Join(failures...).Error())
+	// The causes are given only in words, so that no caller takes this for one of them.
+	return Outflow{}, fmt.Errorf("the authorization is used, but its transaction was not found: %s", errors.Join(failures...).Error())
 }
 
 func isAny(err error, kinds ...error) bool {

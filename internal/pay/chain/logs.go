@@ -48,7 +48,7 @@ type Filter struct {
 	To      hexutil.Uint64  `json:"toBlock"`
 }
 
-// Outflow is USDC leaving an address.
+// Outflow is one transfer of the token, into a wallet as well as out of one. It is a pay.Transfer in the chain's own types.
 type Outflow struct {
 	From, To common.Address
 	Amount   money.Amount

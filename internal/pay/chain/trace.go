@@ -103,20 +103,13 @@ func (t *Trace) Flows() []Outflow {
 			}
 		}
 	}
-	slices.SortFunc(all, Outflow.Compare)
+	slices.SortFunc(all, func(a, b Outflow) int {
+		return cmp.Or(cmp.Compare(a.BlockNumber, b.BlockNumber), cmp.Compare(a.LogIndex, b.LogIndex))
+	})
 	return all
 }
 
-// Compare orders two transfers as the chain does.
-func (f Outflow) Compare(other Outflow) int {
-	return cmp.Or(cmp.Compare(f.BlockNumber, other.BlockNumber), cmp.Compare(f.LogIndex, other.LogIndex))
-}
-
-// Net is what the known transfers added to a wallet after one block, up to and with another.
-func (t *Trace) Net(wallet common.Address, after, through uint64) money.Amount {
-	return net(t.flows[wallet], wallet, after, through)
-}
-
+// net is pay.Net for outflows. Converting them would spell out every address again at each step of a bisection.
 func net(flows []Outflow, wallet common.Address, after, through uint64) (sum money.Amount) {
 	for _, f := range flows {
 		if f.BlockNumber <= after || f.BlockNumber > through {
@@ -137,7 +130,7 @@ func net(flows []Outflow, wallet common.Address, after, through uint64) (sum mon
 func (t *Trace) Surplus() map[common.Address]money.Amount {
 	surplus := map[common.Address]money.Amount{}
 	for wallet, h := range t.holdings {
-		if more := h.Closing.Sub(h.Opening).Sub(t.Net(wallet, 0, uint64(t.head.Number))); !more.IsZero() {
+		if more := h.Closing.Sub(h.Opening).Sub(net(t.flows[wallet], wallet, 0, uint64(t.head.Number))); !more.IsZero() {
 			surplus[wallet] = more
 		}
 	}

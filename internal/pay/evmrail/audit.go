@@ -167,10 +167,11 @@ func (a *audit) passOver(ctx context.Context, p part, block, mostCalls uint64) (
 		return false, nil
 	}
 	if a.failedGlances < glanceTries {
-		if a.failedGlances++; p.trace.Glance(ctx, block) {
+		if p.trace.Glance(ctx, block) {
 			a.failedGlances = 0
 			return false, nil
 		}
+		a.failedGlances++
 	}
 	guarded := a.fromBirth && p.To == a.span.To
 	if !guarded && p.closed {

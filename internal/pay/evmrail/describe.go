@@ -51,7 +51,8 @@ func Describe(ctx context.Context, url, token string, clk clock.Clock) (rails.Ra
 		return r, err
 	}
 	decimals, err := askToken[uint8](ctx, client, r.Token, "decimals")
-	if r.Decimals = int(decimals); err == nil && (r.Decimals < money.LeastDecimals || r.Decimals > money.MostDecimals) {
+	r.Decimals = int(decimals)
+	if err == nil && (r.Decimals < money.LeastDecimals || r.Decimals > money.MostDecimals) {
 		err = fmt.Errorf("%w: the token has %d decimals, and Teppi takes from 6 to 18", pay.ErrWrongChain, decimals)
 	}
 	return r, err

@@ -108,7 +108,8 @@ func (e *evm) Costs(ctx context.Context, turns []pay.Turn) (costs []pay.Cost, fa
 			continue
 		}
 		cost, decided, err := e.costOf(ctx, turn, final)
-		if failure = cmp.Or(failure, err); decided {
+		failure = cmp.Or(failure, err)
+		if decided {
 			costs = append(costs, cost)
 		}
 	}

@@ -180,7 +180,7 @@ func (k courier) mostGas(tx *solana.Transaction) money.Amount {
 	return gas(lamports)
 }
 
-func (c *cluster) Costs(ctx context.Context, turns []pay.Turn) (costs []pay.Cost, failure error) {
+func (c *cluster) Costs(ctx context.Context, turns []pay.Turn) (costs []pay.Cost, _ error) {
 	for _, turn := range turns {
 		switch tx, err := c.lookUp(ctx, turn.Hashes[0]); {
 		case err == nil:
@@ -211,7 +211,8 @@ func (c *cluster) Activity(ctx context.Context, funder string) (most int, err er
 			return first, err
 		}
 		all, err := listSuccesses(ctx, node, held, 0, confirmed)
-		if most = max(most, len(all)); err != nil || most == 0 && !held.Deposit {
+		most = max(most, len(all))
+		if err != nil || most == 0 && !held.Deposit {
 			return first, err
 		}
 		if len(all) > 0 {

@@ -21,22 +21,19 @@ const drawSeed = 1
 
 var walletFunds = big.NewInt(5e6)
 
-// replay runs whatever is left of the history, which is nothing on a second start.
+// replay opens the sellers, and runs whatever is left of the history, which is nothing on a second start.
 func (d *Demo) replay(ctx context.Context) (err error) {
 	end := d.state.HistoryEnds
+	urls := map[string]string{}
+	for _, p := range cast() {
+		urls[p.Name] = d.world.Market.Add(p.Seller)
+	}
 	if !d.clock.Now().Before(end) {
-		for _, p := range cast() {
-			d.world.Market.Add(p.Seller)
-		}
 		return nil
 	}
 	// Work that a killed replay left running would hold up this one for ever.
 	if err := replay.Resume(ctx, d.in.Queue, d.in.DB); err != nil {
 		return err
-	}
-	urls := map[string]string{}
-	for _, p := range cast() {
-		urls[p.Name] = d.world.Market.Add(p.Seller)
 	}
 	// Follow-ups enter no grade, and would only make the replay longer. They begin when the demo goes live.
 	live := d.in.Config.Probe.FollowUpsPerDay

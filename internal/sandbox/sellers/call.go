@@ -16,8 +16,8 @@ type Call struct {
 	Quote   Quote             // about to be given, or taken up by the payment
 	Payment evm.Authorization // in a paid call
 
-	// N counts from 1, apart, the seller's unpaid calls, its paid calls, and
-	// the visits to each Link.
+	// N is this call's number, from 1. A seller counts its unpaid calls, its paid
+	// calls, and the visits to each Link separately.
 	N int
 
 	w        http.ResponseWriter
