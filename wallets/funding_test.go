@@ -49,6 +49,19 @@ func (w *world) tendFor(rounds int, step time.Duration) {
 	w.tend()
 }
 
+// tendUntilQuiet waits out the random turns. Each top-up can reorder the wallets by wealth, and so give one of them another turn.
+func (w *world) tendUntilQuiet() {
+	w.Helper()
+	for range 40 {
+		if w.count(`SELECT (SELECT count(tend_at) FROM wallets) + (SELECT count(*) FROM transfers WHERE state = 'open')`) == 0 {
+			return
+		}
+		w.pass(3 * time.Hour)
+		w.tend()
+	}
+	w.Fatal("upkeep still has transfers to make after five days")
+}
+
 func (w *world) fund(each int64) wallets.Report {
 	return must(w.pool.Fund(w.Context(), money.Units(each)))
 }
@@ -104,7 +117,7 @@ func TestThePoolGrowsAndFundsWhatTheScheduleNeeds(t *testing.T) {
 	w.refuses(dear, "no_wallet")
 	asked := w.clock.Now()
 	w.tendFor(8, 30*time.Minute)
-	w.tendFor(2, 20*time.Hour)
+	w.tendUntilQuiet()
 	w.booksEqualChain()
 	w.expect("wallets", int64(len(w.inService())), 31)
 	w.expect("wallets that can pay the dear one", w.count(`SELECT count(*) FROM balances WHERE amount >= 50000`), 10)
