@@ -36,14 +36,20 @@ CREATE TABLE witnesses (
 
 -- A hash of the log's first leaves, made of the roots of their whole subtrees of 16 or more, and the few leaves after those.
 -- Two logs with one edge have the same leaves.
-CREATE FUNCTION log_edge(size bigint) RETURNS bytea LANGUAGE sql STABLE AS $$
-    SELECT coalesce(sha256(string_agg(part, '' ORDER BY place)), '') FROM (
+-- It runs after each payment, and PL/pgSQL keeps the plan from call to call.
+-- +goose StatementBegin
+CREATE FUNCTION log_edge(size bigint) RETURNS bytea LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT coalesce(sha256(string_agg(part, '' ORDER BY place)), '') FROM (
         SELECT -level, (SELECT substring(nodes FROM level * 32 + 1 FOR 32) FROM log WHERE position = (size >> level << level) - 1)
         FROM generate_series(4, 62) level WHERE (size >> level) & 1 = 1
         UNION ALL
-        SELECT back, (SELECT convert_to(hash, 'UTF8') FROM log WHERE position = size - back) FROM generate_series(1, (size % 16)::integer) back
-    ) parts (place, part)
-$$;
+        SELECT back, (SELECT convert_to(hash, 'UTF8') FROM log WHERE position = size - back)
+        FROM generate_series(1, (size % 16)::integer) back
+    ) parts (place, part));
+END $$;
+-- +goose StatementEnd
 
 -- The newest receipt or transfer. Signers take turns on the instance row, so a backup that has it has every earlier one.
 CREATE TABLE last_payment (

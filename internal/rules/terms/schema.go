@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
@@ -80,6 +81,32 @@ func (rules *Rules) CompileSchema(raw []byte) (*Schema, error) {
 
 // CompileAnySchema also takes a schema that says no more than a type.
 func (rules *Rules) CompileAnySchema(raw []byte) (*Schema, error) {
+	if len(raw) > maxCachedSchemaBytes {
+		return rules.compileAnew(raw)
+	}
+	key := schemaKey{string(raw), rules.mendsSchemas}
+	if schema, found := compiledSchemas.GetIfPresent(key); found {
+		return schema, nil
+	}
+	schema, err := rules.compileAnew(raw)
+	if err == nil {
+		compiledSchemas.Set(key, schema)
+	}
+	return schema, err
+}
+
+// A probe reads its terms three times, and a scorecard's results mostly share a schema, so small ones are kept compiled.
+var compiledSchemas = otter.Must(&otter.Options[schemaKey, *Schema]{MaximumSize: 64})
+
+const maxCachedSchemaBytes = 4 << 10
+
+// schemaKey is all that compileAnew depends on.
+type schemaKey struct {
+	raw   string
+	mends bool
+}
+
+func (rules *Rules) compileAnew(raw []byte) (*Schema, error) {
 	if len(raw) > MaxSchemaBytes {
 		return nil, tooCostly("the schema", MaxSchemaBytes, "bytes")
 	}
