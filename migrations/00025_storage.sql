@@ -1,4 +1,4 @@
--- Smaller indexes for the tables that grow with every probe. Each rule that they enforced is still enforced.
+-- Smaller keys and indexes for the tables that grow with every probe. Each rule that they enforced is still enforced.
 
 -- +goose Up
 
@@ -46,9 +46,53 @@ ALTER TABLE cards DISABLE TRIGGER append_only;
 UPDATE cards c SET follows = p.sequence FROM cards p WHERE p.hash = c.previous;
 ALTER TABLE cards ENABLE TRIGGER append_only;
 
-ALTER TABLE standings DROP CONSTRAINT standings_card_hash_fkey, ADD FOREIGN KEY (card_hash) REFERENCES evidence;
+ALTER TABLE standings DROP CONSTRAINT standings_card_hash_fkey;
 DROP INDEX cards_capability_id_tier_sequence_idx;
 ALTER TABLE cards DROP previous, DROP CONSTRAINT cards_pkey, ADD PRIMARY KEY (capability_id, tier, sequence);
 ALTER TABLE cards
     ADD CONSTRAINT follows_its_own_kind FOREIGN KEY (capability_id, tier, follows) REFERENCES cards,
     ADD CONSTRAINT cards_never_fork UNIQUE (follows);
+
+-- Evidence is kept under the 32 bytes of its hash, where the text takes 71. Every other table has the text.
+-- hash_key is null for text that is no hash. A count in its pattern would take ten times as long.
+CREATE FUNCTION hash_key(hash text) RETURNS bytea LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN octet_length(hash) = 71 AND hash ~ '^sha256:[0-9a-f]*$' THEN decode(substr(hash, 8), 'hex') END
+$$;
+CREATE FUNCTION hash_text(key bytea) RETURNS text LANGUAGE sql IMMUTABLE AS $$ SELECT 'sha256:' || encode(key, 'hex') $$;
+
+-- This drops the foreign keys to it too. Triggers take their place below.
+ALTER TABLE evidence DROP CONSTRAINT evidence_pkey CASCADE, DROP CONSTRAINT evidence_hash_check;
+DROP TRIGGER append_only ON evidence;
+ALTER TABLE evidence RENAME hash TO key;
+ALTER TABLE evidence
+    ALTER key TYPE bytea USING hash_key(key), ALTER base TYPE bytea USING hash_key(base),
+    ADD PRIMARY KEY (key), ADD CHECK (length(key) = 32);
+ALTER TABLE evidence ADD FOREIGN KEY (base) REFERENCES evidence;
+CREATE TRIGGER append_only BEFORE UPDATE OF key OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION refuse_change();
+
+-- No row of evidence ever goes, so checking each citation as it is written does all that a foreign key would.
+-- +goose StatementBegin
+CREATE FUNCTION is_unstored(hash text) RETURNS boolean LANGUAGE plpgsql STRICT SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM evidence WHERE key = hash_key(hash));
+END $$;
+
+CREATE FUNCTION refuse_unstored() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE EXCEPTION 'a row of % cites evidence that is not stored', TG_TABLE_NAME
+        USING ERRCODE = 'foreign_key_violation', CONSTRAINT = 'cites_stored_evidence';
+END $$;
+
+DO $$
+DECLARE
+    citing record;
+BEGIN
+    FOR citing IN VALUES
+        ('log', 'hash'), ('entries', 'hash'), ('corrections', 'hash'), ('cards', 'hash'), ('counter_probes', 'hash'),
+        ('origin_proofs', 'hash'), ('class_medians', 'hash'), ('standings', 'card_hash'), ('log_names', 'notice'), ('assay_runs', 'evidence')
+    LOOP
+        EXECUTE format('CREATE TRIGGER cites_stored_evidence AFTER INSERT OR UPDATE OF %2$I ON %1$I
+            FOR EACH ROW WHEN (is_unstored(NEW.%2$I)) EXECUTE FUNCTION refuse_unstored()', citing.column1, citing.column2);
+    END LOOP;
+END $$;
+-- +goose StatementEnd

@@ -59,8 +59,7 @@ var fixture = `
 		VALUES ('cap', 'GET', 'u', 'o', '/', false, 'a.example', 'n', now(), now());
 	INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ('p1', 'cap', now(), 'drawn'), ('p2', 'cap', now(), 'drawn');
 	INSERT INTO wallets (address, contributor) VALUES (` + address("1") + `, 'w1'), (` + address("2") + `, 'w2');
-	INSERT INTO evidence (hash, zstd)
-		VALUES (` + hash("1") + `, ''), (` + hash("2") + `, ''), (` + hash("3") + `, ''), (` + hash("4") + `, '');` +
+	INSERT INTO evidence (key, zstd) SELECT decode(repeat(digit::text, 64), 'hex'), '' FROM generate_series(1, 4) digit;` +
 	receipt("p1", "1", "a.example", "a", "0", 100, 100) + settlement("p1", 100) + `
 	INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, honesty, settlement_tx)
 		VALUES (` + hash("1") + `, 'e1', 'p1', 'cap', 'OUTCOME_VERIFIED', '2026-03-01T00:00:00Z', 'w1', 1, '0xtx');
@@ -113,6 +112,11 @@ func TestRefusals(t *testing.T) {
 
 		{"two documents logged", leaf(0, "1") + leaf(1, "2"), ""},
 		{"one document logged twice", leaf(0, "1") + leaf(1, "1"), "logged_once"},
+		{"a leaf with no document", leaf(0, "5"), "cites_stored_evidence"},
+		{"a leaf whose hash is no hash", leaf(0, "G"), "cites_stored_evidence"},
+		{"an entry with no document", strings.Replace(entry("p1", "LIVENESS", "NULL", "NULL", "NULL"), hash("2"), hash("5"), 1),
+			"cites_stored_evidence"},
+		{"a card with no document", strings.Replace(following("LIVENESS"), hash("3"), hash("5"), 1), "cites_stored_evidence"},
 		{"one payload in two receipts", strings.Replace(second, "md5(random()::text)", "(SELECT payload_hash FROM receipts)", 1),
 			"one_receipt_a_payload"},
 		{"one id in two entries", strings.Replace(entry("p1", "LIVENESS", "NULL", "NULL", "NULL"), "'e2'", "'e1'", 1), "one_entry_an_id"},
@@ -125,7 +129,7 @@ func TestRefusals(t *testing.T) {
 	}
 	for table, column := range map[string]string{
 		"entries": "contributor", "cards": "band", "counter_probes": "filed_at",
-		"refunds": "amount", "receipts": "quote", "settlements": "amount", "log": "kind", "evidence": "hash",
+		"refunds": "amount", "receipts": "quote", "settlements": "amount", "log": "kind", "evidence": "key",
 		"corrections": "reason", "origin_proofs": "seen_at", "class_medians": "median_ms", "signing_keys": "public_key",
 	} {
 		rules = append(rules,

@@ -71,7 +71,7 @@ func TestADeniedRouteIsSentNothingUnlessItWasAddedByHand(t *testing.T) {
 	}
 	if lost := pgtest.Value[int](t, r.DB, `
 		SELECT count(*) FROM probes, json_array_elements(observation -> 'handshake') x
-		WHERE x ->> 'response_hash' <> '' AND NOT EXISTS (SELECT FROM evidence WHERE hash = x ->> 'response_hash')`); lost > 0 {
+		WHERE x ->> 'response_hash' <> '' AND is_unstored(x ->> 'response_hash')`); lost > 0 {
 		t.Errorf("%d responses are cited, and were not stored", lost)
 	}
 	wantResults(t, r, listed, result{outcome: "denied"}, result{outcome: "denied"})

@@ -65,7 +65,7 @@ func (r *run) lookOnly(ctx context.Context) error {
 		if verdict, err = judge.Judge(r.observation, r.transcripts.source(ctx)); err != nil {
 			return err
 		}
-		if news, err = r.isNews(ctx, verdict.Free); err != nil {
+		if news, err = r.isNews(ctx, r.capability, verdict.Free); err != nil {
 			return err
 		}
 	}
@@ -93,17 +93,17 @@ func (r *run) lookOnly(ctx context.Context) error {
 }
 
 // isNews reports whether an unpaid request shows a change, or is the second to show it.
-func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
+func (p *prober) isNews(ctx context.Context, c catalog.Capability, now *judge.Entry) (bool, error) {
 	if now == nil {
 		return false, nil
 	}
-	hashes, err := postgres.Column[string](ctx, r.DB, `
+	hashes, err := postgres.Column[string](ctx, p.DB, `
 		SELECT hash FROM entries e WHERE capability_id = $1 AND tier = $2 AND NOT EXISTS (SELECT FROM corrections c WHERE c.entry = e.hash)
-		ORDER BY at DESC LIMIT 3`, r.capability.ID, scoring.Liveness)
+		ORDER BY at DESC LIMIT 3`, c.ID, scoring.Liveness)
 	if err != nil {
 		return false, err
 	}
-	documents, err := evidence.GetAll(ctx, r.DB, hashes)
+	documents, err := evidence.GetAll(ctx, p.DB, hashes)
 	if err != nil {
 		return false, err
 	}
@@ -114,7 +114,7 @@ func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
 		if json.Unmarshal(documents[hash], &e) != nil {
 			continue // it is withheld
 		}
-		if e, err = r.onRailOf(ctx, *now, e); err != nil {
+		if e, err = p.onRailOf(ctx, *now, e); err != nil {
 			return false, err
 		}
 		earlier = append(earlier, e)
@@ -123,19 +123,19 @@ func (r *run) isNews(ctx context.Context, now *judge.Entry) (bool, error) {
 	// A seller that names a new payee each time would otherwise be news at every request.
 	delete(payees, "")
 	rotates := len(payees) == 3 && payeeOf(*now) != payeeOf(earlier[0])
-	differs := func(e judge.Entry) bool { return r.gist(e) != r.gist(*now) || !rotates && payeeOf(e) != payeeOf(*now) }
+	differs := func(e judge.Entry) bool { return gist(c, e) != gist(c, *now) || !rotates && payeeOf(e) != payeeOf(*now) }
 	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
 }
 
 // onRailOf returns an earlier result with the offer that its terms made on today's rail, if they made one.
 // A paid probe may have chosen another rail than an unpaid request shows, which must neither pass for a change nor hide one.
-func (r *run) onRailOf(ctx context.Context, today, earlier judge.Entry) (judge.Entry, error) {
+func (p *prober) onRailOf(ctx context.Context, today, earlier judge.Entry) (judge.Entry, error) {
 	if today.Offer == nil || earlier.Offer == nil ||
 		today.Offer.Network == earlier.Offer.Network && today.Offer.Method == earlier.Offer.Method {
 		return earlier, nil
 	}
 	last := earlier.Observed.Handshake[len(earlier.Observed.Handshake)-1]
-	stored, err := evidence.GetAll(ctx, r.DB, []string{last.ResponseHash})
+	stored, err := evidence.GetAll(ctx, p.DB, []string{last.ResponseHash})
 	reading, _ := judge.ReadTermsWith(earlier.Observed.Described, last.Ending, stored[last.ResponseHash])
 	if o, found := reading.RailBy(today.Offer.Method, today.Offer.Network); found && o.Method == today.Offer.Method {
 		earlier.Offer, earlier.Quote, earlier.Listed = &judge.Offer{PayTo: o.PayTo}, &o.Amount, &o.Amount
@@ -144,10 +144,10 @@ func (r *run) onRailOf(ctx context.Context, today, earlier judge.Entry) (judge.E
 }
 
 // gist is what a buyer learns from an unpaid request, apart from the payee.
-func (r *run) gist(e judge.Entry) string {
+func gist(c catalog.Capability, e judge.Entry) string {
 	var price string
 	// Each of several inputs may have its own price, so then only a price unlike that input's last one tells anything.
-	if e.Offer != nil && (len(r.capability.Inputs) < 2 || *e.Quote != *e.Listed) {
+	if e.Offer != nil && (len(c.Inputs) < 2 || *e.Quote != *e.Listed) {
 		price = *e.Quote
 	}
 	// A defect's wording may quote the seller, and differ at each request.
@@ -163,4 +163,20 @@ func payeeOf(e judge.Entry) string {
 		return ""
 	}
 	return rails.Fold(e.Offer.PayTo)
+}
+
+// dropOldNews leaves out a follow-up's unpaid result if a free check would not have kept it. The paid result cites the same request.
+func (p *prober) dropOldNews(ctx context.Context, o judge.Observation, v *judge.Verdict) error {
+	if o.Trigger != judge.FollowUp || v.Paid == nil {
+		return nil
+	}
+	c, err := catalog.Get(ctx, p.DB, o.CapabilityID)
+	if err != nil {
+		return err
+	}
+	news, err := p.isNews(ctx, c, v.Free)
+	if !news {
+		v.Free = nil
+	}
+	return err
 }

@@ -75,6 +75,9 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	if err == nil && len(attempt.Refunds) > 0 {
 		verdict, err = judge.Judge(o, read)
 	}
+	if err == nil {
+		err = p.dropOldNews(ctx, o, &verdict)
+	}
 	if errors.Is(err, wallets.ErrUndecided) {
 		return later
 	} else if err != nil {
@@ -117,7 +120,7 @@ func conclude(ctx context.Context, tx pgx.Tx, batch *pgx.Batch, id, state, outco
 	// Entries carry their own observation. Without one, this row is what leads
 	// to the transcripts.
 	var kept *judge.Observation
-	if len(o.Handshake) > 0 && (v.Free == nil || v.Paid == nil && v.Inconclusive != "") {
+	if len(o.Handshake) > 0 && v.Paid == nil && (v.Free == nil || v.Inconclusive != "") {
 		kept = &o
 	}
 	batch.Queue(`

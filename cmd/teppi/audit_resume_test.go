@@ -186,7 +186,7 @@ func TestAuditResumesInTheBucket(t *testing.T) {
 	objects := map[string][]byte{}
 	for i := range 40 {
 		hash := must(evidence.Put(t.Context(), db, fmt.Append(nil, "answer ", i)))
-		objects[hash[len("sha256:"):]] = must(postgres.Value[[]byte](t.Context(), db, `SELECT zstd FROM evidence WHERE hash = $1`, hash))
+		objects[hash[len("sha256:"):]] = must(postgres.Value[[]byte](t.Context(), db, `SELECT zstd FROM evidence WHERE key = hash_key($1)`, hash))
 	}
 	pgtest.Exec(t, db, `UPDATE evidence SET zstd = NULL, place = 'bucket'`)
 	kept := must(evidence.Put(t.Context(), db, []byte("in the database")))
@@ -207,8 +207,8 @@ func TestAuditResumesInTheBucket(t *testing.T) {
 
 	// Behind the place that it had reached, bytes are damaged, and a row comes to name an object that does not exist.
 	lost := "sha256:" + strings.Repeat("0", 64)
-	pgtest.Exec(t, db, `UPDATE evidence SET zstd = 'x' WHERE hash = $1`, kept)
-	pgtest.Exec(t, db, `INSERT INTO evidence (hash, place) VALUES ($1, 'bucket')`, lost)
+	pgtest.Exec(t, db, `UPDATE evidence SET zstd = 'x' WHERE key = hash_key($1)`, kept)
+	pgtest.Exec(t, db, `INSERT INTO evidence (key, place) VALUES (hash_key($1), 'bucket')`, lost)
 	reads.Store(100)
 	report := must(audit.Run(bucket.Context(t.Context()), o))
 	d := report.Differences

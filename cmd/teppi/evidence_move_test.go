@@ -32,7 +32,8 @@ func TestARecordWorksTheSameFromABucket(t *testing.T) {
 	}
 	unmoved := func() int {
 		return pgtest.Value[int](t, r.DB, `
-			SELECT count(zstd) FROM evidence WHERE hash NOT IN (SELECT hash FROM entries UNION SELECT hash FROM cards UNION SELECT hash FROM log)`)
+			SELECT count(zstd) FROM evidence
+			WHERE hash_text(key) NOT IN (SELECT hash FROM entries UNION SELECT hash FROM cards UNION SELECT hash FROM log)`)
 	}
 	c := r.Add(sellers.Seller{Name: "honest"}, catalog.Addition{})
 	r.Probe(c)

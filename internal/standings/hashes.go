@@ -15,8 +15,8 @@ const leafColumns = `l.position, l.kind, coalesce(l.capability_id, '') AS capabi
 // LeavesByHash lists the documents in the public log whose hash starts with these hex digits, which are in lower case.
 func LeavesByHash(ctx context.Context, db postgres.Querier, digits string) ([]logdoc.Leaf, error) {
 	return postgres.All[logdoc.Leaf](ctx, db, `
-		SELECT `+leafColumns+` FROM evidence e JOIN log l USING (hash)
-		WHERE e.hash >= $1 AND e.hash < $1 || 'g' AND starts_with(e.hash, $1) ORDER BY e.hash LIMIT $2`,
+		SELECT `+leafColumns+` FROM evidence e JOIN log l ON l.hash = hash_text(e.key)
+		WHERE e.key BETWEEN hash_key(rpad($1, 71, '0')) AND hash_key(rpad($1, 71, 'f')) AND starts_with(l.hash, $1) ORDER BY e.key LIMIT $2`,
 		"sha256:"+digits, mostByHash)
 }
 

@@ -119,8 +119,8 @@ func (w *world) growthFor(count string, work func()) (each weights, made float64
 func (w *world) weigh() weights {
 	parts := weights{
 		"bodies":          w.number(`SELECT sum(length(zstd)) FROM evidence WHERE place = 'database'`),
-		"card_documents":  w.number(`SELECT sum(length(zstd)) FROM cards JOIN evidence USING (hash)`),
-		"entry_documents": w.number(`SELECT sum(length(zstd)) FROM entries JOIN evidence USING (hash)`),
+		"card_documents":  w.number(`SELECT sum(length(zstd)) FROM cards JOIN evidence ON key = hash_key(hash)`),
+		"entry_documents": w.number(`SELECT sum(length(zstd)) FROM entries JOIN evidence ON key = hash_key(hash)`),
 	}
 	documents := parts.total()
 	for _, table := range w.tables() {

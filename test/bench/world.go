@@ -230,8 +230,9 @@ func (w *world) seedEntries(ids []string, from, to int, end time.Time) {
 						Offer:    &judge.Offer{Network: paid.Network, Asset: paid.Asset, PayTo: paid.PayTo},
 						Observed: judge.Observation{Handshake: x, Purchase: &judge.Purchase{Attempt: &judge.Attempt{Exchanges: x, Settlement: paid}}},
 					})
+					key := sha256.Sum256(document)
 					hash = digest.Of(document)
-					documents = append(documents, []any{hash, packer.EncodeAll(document, nil), n < to-1, "resident"})
+					documents = append(documents, []any{key[:], packer.EncodeAll(document, nil), n < to-1, "resident"})
 				}
 				entries = append(entries, []any{hash, s.ID, s.ID, id, string(scoring.Outcome), s.At, s.Contributor,
 					s.Correctness, s.Honesty, s.SchemaConformance, s.Liveness, s.PriceStability, s.LatencyMS, *s.Correctness == 1, transaction})
@@ -242,7 +243,7 @@ func (w *world) seedEntries(ids []string, from, to int, end time.Time) {
 			fill := func(table, columns string, rows [][]any) {
 				must(tx.CopyFrom(w, pgx.Identifier{table}, strings.Fields(columns), pgx.CopyFromRows(rows)))
 			}
-			fill("evidence", "hash zstd public place", documents)
+			fill("evidence", "key zstd public place", documents)
 			fill("unpublished", "hash capability_id cites", unpublished)
 			fill("entries", `hash id probe_id capability_id tier at contributor
 				correctness honesty schema_conformance liveness price_stability latency_ms delivered settlement_tx`, entries)

@@ -77,7 +77,7 @@ func (t *trial) readEvidence() {
 		byID[s.id] = s
 	}
 	t.stored, t.judged = map[*sale]string{}, map[*sale]judge.Entry{}
-	for _, hash := range column[string](t.world, `SELECT hash FROM evidence`) {
+	for _, hash := range column[string](t.world, `SELECT hash_text(key) FROM evidence`) {
 		data, err := evidence.Get(t.t.Context(), t.postgres.pool, hash)
 		t.check(err)
 		var e judge.Entry

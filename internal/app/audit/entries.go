@@ -99,7 +99,7 @@ func (a *audit) entries(ctx context.Context, hashes []string) ([]string, error) 
 	}
 	cited := slices.Sorted(maps.Keys(citedBy))
 	missing, err := postgres.Column[string](ctx, a.DB, `
-		SELECT hash FROM unnest($1::text[]) c (hash) WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.hash = c.hash OFFSET 0)`, cited)
+		SELECT hash FROM unnest($1::text[]) hash WHERE NOT EXISTS (SELECT FROM evidence WHERE key = hash_key(hash) OFFSET 0)`, cited)
 	for _, hash := range missing {
 		differ(&a.Differences, EvidenceMissing, hash, "probe result %s cites it, but it is not stored", citedBy[hash])
 	}

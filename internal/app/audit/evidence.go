@@ -55,12 +55,15 @@ type objects struct {
 	Checksum string
 }
 
+// inShard holds for the hashes after $1, which is empty at first, and up to $2.
+const inShard = `key > coalesce(hash_key($1), '') AND key <= hash_key($2)`
+
 const isObject = `(zstd IS NULL AND place = 'bucket' AND gone IS NULL AND base IS NULL AND age(xmin) > age($3::text::xid))`
 
 func (a *audit) objectsIn(ctx context.Context, after, through, before string) (objects, error) {
 	return postgres.One[objects](ctx, a.DB, `
-		SELECT $3::text AS before, count(*), coalesce(sum(hashtextextended(hash, 0)), 0)::text AS checksum
-		FROM evidence WHERE hash > $1 AND hash <= $2 AND `+isObject, after, through, before)
+		SELECT $3::text AS before, count(*), coalesce(sum(hashtextextended(hash_text(key), 0)), 0)::text AS checksum
+		FROM evidence WHERE `+inShard+` AND `+isObject, after, through, before)
 }
 
 // allEvidence reads what is in the database on every run, since a restore or an edit may have changed it.
@@ -75,17 +78,9 @@ func (a *audit) allEvidence(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The outer bounds take in hashes that are not well formed.
-	last, err := postgres.Value[string](ctx, a.DB, `SELECT coalesce(max(hash), '') FROM evidence`)
-	if err != nil {
-		return err
-	}
 	after, leftOut := "", 0
 	for shard, earlier := range whole {
 		through := fmt.Sprintf("sha256:%02x%s", shard, strings.Repeat("f", 62))
-		if shard == shards-1 {
-			through = last
-		}
 		before := cmp.Or(earlier.Before, now)
 		listed, err := a.objectsIn(ctx, after, through, before)
 		same, found := listed == earlier, len(a.Differences)
@@ -115,8 +110,8 @@ func (a *audit) allEvidence(ctx context.Context) error {
 func (a *audit) readShard(ctx context.Context, after, through, before string, leaveObjects bool) error {
 	for {
 		hashes, err := postgres.Column[string](ctx, a.DB, `
-			SELECT hash FROM evidence WHERE hash > $1 AND hash <= $2 AND (gone IS NULL OR needed_at IS NOT NULL)
-			AND NOT ($4 AND `+isObject+`) ORDER BY hash LIMIT $5`, after, through, before, leaveObjects, page)
+			SELECT hash_text(key) FROM evidence WHERE `+inShard+` AND (gone IS NULL OR needed_at IS NOT NULL)
+			AND NOT ($4 AND `+isObject+`) ORDER BY key LIMIT $5`, after, through, before, leaveObjects, page)
 		if err != nil || len(hashes) == 0 {
 			return err
 		}

@@ -44,8 +44,8 @@ func Withhold(ctx context.Context, tx pgx.Tx, g Gone, now time.Time) (done Withh
 		Kept, Ours bool
 		Gone       *string
 	}](ctx, tx, `
-		SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND (gone IS NULL OR needed_at IS NOT NULL)) AS kept,
-		       (SELECT gone FROM evidence WHERE hash = $1) AS gone,
+		SELECT EXISTS (SELECT FROM evidence WHERE key = hash_key($1) AND (gone IS NULL OR needed_at IS NOT NULL)) AS kept,
+		       (SELECT gone FROM evidence WHERE key = hash_key($1)) AS gone,
 		       EXISTS (SELECT FROM log WHERE hash = $1 AND kind <> ALL ($2)) OR EXISTS (SELECT FROM class_medians WHERE hash = $1)
 		       OR EXISTS (SELECT FROM corrections WHERE hash = $1) AS ours`,
 		g.Hash, []string{string(logdoc.KindEntry), string(logdoc.KindExtraEntry), string(logdoc.KindCounterProbe)})

@@ -30,6 +30,9 @@ type GoneError struct{ Hash, Reason string }
 
 func (e *GoneError) Error() string { return fmt.Sprintf("evidence %s is gone: %s", e.Hash, e.Reason) }
 
+// given selects the rows of the hashes in $1. The table's key is a hash's 32 bytes, and hash_text turns it back.
+const given = `key = ANY (ARRAY(SELECT hash_key(hash) FROM unnest($1::text[]) hash))`
+
 // Put keeps data privately and returns its hash. Keeping it again changes nothing.
 func Put(ctx context.Context, q postgres.Querier, data []byte) (string, error) {
 	hashes, err := PutAll(ctx, q, [][]byte{data})
@@ -47,14 +50,12 @@ func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, er
 }
 
 // QueuePutAll is PutAll as part of a batch.
-func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) { return queuePut(batch, all, "") }
+func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) { return queuePut(batch, all, false) }
 
 // QueuePutNew is QueuePutAll for a long transaction. It locks no bytes that are kept already, such as a schema that many endpoints share.
-func QueuePutNew(batch *pgx.Batch, all [][]byte) {
-	queuePut(batch, all, `WHERE NOT EXISTS (SELECT FROM evidence e WHERE e.hash = given.hash AND e.gone IS NULL OFFSET 0)`)
-}
+func QueuePutNew(batch *pgx.Batch, all [][]byte) { queuePut(batch, all, true) }
 
-func queuePut(batch *pgx.Batch, all [][]byte, filter string) (hashes []string) {
+func queuePut(batch *pgx.Batch, all [][]byte, skipKept bool) (hashes []string) {
 	var packed [][]byte
 	for _, data := range all {
 		hashes = append(hashes, digest.Of(data))
@@ -62,9 +63,11 @@ func queuePut(batch *pgx.Batch, all [][]byte, filter string) (hashes []string) {
 	}
 	// Probes can share bytes, so rows are locked in one order.
 	batch.Queue(`
-		INSERT INTO evidence (hash, zstd)
-		SELECT DISTINCT ON (hash) hash, zstd FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) given (hash, zstd) `+filter+` ORDER BY hash
-		ON CONFLICT (hash) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed)
+		INSERT INTO evidence (key, zstd)
+		SELECT DISTINCT ON (key) key, zstd FROM (
+			SELECT hash_key(hash) AS key, zstd FROM unnest((SELECT $1::text[]), (SELECT $2::bytea[])) u (hash, zstd) OFFSET 0) n
+		WHERE NOT ((SELECT $3::boolean) AND EXISTS (SELECT FROM evidence e WHERE e.key = n.key AND e.gone IS NULL OFFSET 0)) ORDER BY key
+		ON CONFLICT (key) DO UPDATE SET zstd = EXCLUDED.zstd, needed_at = now() WHERE evidence.gone IS NOT NULL`, hashes, packed, skipKept)
 	return hashes
 }
 
@@ -72,14 +75,14 @@ func queuePut(batch *pgx.Batch, all [][]byte, filter string) (hashes []string) {
 // which issuing a card reads.
 func QueueResident(batch *pgx.Batch, data []byte) string {
 	hash := digest.Of(data)
-	batch.Queue(`INSERT INTO evidence (hash, zstd, place) VALUES ($1, $2, 'resident') ON CONFLICT DO NOTHING`, hash, packEntry(data))
+	batch.Queue(`INSERT INTO evidence (key, zstd, place) VALUES (hash_key($1), $2, 'resident') ON CONFLICT DO NOTHING`, hash, packEntry(data))
 	return hash
 }
 
 // Capabilities can share bytes, so rows are locked in one order.
 const publish = `
-	UPDATE evidence SET public = true WHERE hash = ANY (ARRAY(
-		SELECT hash FROM evidence WHERE hash = ANY ($1) AND NOT public ORDER BY hash FOR NO KEY UPDATE))`
+	UPDATE evidence SET public = true WHERE key = ANY (ARRAY(
+		SELECT key FROM evidence WHERE ` + given + ` AND NOT public ORDER BY key FOR NO KEY UPDATE))`
 
 // Publish lets anyone read these hashes.
 func Publish(ctx context.Context, q postgres.Querier, hashes ...string) error {
@@ -130,7 +133,7 @@ func GetPublic(ctx context.Context, q postgres.Querier, hash string) ([]byte, er
 // GetAll returns, by hash, those of the named bytes that are kept and not
 // withheld, public or not.
 func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[string][]byte, error) {
-	rows, err := postgres.All[row](ctx, q, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND gone IS NULL`, hashes)
+	rows, err := postgres.All[row](ctx, q, `SELECT `+columns+` FROM evidence e WHERE `+given+` AND gone IS NULL`, hashes)
 	all := make(map[string][]byte, len(rows))
 	for _, r := range rows {
 		if r.Base == nil {
@@ -148,7 +151,7 @@ func GetAll(ctx context.Context, q postgres.Querier, hashes []string) (map[strin
 // Each calls visit with what Get would return for each hash, in no particular order. It takes few
 // queries, and holds the bytes of one hash at a time. It stops if the database or the bucket fails.
 func Each(ctx context.Context, q postgres.Querier, hashes []string, visit func(hash string, data []byte, err error)) error {
-	rows, _ := q.Query(ctx, `SELECT `+columns+` FROM evidence e WHERE hash = ANY ($1) AND base IS NULL AND zstd IS NOT NULL`, hashes)
+	rows, _ := q.Query(ctx, `SELECT `+columns+` FROM evidence e WHERE `+given+` AND base IS NULL AND zstd IS NOT NULL`, hashes)
 	defer rows.Close()
 	visited := map[string]bool{}
 	for rows.Next() {

@@ -25,10 +25,10 @@ const (
 )
 
 // Rows are locked in the order that Publish takes them in.
-const lockedInOrder = `hash = ANY (ARRAY(SELECT hash FROM evidence WHERE hash = ANY ($1) ORDER BY hash FOR NO KEY UPDATE))`
+const lockedInOrder = `key = ANY (ARRAY(SELECT key FROM evidence WHERE ` + given + ` ORDER BY key FOR NO KEY UPDATE))`
 
 // assayBundles lists the evidence of an Assay verifier that shares the database. Assay cannot read a bucket.
-const assayBundles = `(SELECT evidence FROM assay_runs)`
+const assayBundles = `(SELECT hash_key(evidence) FROM assay_runs)`
 
 // Moved is what a move has committed so far.
 type Moved struct {
@@ -78,16 +78,16 @@ func (b *Bucket) Fill(ctx context.Context, db *pgxpool.Pool, progress func(Moved
 		return total, err
 	}
 	back := Moved{Damaged: []string{}}
-	err = b.bringBack(ctx, db, `hash IN `+assayBundles, &back, func(Moved) {})
+	err = b.bringBack(ctx, db, `key IN `+assayBundles, &back, func(Moved) {})
 	total.Returned, total.Damaged = back.Objects, back.Damaged
 	if err != nil {
 		return total, err
 	}
 	err = rounds(ctx, db, &total, progress, func(tx pgx.Tx) ([]object, bool, error) {
 		due, err := postgres.All[object](ctx, tx, `
-			SELECT hash, zstd AS packed FROM (
-				SELECT hash, zstd, sum(length(zstd)) OVER (ROWS UNBOUNDED PRECEDING) - length(zstd) AS before
-				FROM evidence WHERE place = 'database' AND gone IS NULL AND hash NOT IN `+assayBundles+` LIMIT $1) some_rows
+			SELECT hash_text(key) AS hash, zstd AS packed FROM (
+				SELECT key, zstd, sum(length(zstd)) OVER (ROWS UNBOUNDED PRECEDING) - length(zstd) AS before
+				FROM evidence WHERE place = 'database' AND gone IS NULL AND key NOT IN `+assayBundles+` LIMIT $1) some_rows
 			WHERE before < $2`, roundObjects, roundBytes)
 		if err != nil {
 			return nil, false, err
@@ -122,8 +122,8 @@ func (b *Bucket) bringBack(ctx context.Context, db *pgxpool.Pool, which string, 
 	return rounds(ctx, db, total, progress, func(tx pgx.Tx) ([]object, bool, error) {
 		// Sizes are not known beforehand, so rounds are short.
 		due, err := postgres.All[object](ctx, tx, `
-			SELECT hash, NULL::bytea AS packed FROM evidence WHERE place = 'bucket' AND `+kept+` AND `+which+`
-			AND hash <> ALL ($1) LIMIT $2`,
+			SELECT hash_text(key) AS hash, NULL::bytea AS packed FROM evidence WHERE place = 'bucket' AND `+kept+` AND `+which+`
+			AND hash_text(key) <> ALL ($1) LIMIT $2`,
 			total.Damaged, sideBySide)
 		if err != nil {
 			return nil, false, err
@@ -144,7 +144,7 @@ func (b *Bucket) bringBack(ctx context.Context, db *pgxpool.Pool, which string, 
 		})
 		hashes, packed := columnsOf(sound)
 		_, err = tx.Exec(ctx, `
-			UPDATE evidence SET place = 'database', zstd = ($2::bytea[])[array_position($1, hash)]
+			UPDATE evidence SET place = 'database', zstd = ($2::bytea[])[array_position($1::text[], hash_text(key))]
 			WHERE `+kept+` AND `+lockedInOrder, hashes, packed)
 		return sound, len(due) > 0, err
 	})
@@ -158,7 +158,7 @@ func (b *Bucket) Erase(ctx context.Context, db *pgxpool.Pool) (erased int, err e
 	}
 	err = postgres.Locked(ctx, db, postgres.LockEvidenceBucket, func(tx pgx.Tx) error {
 		due, err := postgres.Column[string](ctx, tx, `
-			SELECT hash FROM evidence WHERE gone IS NOT NULL AND needed_at IS NULL AND place IN ('database', 'bucket')`)
+			SELECT hash_text(key) FROM evidence WHERE gone IS NOT NULL AND needed_at IS NULL AND place IN ('database', 'bucket')`)
 		if err != nil {
 			return err
 		}
@@ -178,7 +178,8 @@ func (b *Bucket) check(ctx context.Context, q postgres.Querier) error {
 	if b == nil {
 		return ErrNoBucket
 	}
-	sample, err := postgres.Column[string](ctx, q, `SELECT hash FROM evidence WHERE place = 'bucket' AND gone IS NULL LIMIT $1`, sideBySide)
+	sample, err := postgres.Column[string](ctx, q, `
+		SELECT hash_text(key) FROM evidence WHERE place = 'bucket' AND gone IS NULL LIMIT $1`, sideBySide)
 	for _, hash := range sample {
 		if _, err = b.getSound(ctx, hash); !errors.Is(err, ErrDamaged) {
 			return err

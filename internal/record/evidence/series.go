@@ -16,7 +16,7 @@ import (
 // chain is longer than 16.
 const seriesLength = 1 << 10
 
-const columns = `e.hash, e.zstd, e.public, e.base, e.revision, e.gone,
+const columns = `hash_text(e.key) AS hash, e.zstd, e.public, hash_text(e.base) AS base, e.revision, e.gone,
 	e.place = 'bucket' AND (e.gone IS NULL OR e.needed_at IS NOT NULL) AS in_bucket`
 
 type row struct {
@@ -35,11 +35,11 @@ type chain []row
 func readChain(ctx context.Context, q postgres.Querier, hash string) (chain, error) {
 	c, err := postgres.All[row](ctx, q, `
 		WITH RECURSIVE chain AS (
-			SELECT `+columns+` FROM evidence e WHERE hash = $1
+			SELECT `+columns+` FROM evidence e WHERE key = hash_key($1)
 			UNION ALL
 			SELECT `+columns+` FROM chain c, LATERAL (
-				SELECT hash, zstd, public, base, revision, gone, place, needed_at FROM evidence
-				WHERE hash = c.base AND revision < c.revision LIMIT 1) e)
+				SELECT key, zstd, public, base, revision, gone, place, needed_at FROM evidence
+				WHERE key = hash_key(c.base) AND revision < c.revision LIMIT 1) e)
 		SELECT hash, zstd, public, base, revision, gone, in_bucket FROM chain ORDER BY revision DESC`, hash)
 	if err == nil && len(c) == 0 {
 		err = fmt.Errorf("%s: %w", hash, ErrUnknown)
@@ -106,7 +106,8 @@ func After(ctx context.Context, q postgres.Querier, previous string) (Revision, 
 // Queue keeps new data in this place, for anyone to read, and returns its hash.
 func (r Revision) Queue(batch *pgx.Batch, data []byte) string {
 	hash := digest.Of(data)
-	batch.Queue(`INSERT INTO evidence (hash, zstd, public, base, revision, place) VALUES ($1, $2, true, $3, $4, 'resident')`,
+	batch.Queue(`
+		INSERT INTO evidence (key, zstd, public, base, revision, place) VALUES (hash_key($1), $2, true, hash_key($3), $4, 'resident')`,
 		hash, pack(r.dictionary, data), r.base, r.number)
 	return hash
 }

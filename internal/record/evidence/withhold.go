@@ -18,7 +18,7 @@ const kept = `(evidence.gone IS NULL OR evidence.needed_at IS NOT NULL)`
 // read again, and is left for Erase.
 func Withhold(ctx context.Context, q postgres.Querier, hash, reason string, awaited Awaited) (lingers bool, err error) {
 	// In a transaction, the lock makes a probe that stores these bytes commit either before the list is read, or after they are gone.
-	if _, err := q.Exec(ctx, `SELECT FROM evidence WHERE hash = $1 FOR NO KEY UPDATE`, hash); err != nil {
+	if _, err := q.Exec(ctx, `SELECT FROM evidence WHERE key = hash_key($1) FOR NO KEY UPDATE`, hash); err != nil {
 		return false, err
 	}
 	needed, err := awaited(ctx, q)
@@ -26,15 +26,15 @@ func Withhold(ctx context.Context, q postgres.Querier, hash, reason string, awai
 		return false, err
 	}
 	return postgres.Value[bool](ctx, q, `
-		INSERT INTO evidence (hash, public, gone) VALUES ($1, true, $2)
-		ON CONFLICT (hash) DO UPDATE SET public = true, gone = $2,
+		INSERT INTO evidence (key, public, gone) VALUES (hash_key($1), true, $2)
+		ON CONFLICT (key) DO UPDATE SET public = true, gone = $2,
 			zstd = CASE WHEN $3 THEN evidence.zstd END, needed_at = CASE WHEN $3 AND `+kept+` THEN now() END
 		RETURNING needed_at IS NOT NULL`, hash, reason, slices.Contains(needed, hash))
 }
 
 // IsWithheld reports whether the bytes with this hash are withheld.
 func IsWithheld(ctx context.Context, q postgres.Querier, hash string) (bool, error) {
-	return postgres.Value[bool](ctx, q, `SELECT EXISTS (SELECT FROM evidence WHERE hash = $1 AND gone IS NOT NULL)`, hash)
+	return postgres.Value[bool](ctx, q, `SELECT EXISTS (SELECT FROM evidence WHERE key = hash_key($1) AND gone IS NOT NULL)`, hash)
 }
 
 // Sweep drops the withheld bytes that no probe needs any more. A probe names its
@@ -48,6 +48,6 @@ func Sweep(ctx context.Context, q postgres.Querier, awaited Awaited) error {
 	if err != nil {
 		return err
 	}
-	_, err = q.Exec(ctx, `UPDATE evidence SET zstd = NULL, needed_at = NULL WHERE `+old+` AND hash NOT IN (SELECT unnest($1::text[]))`, needed)
+	_, err = q.Exec(ctx, `UPDATE evidence SET zstd = NULL, needed_at = NULL WHERE `+old+` AND NOT `+given, needed)
 	return err
 }
