@@ -47,29 +47,8 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		if err != nil {
 			return err
 		}
-		boosts, err := boostsOf(ctx, tx, due)
+		probes, err := p.startDue(ctx, tx, due, now, tooLate)
 		if err != nil {
-			return err
-		}
-		var writes pgx.Batch
-		var probes []river.JobArgs
-		for _, d := range due {
-			next, missed := p.advance(d, boosts[d.CapabilityID], now)
-			if !d.At.Before(tooLate) {
-				missed--
-				id := call.NewProbeID()
-				probes = append(probes, jobs.Probe{ProbeID: id})
-				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $2, $3, 'drawn')`, id, d.CapabilityID, d.At)
-				// The probe releases the seller when it ends. If it dies, the reservation expires.
-				catalog.QueueReserveSeller(&writes, d.Seller, now.Add(JobTimeout))
-			}
-			if missed > 0 {
-				writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, draws, state, outcome) VALUES ($1, $2, $3, $4, 'done', 'missed')`,
-					call.NewProbeID(), d.CapabilityID, d.At, missed)
-			}
-			catalog.QueueNextProbe(&writes, d.CapabilityID, next)
-		}
-		if err := tx.SendBatch(ctx, &writes).Close(); err != nil {
 			return err
 		}
 		extra, err := p.dispatchExtra(ctx, tx, now)
@@ -82,6 +61,38 @@ func (p *prober) dispatch(ctx context.Context, job *river.Job[jobs.Dispatch]) er
 		}
 		return jobs.Enqueue(ctx, tx, slices.Concat(probes, extra, checks)...)
 	})
+}
+
+// startDue adds a probe for each draw that is not too late, records the missed ones, and picks each endpoint's next draw.
+func (p *prober) startDue(ctx context.Context, tx pgx.Tx, due []dueDraw, now, tooLate time.Time) (probes []river.JobArgs, err error) {
+	if len(due) == 0 {
+		return nil, nil
+	}
+	boosts, err := boostsOf(ctx, tx, due)
+	if err != nil {
+		return nil, err
+	}
+	var writes pgx.Batch
+	var ids, sellers []string
+	var nextDraws []time.Time
+	for _, d := range due {
+		next, missed := p.advance(d, boosts[d.CapabilityID], now)
+		ids, nextDraws = append(ids, d.CapabilityID), append(nextDraws, next)
+		if !d.At.Before(tooLate) {
+			missed--
+			id := call.NewProbeID()
+			probes, sellers = append(probes, jobs.Probe{ProbeID: id}), append(sellers, d.Seller)
+			writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state) VALUES ($1, $2, $3, 'drawn')`, id, d.CapabilityID, d.At)
+		}
+		if missed > 0 {
+			writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, draws, state, outcome) VALUES ($1, $2, $3, $4, 'done', 'missed')`,
+				call.NewProbeID(), d.CapabilityID, d.At, missed)
+		}
+	}
+	// Each probe releases its seller when it ends. If it dies, the reservation expires.
+	catalog.QueueReserveSellers(&writes, sellers, now.Add(JobTimeout))
+	catalog.QueueNextProbes(&writes, ids, nextDraws)
+	return probes, tx.SendBatch(ctx, &writes).Close()
 }
 
 // advance walks a capability's draws from the due one to the first that is still

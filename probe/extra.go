@@ -48,7 +48,7 @@ func startExtra(ctx context.Context, tx pgx.Tx, starting []catalog.StartingExtra
 		probes = append(probes, jobs.Probe{ProbeID: id})
 		writes.Queue(`INSERT INTO probes (id, capability_id, drawn_at, state, trigger, may_pay) VALUES ($1, $2, $3, 'drawn', $4, $5)`,
 			id, x.CapabilityID, now, x.Trigger, x.MayPay)
-		catalog.QueueReserveSeller(&writes, x.Seller, now.Add(JobTimeout))
+		catalog.QueueReserveSellers(&writes, []string{x.Seller}, now.Add(JobTimeout))
 		if x.Trigger == judge.Confirmation {
 			catalog.QueuePutOffFreeChecks(&writes, x.Seller, now.Add(catalog.FreeCheckGap))
 		}

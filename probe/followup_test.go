@@ -125,6 +125,11 @@ func TestFollowUpsRaiseAndClearADefectAndNeverEnterAScorecard(t *testing.T) {
 	if must(t, err); !slices.Equal(kinds, []string{"entry scheduled", "extra_entry follow_up", "extra_entry recheck"}) {
 		t.Errorf("the log holds %q", kinds)
 	}
+	if n := pgtest.Value[int](t, f.DB, `
+		SELECT (SELECT count(*) FROM entries WHERE trigger = 'follow_up' AND tier = 'LIVENESS_VERIFIED')
+			+ (SELECT count(observation) FROM probes WHERE trigger = 'follow_up')`); n > 0 {
+		t.Errorf("the follow-ups stored the same terms %d times more", n)
+	}
 	if report := f.verify(c); report.Result != verify.Same {
 		t.Errorf("%+v", report.Checks)
 	}
@@ -133,6 +138,22 @@ func TestFollowUpsRaiseAndClearADefectAndNeverEnterAScorecard(t *testing.T) {
 		t.Errorf("a defect that the log does not bear out verifies as %s", report.Result)
 	}
 	checkBooks(t, f.Rig)
+}
+
+func TestAFollowUpKeepsItsUnpaidResultIfTheTermsChanged(t *testing.T) {
+	t.Parallel()
+	f := newFollowing(t, func(*config.Config) {})
+	seller := sellers.Relapsing("cheaper", func() bool { return false })
+	c := f.Add(seller, catalog.Addition{})
+	f.Draw(c)
+	f.Run(time.Second)
+	seller.Price = sellers.DefaultPrice / 2
+	f.Market.Add(seller)
+	f.Run(20 * time.Minute)
+	f.runOut(nil)
+	if free, _ := f.Entries(c); len(free) < 2 || free[1].Trigger != judge.FollowUp || *free[1].Quote == *free[0].Quote {
+		t.Errorf("the unpaid results are %+v", free)
+	}
 }
 
 func TestFollowUpsKeepToTheirShareAndLeaveTheScheduleItsWallets(t *testing.T) {

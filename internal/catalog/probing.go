@@ -6,9 +6,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// QueueNextProbe sets the time of an endpoint's next scheduled probe.
-func QueueNextProbe(batch *pgx.Batch, id string, at time.Time) {
-	batch.Queue(`UPDATE capabilities SET next_draw_at = $2 WHERE id = $1`, id, at)
+// QueueNextProbes sets the time of each endpoint's next scheduled probe.
+func QueueNextProbes(batch *pgx.Batch, ids []string, times []time.Time) {
+	batch.Queue(`
+		UPDATE capabilities SET next_draw_at = ($2::timestamptz[])[array_position($1, id)] WHERE id = ANY ($1)`, ids, times)
 }
 
 // QueueLearned stores, as JSON, what the prober has learned of an endpoint. Beside the prober, only WantedFields reads it.
@@ -16,9 +17,9 @@ func QueueLearned[T any](batch *pgx.Batch, id string, learned T) {
 	batch.Queue(`UPDATE capabilities SET learned = $2 WHERE id = $1`, id, learned)
 }
 
-// QueueReserveSeller keeps other probes away from a seller until the given time, or until it is released.
-func QueueReserveSeller(batch *pgx.Batch, seller string, until time.Time) {
-	batch.Queue(`UPDATE sellers SET next_slot_at = $2 WHERE seller = $1`, seller, until)
+// QueueReserveSellers keeps other probes away from each seller until the given time, or until it is released.
+func QueueReserveSellers(batch *pgx.Batch, sellers []string, until time.Time) {
+	batch.Queue(`UPDATE sellers SET next_slot_at = $2 WHERE seller = ANY ($1)`, sellers, until)
 }
 
 // Visit is how a probe found a seller.

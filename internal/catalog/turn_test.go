@@ -43,7 +43,7 @@ func TestOtherRequestsKeepTheSellersPace(t *testing.T) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
-	after(func(b *pgx.Batch) { catalog.QueueReserveSeller(b, c.Seller(), start.Add(time.Hour)) }, catalog.ErrNoTurn)
+	after(func(b *pgx.Batch) { catalog.QueueReserveSellers(b, []string{c.Seller()}, start.Add(time.Hour)) }, catalog.ErrNoTurn)
 	after(func(b *pgx.Batch) { catalog.QueueReleaseSeller(b, c, catalog.Visit{At: start, Pause: 3 * time.Second}) }, nil)
 	after(func(*pgx.Batch) {}, nil)
 	after(func(b *pgx.Batch) {

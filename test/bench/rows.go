@@ -46,6 +46,8 @@ func (b *bench) check() {
 	// The cache starts empty, and the run lasts as long as its answers do.
 	bare := w.start("echo", spec{Body: string(body)})
 	ask := zipf(paths)
+	// Both instances make their first snapshot meanwhile, which would slow the baseline.
+	b.load(bare.Origin, clients, sized(b, 15, time.Duration(5))*time.Second, ask)
 	before := b.load(bare.Origin, clients, sized(b, 15, time.Duration(5))*time.Second, ask)
 	ours := b.load(cached.Origin, clients, time.Minute, ask)
 	before.add(b.load(bare.Origin, clients, before.elapsed, ask))
