@@ -5,8 +5,12 @@
 -- A hash index holds 4 bytes of each value, where a B-tree holds all of it. Postgres compares the values themselves
 -- before it refuses a row, so each of these is exactly a UNIQUE constraint.
 ALTER TABLE log DROP CONSTRAINT log_hash_key, ADD CONSTRAINT logged_once EXCLUDE USING hash (hash WITH =);
-ALTER TABLE entries DROP CONSTRAINT entries_id_key, ADD CONSTRAINT one_entry_an_id EXCLUDE USING hash (id WITH =);
 ALTER TABLE receipts DROP CONSTRAINT receipts_pkey, ADD CONSTRAINT one_receipt_a_payload EXCLUDE USING hash (payload_hash WITH =);
+
+-- A probe has at most one unpaid and one paid entry, whose ids are its own with "-free" and "-paid". So one index does for two.
+ALTER TABLE entries DROP CONSTRAINT entries_id_key;
+DROP INDEX entries_probe_id_idx;
+CREATE UNIQUE INDEX one_entry_of_each_kind ON entries (probe_id, (tier = 'LIVENESS_VERIFIED'));
 
 -- A B-tree stores a repeated key once. An endpoint gains some 400 leaves a year, which are quick to sort.
 DROP INDEX log_capability_id_position_idx;

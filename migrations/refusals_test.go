@@ -97,7 +97,7 @@ func TestRefusals(t *testing.T) {
 		{"correctness alone on the free tier", entry("p1", "LIVENESS", "1", "NULL", "NULL"), "correctness_needs_a_payment"},
 		{"correctness on the delivery tier", entry("p1", "DELIVERY", "1", "1", "NULL"), "correctness_needs_a_schema"},
 		{"honesty before the chain has spoken", second + entry("p2", "OUTCOME", "1", "1", "NULL"), "honesty_needs_the_chain"},
-		{"a stranger's transaction", entry("p1", "OUTCOME", "1", "1", "'0xother'"), "transaction_is_ours"},
+		{"a stranger's transaction", second + settlement("p2", 100) + entry("p2", "OUTCOME", "1", "1", "'0xother'"), "transaction_is_ours"},
 		{"another probe's transaction", entry("p2", "OUTCOME", "NULL", "NULL", "'0xtx'"), "transaction_is_ours"},
 
 		{"paid card with a payment", card("OUTCOME", "2026-03-02", "'0xtx'"), ""},
@@ -119,7 +119,7 @@ func TestRefusals(t *testing.T) {
 		{"a card with no document", strings.Replace(following("LIVENESS"), hash("3"), hash("5"), 1), "cites_stored_evidence"},
 		{"one payload in two receipts", strings.Replace(second, "md5(random()::text)", "(SELECT payload_hash FROM receipts)", 1),
 			"one_receipt_a_payload"},
-		{"one id in two entries", strings.Replace(entry("p1", "LIVENESS", "NULL", "NULL", "NULL"), "'e2'", "'e1'", 1), "one_entry_an_id"},
+		{"two paid entries of one probe", entry("p1", "DELIVERY", "NULL", "1", "'0xtx'"), "one_entry_of_each_kind"},
 
 		{"bytes dropped with a reason", "UPDATE evidence SET zstd = NULL, gone = 'why'", ""},
 		{"bytes dropped with no reason", "UPDATE evidence SET zstd = NULL", "bytes_or_a_reason"},

@@ -30,7 +30,7 @@ SELECT id, network, pay_to, price, 2.0 / 7, ended FROM endpoints, given;
 -- charges for a failure in one call of five.
 CREATE TEMPORARY VIEW calls AS
 SELECT n, i, id AS capability_id, seller, pay_to, price, network, at, extract(epoch FROM at)::bigint AS block,
-    'prb_' || left(md5(int8send(n)), 16) AS probe_id, 'ent_' || left(md5(int8send(~n)), 16) AS entry_id,
+    'prb_' || left(md5(int8send(n)), 16) AS probe_id,
     n / (2 * size) * (size / 50) + n % (size / 50) AS wallet,
     NOT thief AND luck >= CASE i WHEN 0 THEN 20 ELSE 5 END AS delivered,
     CASE WHEN thief OR luck NOT BETWEEN 2 AND 4 THEN '0x' || pg_temp.hex('transaction', n) END AS transaction, luck
@@ -92,7 +92,7 @@ SELECT *, delivered::int AS correct, (delivered OR transaction IS NULL)::int AS 
 FROM calls;
 CREATE TEMPORARY TABLE documents AS
 SELECT n, i, convert_to((template || jsonb_build_object(
-    'id', entry_id, 'capability_id', capability_id, 'at', to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), 'delivered', delivered,
+    'id', probe_id || '-paid', 'capability_id', capability_id, 'at', to_char(at, 'YYYY-MM-DD"T"HH24:MI:SS"Z"'), 'delivered', delivered,
     'reasons', ARRAY[CASE WHEN delivered THEN 'passed' ELSE 'server_error' END], 'contributor', 'w_' || wallet,
     'correctness', correct, 'honesty', honest, 'schema_conformance', correct, 'liveness', 1, 'price_stability', 1,
     'latency_ms', latency_ms, 'observed', (template -> 'observed') || jsonb_build_object('probe_id', probe_id),
@@ -104,7 +104,7 @@ ANALYZE documents;
 
 INSERT INTO entries (hash, id, probe_id, capability_id, tier, at, contributor, correctness, honesty, schema_conformance, liveness,
     price_stability, latency_ms, delivered, settlement_tx, pay_to, verifier_version, paid_on)
-SELECT 'sha256:' || coalesce(encode(sha256(document), 'hex'), pg_temp.hex('entry', n)), entry_id, probe_id, capability_id,
+SELECT 'sha256:' || coalesce(encode(sha256(document), 'hex'), pg_temp.hex('entry', n)), probe_id || '-paid', probe_id, capability_id,
     'OUTCOME_VERIFIED', at, 'w_' || wallet, correct, honest, correct, 1, 1,
     latency_ms, delivered, transaction, CASE WHEN transaction IS NOT NULL THEN pay_to END,
     (SELECT template ->> 'verifier_version' FROM given), network

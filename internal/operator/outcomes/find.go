@@ -52,7 +52,7 @@ func Named(ctx context.Context, q postgres.Querier, name string) (probeID string
 		SELECT coalesce(
 			(SELECT id FROM probes WHERE id = $1),
 			(SELECT args->>'probe_id' FROM river_job WHERE id = substring($1 FROM '^#?([0-9]{1,18})$')::bigint),
-			(SELECT probe_id FROM entries WHERE id = $1 OR hash = $1 LIMIT 1),
+			(SELECT probe_id FROM entries WHERE hash = $1 OR probe_id = split_part($1, '-', 1) AND id = $1 LIMIT 1),
 			(SELECT probe_id FROM settlements WHERE length($2) >= 64 AND transaction = $2 LIMIT 1), '')`, strings.ToLower(name), rails.Fold(name))
 }
 
