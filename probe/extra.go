@@ -166,17 +166,14 @@ func payeeOf(e judge.Entry) string {
 }
 
 // dropOldNews leaves out a follow-up's unpaid result if a free check would not have kept it. The paid result cites the same request.
-func (p *prober) dropOldNews(ctx context.Context, o judge.Observation, v *judge.Verdict) error {
+func (p *prober) dropOldNews(ctx context.Context, o judge.Observation, v *judge.Verdict) {
 	if o.Trigger != judge.FollowUp || v.Paid == nil {
-		return nil
+		return
 	}
-	c, err := catalog.Get(ctx, p.DB, o.CapabilityID)
-	if err != nil {
-		return err
+	// It only saves space, so after an error the result stays.
+	if c, err := catalog.Get(ctx, p.DB, o.CapabilityID); err == nil {
+		if news, err := p.isNews(ctx, c, v.Free); err == nil && !news {
+			v.Free = nil
+		}
 	}
-	news, err := p.isNews(ctx, c, v.Free)
-	if !news {
-		v.Free = nil
-	}
-	return err
 }

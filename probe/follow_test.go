@@ -99,24 +99,50 @@ func TestAResultThatExpiresWhileWeAreDownIsOurFailure(t *testing.T) {
 	}
 }
 
+// withOutages fails every connection to a seller for as long as down is set.
+func withOutages(t *testing.T, fault error) (r *rig.Rig, down *atomic.Bool) {
+	down = new(atomic.Bool)
+	r = rig.New(t, rig.Options{Prepare: func(in *install.Installation) {
+		connect := in.Dial.Connect
+		in.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+			if down.Load() {
+				return nil, fault
+			}
+			return connect(ctx, network, address)
+		}
+		// The dialer is made already, so this only keeps the chain, which goes on here, from vouching for our network.
+		in.Config.Probe.Proxy = "in use"
+	}})
+	r.Driver.PollOnTime = true
+	return r, down
+}
+
+func TestALinkThatExpiresAfterOurDownloadFailedIsOurFailure(t *testing.T) {
+	t.Parallel()
+	r, down := withOutages(t, syscall.ENETDOWN)
+	c := r.Add(byJob(r, "honest", func(c *sellers.Call, _ time.Duration) {
+		down.Store(true)
+		c.Point(http.StatusSeeOther, c.Link(func(c *sellers.Call) { c.Fail(http.StatusGone, "the link has expired") }))
+	}), catalog.Addition{})
+	// Only the download fails, and the polls of its address get through.
+	connect := r.Dial.Connect
+	r.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
+		defer down.Store(false)
+		return connect(ctx, network, address)
+	}
+	r.Draw(c)
+	r.Run(30 * time.Minute)
+	if e := onlyPaidEntry(t, r, c); e.Reasons[0] != string(judge.OurFailure) || verdictOf(e) != "unjudged" {
+		t.Errorf("it is judged %v", e.Reasons)
+	}
+}
+
 func TestAResultThatExpiresWhileOurNetworkIsDownIsOurFailure(t *testing.T) {
 	// The machine names the first error as its own. The second looks like the seller's, until other hosts fail too.
 	for _, fault := range []error{syscall.ENETDOWN, syscall.EHOSTUNREACH} {
 		t.Run(fault.Error(), func(t *testing.T) {
 			t.Parallel()
-			var down atomic.Bool
-			r := rig.New(t, rig.Options{Prepare: func(in *install.Installation) {
-				connect := in.Dial.Connect
-				in.Dial.Connect = func(ctx context.Context, network, address string) (net.Conn, error) {
-					if down.Load() {
-						return nil, fault
-					}
-					return connect(ctx, network, address)
-				}
-				// The dialer is made already, so this only keeps the chain, which goes on here, from vouching for our network.
-				in.Config.Probe.Proxy = "in use"
-			}})
-			r.Driver.PollOnTime = true
+			r, down := withOutages(t, fault)
 			runsFor := func(running, ready time.Duration) func(*sellers.Call, time.Duration) {
 				return func(c *sellers.Call, age time.Duration) {
 					switch {

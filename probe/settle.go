@@ -75,14 +75,12 @@ func (p *prober) settle(ctx context.Context, job *river.Job[jobs.Settle]) error 
 	if err == nil && len(attempt.Refunds) > 0 {
 		verdict, err = judge.Judge(o, read)
 	}
-	if err == nil {
-		err = p.dropOldNews(ctx, o, &verdict)
-	}
 	if errors.Is(err, wallets.ErrUndecided) {
 		return later
 	} else if err != nil {
 		return err
 	}
+	p.dropOldNews(ctx, o, &verdict)
 	return jobs.FinishBatch(ctx, p.DB, job, func(tx pgx.Tx, batch *pgx.Batch) error {
 		p.Log.Info("paid probe judged", "probe", id, "capability", o.CapabilityID, "url", attempt.URL, "verdict", verdict.Reason(),
 			"charged", resolution.Amount.Dollars(), "inconclusive", verdict.Inconclusive)

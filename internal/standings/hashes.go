@@ -12,11 +12,11 @@ const mostByHash = 20
 
 const leafColumns = `l.position, l.kind, coalesce(l.capability_id, '') AS capability_id, coalesce(l.tier::text, '') AS tier, l.hash`
 
-// LeavesByHash lists the documents in the public log whose hash starts with these hex digits, which are in lower case.
+// LeavesByHash lists the documents in the public log whose hash starts with these hex digits, at most 64 and in lower case.
 func LeavesByHash(ctx context.Context, db postgres.Querier, digits string) ([]logdoc.Leaf, error) {
 	return postgres.All[logdoc.Leaf](ctx, db, `
 		SELECT `+leafColumns+` FROM evidence e JOIN log l ON l.hash = hash_text(e.key)
-		WHERE e.key BETWEEN hash_key(rpad($1, 71, '0')) AND hash_key(rpad($1, 71, 'f')) AND starts_with(l.hash, $1) ORDER BY e.key LIMIT $2`,
+		WHERE e.key BETWEEN hash_key(rpad($1, 71, '0')) AND hash_key(rpad($1, 71, 'f')) ORDER BY e.key LIMIT $2`,
 		"sha256:"+digits, mostByHash)
 }
 

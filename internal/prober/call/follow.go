@@ -108,8 +108,8 @@ func (c Caller) Fetch(ctx context.Context, f *Follower, next judge.Request, late
 func (f *Follower) Take(trail *judge.Trail, step *Step) (news bool) {
 	next, _ := trail.Next()
 	wasAway := trail.Late()
-	// A poll that failed on our side delays the next one, and a result may expire meanwhile.
-	step.Late = step.Late || next.Poll && step.Ending == judge.OurFailure
+	// A request that failed on our side delays the next one, and a result may expire meanwhile.
+	step.Late = step.Late || step.Ending == judge.OurFailure
 	trail.Add(Steps{*step}.Exchanges()[0], step.Reply)
 	after, more := trail.Next()
 	unchanged := more && next.Poll && after.Poll && !next.Missing && !after.Missing && after.URL.String() == next.URL.String()

@@ -50,7 +50,9 @@ func PutAll(ctx context.Context, q postgres.Querier, all [][]byte) ([]string, er
 }
 
 // QueuePutAll is PutAll as part of a batch.
-func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) { return queuePut(batch, all, false) }
+func QueuePutAll(batch *pgx.Batch, all [][]byte) (hashes []string) {
+	return queuePut(batch, all, false)
+}
 
 // QueuePutNew is QueuePutAll for a long transaction. It locks no bytes that are kept already, such as a schema that many endpoints share.
 func QueuePutNew(batch *pgx.Batch, all [][]byte) { queuePut(batch, all, true) }

@@ -88,7 +88,7 @@ type Exchange struct {
 	ElapsedMS float64 `json:"elapsed_ms"`
 	Ending    Ending  `json:"ending"`
 	// Late is set when we made the request over a minute after it was due, our process stood still around it, or
-	// it was a poll that failed on our side.
+	// it followed the paid one and failed on our side.
 	Late bool `json:"late,omitempty"`
 }
 
