@@ -40,7 +40,7 @@ func walletsFundCommand() *cobra.Command {
 	var each string
 	fund := &cobra.Command{
 		Use: "fund", Short: "Top up the probe wallets that are low now, within funding.per_day", Args: cobra.NoArgs,
-		RunE: withPool(func(cmd *cobra.Command, _ []string, _ *install.Installation, pool *wallets.Pool) (err error) {
+		RunE: withPool(func(cmd *cobra.Command, _ []string, in *install.Installation, pool *wallets.Pool) (err error) {
 			var amount money.Amount
 			if cmd.Flags().Changed("each") {
 				if amount, err = money.ParseDollars(each); err != nil {
@@ -48,6 +48,9 @@ func walletsFundCommand() *cobra.Command {
 				} else if amount.IsZero() {
 					return cli.Refused(errors.New("--each must be more than 0"))
 				}
+			}
+			if _, err := in.FixNetworks(cmd.Context()); err != nil {
+				return err
 			}
 			report, err := pool.Fund(cmd.Context(), amount)
 			return printTransfers(cmd, report, err, "No wallet is low.")

@@ -88,14 +88,14 @@ func TestANewUsersVisit(t *testing.T) {
 	})
 
 	t.Run("each rail has its own results", func(t *testing.T) {
-		offers := []recordtest.Offer{{Network: "base-sepolia"}, {Network: "solana"}}
+		offers := []recordtest.Offer{{Network: "base-sepolia"}, {Network: "solana-devnet"}}
 		for range 4 {
 			s.Days(1, call{Paid: true, Offers: offers}, mixed)
 			s.Days(1, call{Paid: true, Offers: offers, Chosen: 1, Status: 500, NotCharged: true}, mixed)
 		}
 		s.Review()
 		p := s.get(t, pathOf(mixed), 200)
-		p.section("verdict").shows("Do not pay on Solana: it failed 4 of 4 paid calls there.", "Over all networks, it failed 4 of 8")
+		p.section("verdict").shows("Do not pay on Solana Devnet: it failed 4 of 4 paid calls there.", "Over all networks, it failed 4 of 8")
 		p.section("rails").shows("$0.001 4 of 4 passed", "not delivering "+recordtest.SolanaPayee+" $0.001 0 of 4 passed")
 		s.get(t, "/sellers/shop.example", 200).section("rails").shows("3 endpoints 40 of 40 passed", "1 with a defect 1 endpoint 0 of 4 passed")
 		s.get(t, "/search?q="+recordtest.SolanaPayee, 200).shows("shop.example/tides", "do not pay on Solana")

@@ -16,23 +16,16 @@ import (
 // An endpoint that is down is no reason not to start. It is checked before its
 // first use.
 func (in *Installation) Networks(ctx context.Context) ([]string, error) {
-	var configuredTest *bool
 	for _, n := range in.Config.Networks() {
-		configuredTest = &n.Rail.Test
 		if err := in.Chains[n.Rail.Network].Verify(ctx); errors.Is(err, pay.ErrWrongChain) {
 			return nil, fmt.Errorf("%s: %w", n.Key, err)
 		} else if err != nil {
 			in.Log.Warn("Teppi pays nothing on this network until its RPC provider answers", "key", n.Key, "error", err)
 		}
 	}
-	test, err := instance.FixNetworks(ctx, in.DB, configuredTest)
+	test, err := in.FixNetworks(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if configuredTest != nil && *configuredTest != test {
-		kind := map[bool]string{true: "test", false: "real"}
-		return nil, fmt.Errorf("this database is for %s networks, but [rpc] names a %s one: "+
-			"use a separate data_dir and database for it", kind[test], kind[!test])
 	}
 	var networks []string
 	for _, rail := range in.Config.Rails() {
@@ -41,6 +34,20 @@ func (in *Installation) Networks(ctx context.Context) ([]string, error) {
 		}
 	}
 	return networks, nil
+}
+
+// FixNetworks reports whether the database is for test networks, and refuses a config that names the other kind.
+// It comes before anything that records prices or transfers, so that test money and real money never share a record.
+func (in *Installation) FixNetworks(ctx context.Context) (test bool, err error) {
+	var configuredTest *bool
+	if networks := in.Config.Networks(); len(networks) > 0 {
+		configuredTest = &networks[0].Rail.Test
+	}
+	test, err = instance.FixNetworks(ctx, in.DB, configuredTest)
+	if err == nil && configuredTest != nil && *configuredTest != test {
+		err = fmt.Errorf("%s: use a separate data_dir and database for it", instance.Mismatch(*configuredTest))
+	}
+	return test, err
 }
 
 // Described returns the networks that the operator has described, as a probe result states them.

@@ -82,6 +82,9 @@ func Run(ctx context.Context, in *install.Installation, o Options) (Report, erro
 	if err := checkNetworks(ctx, in); err != nil {
 		return Report{}, err
 	}
+	if _, err := in.FixNetworks(ctx); err != nil {
+		return Report{}, err
+	}
 	if err := in.Restore.Sync(ctx); err != nil {
 		return Report{}, err
 	}

@@ -20,10 +20,25 @@ func SetOffline(ctx context.Context, q postgres.Querier, until time.Time) error 
 	return err
 }
 
-// FixNetworks reports whether this database is for test networks. The first caller with a network configured decides
-// that for good. A database that already holds quotes is for real networks, since those are read when none is configured.
+// forTest is the database's kind, given that of the configured networks as $1. A database with a priced probe
+// result is for real networks unless it says otherwise, since those are read when none is configured.
+const forTest = `coalesce(test_networks, $1 AND NOT EXISTS (SELECT FROM entries WHERE price_stability IS NOT NULL))`
+
+// FixNetworks reports whether this database is for test networks. The first caller with a network configured decides that for good.
 func FixNetworks(ctx context.Context, q postgres.Querier, configuredTest *bool) (test bool, err error) {
-	return postgres.Value[bool](ctx, q, `
-		UPDATE instance SET test_networks = coalesce(test_networks, $1 AND NOT EXISTS (SELECT FROM advice WHERE amount IS NOT NULL))
-		RETURNING coalesce(test_networks, false)`, configuredTest)
+	return postgres.Value[bool](ctx, q, `UPDATE instance SET test_networks = `+forTest+` RETURNING coalesce(test_networks, false)`,
+		configuredTest)
+}
+
+// Admits reports whether FixNetworks would agree with networks of this kind. It changes nothing.
+func Admits(ctx context.Context, q postgres.Querier, test bool) (bool, error) {
+	return postgres.Value[bool](ctx, q, `SELECT `+forTest+` = $1 FROM instance`, test)
+}
+
+// Mismatch says that the database does not admit networks of this kind.
+func Mismatch(configuredTest bool) string {
+	if configuredTest {
+		return "this database is for real networks, but [rpc] names a test one"
+	}
+	return "this database is for test networks, but [rpc] names a real one"
 }

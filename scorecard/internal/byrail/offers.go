@@ -53,10 +53,12 @@ func ResponseOf(e *judge.Entry) string {
 	return e.Observed.Handshake[len(e.Observed.Handshake)-1].ResponseHash
 }
 
-// TermsOf reads an unpaid request's reply, whatever our budget and our networks. If that is withheld, only the chosen offer is known.
+// TermsOf reads an unpaid request's reply, whatever our budget and our RPC providers. If that is withheld, only the chosen offer is known.
+// A record of real money leaves out the test networks, and one of test money the real ones.
 func TermsOf(e *judge.Entry, response []byte) Terms {
 	ending := e.Observed.Handshake[len(e.Observed.Handshake)-1].Ending
 	reading, _ := judge.ReadTermsWith(e.Observed.Described, ending, response)
+	reading.Rails = slices.DeleteFunc(reading.Rails, func(r terms.Rail) bool { return isOtherMoney(e.Observed, r.Network) })
 	var t Terms
 	for _, o := range reading.Payable() {
 		t.Offers = append(t.Offers, offerOf(o))
@@ -76,6 +78,23 @@ func TermsOf(e *judge.Entry, response []byte) Terms {
 		}
 	}
 	return t
+}
+
+// isOtherMoney reports whether a network is a test one and the probe's were real, or the reverse.
+func isOtherMoney(o judge.Observation, network string) bool {
+	test, known := isTest(o.Described, network)
+	return known && slices.ContainsFunc(o.Networks, func(ours string) bool {
+		oursIsTest, oursIsKnown := isTest(o.Described, ours)
+		return oursIsKnown && oursIsTest != test
+	})
+}
+
+func isTest(described []terms.Network, network string) (test, known bool) {
+	if i := slices.IndexFunc(described, func(n terms.Network) bool { return n.Network == network }); i >= 0 {
+		return described[i].Test, true
+	}
+	builtIn, known := rails.Find(network)
+	return builtIn.Test, known
 }
 
 func offerOf(o terms.Offer) scorecard.RailOffer {
