@@ -114,6 +114,9 @@ func TestTheOperatingPageFromInitToRestore(t *testing.T) {
 		restored.write(name, s.read(name))
 	}
 	restored.run(page.next("psql"))
+	says(t, restored.run("! teppi doctor"), "database_behind", "teppi reconcile")
+	says(t, restored.run(`teppi database exec psql -Atc "SELECT count(*) || ' begun' FROM reconciliations"; test ! -e teppi-data/state`),
+		"0 begun")
 	// Signing stopped an hour ago, so there is no signature to wait for.
 	restored.run(`teppi database exec psql -c "INSERT INTO reconciliations (stopped_at, noticed) VALUES (now() - interval '1 hour', false)"`)
 	says(t, restored.run(page.next("reconcile")), "now on record: 0.", "is reconciled", "Receipts checked: 1.", "Differences: 0.")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"github.com/teppi/teppi/internal/app/doctor"
 	"github.com/teppi/teppi/internal/app/reconcile"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/base/money"
@@ -20,6 +21,7 @@ import (
 	"github.com/teppi/teppi/internal/db/health"
 	"github.com/teppi/teppi/internal/db/jobs"
 	"github.com/teppi/teppi/internal/db/restore"
+	"github.com/teppi/teppi/internal/operator/checkup"
 	"github.com/teppi/teppi/internal/record/ledger"
 	"github.com/teppi/teppi/internal/record/logdoc"
 	"github.com/teppi/teppi/internal/testkit/pgtest"
@@ -93,6 +95,11 @@ func TestARestoredDatabaseSignsNothingUntilItIsReconciled(t *testing.T) {
 
 	inspectOK(t, r.Daemon.Stop())
 	putBack()
+	// This folder's file shows the loss, before any daemon has looked.
+	checks := doctor.Run(t.Context(), r.Config, os.Getenv, r.Clock).Checks
+	if !slices.ContainsFunc(checks, func(c checkup.Check) bool { return c.Name == "database_behind" && c.Status == checkup.Failed }) {
+		t.Errorf("the doctor reports %+v", checks)
+	}
 	restartIn(r, r.Config.DataDir)
 	if p := problemNamed(r.Health, "database_behind"); !p.StopsPayments || !strings.Contains(p.Fix, "teppi reconcile") {
 		t.Fatalf("the daemon reports %v", r.Health.Problems())

@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/health"
+	"github.com/teppi/teppi/internal/db/restore"
 	"github.com/teppi/teppi/internal/operator/checkup"
 )
 
@@ -35,13 +36,19 @@ func Run(ctx context.Context, c config.Config, getenv func(string) string, clk c
 		stored = failure("database", err, "start the server that database_url or DATABASE_URL names, or leave both empty for a private one")
 	} else {
 		defer in.Close()
-		if held.opensSeed() {
+		behind, behindErr := restore.Behind(in.Restore.Context(ctx), in.DB)
+		mismatch, mismatchErr := checker.Mismatch(ctx, in.DB)
+		// Reading the wallets stores them and their balances, which must not go into a database that is behind, or for other networks.
+		if held.opensSeed() && !behind && mismatch == "" && cmp.Or(behindErr, mismatchErr) == nil {
 			stored = readWallets(ctx, in, connections)
 		}
 		sizing, sizingErr := checker.Sizing(ctx, in.DB)
 		checks, err := checker.Instance(ctx, in.DB, connections, sizing)
-		err = cmp.Or(err, sizingErr)
+		err = cmp.Or(err, sizingErr, behindErr, mismatchErr)
 		stored = append(stored, checks...)
+		if behind {
+			stored = withProblem(stored, restore.BehindProblem())
+		}
 		if err == nil && len(roles) == 0 {
 			var processes []health.Process
 			processes, err = health.Processes(ctx, in.DB)
@@ -71,6 +78,14 @@ func readWallets(ctx context.Context, in *install.Installation, connections chec
 		return failure("wallets", err, "run `teppi doctor` again once the database and the RPC answer steadily")
 	}
 	return nil
+}
+
+// withProblem adds a failed check, unless a running daemon has raised the same problem.
+func withProblem(checks []checkup.Check, p health.Problem) []checkup.Check {
+	if slices.ContainsFunc(checks, func(c checkup.Check) bool { return c.Name == p.Name }) {
+		return checks
+	}
+	return append(checks, checkup.Check{Name: p.Name, Status: checkup.Failed, Says: p.Says, Fix: p.Fix})
 }
 
 func failure(name string, err error, fix string) []checkup.Check {

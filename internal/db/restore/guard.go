@@ -32,6 +32,15 @@ const (
 	fileProblem   = "last_signed_file"
 )
 
+// BehindProblem is what the operator is told while nothing may be signed.
+func BehindProblem() health.Problem {
+	return health.Problem{
+		Name: behindProblem, StopsPayments: true, Fix: "Run `teppi reconcile`, and let it finish.",
+		Says: "The database may lack payments or log entries that were signed, as after the restore of an older backup. " +
+			"No payment, transfer, scorecard or checkpoint is signed until it has been reconciled with the chain.",
+	}
+}
+
 // File is where a data folder keeps the last checkpoint and the last payment.
 func File(dataDir string) string { return filepath.Join(dataDir, "state", "last-signed.json") }
 
@@ -125,11 +134,7 @@ func (g *Guard) sync(ctx context.Context) error {
 		return err
 	}
 	if behind {
-		g.board.Raise(health.Problem{
-			Name: behindProblem, StopsPayments: true, Fix: "Run `teppi reconcile`, and let it finish.",
-			Says: "The database may lack payments or log entries that were signed, as after the restore of an older backup. " +
-				"No payment, transfer, scorecard or checkpoint is signed until it has been reconciled with the chain.",
-		})
+		g.board.Raise(BehindProblem())
 		return nil
 	}
 	g.board.Clear(behindProblem)

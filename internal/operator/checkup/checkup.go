@@ -12,6 +12,7 @@ import (
 	"github.com/teppi/teppi/internal/base/clock"
 	"github.com/teppi/teppi/internal/base/config"
 	"github.com/teppi/teppi/internal/db/health"
+	"github.com/teppi/teppi/internal/db/instance"
 	"github.com/teppi/teppi/internal/db/postgres"
 )
 
@@ -99,30 +100,44 @@ func (c Checker) Instance(ctx context.Context, db postgres.Querier, connections 
 	return d.checks, err
 }
 
+// Mismatch says why the database can't be used with the configured networks. It is empty if it can.
+func (c Checker) Mismatch(ctx context.Context, q postgres.Querier) (string, error) {
+	networks := c.Config.Networks()
+	if len(networks) == 0 {
+		return "", nil
+	}
+	admitted, err := instance.Admits(ctx, q, networks[0].Rail.Test)
+	if admitted || err != nil {
+		return "", err
+	}
+	return instance.Mismatch(networks[0].Rail.Test), nil
+}
+
 func (d *run) database(ctx context.Context, q postgres.Querier) error {
 	type server struct {
 		Version       string
 		Fsync, Paused bool
-		TestNetworks  *bool
 		Now           time.Time
 	}
 	before := d.Clock.Now()
 	db, err := postgres.One[server](ctx, q, `
 		SELECT split_part(current_setting('server_version'), ' ', 1) AS version, current_setting('fsync')::bool AS fsync,
-			paused, test_networks, clock_timestamp() AS now
+			paused, clock_timestamp() AS now
 		FROM instance`)
 	if err != nil {
 		return err
 	}
 	// The server read its clock at some moment during the query.
 	skew := max(before.Sub(db.Now), db.Now.Sub(d.Clock.Now()), 0).Round(time.Second)
-	networks := d.Config.Networks()
+	mismatch, err := d.Mismatch(ctx, q)
+	if err != nil {
+		return err
+	}
 	switch {
 	case !db.Fsync:
 		d.fail("database", "fsync is off, so a power cut could erase the record of a payment", "set fsync = on in postgresql.conf")
-	case db.TestNetworks != nil && len(networks) > 0 && *db.TestNetworks != networks[0].Rail.Test:
-		d.fail("database", "one database can't mix test and real networks, as "+networks[0].Key+" would make it do",
-			"give this config a data_dir and a database of its own")
+	case mismatch != "":
+		d.fail("database", mismatch, "give this config a data_dir and a database of its own")
 	default:
 		d.ok("database", "Postgres %s, migrated, with fsync on", db.Version)
 	}
