@@ -261,6 +261,10 @@ func testRewriting(t *testing.T, r *rig.Rig, c catalog.Capability) {
 		l.rejudge(hash, e.Observed)
 	}
 	run(func(*liar) {}, 0, "")
+	misnamed := teppi(t, "verify", c.ID, "--origin", s.origin, "--state-dir", state, "--log-name", "other.example/v1/log")
+	if misnamed.exit != 1 || misnamed.stderr != "" || !strings.Contains(misnamed.stdout, "different: the log's name differs") {
+		t.Errorf("with another name: %+v", misnamed)
+	}
 	run(grown, 0, "")
 	run(func(*liar) {}, 1, "history")
 	run(forged, 1, "history")

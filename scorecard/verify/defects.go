@@ -24,16 +24,20 @@ import (
 // checkDefects recomputes the endpoint's current defects, and those of each rail, from the log, and holds /v1/check to them.
 func (r *run) checkDefects(ctx context.Context, c *Check) error {
 	if r.CardHash != "" || r.report.Result != Same {
-		c.Says = "left out: defects are recomputed only beside a current scorecard that verifies"
+		c.skip("defects are recomputed only beside a current scorecard that verifies")
 		return nil
 	}
 	all, unread, err := r.allEntries(ctx, c)
-	if err != nil || len(all) == 0 {
+	if err != nil {
 		return err
+	}
+	if len(all) == 0 {
+		c.skip("there is no probe result to give defects")
+		return nil
 	}
 	newest := all[len(all)-1]
 	if newest.Trigger == "" || r.card.AsOf.Sub(newest.At) > scoring.Span-alarm.Window {
-		c.Says = "left out: the newest probe result is from an earlier method, or too old to give defects"
+		c.skip("the newest probe result is from an earlier method, or too old to give defects")
 		return nil
 	}
 	for _, e := range unread {
@@ -141,7 +145,7 @@ func (r *run) compareDefects(ctx context.Context, c *Check, due byrail.Assessmen
 		return err
 	}
 	if answer.CapabilityID == nil || *answer.CapabilityID != r.id {
-		c.Says += "; /v1/check no longer answers for this endpoint"
+		c.skip(c.Says + "; not compared, since /v1/check no longer answers for this endpoint")
 		return nil
 	}
 	if answer.InheritedFrom != nil {

@@ -59,3 +59,12 @@ func TestInheritedDefectsAreNamed(t *testing.T) {
 	in.Review()
 	in.expect(spelling, verify.Options{}, verify.Same, "another spelling", thief.ID)
 }
+
+func TestDefectsThatAreNotRecomputedAreSkipped(t *testing.T) {
+	in := newInstance(t)
+	c := in.Add("https://seller.example/price", "")
+	in.Days(1, junk, c)
+	in.Review()
+	current := in.expect(c, verify.Options{}, verify.Same, "defects same")
+	in.expect(c, verify.Options{CardHash: current.CardHash}, verify.Same, "defects skipped")
+}

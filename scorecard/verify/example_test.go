@@ -34,6 +34,6 @@ func ExampleCard() {
 	// verdicts same
 	// class same
 	// figures same
-	// defects same
+	// defects skipped
 	// chain skipped
 }

@@ -50,8 +50,10 @@ func (r *run) checkHistory(ctx context.Context, c *Check) error {
 	} else if err != nil {
 		r.note(c, Different, "the checkpoint: %v", err)
 	}
-	if r.LogName != "" && r.LogName != r.logName {
-		r.note(c, Different, "the log's name is %.200q, not %.200q", r.logName, r.LogName)
+	// A checkpoint that the instance has not signed proves nothing about its history.
+	if c.Result != Same {
+		c.Says = fmt.Sprintf("a checkpoint of %d leaves, whose signature does not verify", r.tree.N)
+		return nil
 	}
 	if r.Remembered == "" {
 		return nil
@@ -68,12 +70,21 @@ func (r *run) checkHistory(ctx context.Context, c *Check) error {
 	}
 	c.Says = fmt.Sprintf("a checkpoint of %d leaves, against the remembered one of %d", r.tree.N, before.N)
 	if replaced {
-		r.note(c, Different, "history was rewritten: the key that signed the remembered checkpoint is no longer listed")
+		r.note(c, Different, "the key that signed the remembered checkpoint is no longer listed; --forget accepts the new keys")
 	}
 	if err := r.checkGrowth(ctx, c, before); err != nil || formerName == r.logName {
 		return err
 	}
 	return r.explainRestart(ctx, c)
+}
+
+// checkName compares the log's name with the one that the reader expects. A difference is no fault of the instance's.
+func (r *run) checkName(_ context.Context, c *Check) error {
+	c.Says = "the log's name, against the one given"
+	if r.LogName != r.logName {
+		r.note(c, Different, "the log's name is %.200q, not %.200q", r.logName, r.LogName)
+	}
+	return nil
 }
 
 // onThisMachine is for a demo, which starts with new keys at the same address.
@@ -85,11 +96,13 @@ func onThisMachine(origin string) bool {
 
 func (r *run) checkGrowth(ctx context.Context, c *Check, before tlog.Tree) error {
 	if before.N > r.tree.N {
+		r.report.Rewritten = true
 		r.note(c, Different, "history was rewritten: the log has shrunk from %d leaves to %d", before.N, r.tree.N)
 		return nil
 	}
 	grown, err := r.extends(ctx, before, r.tree)
 	if err == nil && !grown {
+		r.report.Rewritten = true
 		r.note(c, Different, "history was rewritten: the log's first %d leaves are not the ones that it signed before", before.N)
 	}
 	return err

@@ -13,7 +13,7 @@ type Result string
 
 // The results, from the least grave to the gravest.
 const (
-	// Skipped is for a check that was not asked for.
+	// Skipped is for a check that was not run, because it was not asked for or does not apply.
 	Skipped Result = "skipped"
 	Same    Result = "same"
 	// Incomplete means that something could not be checked, and nothing differed.
@@ -45,6 +45,8 @@ type Report struct {
 	// Checkpoint is the log's signed head, as it was served. Remember it only if the
 	// check named "history" is Same.
 	Checkpoint string `json:"checkpoint"`
+	// Rewritten means that the instance signed Checkpoint, and that it does not extend the remembered one.
+	Rewritten bool `json:"rewritten"`
 }
 
 // Figure is one field of the card, such as components.honesty.lower.
@@ -56,7 +58,7 @@ type Figure struct {
 }
 
 // Check is one step: signature, history, log, coverage, verdicts, class, figures,
-// defects, chain or, if any were asked for, witnesses.
+// defects, chain or, if they were asked for, name and witnesses.
 type Check struct {
 	Name   string `json:"name"`
 	Result Result `json:"result"`
@@ -70,4 +72,12 @@ func (r *run) note(c *Check, result Result, format string, args ...any) {
 	defer r.mu.Unlock()
 	c.Result = worse(c.Result, result)
 	c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
+}
+
+// skip marks a check as not run, unless it has already found something.
+func (c *Check) skip(why string) {
+	c.Says = why
+	if c.Result == Same {
+		c.Result = Skipped
+	}
 }

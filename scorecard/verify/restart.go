@@ -36,7 +36,7 @@ func (r *run) explainRestart(ctx context.Context, c *Check) error {
 	}
 	says := fmt.Sprintf("on %s the operator ended the log %.200s, kept its first %d leaves, and started %.200s, giving the reason %.500q",
 		notice.At.Format(time.DateOnly), notice.Previous, notice.KeptLeaves, notice.Name, notice.Reason)
-	if c.Result == Same {
+	if !r.report.Rewritten {
 		c.Says += "; " + says + "; no leaf that you saw was lost"
 	} else {
 		r.note(c, Different, "%s; leaves that you saw are lost, and --forget accepts the new log", says)

@@ -124,6 +124,9 @@ func Card(ctx context.Context, id string, o Options) (Report, error) {
 		{"verdicts", r.checkVerdicts}, {"class", r.checkClass}, {"figures", r.checkFigures},
 		{"defects", r.checkDefects}, {"chain", r.checkChain},
 	}
+	if r.LogName != "" {
+		steps = slices.Insert(steps, 2, step{"name", r.checkName})
+	}
 	if len(r.witnesses) > 0 {
 		steps = append(steps, step{"witnesses", r.checkWitnesses})
 	}

@@ -257,3 +257,29 @@ func TestAnInstanceThatIsBusyOrMovesOnIsNoLiar(t *testing.T) {
 	})
 	in.expect(c, verify.Options{All: true}, verify.Incomplete, "leaf 0 is longer than 1000 bytes")
 }
+
+func TestOnlyAContradictionIsCalledARewriting(t *testing.T) {
+	in := newInstance(t)
+	c := in.Add("https://seller.example/price", "")
+	in.Days(1, junk, c)
+	in.Review()
+	o := verify.Options{Remembered: in.expect(c, verify.Options{}, verify.Same).Checkpoint}
+	for says, change := range map[string]func(signed string) string{
+		"no listed key signed": func(signed string) string { return strings.ReplaceAll(signed, "— ", "— other.") },
+		"the checkpoint: ":     func(signed string) string { return strings.Replace(signed, "\n", "\n1", 1) },
+	} {
+		in.before.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path == "/v1/log/checkpoint" {
+				fmt.Fprint(w, change(o.Remembered))
+			}
+			return r.URL.Path == "/v1/log/checkpoint"
+		}))
+		o.Origin = in.origin
+		report, err := verify.Card(t.Context(), c.ID, o)
+		in.must(err)
+		history := fmt.Sprint(report.Checks[1])
+		if report.Rewritten || strings.Contains(history, "rewritten") || !strings.Contains(history, says) {
+			t.Errorf("want %q and no accusation: %s", says, history)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package standalone
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -131,10 +132,18 @@ func printVerified(p *cli.Page, r verify.Report) {
 			p.Line("\t\t! and %d more, which --json lists", more)
 		}
 	}
-	p.Line("\n%s: %s.", r.Result, map[verify.Result]string{
+	p.Line("\n%s: %s.", r.Result, conclusion(r))
+}
+
+func conclusion(r verify.Report) string {
+	differsInMore := slices.ContainsFunc(r.Checks, func(c verify.Check) bool { return c.Result == verify.Different && c.Name != "name" })
+	if r.Result == verify.Different && !differsInMore {
+		return "the log's name differs from the one given with --log-name"
+	}
+	return map[verify.Result]string{
 		verify.Same:       "the scorecard follows from its evidence",
 		verify.Incomplete: "nothing differed, but not everything could be checked",
 		verify.Different:  "the instance's published evidence does not support this scorecard",
 		verify.Unverified: "the instance does not list the key that signed this scorecard",
-	}[r.Result])
+	}[r.Result]
 }

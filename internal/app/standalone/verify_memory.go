@@ -55,7 +55,7 @@ func (m memory) update(cmd *cobra.Command, r verify.Report, remembered string) e
 	if history.Result == verify.Same {
 		return durable.Replace(string(m), []byte(r.Checkpoint))
 	}
-	if history.Result == verify.Incomplete || remembered == "" {
+	if !r.Rewritten {
 		return nil
 	}
 	conflict := string(m) + ".conflict-" + digest.Of([]byte(r.Checkpoint))[len("sha256:"):][:12]
