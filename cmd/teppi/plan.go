@@ -178,11 +178,11 @@ func printPlan(p *cli.Page, m plan.Plan) {
 	if m.BudgetLimited {
 		p.Line("\nThe budget pays for only some of the probes. The grades shown are for the endpoint that is paid least often.")
 	}
-	p.Line("\nSettings for this plan:")
-	p.Line("  probe.draws_per_day_new = %s\n  probe.draws_per_day = %s", tomlFloat(first.DrawsPerDay), tomlFloat(later.DrawsPerDay))
-	p.Line("  budget.per_day = %q\n  budget.per_seller_per_day = %q\n  budget.per_call = %q",
+	p.Line("\nTo follow this plan, edit teppi.toml. Each line replaces the one with the same key, in the same section:\n")
+	p.Line("[budget]\nper_day = %q\nper_seller_per_day = %q\nper_call = %q",
 		m.Caps.PerDay.Dollars()[1:], m.Caps.PerSellerPerDay.Dollars()[1:], m.Caps.PerCall.Dollars()[1:])
-	p.Line("  wallets.max_size = %d  # or more", m.Wallets)
+	p.Line("[wallets]\nmax_size = %d  # or more", m.Wallets)
+	p.Line("[probe]\ndraws_per_day_new = %s\ndraws_per_day = %s", tomlFloat(first.DrawsPerDay), tomlFloat(later.DrawsPerDay))
 }
 
 // cents rounds a forecast up to whole cents.

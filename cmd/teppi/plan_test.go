@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -17,6 +18,7 @@ func planFor(t *testing.T, flags string) plan.Plan {
 }
 
 func TestPlanNeedsNoInstallation(t *testing.T) {
+	template := must(filepath.Abs("../../internal/base/config/teppi.toml"))
 	t.Chdir(t.TempDir())
 	const catalog = "--capabilities 200 --sellers 40 --price $0.01 "
 	p := planFor(t, catalog)
@@ -38,10 +40,24 @@ func TestPlanNeedsNoInstallation(t *testing.T) {
 		t.Errorf("it left %v", files)
 	}
 
-	_, settings, _ := strings.Cut(teppi(t, strings.Fields("plan "+catalog)...).stdout, "Settings for this plan:")
-	inspectOK(t, os.WriteFile("pasted.toml", []byte("rpc.base = ['https://rpc.example']"+settings), 0o600))
-	if c, err := config.Load("pasted.toml", nil); err != nil || c.Wallets.MaxSize != p.Wallets || c.Budget.PerDay.Cmp(p.Caps.PerDay) != 0 {
-		t.Errorf("the settings do not load as printed: %v\n%s", err, settings)
+	// Each printed line replaces the line of its key, in its section of the file that init writes.
+	_, settings, _ := strings.Cut(teppi(t, strings.Fields("plan "+catalog)...).stdout, "in the same section:")
+	file, section := string(must(os.ReadFile(template))), 0
+	for line := range strings.Lines(strings.TrimSpace(settings)) {
+		if key, _, isSetting := strings.Cut(line, " = "); isSetting {
+			before, rest, _ := strings.Cut(file[section:], "\n"+key+" = ")
+			_, after, _ := strings.Cut(rest, "\n")
+			file = file[:section] + before + "\n" + line + "\n" + after
+		} else {
+			section = strings.Index(file, "\n"+line)
+		}
+	}
+	for name, text := range map[string]string{"edited.toml": file, "alone.toml": settings} {
+		inspectOK(t, os.WriteFile(name, []byte(text), 0o600))
+		c, err := config.Load(name, []string{"TEPPI_RPC_BASE=https://rpc.example"})
+		if err != nil || c.Wallets.MaxSize != p.Wallets || c.Budget.PerDay.Cmp(p.Caps.PerDay) != 0 {
+			t.Errorf("%s does not have the settings: %v\n%s", name, err, settings)
+		}
 	}
 }
 
