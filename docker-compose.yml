@@ -60,6 +60,8 @@ services:
     stop_grace_period: 21m
     environment:
       <<: [*database, *paths]
+      # The rest of the container is read-only, and large answers wait on disk. A tmpfs would keep them in memory.
+      TMPDIR: /teppi/teppi-data/state
     # The second holds the last checkpoint and payment, by which a restored database is noticed.
     volumes: [*settings, "worker-state:/teppi/teppi-data/state"]
     secrets:

@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,11 +15,13 @@ import (
 	"github.com/teppi/teppi/scorecard"
 )
 
+type mount struct{ Type, Source, Target string }
+
 type composeFile struct {
 	Services map[string]struct {
 		Image       string
 		Command     []string
-		Volumes     []struct{ Type, Source, Target string }
+		Volumes     []mount
 		Environment map[string]string
 		Secrets     []struct{ Source, Target string }
 		Healthcheck struct{ Test []string }
@@ -50,6 +53,10 @@ func TestTheComposeServicesAsPlainProcesses(t *testing.T) {
 		if len(service.Healthcheck.Test) == 0 {
 			t.Errorf("%s has no health check", name)
 		}
+	}
+	worker := file.Services["worker"]
+	if !slices.ContainsFunc(worker.Volumes, func(v mount) bool { return v.Type == "volume" && v.Target == worker.Environment["TMPDIR"] }) {
+		t.Errorf("the read-only worker has no disk for large answers: its TMPDIR is %q", worker.Environment["TMPDIR"])
 	}
 
 	for _, w := range decoded[walletsStatus](t, host.run("teppi wallets status --json")).Wallets {
