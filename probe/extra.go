@@ -123,7 +123,9 @@ func (p *prober) isNews(ctx context.Context, c catalog.Capability, now *judge.En
 	// A seller that names a new payee each time would otherwise be news at every request.
 	delete(payees, "")
 	rotates := len(payees) == 3 && payeeOf(*now) != payeeOf(earlier[0])
-	differs := func(e judge.Entry) bool { return gist(c, e) != gist(c, *now) || !rotates && payeeOf(e) != payeeOf(*now) }
+	differs := func(e judge.Entry) bool {
+		return gist(c, e) != gist(c, *now) || !rotates && payeeOf(e) != payeeOf(*now)
+	}
 	return len(earlier) == 0 || slices.ContainsFunc(earlier[:min(2, len(earlier))], differs), nil
 }
 
