@@ -71,8 +71,10 @@ func Connect(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) error {
 		// A commit must be on disk before money moves, whatever the server's
 		// default, and every lock in this code assumes read committed.
+		// No query here is long enough to repay compiling it.
 		_, err := conn.Exec(ctx, `
 			SET TIME ZONE 'UTC';
+			SET jit = off;
 			SET default_transaction_isolation = 'read committed';
 			SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`)
 		scanInUTC(conn.TypeMap())

@@ -146,6 +146,13 @@ func (g *Guard) sync(ctx context.Context) error {
 	return nil
 }
 
+// inspection runs after each payment. The planner takes a table that it has no statistics of for a thousand rows, hence each LIMIT.
+const inspection = `
+	SELECT lost_payment, lost_leaves, unvouched, stopped, p.from_dump, p.id AS payment, p.signed_at, coalesce(c.note, '') AS checkpoint,
+	       coalesce(c.size, 0) AS size, encode(log_edge(coalesce(c.size, 0)), 'hex') AS edge
+	FROM (` + compare + `) standing, (SELECT id, signed_at, table_oid <> tableoid AS from_dump FROM last_payment LIMIT 1) p
+	LEFT JOIN (SELECT size, note FROM checkpoint LIMIT 1) c ON true`
+
 // inspect compares the database with some marks, and reads its own in the same snapshot.
 func (g *Guard) inspect(ctx context.Context, m marks) (current marks, behind bool, err error) {
 	type row struct {
@@ -155,11 +162,7 @@ func (g *Guard) inspect(ctx context.Context, m marks) (current marks, behind boo
 		Size                      int64
 		FromDump                  bool
 	}
-	r, err := postgres.One[row](ctx, g.db, `
-		SELECT lost_payment, lost_leaves, unvouched, stopped, p.table_oid <> p.tableoid AS from_dump,
-		       p.id AS payment, p.signed_at, coalesce(c.note, '') AS checkpoint,
-		       coalesce(c.size, 0) AS size, encode(log_edge(coalesce(c.size, 0)), 'hex') AS edge
-		FROM (`+compare+`) standing, last_payment p LEFT JOIN checkpoint c ON true`, m.arguments()...)
+	r, err := postgres.One[row](ctx, g.db, inspection, m.arguments()...)
 	if err != nil {
 		return marks{}, false, err
 	}

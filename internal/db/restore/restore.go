@@ -32,9 +32,10 @@ type marks struct {
 // accounted for is not lacking, and nor is a checkpoint of a log that has been replaced, even if the database has lost its name.
 //
 // OFFSET 0 hides the marks from the planner, which would otherwise plan the query anew for each payment.
+// In the first two tests it keeps Postgres from reading the whole table into a hash.
 const compare = `
-	SELECT m.payment <> '' AND NOT EXISTS (SELECT FROM receipts WHERE payload_hash = m.payment)
-	       AND NOT EXISTS (SELECT FROM transfers WHERE nonce = m.payment)
+	SELECT m.payment <> '' AND NOT EXISTS (SELECT FROM receipts WHERE payload_hash = m.payment OFFSET 0)
+	       AND NOT EXISTS (SELECT FROM transfers WHERE nonce = m.payment OFFSET 0)
 	       AND NOT EXISTS (SELECT FROM reconciliations WHERE finished_at IS NOT NULL AND stopped_at >= m.signed_at) AS lost_payment,
 	       m.size > 0 AND NOT EXISTS (
 	           SELECT FROM log_names n, log_name newest WHERE n.name = m.log

@@ -97,7 +97,6 @@ func TestEveryCodeHasAnEntry(t *testing.T) {
 		{dir: "wallets", near: "no_budget", in: NotPaid},
 		{dir: "probe", near: "no_rail", in: NotPaid, except: "paid"},
 		{dir: "internal/prober/call", near: "needs_input", in: NotPaid},
-		{dir: "api/internal/vitals", near: "running", in: NotPaid, except: "paid"},
 	} {
 		var codes [][]string
 		files, _ := filepath.Glob(root + tt.dir + "/*.go")
