@@ -87,8 +87,8 @@ const (
 	rank = `(-coalesce(s.composite, -1))`
 	// shelf orders the kinds of evidence, with the endpoints that have no scorecard last.
 	shelf = `(CASE s.tier WHEN 'OUTCOME_VERIFIED' THEN 0 WHEN 'DELIVERY_VERIFIED' THEN 1 WHEN 'LIVENESS_VERIFIED' THEN 2 ELSE 3 END)`
-	// failing is true of the rows that BestFirst puts last.
-	failing = `s.composite IS NULL AND EXISTS (SELECT FROM advice WHERE capability_id = c.id AND has_failed(defects, warnings))`
+	// failing is true of the rows that BestFirst puts last. A rank of 1 means unrated, and lets the index skip all that are rated.
+	failing = rank + ` = 1 AND EXISTS (SELECT FROM advice WHERE capability_id = c.id AND has_failed(defects, warnings))`
 )
 
 // List returns a page, with each row's defects for a buyer on the query's network. It starts from a sort key, so
