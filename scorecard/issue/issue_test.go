@@ -308,9 +308,9 @@ func TestCardsAndEntriesAreStoredSmall(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	const cards = `SELECT avg(length(zstd)) FROM cards JOIN evidence ON key = hash_key(hash)`
-	card := pgtest.Value[float64](t, r.DB, cards+` WHERE follows IS NOT NULL`)
-	whole := pgtest.Value[float64](t, r.DB, cards+` WHERE follows IS NULL`)
+	const cardBytes = `SELECT avg(length(zstd)) FROM cards JOIN evidence ON key = hash_key(hash)`
+	card := pgtest.Value[float64](t, r.DB, cardBytes+` WHERE follows IS NOT NULL`)
+	whole := pgtest.Value[float64](t, r.DB, cardBytes+` WHERE follows IS NULL`)
 	entry := pgtest.Value[float64](t, r.DB, `SELECT avg(length(zstd)) FROM entries JOIN evidence ON key = hash_key(hash)`)
 	t.Logf("bytes stored: %.0f for a first card, %.0f for a later one, %.0f for an entry", whole, card, entry)
 	if card > whole/10 || entry > 400 {
