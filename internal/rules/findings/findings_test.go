@@ -116,6 +116,10 @@ func TestEveryCodeHasAnEntry(t *testing.T) {
 			}
 		}
 	}
+	// Queries give this code to a probe with no outcome yet, and no constant names it.
+	if NotPaid.Get("running").Meaning == "" {
+		t.Error("the code running has no entry")
+	}
 	for name, table := range tables {
 		for _, f := range table {
 			if !strings.HasSuffix(f.Meaning, ".") || table.Get(f.Code) != f {
